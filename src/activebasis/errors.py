@@ -1,0 +1,17 @@
+"""The one error that users are meant to see."""
+
+
+class InputError(ValueError):
+    """An image, model, example or argument cannot be used. The message says which, and why."""
+
+
+def require(condition: object, message: str) -> None:
+    """Raise `InputError` unless the condition holds."""
+    if not condition:
+        raise InputError(message)
+
+
+def require_within(name: str, values: float | tuple[float, ...], low: float, high: float) -> None:
+    """Raise `InputError` unless every value is in the closed range, which NaN never is."""
+    for value in values if isinstance(values, tuple) else (values,):
+        require(low <= value <= high, f"{name} must be from {low:g} to {high:g}, not {value}")

@@ -1,0 +1,1 @@
+"""Learning a dictionary of templates, with examples or without."""

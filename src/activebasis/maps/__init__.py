@@ -1,0 +1,1 @@
+"""Kernels over any stack of response maps: pool, scan, crop, sample."""

@@ -1,0 +1,74 @@
+"""What the kernels need to know of a stack's channels, whatever they stand for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from activebasis.arrays import Array
+
+TOP = 255
+"""The greatest code in a stack."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Maps of shape (channel, row, column), whose values are `codes * scale + offset`.
+
+    Beyond its border a stack is taken to hold code 0.
+    """
+
+    codes: Array
+    scale: float = 1.0
+    offset: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Channels in groups of `turns`, each group one element turning anticlockwise by `period`."""
+
+    turns: int
+    period: float
+    """Degrees after which an element looks the same again: 180 or 360."""
+    moves: Array
+    """(channel, move, 3): the channel, dy and dx to which each may move, smallest move first."""
+    inhibited: Callable[[int], Array]
+    """Returns (n, 3): each channel, dy and dx that overlaps an element of a channel at (0, 0)."""
+
+    @property
+    def channels(self) -> int:
+        """The number of maps in this layer's stacks."""
+        return len(self.moves)
+
+    def angle(self, channel: Array) -> Array:
+        """Return the degrees by which each channel's element is turned."""
+        return channel % self.turns * (self.period / self.turns)
+
+    def turned(self, channel: Array, matrices: Array) -> Array:
+        """Return (poses, elements): the channel that each element falls in under each pose."""
+        radians = np.radians(self.angle(channel))
+        along = matrices @ np.stack([np.cos(radians), -np.sin(radians)])
+        # A mirror swaps an element's left and right, unless its direction is reversed too.
+        along *= np.sign(np.linalg.det(matrices))[:, None, None]
+        steps = np.degrees(np.arctan2(-along[:, 1], along[:, 0])) * (self.turns / self.period)
+        turn = np.floor(steps + 0.5 + 1e-6).astype(np.int64) % self.turns
+        turned: Array = channel - channel % self.turns + turn
+        return turned
+
+    def placed(self, channel: Array, dy: Array, dx: Array, matrices: Array) -> Array:
+        """Return (poses, elements, 3): whole channel, dy and dx of elements under each pose."""
+        x, y = np.rint(matrices @ np.stack([dx, dy])).astype(np.int64).transpose(1, 0, 2)
+        return np.stack([self.turned(channel, matrices), y, x], axis=-1)
+
+
+def pose_matrices(
+    angle: ArrayLike, scale: ArrayLike = 1.0, aspect: ArrayLike = 1.0, mirrored: ArrayLike = False
+) -> Array:
+    """Return (poses, 2, 2), acting on (x, y): mirror x, stretch, scale, then turn anticlockwise."""
+    radians, size, stretch, flip = np.broadcast_arrays(
+        np.radians(np.atleast_1d(angle)), scale, np.sqrt(aspect), np.where(mirrored, -1, 1)
+    )
+    cos, sin = np.cos(radians), np.sin(radians)
+    wide, high = size * stretch * flip, size / stretch
+    return np.stack([cos * wide, sin * high, -sin * wide, cos * high], -1).reshape(-1, 2, 2)

@@ -1,0 +1,1 @@
+"""Finding templates in an image."""

@@ -1,0 +1,56 @@
+"""Placed templates, as a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.maps.layer import pose_matrices
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """One row for each placed template. Positions are in the input's pixels."""
+
+    template: Array
+    x: Array
+    y: Array
+    angle: Array
+    """Degrees, anticlockwise on screen."""
+    scale: Array
+    aspect: Array
+    """Stretch of the template along its own x axis, over that along its y axis."""
+    mirrored: Array
+    inverted: Array
+    """Whether light and dark are swapped."""
+    score: Array
+    """From 0 to 1."""
+    log_likelihood: Array
+    """The log-likelihood ratio of the strokes (Hong et al., 3.2)."""
+
+    @classmethod
+    def at(cls, x: Array | Sequence[float], y: Array | Sequence[float], **columns: Array | float) -> Self:
+        """Return matches at some positions; what is not given is template 0 in its own pose."""
+        plain = {"template": 0, "scale": 1.0, "aspect": 1.0, "mirrored": False, "inverted": False}
+        given = {"x": x, "y": y, **columns}
+        defaults = {field.name: plain.get(field.name, 0.0) for field in fields(cls)}
+        return cls(*(np.full(len(x), given.get(k, v), type(v)) for k, v in defaults.items()))
+
+    @classmethod
+    def join(cls, tables: Sequence[Self]) -> Self:
+        """Return the rows of several tables, in order."""
+        columns = zip(*(vars(table).values() for table in tables or [cls.at([], [])]), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, rows: slice | Array) -> Self:
+        return type(self)(*(column[rows] for column in vars(self).values()))
+
+    @property
+    def matrices(self) -> Array:
+        """(matches, 2, 2): each takes an offset (x, y) in the template to one in the image."""
+        return pose_matrices(self.angle, self.scale, self.aspect, self.mirrored)

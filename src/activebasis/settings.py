@@ -1,0 +1,177 @@
+"""Every knob, grouped by subject. The published algorithm and the defaults are two values."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from activebasis.errors import require, require_within
+
+
+@dataclass(frozen=True)
+class StrokeSettings:
+    """The Gabor filters, and how their responses are normalised and pooled."""
+
+    scales: tuple[float, ...] = (0.35,)
+    """Sizes of the filters; 0.7 is 17 pixels wide. Several give multi-scale templates."""
+    frequency: float = 0.45
+    """Radians of the wave in a unit of scale. Below 1 the band is wider, for soft edges."""
+    orientations: int = 12
+    """Filters in half a turn."""
+    polarity: float = 0.6
+    """Share of its response that a stroke loses when light and dark swap sides."""
+    saturation: float = 6.0
+    """ξ: the most that one response can count."""
+    window: int = 15
+    """Side of the square over which energy is normalised, in working pixels."""
+    peak_floor: float = 0.0
+    """Least normaliser, as a share of the image's largest."""
+    contrast_floor: float = 0.05
+    """Least normaliser, as the height of an edge in units of the image's range."""
+    noise_floor: float = 2.0
+    """Least normaliser, in units of the energy of the image's noise."""
+    shift: int = 1
+    """Working pixels that a stroke may move along its normal."""
+    turn: int = 0
+    """Orientations that a stroke may turn either way."""
+    overlap: float = 0.1
+    """ε: strokes that correlate this much exclude each other."""
+    background: Literal["unpooled", "pooled"] = "pooled"
+    """Which responses of natural images make the reference distribution q."""
+
+    def __post_init__(self) -> None:
+        require_within("the number of stroke scales", len(self.scales), 1, 4)
+        require_within("strokes.scales", self.scales, 0.2, 3)
+        require_within("strokes.frequency", self.frequency, 0.1, 2)
+        require_within("strokes.orientations", self.orientations, 4, 36)
+        require_within("strokes.polarity", self.polarity, 0, 1)
+        require_within("strokes.saturation", self.saturation, 1, 100)
+        require_within("strokes.window", self.window, 1, 255)
+        require_within("the strokes' floors", (self.peak_floor, self.contrast_floor), 0, 1)
+        require_within("strokes.noise_floor", self.noise_floor, 0, 100)
+        require_within("strokes.shift", self.shift, 0, 12)
+        require_within("strokes.turn", self.turn, 0, 4)
+        require_within("strokes.overlap", self.overlap, 0.001, 1)
+
+
+@dataclass(frozen=True)
+class SketchSettings:
+    """How strokes are picked from aligned crops."""
+
+    strokes: int = 48
+    """Most strokes in a template."""
+    min_gain: float = 0.3
+    """γ: least log-likelihood ratio that a stroke must add, on average."""
+    max_weight: float = 1.5
+    """Cap on λ, so that a few perfect strokes do not outvote the rest."""
+    crops: int = 30
+    """Most crops that a template is learned from."""
+
+    def __post_init__(self) -> None:
+        require_within("sketch.strokes", self.strokes, 1, 500)
+        require_within("sketch.min_gain", self.min_gain, 0, 100)
+        require_within("sketch.max_weight", self.max_weight, 0.1, 4.9)
+        require_within("sketch.crops", self.crops, 1, 10_000)
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    """Which poses are tried, and how overlapping matches are settled."""
+
+    rotations: int = 24
+    """Angles scanned in a full turn."""
+    angles: tuple[float, float] = (-180.0, 180.0)
+    """Range of angles, in degrees."""
+    scales: tuple[float, ...] = tuple(2 ** (step / 4) for step in range(-4, 5))
+    """Scales scanned while learning."""
+    aspects: tuple[float, ...] = (1.0,)
+    """Stretches scanned: width over height, relative to the template's."""
+    mirror: bool = False
+    """Whether mirror images are scanned too."""
+    inverted: bool = False
+    """Whether copies with light and dark swapped are found too."""
+    appearance: bool = True
+    """Whether a match must also look like the template in tone and colour."""
+    stride: int = 2
+    """Working pixels between the positions of the first, coarse scan."""
+    levels: int = 2
+    """Resolutions filtered in an octave; 0 filters the image anew for every scale."""
+    spacing: float = 0.0
+    """ρ: least distance between two matches, as a share of the better one's size."""
+    explain_away: bool = True
+    """Whether a match loses the strokes and the ground that better ones have used."""
+
+    def __post_init__(self) -> None:
+        require_within("search.rotations", self.rotations, 1, 360)
+        require_within("angles", self.angles, -360, 360)
+        require(self.angles[0] <= self.angles[1], "angles must go from the least to the greatest")
+        require_within("the number of scales", len(self.scales), 1, 64)
+        require_within("scales", self.scales, 0.05, 20)
+        require_within("the number of aspects", len(self.aspects), 1, 9)
+        require_within("search.aspects", self.aspects, 0.25, 4)
+        require_within("search.stride", self.stride, 1, 2)
+        require_within("search.levels", self.levels, 0, 8)
+        require_within("search.spacing", self.spacing, 0, 2)
+        require(self.spacing or self.explain_away, "search needs a spacing or explain_away")
+
+
+@dataclass(frozen=True)
+class LearningSettings:
+    """How templates start, and how long they are refined."""
+
+    start: Literal["outlines", "patches"] = "outlines"
+    """Grow templates one by one from closed outlines, or start all from random patches."""
+    iterations: int = 3
+    """Rounds of encoding and relearning."""
+    restarts: int = 1
+    """Starts from random patches, of which the likeliest is kept."""
+    window: int | None = None
+    """Side of a template in working pixels. None fits it to the object."""
+    min_patches: int = 1
+    """A template that encodes fewer patches is dropped."""
+    memory: int = 2_000_000_000
+    """Bytes of response maps kept between rounds; the rest are computed again."""
+
+    def __post_init__(self) -> None:
+        require_within("learning.iterations", self.iterations, 0, 1000)
+        require_within("learning.restarts", self.restarts, 1, 1000)
+        require_within("learning.window", self.window or 16, 16, 400)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The knobs that `learn` has no argument for. A model keeps those it was learned with."""
+
+    strokes: StrokeSettings = StrokeSettings()
+    sketch: SketchSettings = SketchSettings()
+    search: SearchSettings = SearchSettings()
+    learning: LearningSettings = LearningSettings()
+    channel: Literal["auto", "gray", "red", "green", "blue"] = "auto"
+    """What strokes are drawn from. "auto" mixes the colours so that the objects stand out."""
+
+
+HONG = Settings(
+    StrokeSettings(
+        scales=(0.7,),
+        frequency=1.0,
+        orientations=16,
+        polarity=0.0,
+        window=41,
+        peak_floor=0.01,
+        contrast_floor=0.0,
+        noise_floor=0.0,
+        shift=3,
+        turn=1,
+        background="unpooled",
+    ),
+    SketchSettings(strokes=40, min_gain=1.0, max_weight=4.9),
+    SearchSettings(
+        rotations=32,
+        scales=(1 / 1.2, 1.0, 1 / 0.8),
+        appearance=False,
+        levels=0,
+        spacing=0.4,
+        explain_away=False,
+    ),
+    LearningSettings(start="patches", iterations=10, window=100),
+    channel="gray",
+)
+"""The algorithm of Hong et al., with the settings of §4.1."""

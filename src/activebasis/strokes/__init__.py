@@ -1,0 +1,1 @@
+"""The bottom layer: Gabor strokes, their responses and their statistics in natural images."""

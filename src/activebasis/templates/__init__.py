@@ -1,0 +1,1 @@
+"""What a template is, and how one is made from aligned crops."""
