@@ -1,0 +1,168 @@
+"""Images as users give them: files, folders and arrays, one page at a time."""
+
+import os
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.errors import InputError, require
+
+Image: TypeAlias = "str | os.PathLike[str] | Array | Page"
+Images: TypeAlias = "Image | Iterable[Images]"
+
+MAX_PIXELS = 2**30
+"""The decoder's own cap, which it applies before it allocates anything."""
+RUN_FOLDER = ".activebasis"
+"""Marks a folder of results, whose overlays must not be taken for input."""
+
+_READABLE = ".png .jpg .jpeg .jpe .jfif .tif .tiff .bmp .gif .webp .avif .jp2 .pbm .pgm .ppm .pnm"
+_UNREADABLE = ".heic .heif .jxl .dng .cr2 .cr3 .nef .arw .czi .nd2 .lif .dcm .dm3 .dm4"
+READABLE, UNREADABLE = frozenset(_READABLE.split()), frozenset(_UNREADABLE.split())
+
+# The decoder warns about every microscope maker's private TIFF tags.
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    """One page of a file, or an array. A file is decoded only by `read`, and anew each time."""
+
+    source: Path | Array
+    name: str
+    index: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.name}, page {self.index}" if self.index else self.name
+
+    def read(self) -> Array:
+        """Return (rows, columns) or (rows, columns, RGB), in the dtype that was stored."""
+        if not isinstance(self.source, Path):
+            return self.source
+        pixels = _decode(self.source, self.index, str(self))
+        if pixels is None:
+            suffix = self.source.suffix.lower()
+            require(
+                suffix not in UNREADABLE,
+                f"{self}: {suffix} files cannot be read; save it as PNG, TIFF or JPEG",
+            )
+            raise InputError(f"{self}: the file is cut off or damaged, or is not an image")
+        if pixels.ndim == 3:  # From BGR in place, since the image may fill most of the memory.
+            pixels[..., 0], pixels[..., 2] = pixels[..., 2], pixels[..., 0].copy()
+        return pixels
+
+
+def pages_of(images: Images) -> list[Page]:
+    """Return every page of some paths, folders, arrays or pages, in order.
+
+    A file that cannot be used still gives a page, whose `read` says what is wrong with it.
+    """
+    return list(_pages(images, "image"))
+
+
+def one_page(image: Image) -> Page:
+    """Return the page of an image that must have only one."""
+    pages = pages_of(image)
+    require(pages, "no image was given")
+    require(
+        len(pages) == 1,
+        f"{pages[0].name}: one image is needed, but this is the first of a stack of {len(pages)}; "
+        "loop over activebasis.pages_of(...)",
+    )
+    return pages[0]
+
+
+def _pages(images: Images, name: str) -> Iterator[Page]:
+    if isinstance(images, Page):
+        yield images
+    elif isinstance(images, str | os.PathLike):
+        for path in _files(Path(images)):
+            # Names from old archives may not be valid Unicode, which tables and pages must be.
+            text = os.fsencode(path.as_posix()).decode(errors="backslashreplace")
+            yield from (Page(path.absolute(), text, index) for index in range(_page_count(path)))
+    elif hasattr(images, "__array__") or hasattr(images, "__array_interface__"):
+        yield Page(_checked(np.asarray(images), name), name)
+    elif isinstance(images, Iterable):
+        for number, image in enumerate(images):
+            yield from _pages(image, f"{name}-{number}")
+    else:
+        raise InputError(f"{name}: a path or an array is needed, not {type(images).__name__}")
+
+
+def _checked(pixels: Array, name: str) -> Array:
+    require(pixels.dtype.kind in "buif", f"{name}: pixels must be real, not {pixels.dtype}")
+    require(
+        pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4)),
+        f"{name}: the shape must be (rows, columns) or (rows, columns, RGB or RGBA), not "
+        f"{pixels.shape}; give a stack as a list of its pages",
+    )
+    count = pixels.shape[0] * pixels.shape[1]
+    require(0 < count <= MAX_PIXELS, f"{name}: {count:,} pixels is not from 1 to {MAX_PIXELS:,}")
+    if pixels.ndim == 3:
+        pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels[..., :3]
+    native = np.uint8 if pixels.dtype == bool else pixels.dtype.newbyteorder("=")
+    return pixels.astype(native, copy=False)
+
+
+def _files(path: Path) -> list[Path]:
+    """Return the images in a folder and its subfolders, 2 before 10; or else the path itself."""
+    if not os.path.isdir(path):
+        return [path]
+    files: list[Path] = []
+    for folder, inner, names in os.walk(path, onerror=lambda e: files.append(Path(e.filename))):
+        inner[:] = [
+            name
+            for name in inner
+            if name[0] != "." and not os.path.exists(Path(folder, name, RUN_FOLDER))
+        ]
+        files += filter(_is_image, (Path(folder, name) for name in names if name[0] != "."))
+    require(files, f"{path}: the folder holds no images")
+    return sorted(files, key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[str, Path]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.as_posix().casefold()), path
+
+
+def _is_image(path: Path) -> bool:
+    if path.suffix:
+        return path.suffix.lower() in READABLE | UNREADABLE
+    return _has_page(path, 0)
+
+
+def _page_count(path: Path) -> int:
+    """Count by bisection: the decoder's own count takes only names that its C library can open."""
+    limit = 1
+    while _has_page(path, limit):
+        limit *= 2
+    return bisect_left(range(limit), True, limit // 2 + 1, key=lambda i: not _has_page(path, i))
+
+
+def _has_page(path: Path, index: int) -> bool:
+    try:
+        return _decode(path, index, path.name) is not None
+    except InputError:
+        return False
+
+
+def _decode(path: Path, index: int, name: str) -> Array | None:
+    try:
+        require(path.stat().st_size, f"{name}: the file is empty")
+        content = np.memmap(path, np.uint8, mode="r")
+        flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+        _, pages = cv2.imdecodemulti(content, flags, range=(index, index + 1))
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
+    except cv2.error as error:
+        require(
+            "CV_IO_MAX_IMAGE" not in str(error),
+            f"{name}: the image is past the limit of {MAX_PIXELS:,} pixels; cut it into parts",
+        )
+        return None
+    return pages[0] if pages else None
