@@ -1,0 +1,1 @@
+"""Pictures for people: sketches of templates, overlays on images, and the report."""

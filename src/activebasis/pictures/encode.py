@@ -1,0 +1,26 @@
+"""Pictures as the bytes of a file, or as text for a web page."""
+
+import base64
+
+import cv2
+
+from activebasis.arrays import Array
+
+JPEG_QUALITY = 75
+"""Keeps edges clear under zoom, at about a tenth of the bytes of a PNG photograph."""
+
+
+def png_bytes(rgb: Array) -> bytes:
+    """Return a (rows, columns, 3) uint8 picture as a PNG file."""
+    return cv2.imencode(".png", rgb[..., ::-1])[1].tobytes()
+
+
+def jpeg_bytes(rgb: Array) -> bytes:
+    """Return a (rows, columns, 3) uint8 picture as a JPEG file."""
+    options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    return cv2.imencode(".jpg", rgb[..., ::-1], options)[1].tobytes()
+
+
+def base64_text(data: bytes) -> str:
+    """Return bytes as text that needs no escaping in HTML or JSON."""
+    return base64.b64encode(data).decode("ascii")

@@ -1,0 +1,39 @@
+"""Any pixels as something a screen can show."""
+
+import numpy as np
+
+from activebasis.arrays import Array
+
+SAMPLES = 1_000_000
+"""Pixels looked at to find an image's range."""
+CLIPPED = 0.01
+"""Percent of the pixels lost at each end, so that a few hot ones do not darken the rest."""
+BAND = 256
+"""Rows converted at a time, so that a large image is never copied as floats."""
+
+
+def tone_range(pixels: Array) -> tuple[float, float]:
+    """Return the values to show as black and as white."""
+    step = 1 + int(np.sqrt(pixels.size / SAMPLES))
+    sample = _planes(pixels)[::step, ::step].astype(float)
+    sample = sample[np.isfinite(sample)]
+    low, high = np.percentile(sample, [CLIPPED, 100 - CLIPPED]) if sample.size else (0, 0)
+    slack = 0 if high > low else abs(low) or 1  # A flat image is shown as middle gray.
+    return float(low - slack), float(high + slack)
+
+
+def to_rgb(pixels: Array, tones: tuple[float, float] | None = None) -> Array:
+    """Return (rows, columns, 3) uint8, stretched over `tones` or their own range. NaN is black."""
+    low, high = tones or tone_range(pixels)
+    planes = _planes(pixels)
+    rgb = np.empty((*planes.shape[:2], 3), np.uint8)
+    for top in range(0, len(rgb), BAND):
+        band = (planes[top : top + BAND].astype(float) - low) * (255 / (high - low))
+        rgb[top : top + BAND] = np.fmin(np.fmax(band, 0), 255) + 0.5
+    return rgb
+
+
+def _planes(pixels: Array) -> Array:
+    """Return (rows, columns, 1 or 3), without transparency."""
+    planes = np.atleast_3d(pixels)
+    return planes[..., : 3 if planes.shape[2] >= 3 else 1]
