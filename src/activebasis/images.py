@@ -2,14 +2,15 @@
 
 import os
 import re
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
 import cv2
 import numpy as np
+import tifffile
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
@@ -37,6 +38,8 @@ class Page:
     source: Path | Array
     name: str
     index: int = 0
+    flaw: str = ""
+    """What the file is, if it is one that the decoder would misread without a word."""
 
     def __str__(self) -> str:
         return f"{self.name}, page {self.index}" if self.index else self.name
@@ -45,6 +48,7 @@ class Page:
         """Return (rows, columns) or (rows, columns, RGB), in the dtype that was stored."""
         if not isinstance(self.source, Path):
             return self.source
+        require(not self.flaw, f"{self}: {self.flaw} cannot be read; save it as PNG or plain TIFF")
         pixels = _decode(self.source, self.index, str(self))
         if pixels is None:
             suffix = self.source.suffix.lower()
@@ -83,9 +87,7 @@ def _pages(images: Images, name: str) -> Iterator[Page]:
         yield images
     elif isinstance(images, str | os.PathLike):
         for path in _files(Path(images)):
-            # Names from old archives may not be valid Unicode, which tables and pages must be.
-            text = os.fsencode(path.as_posix()).decode(errors="backslashreplace")
-            yield from (Page(path.absolute(), text, index) for index in range(_page_count(path)))
+            yield from _pages_in(path)
     elif hasattr(images, "__array__") or hasattr(images, "__array_interface__"):
         yield Page(_checked(np.asarray(images), name), name)
     elif isinstance(images, Iterable):
@@ -133,22 +135,31 @@ def _natural_order(path: Path) -> tuple[str, Path]:
 def _is_image(path: Path) -> bool:
     if path.suffix:
         return path.suffix.lower() in READABLE | UNREADABLE
-    return _has_page(path, 0)
+    with suppress(InputError):
+        return _decode(path, 0, path.name) is not None
+    return False
 
 
-def _page_count(path: Path) -> int:
-    """Count by bisection: the decoder's own count takes only names that its C library can open."""
-    limit = 1
-    while _has_page(path, limit):
-        limit *= 2
-    return bisect_left(range(limit), True, limit // 2 + 1, key=lambda i: not _has_page(path, i))
+def _pages_in(path: Path) -> list[Page]:
+    """List a file's pages without decoding them. Only TIFF has several."""
+    # Names from old archives may not be valid Unicode, which tables and pages must be.
+    name = os.fsencode(path.as_posix()).decode(errors="backslashreplace")
+    first, pages = Page(path.absolute(), name), []
+    # Whatever is wrong with a file that is no sound TIFF, reading its first page will say.
+    with suppress(Exception), tifffile.TiffFile(path) as tiff:
+        for index, frame in enumerate(tiff.pages):
+            tags = frame.keyframe
+            if not (tags.is_reduced or tags.is_mask):  # Thumbnails and a map's overviews.
+                pages.append(replace(first, index=index, flaw=_flaw(tags)))
+    return pages or [first]
 
 
-def _has_page(path: Path, index: int) -> bool:
-    try:
-        return _decode(path, index, path.name) is not None
-    except InputError:
-        return False
+def _flaw(tags: tifffile.TiffPage) -> str:
+    if tags.bitspersample > 8 and tags.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
+        return "a min-is-white TIFF of more than 8 bits"
+    if tags.bitspersample > 8 and tags.axes.startswith("S"):
+        return "a planar colour TIFF of more than 8 bits"
+    return ""
 
 
 def _decode(path: Path, index: int, name: str) -> Array | None:
