@@ -76,8 +76,8 @@ class SketchSettings:
 class SearchSettings:
     """Which poses are tried, and how overlapping matches are settled."""
 
-    rotations: int = 24
-    """Angles scanned in a full turn."""
+    rotations: int | None = None
+    """Angles scanned in a full turn. None takes as many as the template's reach needs."""
     angles: tuple[float, float] = (-180.0, 180.0)
     """Range of angles, in degrees."""
     scales: tuple[float, ...] = tuple(2 ** (step / 4) for step in range(-4, 5))
@@ -100,7 +100,7 @@ class SearchSettings:
     """Whether a match loses the strokes and the ground that better ones have used."""
 
     def __post_init__(self) -> None:
-        require_within("search.rotations", self.rotations, 1, 360)
+        require_within("search.rotations", 36 if self.rotations is None else self.rotations, 1, 360)
         require_within("angles", self.angles, -360, 360)
         require(self.angles[0] <= self.angles[1], "angles must go from the least to the greatest")
         require_within("the number of scales", len(self.scales), 1, 64)

@@ -56,9 +56,20 @@ class Layer:
         turned: Array = channel - channel % self.turns + turn
         return turned
 
-    def placed(self, channel: Array, dy: Array, dx: Array, matrices: Array) -> Array:
-        """Return (poses, elements, 3): whole channel, dy and dx of elements under each pose."""
-        x, y = np.rint(matrices @ np.stack([dx, dy])).astype(np.int64).transpose(1, 0, 2)
+    def reversed(self, channel: Array) -> Array:
+        """Return the channels of elements turned by half a turn."""
+        half = round(self.turns * 180 / self.period)
+        return channel - channel % self.turns + (channel + half) % self.turns
+
+    def placed(
+        self, channel: Array, dy: Array, dx: Array, matrices: Array, centres: Array | None = None
+    ) -> Array:
+        """Return (poses, elements, 3): whole channel, row and column of elements in each pose.
+
+        `centres` is (poses, 2) of x and y; without it, the results are offsets.
+        """
+        places = matrices @ np.stack([dx, dy]) + (0 if centres is None else centres[..., None])
+        x, y = np.floor(places + 0.5).astype(np.int64).transpose(1, 0, 2)
         return np.stack([self.turned(channel, matrices), y, x], axis=-1)
 
 

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from activebasis.arrays import Array
+from activebasis.maps.layer import pose_matrices
 from activebasis.search.matches import Matches
+from activebasis.templates.template import Dictionary
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,3 +37,24 @@ class Found:
         width, height, tilt, at_border = (column[rows] for column in columns)
         strokes = tuple(self.strokes[row] for row in rows)
         return Found(self.matches[rows], width, height, tilt, at_border, strokes)
+
+
+def measure(
+    matches: Matches, strokes: Array, dictionary: Dictionary, shape: tuple[int, ...]
+) -> Found:
+    """Return the matches of an image of some shape, with their objects' boxes."""
+    templates = [dictionary.templates[index] for index in matches.template]
+    sides = object_axes(matches, dictionary)
+    width, height = 2 * np.linalg.norm(sides, axis=1).T
+    tilt = np.degrees(np.arctan2(-sides[:, 1, 0], sides[:, 0, 0]))
+    centre, reach = np.c_[matches.x, matches.y] + 0.5, np.linalg.norm(sides, axis=2)
+    at_border = ((centre < reach - 0.5) | (centre + reach - 0.5 > shape[1::-1])).any(1)
+    own = tuple(bars[: len(t.strokes)] for bars, t in zip(strokes, templates, strict=True))
+    return Found(matches, width, height, tilt, at_border, own)
+
+
+def object_axes(matches: Matches, dictionary: Dictionary) -> Array:
+    """Return (match, 2, 2), whose columns lead from each centre to the middle of two sides."""
+    boxes = [pose_matrices(t.tilt)[0] * (t.width / 2, t.height / 2) for t in dictionary.templates]
+    axes: Array = matches.matrices @ np.reshape(boxes, (-1, 2, 2))[matches.template]
+    return axes

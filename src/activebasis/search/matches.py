@@ -31,7 +31,9 @@ class Matches:
     """The log-likelihood ratio of the strokes (Hong et al., 3.2)."""
 
     @classmethod
-    def at(cls, x: Array | Sequence[float], y: Array | Sequence[float], **columns: Array | float) -> Self:
+    def at(
+        cls, x: Array | Sequence[float], y: Array | Sequence[float], **columns: Array | float
+    ) -> Self:
         """Return matches at some positions; what is not given is template 0 in its own pose."""
         plain = {"template": 0, "scale": 1.0, "aspect": 1.0, "mirrored": False, "inverted": False}
         given = {"x": x, "y": y, **columns}

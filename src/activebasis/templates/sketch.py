@@ -35,6 +35,11 @@ class Sketch:
         require(np.abs(columns).max() <= MAX_OFFSET, "a stroke has a number that is NaN or absurd")
         require(self.channel.dtype.kind == "i" and self.channel.min() >= 0, "a channel is invalid")
 
+    @classmethod
+    def blank(cls) -> Self:
+        """Return a stand-in for a sketch that is yet to be learned."""
+        return cls(np.zeros(1, np.int64), np.zeros(1), np.zeros(1), np.ones(1), np.zeros(1))
+
     def __len__(self) -> int:
         return len(self.channel)
 

@@ -1,0 +1,64 @@
+"""The training images, whose maps are kept up to a memory budget and computed again beyond it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+from activebasis.images import Page
+from activebasis.parallel import each
+from activebasis.settings import Settings
+from activebasis.strokes.scene import Colour, Scene
+
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False)
+class Leaf:
+    """One page, and its scene if there is room. On another machine it reads its own pixels."""
+
+    page: Page
+    settings: Settings
+    colour: Colour
+    held: dict[int, int] = field(repr=False)
+    """Bytes kept by each leaf of the album."""
+    kept: Scene | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "held": {}, "kept": None}
+
+    def visit(self, work: Callable[[Scene], Result]) -> Result:
+        """Return the result of some work on the scene."""
+        scene = self.kept or Scene.of(self.page.read(), self.settings.strokes, self.colour)
+        result = work(scene)
+        self.held[id(self)] = scene.nbytes
+        self.kept = (
+            scene if sum(self.held.copy().values()) <= self.settings.learning.memory else None
+        )
+        if self.kept is None:
+            self.held[id(self)] = 0
+        return result
+
+
+class Album:
+    """The pages that a dictionary is learned from."""
+
+    def __init__(self, pages: Sequence[Page], settings: Settings, colour: Colour) -> None:
+        held: dict[int, int] = {}
+        self.settings, self.colour = settings, colour
+        self.leaves = [Leaf(page, settings, colour, held) for page in pages]
+
+    def __len__(self) -> int:
+        return len(self.leaves)
+
+    def map(self, work: Callable[[Scene], Result]) -> list[Result]:
+        """Return the result of the same work on every scene."""
+        return self.visit((index, work) for index in range(len(self)))
+
+    def visit(self, jobs: Iterable[tuple[int, Callable[[Scene], Result]]]) -> list[Result]:
+        """Return the results of jobs, each a page's number and the work to do on its scene."""
+        return each(_call, [partial(self.leaves[index].visit, work) for index, work in jobs])
+
+
+def _call(job: Callable[[], Result]) -> Result:
+    return job()

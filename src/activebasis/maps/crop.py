@@ -1,0 +1,34 @@
+"""Cutting posed windows out of a stack, so that they lie as the template does."""
+
+import numpy as np
+
+from activebasis.arrays import Array, kernel
+from activebasis.maps.layer import Layer
+
+
+def crop(
+    maps: Array, layer: Layer, centres: Array, matrices: Array, shape: tuple[int, int]
+) -> Array:
+    """Return crops (channel, row, column, crop) around centres (crop, 2), given as x and y.
+
+    Responses are moved and their channels rolled; nothing is filtered again. A crop's centre
+    is at (rows // 2, columns // 2), and what lies beyond the maps is 0.
+    """
+    crops = np.zeros((layer.channels, *shape, len(centres)), maps.dtype)
+    channels = layer.turned(np.arange(layer.channels), matrices)
+    _crop(maps, channels, np.ascontiguousarray(centres, float), matrices, crops)
+    return crops
+
+
+@kernel
+def _crop(maps: Array, channels: Array, centres: Array, matrices: Array, crops: Array) -> None:
+    _, rows, columns, count = crops.shape
+    for row in range(rows):
+        for k in range(count):
+            for column in range(columns):
+                dx, dy = column - columns // 2, row - rows // 2
+                x = round(centres[k, 0] + matrices[k, 0, 0] * dx + matrices[k, 0, 1] * dy)
+                y = round(centres[k, 1] + matrices[k, 1, 0] * dx + matrices[k, 1, 1] * dy)
+                if 0 <= y < maps.shape[1] and 0 <= x < maps.shape[2]:
+                    for channel in range(len(crops)):
+                        crops[channel, row, column, k] = maps[channels[k, channel], y, x]

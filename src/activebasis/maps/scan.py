@@ -1,0 +1,114 @@
+"""Scanning: a template's score at every position is a weighted sum of shifted maps.
+
+The scan is bound by the cache, so it reads bytes and adds 16-bit integers. Its scores are
+good to about 1% of their range; `deform` gives exact ones where they matter.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from activebasis.arrays import Array, kernel
+from activebasis.maps.layer import TOP, Stack
+from activebasis.maps.pool import pool_row
+
+CHUNK = 8192
+"""Positions summed at a time: the sums and what they read stay in the processor's cache."""
+HEADROOM = 16_000
+"""Most that either the responses or the bias may add to a 16-bit sum."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    """A pooled stack, laid out so that every shifted map is one run of bytes."""
+
+    stack: Stack
+    """Codes of shape (channel, row % stride, column % stride, padded rows, padded columns)."""
+    shape: tuple[int, int]
+    """Rows and columns of the positions that are scanned."""
+    reach: int
+    """The greatest dy or dx that the padding allows."""
+
+
+def pool_for_scan(stack: Stack, moves: Array, reach: int, stride: int = 1) -> Pooled:
+    """Pool a uint8 stack for a scan of every `stride`-th row and column."""
+    channels, rows, columns = stack.codes.shape
+    rows, columns, pad = -(-rows // stride), -(-columns // stride), -(-reach // stride)
+    # A row's padding on the right is also the next row's on the left.
+    codes = np.zeros((channels, stride, stride, rows + 2 * pad + 2, columns + pad), np.uint8)
+    _pool_by_parity(stack.codes, moves, pad + 1, codes)
+    return Pooled(Stack(codes, stack.scale, stack.offset), (rows, columns), reach)
+
+
+def scan(pooled: Pooled, elements: Array, weights: Array, bias: Array) -> tuple[Array, Array]:
+    """Return, at each position, the best of several poses' scores and which pose gave it.
+
+    `elements` is (pose, element, 3) of channel, dy and dx; `weights` is (pose, element), of
+    either sign; `bias` is (pose,). A score is the weighted sum of values, plus the bias.
+    """
+    stack, (rows, columns) = pooled.stack, pooled.shape
+    _, stride, _, height, pitch = stack.codes.shape
+    channel, dy, dx = elements.transpose(2, 0, 1)
+    if np.abs(elements[..., 1:]).max() > pooled.reach:
+        raise IndexError("an element reaches beyond the maps' padding")
+    top = (height - rows) // 2
+    index = (channel, dy % stride, dx % stride, top + dy // stride, 0)
+    starts = np.ravel_multi_index(index, stack.codes.shape) + dx // stride
+    bias = bias + stack.offset * weights.sum(1)
+    swing = np.abs(weights).sum(1).max() * TOP * stack.scale
+    heaviest = np.abs(weights).max() * stack.scale * 128 / 127
+    unit = max(swing / HEADROOM, np.ptp(bias) / HEADROOM, heaviest, 1e-12)
+    spare = ((0, 0), (0, -weights.shape[1] % 4))
+    whole = np.pad(np.rint(weights * (128 * stack.scale / unit)).astype(np.int16), spare)
+    # Each product is rounded down, which loses half a unit on average.
+    first = np.rint((bias - bias.max()) / unit + np.count_nonzero(whole, 1) / 2).astype(np.int16)
+    best, winner = _scan(stack.codes.ravel(), np.pad(starts, spare), whole, first, rows * pitch)
+    scores = best.reshape(rows, pitch)[:, :columns] * np.float32(unit) + np.float32(bias.max())
+    return scores, winner.reshape(rows, pitch)[:, :columns]
+
+
+@kernel
+def _pool_by_parity(maps: Array, moves: Array, top: int, out: Array) -> None:
+    stride, line = out.shape[1], np.zeros(maps.shape[2] + 1, np.uint8)
+    for channel in range(maps.shape[0]):
+        for row in range(maps.shape[1]):
+            even = out[channel, row % stride, 0, top + row // stride]
+            if stride == 1:
+                pool_row(maps, moves[channel], row, 1, even[: maps.shape[2]])
+                continue
+            odd = out[channel, row % stride, 1, top + row // stride]
+            pool_row(maps, moves[channel], row, 1, line[:-1])
+            for i in range(len(line) // 2):
+                even[i], odd[i] = line[2 * i], line[2 * i + 1]
+
+
+@kernel
+def _scan(
+    maps: Array, starts: Array, weights: Array, first: Array, size: int
+) -> tuple[Array, Array]:
+    """Weights are in 128ths, so that a product fits 16 bits. Unsigned indices need no check."""
+    best, winner = np.full(size, -32768, np.int16), np.zeros(size, np.uint16)
+    total = np.empty(CHUNK, np.int16)
+    for origin in range(0, size, CHUNK):
+        count = np.uint64(min(CHUNK, size - origin))
+        leader, leading = best[origin:], winner[origin:]
+        for pose in range(len(starts)):
+            at, by = starts[pose], weights[pose]
+            for i in range(count):
+                total[i] = first[pose]
+            for k in range(0, len(at), 4):
+                a, b = np.uint64(origin + at[k]), np.uint64(origin + at[k + 1])
+                c, d = np.uint64(origin + at[k + 2]), np.uint64(origin + at[k + 3])
+                p, q, r, s = by[k], by[k + 1], by[k + 2], by[k + 3]
+                for i in range(count):
+                    total[i] += (
+                        (np.int16(maps[a + i] * p) >> 7)
+                        + (np.int16(maps[b + i] * q) >> 7)
+                        + (np.int16(maps[c + i] * r) >> 7)
+                        + (np.int16(maps[d + i] * s) >> 7)
+                    )
+            for i in range(count):
+                # Poses come in rising order, so a maximum stands in for a branch.
+                leading[i] = max(leading[i], np.uint16(pose * (total[i] > leader[i])))
+                leader[i] = max(leader[i], total[i])
+    return best, winner

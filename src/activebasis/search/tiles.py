@@ -1,0 +1,63 @@
+"""Cutting a large image into tiles whose candidates are those of the whole."""
+
+import math
+from itertools import pairwise, product
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.parallel import each_thread
+from activebasis.search.encode import propose
+from activebasis.search.matches import Matches
+from activebasis.search.poses import plan
+from activebasis.strokes.gabor import filter_radius
+from activebasis.strokes.scene import Scene, octave_of
+from activebasis.strokes.tones import measure_tones
+from activebasis.templates.template import Dictionary
+
+TILE = 1400
+"""Greatest side of a tile's core in working pixels: its maps then take about 200 MB."""
+MAX_INPUT_SIDE = 4096
+"""And in the input's pixels, which are held as floats."""
+
+
+def propose_by_tile(
+    pixels: Array, dictionary: Dictionary, floors: Array, side: int = TILE
+) -> tuple[Matches, Array]:
+    """Return the candidates of every tile's core. The tiles do not depend on the threads."""
+    if not dictionary.templates:
+        return Matches.join([]), np.zeros((0, 0, 5), np.float32)
+    settings, zooms = dictionary.settings.strokes, [one.zoom for one in plan(dictionary)]
+    tones = measure_tones(pixels, dictionary.colour)
+    # Tiles start on the grid of the coarsest octave, which appearance may take a few deeper.
+    grid = 2 ** (octave_of(min(zooms)) + 4)
+    filters = filter_radius(max(settings.scales)) + settings.window / 2 + settings.shift + 8
+    margin = math.ceil(max((1.6 * one.reach + filters) / one.zoom for one in plan(dictionary)))
+    core = max(min(side / max(zooms), MAX_INPUT_SIDE), 2 * margin)
+
+    def spans(length: int) -> list[tuple[float, float, slice]]:
+        cuts = np.linspace(0, length, math.ceil(length / core) + 1).astype(int).tolist()
+        return [
+            (
+                low or -np.inf,
+                np.inf if high == length else high,
+                slice(max(low - margin, 0) // grid * grid, high + margin),
+            )
+            for low, high in pairwise(cuts)
+        ]
+
+    def search(tile: tuple[tuple[float, float, slice], ...]) -> tuple[Matches, Array]:
+        (top, bottom, rows), (left, right, columns) = tile
+        scene = Scene(
+            pixels[rows, columns], settings, dictionary.colour, tones, (columns.start, rows.start)
+        )
+        matches, strokes = propose(scene, dictionary, floors)
+        # The cuts lie off the pixel grid, where rounding cannot give a candidate to two tiles.
+        x, y = matches.x + 0.123, matches.y + 0.123
+        own = (left <= x) & (x < right) & (top <= y) & (y < bottom)
+        return matches[own], strokes[own]
+
+    matches, strokes = zip(
+        *each_thread(search, product(*map(spans, pixels.shape[:2]))), strict=True
+    )
+    return Matches.join(matches), np.concatenate(strokes)

@@ -1,0 +1,112 @@
+"""An image at the resolutions that a search asks for, each computed once."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.maps.layer import Layer, Stack
+from activebasis.maps.scan import Pooled, pool_for_scan
+from activebasis.settings import StrokeSettings
+from activebasis.strokes.gabor import stroke_layer
+from activebasis.strokes.responses import responses
+from activebasis.strokes.tones import Tones, measure_tones
+
+Colour = tuple[float, float, float]
+
+
+@dataclass(eq=False)
+class Level:
+    """The strokes' responses at one resolution."""
+
+    zoom: float
+    corner: Array
+    """The x and y of the first pixel, in the whole image's pixels at this zoom."""
+    stack: Stack
+    layer: Layer
+    _pooled: Pooled | None = None
+
+    def place(self, x: Array, y: Array) -> Array:
+        """Return (points, 2): the columns and rows, not rounded, of points of the input."""
+        places: Array = np.stack([x, y], -1) * self.zoom - self.corner
+        return places
+
+    def locate(self, column: Array, row: Array) -> tuple[Array, Array]:
+        """Return the x and y, in the input, of columns and rows."""
+        return (column + self.corner[0]) / self.zoom, (row + self.corner[1]) / self.zoom
+
+    def pooled(self, reach: int, stride: int) -> Pooled:
+        """Return the pooled responses, for templates that reach no farther than this."""
+        kept = self._pooled
+        if kept is None or kept.reach < reach or kept.stack.codes.shape[1] != stride:
+            kept = pool_for_scan(self.stack, self.layer.moves, -(-reach // 8) * 8, stride)
+            self._pooled = kept
+        return kept
+
+
+@dataclass(eq=False)
+class Scene:
+    """An image, or a tile of one. At any zoom, pixel i lies at the input's i / zoom."""
+
+    pixels: Array
+    settings: StrokeSettings
+    colour: Colour
+    tones: Tones
+    origin: tuple[int, int] = (0, 0)
+    """The x and y of a tile's first pixel: multiples of 2 to the deepest octave used."""
+    _octaves: dict[int, Array] = field(default_factory=dict)
+    _levels: dict[float, Level] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, pixels: Array, settings: StrokeSettings, colour: Colour) -> "Scene":
+        """Return the scene of a whole image."""
+        return cls(pixels, settings, colour, measure_tones(pixels, colour))
+
+    @property
+    def nbytes(self) -> int:
+        """About how much memory the scene holds."""
+        maps = sum(level.stack.codes.nbytes for level in self._levels.values())
+        return self.pixels.nbytes + sum(o.nbytes for o in self._octaves.values()) + 5 * maps // 2
+
+    def octave(self, depth: int) -> Array:
+        """Return the scaled pixels, gray or RGB, halved `depth` times."""
+        if depth not in self._octaves:
+            halved = cv2.pyrDown(self.octave(depth - 1)) if depth else None
+            self._octaves[depth] = self.tones.scaled(self.pixels) if halved is None else halved
+        return self._octaves[depth]
+
+    def plane(self, zoom: float) -> tuple[Array, Array]:
+        """Return the plane that strokes are drawn from, and its corner as in `Level`."""
+        depth = octave_of(zoom)
+        plane, ratio = self.octave(depth), zoom * 2**depth
+        if plane.ndim == 3:
+            plane = cv2.transform(plane, np.array([self.colour]))
+        origin, size = np.array(self.origin), np.array(self.pixels.shape[1::-1])
+        # An even corner puts the coarse scans of all tiles on one grid.
+        corner = np.ceil(origin * zoom / 2) * 2
+        if math.isclose(ratio, 1):
+            return plane, corner
+        if ratio < 1:
+            plane = cv2.GaussianBlur(plane, (5, 5), 0.5 * math.sqrt(ratio**-2 - 1))
+        columns, rows = np.maximum(np.floor((origin + size - 1) * zoom) - corner + 1, 1).astype(int)
+        matrix = np.c_[np.eye(2), corner - origin * zoom] / ratio
+        flags: Any = cv2.WARP_INVERSE_MAP | (cv2.INTER_CUBIC if ratio > 1 else cv2.INTER_LINEAR)
+        return cv2.warpAffine(
+            plane, matrix, (columns, rows), None, flags, cv2.BORDER_REPLICATE
+        ), corner
+
+    def level(self, zoom: float) -> Level:
+        """Return the responses at a zoom."""
+        if zoom not in self._levels:
+            plane, corner = self.plane(zoom)
+            stack = responses(plane, self.settings, self.tones.noise * min(zoom, 1))
+            self._levels[zoom] = Level(zoom, corner, stack, stroke_layer(self.settings))
+        return self._levels[zoom]
+
+
+def octave_of(zoom: float) -> int:
+    """Return how many times an image can be halved and keep at least this zoom."""
+    return max(0, math.floor(1e-9 - math.log2(zoom)))

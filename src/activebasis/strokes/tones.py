@@ -1,0 +1,56 @@
+"""An image's range and noise, which make every later step blind to its units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from activebasis.arrays import Array
+
+SAMPLES = 40_000
+OUTLIERS = 0.05
+"""Percent of the pixels, at either end, that may be hot or dead without setting the range."""
+
+
+@dataclass(frozen=True)
+class Tones:
+    """Measured once for a whole image, so that all its tiles are treated alike."""
+
+    low: float
+    span: float
+    middle: float
+    """The median, which stands in for missing pixels."""
+    noise: float
+    """Standard deviation of the pixels' noise, as a share of the span."""
+
+    def scaled(self, pixels: Array) -> Array:
+        """Return float32 pixels from about 0 to 1."""
+        if pixels.dtype.kind == "f":
+            pixels = np.where(np.isfinite(pixels), pixels, self.middle)
+        scaled = np.subtract(pixels, self.low, dtype=np.result_type(pixels.dtype, np.float32))
+        scaled /= self.span
+        # A no-data value such as -3e38 would overflow the filters.
+        clipped: Array = np.clip(scaled, -100, 100, out=scaled)
+        return clipped.astype(np.float32, copy=False)
+
+
+def measure_tones(pixels: Array, colour: tuple[float, float, float]) -> Tones:
+    """Measure an image on an even sample of its pixels."""
+    step = max(1, int(np.sqrt(pixels.shape[0] * pixels.shape[1] / SAMPLES)))
+    a, b, c, d = (
+        pixels[y : len(pixels) - 1 + y : step, x : pixels.shape[1] - 1 + x : step].astype(float)
+        for y in (0, 1)
+        for x in (0, 1)
+    )
+    values = a[np.isfinite(a)]
+    if not values.size:
+        return Tones(0.0, 1.0, 0.0, 0.0)
+    low, middle, high = np.percentile(values, [OUTLIERS, 50, 100 - OUTLIERS]).tolist()
+    if low == high:
+        low, high = float(np.nanmin(pixels)), float(np.nanmax(pixels))
+    span = high - low if 0 < high - low < np.inf else 1.0
+    with np.errstate(invalid="ignore"):
+        # The finest diagonal wavelet holds noise and little else (Donoho and Johnstone).
+        detail = (a - b - c + d) / 2 @ colour if a.ndim == 3 else (a - b - c + d) / 2
+    detail = np.abs(detail[np.isfinite(detail)])
+    noise = float(np.median(detail)) / 0.6745 / span if detail.size else 0.0
+    return Tones(low if np.isfinite(low) else middle, span, middle, noise)
