@@ -1,1 +1,59 @@
 """Learn the shapes that recur in images, then find, count and outline them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from activebasis.errors import InputError
+from activebasis.settings import (
+    HONG,
+    LearningSettings,
+    SearchSettings,
+    Settings,
+    SketchSettings,
+    StrokeSettings,
+)
+
+__version__ = "0.1.0"
+__all__ = [
+    "HONG",
+    "Detections",
+    "Example",
+    "InputError",
+    "LearningSettings",
+    "Model",
+    "SearchSettings",
+    "Settings",
+    "SketchSettings",
+    "StrokeSettings",
+    "examples_from_rois",
+    "export",
+    "learn",
+    "load",
+    "pages_of",
+    "simulate",
+]
+
+if TYPE_CHECKING:
+    from activebasis import simulate
+    from activebasis.api import (
+        Detections,
+        Example,
+        Model,
+        examples_from_rois,
+        export,
+        learn,
+        load,
+        pages_of,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import the rest on first use, so that `activebasis --help` need not wait for Numba."""
+        if name not in __all__:
+            raise AttributeError(f"module 'activebasis' has no attribute {name!r}")
+        if name == "simulate":
+            return import_module("activebasis.simulate")
+        return getattr(import_module("activebasis.api"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -14,14 +14,13 @@ import tifffile
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
+from activebasis.names import RUN_FOLDER, Export
 
 Image: TypeAlias = "str | os.PathLike[str] | Array | Page"
 Images: TypeAlias = "Image | Iterable[Images]"
 
 MAX_PIXELS = 2**30
 """The decoder's own cap, which it applies before it allocates anything."""
-RUN_FOLDER = ".activebasis"
-"""Marks a folder of results, whose overlays must not be taken for input."""
 
 _READABLE = ".png .jpg .jpeg .jpe .jfif .tif .tiff .bmp .gif .webp .avif .jp2 .pbm .pgm .ppm .pnm"
 _UNREADABLE = ".heic .heif .jxl .dng .cr2 .cr3 .nef .arw .czi .nd2 .lif .dcm .dm3 .dm4"
@@ -117,13 +116,12 @@ def _files(path: Path) -> list[Path]:
     if not os.path.isdir(path):
         return [path]
     files: list[Path] = []
-    for folder, inner, names in os.walk(path, onerror=lambda e: files.append(Path(e.filename))):
-        inner[:] = [
-            name
-            for name in inner
-            if name[0] != "." and not os.path.exists(Path(folder, name, RUN_FOLDER))
-        ]
+    closed: list[OSError] = []
+    for folder, inner, names in os.walk(path, onerror=closed.append):
+        exports = list(Export) if RUN_FOLDER in inner else []
+        inner[:] = [name for name in inner if name[0] != "." and name not in exports]
         files += filter(_is_image, (Path(folder, name) for name in names if name[0] != "."))
+    files += [Path(error.filename) for error in closed]  # Reading one will say what is wrong.
     require(files, f"{path}: the folder holds no images")
     return sorted(files, key=_natural_order)
 

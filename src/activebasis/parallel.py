@@ -49,7 +49,9 @@ def stream(
         return map(function, items)
     return_as = "generator" if ordered else "generator_unordered"
     run = joblib.Parallel(_n_jobs(), prefer="threads", return_as=return_as, batch_size=1)
-    results: Iterator[Result] = run(joblib.delayed(_as_worker)(function, item) for item in items)
+    # Dask would keep a large argument on one worker only, and lose it if that worker died.
+    calls = (joblib.delayed(partial(_as_worker, function, item))() for item in items)
+    results: Iterator[Result] = run(calls)
     return results
 
 

@@ -1,0 +1,19 @@
+"""What users call and hold: `learn`, `load`, a model and its detections."""
+
+from activebasis.api.detections import Detections
+from activebasis.api.learning import examples_from_rois, learn
+from activebasis.api.model import Model, load
+from activebasis.api.results import export
+from activebasis.images import pages_of
+from activebasis.learning.examples import Example
+
+__all__ = [
+    "Detections",
+    "Example",
+    "Model",
+    "examples_from_rois",
+    "export",
+    "learn",
+    "load",
+    "pages_of",
+]

@@ -1,0 +1,164 @@
+"""Searching many pages into a folder, so that a bad page or an interruption loses nothing else."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from activebasis import __version__
+from activebasis.api.detections import Detections
+from activebasis.api.model import Model
+from activebasis.api.results import Record, file_stems, record_of, result_files
+from activebasis.arrays import Array
+from activebasis.errors import InputError
+from activebasis.files.folder import publish
+from activebasis.files.journal import Journal
+from activebasis.files.model_file import encode_model
+from activebasis.files.whole import Content
+from activebasis.images import Page
+from activebasis.parallel import stream
+from activebasis.progress import steps
+from activebasis.units import PixelSize
+
+NEAR_MISS = 0.7
+"""Matches down to this share of the threshold are shown in the report as rejected."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is done to every page."""
+
+    model: Model
+    controls: Mapping[str, Any] = field(default_factory=dict)
+    """Arguments of `Model.find`."""
+    formats: Sequence[str] = ()
+
+    def identity(self) -> dict[str, str]:
+        """Return a digest of each thing that results depend on, the images aside."""
+        options = (self.controls, sorted(set(self.formats)))
+        return {
+            "model": _digest(encode_model(self.model.dictionary)),
+            "options": _digest(options),
+            "release": __version__,
+        }
+
+
+@dataclass
+class Summary:
+    """What a run came to."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    pages: int = 0
+    resumed: int = 0
+    """Pages that an earlier run had done."""
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def run(
+    job: Job,
+    pages: Sequence[Page],
+    folder: Path,
+    *,
+    resume: bool = False,
+    problems: Sequence[str] = (),
+    extra: Sequence[tuple[str, Content]] = (),
+) -> Summary:
+    """Search the pages, and publish their results and any extra files in a claimed folder."""
+    journal = Journal(folder)
+    if not resume:
+        journal.begin(job.identity())
+    tasks = {_key(*task): task for task in zip(pages, file_stems(pages), strict=True)}
+    waiting = [(key, *task) for key, task in tasks.items() if key not in journal]
+    failed = {}
+    results = stream(partial(_search, job, len(pages)), waiting, ordered=False)
+    for _, (key, result) in zip(steps("Finding", waiting), results, strict=True):
+        if isinstance(result, str):
+            failed[key] = result
+        else:
+            journal[key] = msgspec.msgpack.encode(result)
+
+    def records() -> Iterator[Record]:
+        return (msgspec.msgpack.decode(journal[k], type=Record) for k in tasks if k not in failed)
+
+    summary = Summary(pages=len(tasks) - len(failed), resumed=len(tasks) - len(waiting))
+    summary.problems = [*problems, *(failed[key] for key in tasks if key in failed)]
+    for record in records():
+        summary.counts.update(record.counts)
+        summary.notes += [record.note] if record.note else []
+    unit = job.controls.get("pixel_size")
+    pixel_size = PixelSize.parse(unit) if unit else None
+    remarks = summary.problems + summary.notes
+    files = result_files(job.model.dictionary, records, job.formats, pixel_size, remarks)
+    publish(folder, extra, files)
+    if not failed:  # Otherwise it is kept, so that mending a few files need not repeat the rest.
+        journal.clear()
+    return summary
+
+
+def readable(pages: Sequence[Page]) -> tuple[list[Page], list[str]]:
+    """Return the pages that can be read, and what is wrong with the others."""
+    checks = zip(steps("Reading", pages), stream(_problem, pages), strict=True)
+    problems = dict(checks)
+    return [page for page in pages if not problems[page]], list(filter(None, problems.values()))
+
+
+def _problem(page: Page) -> str:
+    try:
+        page.read()
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def _search(job: Job, pages_in_run: int, task: tuple[str, Page, str]) -> tuple[str, Record | str]:
+    """Return a page's key with its record, or with what is wrong with it. Runs in a worker."""
+    key, page, stem = task
+    try:
+        pixels = page.read()
+        found, accepted = _with_near_misses(job, replace(page, source=pixels))
+        record = record_of(found, stem, job.formats, pages_in_run, accepted)
+    except InputError as error:
+        return key, str(error)
+    except MemoryError:
+        return key, f"{page}: there is not enough memory for this image; try fewer --jobs"
+    if not len(found) and pixels.min() == pixels.max():
+        record.note = (
+            f"{page}: the image is one flat value; if its picture is in its transparency, "
+            "which is not read, save it on a plain ground"
+        )
+    return key, record
+
+
+def _with_near_misses(job: Job, page: Page) -> tuple[Detections, Array]:
+    """Return the matches down to a little below the threshold, and which of them count."""
+    asked = job.controls.get("min_score")
+    limits = np.array([t.threshold if asked is None else asked for t in job.model.templates])
+    lowered = {"min_score": NEAR_MISS * limits.min(initial=1), "max_count": None}
+    found = job.model.find(page, **{**job.controls, **lowered})
+    accepted = found.score >= limits[found.template]
+    return found, accepted & (accepted.cumsum() <= (job.controls.get("max_count") or np.inf))
+
+
+def _key(page: Page, stem: str) -> str:
+    """Return a name for a page's results, which changes if its file does."""
+    stamp = None
+    if isinstance(page.source, Path):
+        with suppress(OSError):
+            status = page.source.stat()
+            stamp = bytes(page.source), status.st_size, status.st_mtime_ns
+    return _digest((page.name, page.index, stem, stamp))
+
+
+def _digest(value: object) -> str:
+    def packed(mask: Array) -> object:
+        return mask.shape, np.packbits(mask).tobytes()
+
+    return hashlib.sha256(msgspec.msgpack.encode(value, enc_hook=packed)).hexdigest()

@@ -1,0 +1,155 @@
+"""The model that users hold."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from activebasis.api.controls import Region, check_controls, region_mask
+from activebasis.api.detections import Detections
+from activebasis.arrays import Array
+from activebasis.errors import require
+from activebasis.files.model_file import encode_model, read_model
+from activebasis.files.whole import write_whole, writing
+from activebasis.images import Image, Images, one_page, pages_of
+from activebasis.parallel import each, jobs
+from activebasis.pictures.encode import png_bytes
+from activebasis.pictures.sketch import draw_dictionary
+from activebasis.search.find import find, restricted
+from activebasis.settings import Settings
+from activebasis.templates.template import Dictionary, Template
+from activebasis.units import PixelSize
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Learned templates, grouped into kinds. It never changes: its edits return a new model."""
+
+    dictionary: Dictionary
+
+    @property
+    def templates(self) -> tuple[Template, ...]:
+        """The templates, in the order that the `template` column numbers."""
+        return self.dictionary.templates
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """The names of what is counted."""
+        return self.dictionary.kinds
+
+    @property
+    def settings(self) -> Settings:
+        """The settings that it was learned with."""
+        return self.dictionary.settings
+
+    def find(
+        self,
+        image: Image,
+        *,
+        min_score: float | None = None,
+        max_count: int | None = None,
+        region: "Region | None" = None,
+        angles: tuple[float, float] | None = None,
+        scales: tuple[float, float] | None = None,
+        inverted: bool | None = None,
+        mirror: bool | None = None,
+        appearance: bool | None = None,
+        pixel_size: str | None = None,
+        n_jobs: int | None = None,
+    ) -> Detections:
+        """Find the objects in one image, best first. What is left out stays as it was learned.
+
+        Args:
+            image: A path or an array.
+            min_score: The least score, from 0 to 1, in place of each template's threshold.
+            max_count: Keep only this many of the best.
+            region: Where centres may lie: a box (left, top, width, height) or a mask.
+            angles: The least and greatest angle, in degrees anticlockwise.
+            scales: The least and greatest size of an object, over its template's.
+            inverted: Whether to find copies with light and dark swapped too.
+            mirror: Whether to find mirror images too.
+            appearance: Whether a match must also look like its template in tone and colour.
+            pixel_size: A pixel's side, such as "0.65um", which adds columns in that unit.
+            n_jobs: How many threads; by default every core.
+        """
+        check_controls(min_score=min_score, max_count=max_count, angles=angles, scales=scales)
+        unit = None if pixel_size is None else PixelSize.parse(pixel_size)
+        searched = restricted(
+            self.dictionary,
+            angles=angles,
+            scales=scales,
+            inverted=inverted,
+            mirror=mirror,
+            appearance=appearance,
+        )
+        page = one_page(image)
+        pixels, name = page.read(), str(page)
+        shape = pixels.shape[0], pixels.shape[1]
+        mask = None if region is None else region_mask(region, shape, name)
+        with jobs(n_jobs):
+            found = find(
+                searched, pixels, min_score=min_score, region=mask, max_count=max_count, name=name
+            )
+        return Detections(page, shape, self.dictionary, found, unit)
+
+    def find_all(
+        self, images: Images, *, n_jobs: int | None = None, **controls: Any
+    ) -> list[Detections]:
+        """Return `find` of every page, in order: in threads, or where joblib is configured to."""
+        with jobs(n_jobs):
+            return each(partial(self.find, **controls), pages_of(images))
+
+    def keep(self, *kinds: str) -> Self:
+        """Return a model of only these kinds."""
+        self._require_known(*kinds)
+        return self._with([template for template in self.templates if template.kind in kinds])
+
+    def drop(self, *kinds: str) -> Self:
+        """Return a model without these kinds."""
+        self._require_known(*kinds)
+        return self.keep(*(kind for kind in self.kinds if kind not in kinds))
+
+    def merge(self, kind: str, *others: str) -> Self:
+        """Return a model that counts the other kinds as the first."""
+        self._require_known(kind, *others)
+        return self._with(
+            [replace(t, kind=kind) if t.kind in others else t for t in self.templates]
+        )
+
+    def rename(self, names: Mapping[str, str]) -> Self:
+        """Return a model whose kinds have new names, given as {old: new}."""
+        self._require_known(*names)
+        require(all(isinstance(n, str) and n.strip() for n in names.values()), "a name is empty")
+        model = self._with([replace(t, kind=names.get(t.kind, t.kind)) for t in self.templates])
+        require(len(model.kinds) == len(self.kinds), "two kinds would share a name; merge them")
+        return model
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, whole or not at all."""
+        with writing(Path(path)):
+            write_whole(Path(path), encode_model(self.dictionary))
+
+    def draw(self) -> Array:
+        """Return every template's sketch as one (rows, columns, RGB) uint8 picture."""
+        return draw_dictionary(self.dictionary)
+
+    def __repr__(self) -> str:
+        return f"<Model: kinds {list(self.kinds)}, templates {len(self.templates)}>"
+
+    def _repr_png_(self) -> bytes:
+        return png_bytes(self.draw())
+
+    def _with(self, templates: list[Template]) -> Self:
+        return replace(self, dictionary=replace(self.dictionary, templates=tuple(templates)))
+
+    def _require_known(self, *kinds: str) -> None:
+        known = ", ".join(self.kinds) or "none"
+        for kind in kinds:
+            require(kind in self.kinds, f"no kind is called {kind!r}; the model has {known}")
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `Model.save` or the command line wrote."""
+    return Model(read_model(Path(path)))

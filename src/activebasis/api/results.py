@@ -1,0 +1,155 @@
+"""The files of a run: two tables, a report, and exports for other tools."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, takewhile
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from activebasis.api.detections import COLUMNS, Detections
+from activebasis.arrays import Array
+from activebasis.errors import require
+from activebasis.files import exports
+from activebasis.files.folder import claim, publish
+from activebasis.files.tables import csv_text
+from activebasis.files.whole import Content
+from activebasis.images import Page
+from activebasis.names import Export
+from activebasis.parallel import each
+from activebasis.pictures.encode import png_bytes
+from activebasis.pictures.report import Entry, page_entry, render_report
+from activebasis.templates.template import Dictionary
+from activebasis.units import PixelSize
+
+PER_PAGE = {
+    "labels": (".tif", exports.labels_tiff),
+    "imagej": (".zip", exports.imagej_zip),
+    "geojson": (".geojson", exports.geojson),
+    "yolo": (".txt", exports.yolo_text),
+}
+
+
+class Record(msgspec.Struct):
+    """All that one page adds to a run's files. It holds no pixels of the page's own."""
+
+    name: str
+    page: int
+    shape: tuple[int, int]
+    rows: str
+    """Its lines of detections.csv."""
+    counts: dict[str, int]
+    entry: Entry
+    annotations: list[exports.Json]
+    files: dict[str, bytes]
+    note: str = ""
+    """What the user should know of a page that was searched all the same."""
+
+
+def export(
+    found: Detections | Iterable[Detections],
+    folder: str | os.PathLike[str],
+    *formats: str,
+    overwrite: bool = False,
+) -> None:
+    """Write one model's detections as the command line does: the tables, a report and exports.
+
+    Args:
+        found: What `find` or `find_all` returned.
+        folder: Where to write. It is made if it is missing.
+        formats: Any of "labels", "imagej", "geojson", "coco", "yolo" and "overlay".
+        overwrite: Whether to replace earlier results in the folder.
+    """
+    pages = [found] if isinstance(found, Detections) else list(found)
+    require(pages, "there is nothing to export")
+    dictionary, pixel_size = pages[0].dictionary, pages[0].pixel_size
+    alike = all((p.dictionary.kinds, p.pixel_size) == (dictionary.kinds, pixel_size) for p in pages)
+    require(alike, "detections of different models or pixel sizes cannot share a table")
+    claim(Path(folder), result_names(formats), overwrite=overwrite)
+    stems = zip(pages, file_stems([page.source for page in pages]), strict=True)
+    records = each(lambda named: record_of(*named, formats, len(pages)), stems)
+    publish(Path(folder), result_files(dictionary, lambda: records, formats, pixel_size))
+
+
+def result_names(formats: Collection[str]) -> list[str]:
+    """Return the files and subfolders that a run writes."""
+    for name in formats:
+        require(name in list(Export), f"no export is called {name!r}; choose {', '.join(Export)}")
+    exported = ["coco.json" if name == "coco" else name for name in formats]
+    return ["detections.csv", "counts.csv", "report.html", *exported]
+
+
+def file_stems(pages: Sequence[Page]) -> list[str]:
+    """Return a different name for each page's exports, which mirrors the folders of the input."""
+    paths = [Path(os.path.abspath(page.name)) for page in pages]
+    levels = zip(*(path.parent.parts for path in paths), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    paths = [Path(*path.parts[max(shared, 1) :]) for path in paths]
+    stacks = {page.name for page in pages if page.index}
+    namesakes = Counter(str(path.with_suffix("")).casefold() for path in set(paths))
+    stems, used = [], Counter[str]()
+    for page, path in zip(pages, paths, strict=True):
+        bare = path.with_suffix("")
+        stem = (path if namesakes[str(bare).casefold()] > 1 else bare).as_posix()
+        stem += f"-page{page.index}" if page.name in stacks else ""
+        used[stem.casefold()] += 1
+        stems.append(stem + (f"~{used[stem.casefold()]}" if used[stem.casefold()] > 1 else ""))
+    return stems
+
+
+def record_of(
+    found: Detections,
+    stem: str,
+    formats: Collection[str],
+    pages_in_run: int,
+    accepted: Array | None = None,
+) -> Record:
+    """Return one page's share of the files. Matches not accepted appear only in the report."""
+    name, index, pixels = found.source.name, found.source.index, found.source.read()
+    accepted = np.ones(len(found), bool) if accepted is None else accepted
+    kept = replace(found, source=Page(pixels, name, index))[accepted]
+    table = kept.to_table()
+    objects = exports.Objects(table, kept.outlines, kept.dictionary.kinds, kept.shape)
+    files = {
+        f"{kind}/{stem}{suffix}": encode(objects)
+        for kind, (suffix, encode) in PER_PAGE.items()
+        if kind in formats
+    }
+    if "overlay" in formats:
+        files[f"overlay/{stem}.png"] = png_bytes(kept.draw())
+    entry = page_entry(
+        name, index, pixels, kept.dictionary, found.found, accepted, kept.outlines, pages_in_run
+    )
+    rows = csv_text(zip(*(column.tolist() for column in table.values()), strict=True))
+    annotations = exports.coco_annotations(objects) if "coco" in formats else []
+    return Record(name, index, kept.shape, rows, kept.counts, entry, annotations, files)
+
+
+def result_files(
+    dictionary: Dictionary,
+    records: Callable[[], Iterable[Record]],
+    formats: Collection[str],
+    pixel_size: PixelSize | None,
+    problems: Sequence[str] = (),
+) -> Iterator[tuple[str, Content]]:
+    """Yield each file's name and content. Records are read anew for each, one at a time."""
+    header = csv_text([[*COLUMNS, *(pixel_size.columns() if pixel_size else ())]])
+    yield "detections.csv", chain([header], (record.rows for record in records()))
+    counts = ((r.name, r.page, kind, count) for r in records() for kind, count in r.counts.items())
+    yield "counts.csv", [csv_text(chain([("image", "page", "kind", "count")], counts))]
+    yield "report.html", render_report(dictionary, (r.entry for r in records()), problems)
+    if "coco" in formats:
+        images = ((_coco_image(record), record.annotations) for record in records())
+        yield "coco.json", exports.coco_json(dictionary.kinds, images)
+    if "yolo" in formats:
+        yield "yolo/names.yaml", exports.yolo_names(dictionary.kinds)
+    for record in records():
+        yield from record.files.items()
+
+
+def _coco_image(record: Record) -> exports.Json:
+    height, width = record.shape
+    return {"file_name": record.name, "page": record.page, "width": width, "height": height}

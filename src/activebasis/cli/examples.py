@@ -1,0 +1,61 @@
+"""Examples, from the text of their flags."""
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import zip_longest
+
+import typer
+
+from activebasis.api import Example, examples_from_rois
+from activebasis.api.controls import read_mask
+from activebasis.errors import require
+from activebasis.images import Page, pages_of
+
+NUMBER = r" *([-+]?(?:\d+\.?\d*|\.\d+)) *"
+BOXED = re.compile(rf"(.+):{NUMBER},{NUMBER},{NUMBER},{NUMBER}(?:,(.+))?", re.DOTALL)
+ROIS = re.compile(r"(.+\.(?:roi|zip|tif)):(.+)", re.IGNORECASE)
+
+Flags = Sequence[str] | None
+
+
+def examples_from_flags(
+    boxes: Flags, masks: Flags, negatives: Flags, rois: Flags, images: Flags
+) -> list[Example]:
+    """Return the examples that --example, --example-mask, --negative and --rois give."""
+    examples = [_example(text, mask) for text, mask in zip_longest(boxes or (), masks or ())]
+    for text in rois or ():
+        assert images
+        require(
+            not os.path.isdir(images[0]), f"{images[0]}: --rois needs a file first, not a folder"
+        )
+        named = ROIS.fullmatch(text)
+        examples += examples_from_rois(images[0], *(named.groups() if named else (text,)))
+    return examples + [_example(text, negative=True) for text in negatives or ()]
+
+
+def split_example(text: str) -> tuple[str, tuple[float, float, float, float] | None, str | None]:
+    r"""Return the path, box and kind. Only a whole trailing box is one: `C:\scan.png` is a path."""
+    boxed = BOXED.fullmatch(text)
+    if boxed:
+        left, top, width, height = map(float, boxed.groups()[1:5])
+        return boxed[1], (left, top, width, height), boxed[6] and boxed[6].strip()
+    if re.search(r":[^:/\\]*,[^:/\\]*$", text) and not os.path.exists(text):
+        raise typer.BadParameter(f"a box is FILE:LEFT,TOP,WIDTH,HEIGHT[,KIND], not {text!r}")
+    return text, None, None
+
+
+def _example(text: str, mask: str | None = None, *, negative: bool = False) -> Example:
+    path, box, kind = split_example(text)
+    return Example(_page(path), box, kind, None if mask is None else read_mask(mask), negative)
+
+
+def _page(path: str) -> Page:
+    """Return the only page of FILE, or the page that FILE#PAGE names."""
+    numbered = None if os.path.exists(path) else re.fullmatch(r"(.+)#(\d+)", path)
+    require(not os.path.isdir(path), f"{path}: an example is a file, not a folder")
+    pages = {page.index: page for page in pages_of(numbered[1] if numbered else path)}
+    require(numbered or len(pages) == 1, f"{path}: say which page of the stack, as in {path}#0")
+    index = int(numbered[2]) if numbered else min(pages)
+    require(index in pages, f"{path}: the file has no such page")
+    return pages[index]

@@ -1,0 +1,71 @@
+"""`activebasis find`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from activebasis.cli import options
+from activebasis.cli.terminal import complain
+
+
+def find(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json from `learn`.")],
+    images: Annotated[list[str], typer.Argument(metavar="IMAGES", help="Files or folders.")],
+    out: options.Out,
+    min_score: Annotated[
+        float | None,
+        typer.Option(metavar="S", help="The least score, from 0 to 1.  [default: the model's]"),
+    ] = None,
+    max_count: Annotated[
+        int | None, typer.Option(metavar="N", help="Keep only the best N in each image.")
+    ] = None,
+    region: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LEFT,TOP,WIDTH,HEIGHT|MASK",
+            help="Where centres may lie: a box, or an image that is black elsewhere.",
+        ),
+    ] = None,
+    angles: options.Angles = None,
+    scales: options.Scales = None,
+    appearance: options.Appearance = None,
+    mirror: options.Mirror = None,
+    inverted: options.Inverted = None,
+    exports: options.Exports = None,
+    pixel_size: options.PixelLength = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with an interrupted run in the same folder.")
+    ] = False,
+    overwrite: options.Overwrite = False,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Find and count a model's shapes in images."""
+    from activebasis.api import load
+    from activebasis.api.batch import Job, run
+    from activebasis.api.controls import check_controls, read_mask
+    from activebasis.cli import running
+    from activebasis.files.journal import Journal
+
+    with options.wrong_call():
+        checked = check_controls(
+            min_score=min_score,
+            max_count=max_count,
+            angles=options.number_range("--angles", angles),
+            scales=options.number_range("--scales", scales),
+            pixel_size=pixel_size,
+        )
+    allowed = None if region is None else options.numbers(region, 4) or read_mask(region)
+    switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
+    job = Job(load(model), {**checked, **switches, "region": allowed}, exports or ())
+    pages, problems = running.gather(images)
+    resume = resume and Journal(out).continues(job.identity())
+    running.claim_results(out, job.formats, overwrite=overwrite or resume)
+    try:
+        with running.working(jobs, scheduler):
+            summary = run(job, pages, out, resume=resume, problems=problems)
+    except KeyboardInterrupt:
+        complain("stopped; to go on, run the same command with --resume", "note")
+        raise
+    raise running.conclude(summary, out)

@@ -1,0 +1,109 @@
+"""`activebasis learn`."""
+
+import warnings
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import typer
+
+from activebasis.cli import options
+from activebasis.cli.terminal import complain
+from activebasis.errors import require
+from activebasis.names import MODEL
+from activebasis.settings import HONG, Settings
+
+PRESETS = {"default": Settings(), "hong": HONG}
+BOXED = "FILE[:LEFT,TOP,WIDTH,HEIGHT[,KIND]]"
+
+
+def learn(
+    out: options.Out,
+    images: Annotated[
+        list[str] | None, typer.Argument(metavar="IMAGES", help="Files or folders.")
+    ] = None,
+    size: Annotated[
+        float | None, typer.Option(metavar="PX", help="The objects' longest side, in pixels.")
+    ] = None,
+    templates: Annotated[
+        int | None, typer.Option(metavar="N", help="How many templates to learn.")
+    ] = None,
+    example: Annotated[
+        list[str] | None,
+        typer.Option(metavar=BOXED, help="A box around one object, or a crop of one. Repeatable."),
+    ] = None,
+    example_mask: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Black where an --example is to be ignored; one each."),
+    ] = None,
+    negative: Annotated[
+        list[str] | None,
+        typer.Option(metavar=BOXED, help="Something that must not be found. Repeatable."),
+    ] = None,
+    rois: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE[:KIND]",
+            help="Examples as ImageJ selections, drawn on the first of IMAGES. Repeatable.",
+        ),
+    ] = None,
+    angles: options.Angles = None,
+    scales: options.Scales = None,
+    channel: Annotated[
+        Literal["auto", "gray", "red", "green", "blue"] | None,
+        typer.Option(help="The colour that shapes are looked for in."),
+    ] = None,
+    appearance: options.Appearance = None,
+    mirror: options.Mirror = None,
+    inverted: options.Inverted = None,
+    preset: Annotated[
+        Literal["default", "hong"], typer.Option(help="hong is the published algorithm.")
+    ] = "default",
+    seed: options.Seed = 0,
+    exports: options.Exports = None,
+    pixel_size: options.PixelLength = None,
+    overwrite: options.Overwrite = False,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Learn the shapes that recur in images, or that examples show, and count them."""
+    from activebasis import api
+    from activebasis.api.batch import Job, readable
+    from activebasis.api.controls import check_controls
+    from activebasis.api.learning import NOTHING_RECURS
+    from activebasis.cli import running
+    from activebasis.cli.examples import examples_from_flags
+
+    with options.wrong_call():
+        require(images or example, "give some images, or an --example")
+        require(images or not rois, "--rois needs the image that they were drawn on")
+        masks_match = not example_mask or len(example_mask) == len(example or ())
+        require(masks_match, "give one --example-mask for each --example, in the same order")
+        hints = check_controls(
+            size=size,
+            templates=templates,
+            angles=options.number_range("--angles", angles),
+            scales=options.number_range("--scales", scales),
+        )
+        controls = check_controls(pixel_size=pixel_size)
+    settings = PRESETS[preset]
+    switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
+    search = replace(settings.search, **{k: v for k, v in switches.items() if v is not None})  # type: ignore[arg-type]
+    settings = replace(settings, search=search, channel=channel or settings.channel)
+    examples = examples_from_flags(example, example_mask, negative, rois, images)
+    pages, problems = running.gather(images or ())
+    running.claim_results(out, exports or (), MODEL, overwrite=overwrite)
+    with running.working(jobs, scheduler), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", NOTHING_RECURS)  # Said below, in terms of flags.
+        pages, unreadable = readable(pages)
+        problems += unreadable
+        if not pages and not examples:
+            raise running.give_up(problems)
+        model = api.learn(pages, examples=examples, settings=settings, seed=seed, **hints)
+        summary = running.run_learned(Job(model, controls, exports or ()), pages, out, problems)
+    if model.kinds:
+        print(f"Learned {', '.join(model.kinds)}, and saved the model as {out / MODEL}")
+    else:
+        print(f"{NOTHING_RECURS.capitalize()}. Give the objects' --size, or one --example.")
+    if not images:
+        complain("no images were given, so nothing was counted; use `activebasis find`", "note")
+    raise running.conclude(summary, out)

@@ -1,0 +1,57 @@
+"""The `activebasis` command, and its exit status."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from activebasis import __version__
+from activebasis.cli.demo import demo
+from activebasis.cli.find import find
+from activebasis.cli.kinds import kinds
+from activebasis.cli.learn import learn
+from activebasis.cli.terminal import complain
+from activebasis.errors import InputError
+from activebasis.files.folder import OccupiedError
+
+UNUSABLE_INPUT, WRONG_CALL = 1, 2
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (demo, learn, find, kinds):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"activebasis {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Learn the shapes that recur in images, then find, count and outline them."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command and exit: with 0, with 1 if some input was unusable, or 2 for a wrong call."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name in any script must not end a run.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="activebasis")
+    except OccupiedError as error:
+        complain(f"{error}; choose another --out, or start anew with --overwrite")
+        sys.exit(WRONG_CALL)
+    except InputError as error:
+        complain(str(error))
+        sys.exit(UNUSABLE_INPUT)

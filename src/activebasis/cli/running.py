@@ -1,0 +1,103 @@
+"""The steps that `learn`, `find` and `demo` share. Imported only once a command runs."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import joblib
+import typer
+
+from activebasis.api.batch import Job, Summary, run
+from activebasis.api.results import result_names
+from activebasis.cli.terminal import compile_notice, complain, counted, progress_bars
+from activebasis.errors import InputError
+from activebasis.files.folder import OccupiedError, claim
+from activebasis.files.journal import Journal
+from activebasis.files.model_file import encode_model
+from activebasis.images import Page, pages_of
+from activebasis.names import MODEL
+from activebasis.parallel import jobs
+
+CONNECT_SECONDS = 10
+
+
+@contextmanager
+def working(n_jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
+    """Work in threads or on a cluster, and show the progress."""
+    with ExitStack() as stack:
+        if scheduler:
+            stack.enter_context(_cluster(scheduler))
+        for context in (jobs(n_jobs), compile_notice(), progress_bars()):
+            stack.enter_context(context)
+        yield
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask: install activebasis with its [dask] extra"
+        ) from None
+    with ExitStack() as stack:
+        try:
+            client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS))
+        except (OSError, ValueError):
+            raise InputError(f"{address}: no Dask scheduler answers there") from None
+        if not client.nthreads():
+            complain(f"{address}: waiting for a worker to join", "note")
+            client.wait_for_workers(1)
+        with joblib.parallel_config(backend="dask"):
+            yield
+
+
+def gather(paths: Sequence[str]) -> tuple[list[Page], list[str]]:
+    """Return the pages of some paths, each once however often it is named, and any problems."""
+    pages: dict[tuple[str, int], Page] = {}
+    problems = []
+    for path in paths:
+        try:
+            for page in pages_of(path):
+                pages.setdefault((os.path.abspath(str(page.source)), page.index), page)
+        except InputError as error:
+            problems.append(str(error))
+    return list(pages.values()), problems
+
+
+def claim_results(out: Path, formats: Sequence[str], *more: str, overwrite: bool) -> None:
+    """Make sure that a run can write in a folder, and will destroy no other run's work unasked."""
+    claim(out, [*more, *result_names(formats)], overwrite=overwrite)
+    if Journal(out).unfinished and not overwrite:
+        raise OccupiedError(f"{out}: the folder holds an unfinished run, for `find --resume`")
+
+
+def run_learned(job: Job, pages: Sequence[Page], out: Path, problems: Sequence[str]) -> Summary:
+    """Search the pages that a model was learned from, and write the model with the results."""
+    # Learning is kept at once, unless earlier results would then lie beside the wrong model.
+    if not (out / MODEL).exists():
+        job.model.save(out / MODEL)
+    model_file = MODEL, encode_model(job.model.dictionary)
+    return run(job, pages, out, problems=problems, extra=[model_file])
+
+
+def give_up(problems: Sequence[str]) -> typer.Exit:
+    """Print what could not be used, and return the exit that says whether there was any."""
+    for problem in problems:
+        complain(problem)
+    return typer.Exit(1 if problems else 0)
+
+
+def conclude(summary: Summary, out: Path) -> typer.Exit:
+    """Print what was found and what went wrong, and return the exit to take."""
+    resumed = f" ({summary.resumed:,} done earlier)" if summary.resumed else ""
+    found = counted(summary.counts.total(), "object")
+    print(f"Found {found} in {counted(summary.pages, 'image')}{resumed}.")
+    width = max(map(len, summary.counts), default=0)
+    for kind, count in summary.counts.items():
+        print(f"  {kind:<{width}}  {count:>6,}")
+    print(f"Check them in {out / 'report.html'}", flush=True)
+    for note in summary.notes:
+        complain(note, "note")
+    return give_up(summary.problems)

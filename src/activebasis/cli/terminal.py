@@ -1,0 +1,60 @@
+"""What a command says: results on standard output, and all else on standard error."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+COMPILING = "Compiling for this computer. This happens once; later runs start at once."
+
+
+def complain(message: str, level: str = "error") -> None:
+    """Print one line on standard error."""
+    print(f"{level}:", " ".join(message.splitlines()), file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    """Return "1 image" or "2 images"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def progress_bars() -> Iterator[None]:
+    """Show a bar for each stage of the work under way, if there is a terminal to show it on."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, TaskID
+
+    from activebasis.progress import listening
+
+    if not sys.stderr.isatty():
+        yield
+        return
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    tasks: dict[str, TaskID] = {}
+
+    def show(stage: str, done: int, total: int) -> None:
+        if stage not in tasks:
+            tasks[stage] = bars.add_task(stage)
+        bars.update(tasks[stage], completed=done, total=total)
+        if done == total:
+            bars.remove_task(tasks.pop(stage))
+
+    with bars, listening(show):
+        yield
+
+
+@contextmanager
+def compile_notice() -> Iterator[None]:
+    """Explain the wait, once, if Numba compiles a kernel that it finds in no cache."""
+    from numba.core import event
+
+    class Notice(event.Listener):  # type: ignore[misc]
+        on_end = staticmethod(lambda _: None)
+
+        def on_start(self, _: object) -> None:
+            say_once()
+
+    say_once = cache(lambda: print(COMPILING, file=sys.stderr))
+    with event.install_listener("numba:compile", Notice()):
+        yield

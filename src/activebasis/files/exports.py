@@ -1,0 +1,146 @@
+"""One image's objects in the formats of other tools.
+
+ImageJ, QuPath, COCO and YOLO all measure from the corner of the top-left pixel, where
+detections measure from its centre.
+"""
+
+import io
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+import roifile
+import tifffile
+
+from activebasis.arrays import Array
+from activebasis.maps.layer import pose_matrices
+from activebasis.simulate import render
+
+TO_CORNER = 0.5
+DECIMALS = 3
+UNIT_BOX = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    """What was found on one page, best first."""
+
+    table: Mapping[str, Array]
+    """The columns of detections.csv."""
+    outlines: Sequence[Array]
+    kinds: Sequence[str]
+    """All the model's kinds, in the order that numbers them."""
+    shape: tuple[int, int]
+
+    def __iter__(self) -> Iterator[tuple[Json, Array]]:
+        """Yield each object's row, and its outline measured from the image's corner."""
+        for number, outline in enumerate(self.outlines):
+            row = {name: column[number].item() for name, column in self.table.items()}
+            yield row, (outline.astype(float) + TO_CORNER).round(DECIMALS)
+
+
+def label_image(outlines: Sequence[Array], shape: tuple[int, int]) -> Array:
+    """Return 0 for the ground and n where the nth outline covers most of a pixel, first on top."""
+    labels = np.zeros(shape, np.uint16 if len(outlines) < 2**16 else np.uint32)
+    for label, outline in reversed(list(enumerate(outlines, 1))):
+        left, top = np.floor(outline.min(axis=0)).astype(int).clip(0)
+        right, bottom = (np.ceil(outline.max(axis=0)).astype(int) + 1).clip(0)
+        view = labels[top:bottom, left:right]
+        view[render([outline - (left, top)], view.shape) >= 0.5] = label
+    return labels
+
+
+def labels_tiff(objects: Objects) -> bytes:
+    """Return the label image as a compressed TIFF."""
+    file = io.BytesIO()
+    tifffile.imwrite(file, label_image(objects.outlines, objects.shape), compression="zlib")
+    return file.getvalue()
+
+
+def imagej_zip(objects: Objects) -> bytes:
+    """Return a set of polygons for ImageJ's ROI Manager, each named by its kind and label."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for row, outline in objects:
+            name = f"{row['kind']}-{row['label']}"
+            roi = roifile.ImagejRoi.frompoints(outline, name=name, position=row["page"])
+            roi.roitype = roifile.ROI_TYPE.POLYGON
+            # A bare ZipInfo has a fixed date, so that the same results are the same bytes.
+            entry = zipfile.ZipInfo(name.replace("/", "_").replace("\\", "_") + ".roi")
+            archive.writestr(entry, roi.tobytes(), zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
+def geojson(objects: Objects) -> bytes:
+    """Return a feature collection of the objects that QuPath calls detections."""
+    features = [
+        {
+            "type": "Feature",
+            "geometry": {"type": "Polygon", "coordinates": [[*ring.tolist(), ring[0].tolist()]]},
+            "properties": {
+                "objectType": "detection",
+                "classification": {"name": row["kind"]},
+                "measurements": {k: float(v) for k, v in row.items() if not isinstance(v, str)},
+            },
+        }
+        for row, ring in objects
+    ]
+    return msgspec.json.encode({"type": "FeatureCollection", "features": features})
+
+
+def yolo_text(objects: Objects) -> bytes:
+    """Return a line for each object: its class, then its turned box's four corners from 0 to 1."""
+    lines = []
+    for row, _ in objects:
+        offsets = UNIT_BOX * (row["width"], row["height"]) @ pose_matrices(row["tilt"])[0].T
+        corners = (offsets + np.array([row["x"], row["y"]]) + TO_CORNER) / objects.shape[::-1]
+        numbers = " ".join(f"{value:.6f}" for value in corners.clip(0, 1).flat)
+        lines.append(f"{objects.kinds.index(row['kind'])} {numbers}\n")
+    return "".join(lines).encode()
+
+
+def yolo_names(kinds: Sequence[str]) -> Iterator[str]:
+    """Yield the `names` section of a YOLO data set's YAML file."""
+    yield "names:\n"
+    yield from (f"  {number}: {_json(kind)}\n" for number, kind in enumerate(kinds))
+
+
+def coco_annotations(objects: Objects) -> list[Json]:
+    """Return one image's annotations, which `coco_json` then numbers."""
+    annotations = []
+    for row, outline in objects:
+        low, high = outline.min(axis=0), outline.max(axis=0)
+        annotations.append(
+            {
+                "category_id": objects.kinds.index(row["kind"]) + 1,
+                "segmentation": [outline.ravel().tolist()],
+                "bbox": np.append(low, high - low).round(DECIMALS).tolist(),
+                "area": row["area"],
+                "iscrowd": 0,
+                "score": row["score"],
+            }
+        )
+    return annotations
+
+
+def coco_json(kinds: Sequence[str], images: Iterable[tuple[Json, list[Json]]]) -> Iterator[str]:
+    """Yield a COCO data set in pieces, from each image's description and annotations."""
+    described, count = [], 0
+    yield '{"annotations":['
+    for image_id, (image, annotations) in enumerate(images, 1):
+        described.append({"id": image_id, **image})
+        for annotation in annotations:
+            count += 1
+            yield "," * (count > 1) + _json({"id": count, "image_id": image_id, **annotation})
+    categories = [{"id": number, "name": kind} for number, kind in enumerate(kinds, 1)]
+    yield f'],"images":{_json(described)},"categories":{_json(categories)},'
+    yield '"info":{"description":"Found by activebasis"},"licenses":[]}\n'
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

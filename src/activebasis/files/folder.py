@@ -1,0 +1,58 @@
+"""A folder of results, which changes only once all of a run's files have been written."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+
+from activebasis.errors import InputError
+from activebasis.files.whole import Content, write_whole, writing
+from activebasis.names import MODEL, RUN_FOLDER
+
+
+class OccupiedError(InputError):
+    """A folder or file holds results that the caller has not asked to replace."""
+
+
+def claim(folder: Path, names: Iterable[str], *, overwrite: bool) -> None:
+    """Check, before any long work, that files of these names can be written and replace none."""
+    taken = [name for name in names if os.path.lexists(folder / name)]
+    if taken and not overwrite:
+        raise OccupiedError(f"{folder}: the folder already holds results ({taken[0]})")
+    with writing(folder):
+        (folder / RUN_FOLDER).mkdir(parents=True, exist_ok=True)
+        for place in (folder, folder / RUN_FOLDER):
+            tempfile.TemporaryFile(dir=place).close()
+
+
+def publish(folder: Path, *files: Iterable[tuple[str, Content]]) -> None:
+    """Write every file aside, then move them all in and remove those left from the last run."""
+    drafts, listing = folder / RUN_FOLDER / "drafts", folder / RUN_FOLDER / "written"
+    with writing(folder):
+        try:
+            names = []
+            for name, content in chain(*files):
+                write_whole(drafts / name, content)
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                names.append(name)
+            earlier = listing.read_text("utf-8", "replace").split("\0") if listing.exists() else []
+            write_whole(listing, ["\0".join(names)])
+            for name in names:
+                (drafts / name).replace(folder / name)
+        finally:
+            shutil.rmtree(drafts, ignore_errors=True)
+        # The model stays: `find` may well be reading the one that `learn` left here.
+        for name in set(earlier) - {*names, MODEL}:
+            _remove(folder.resolve(), name)
+
+
+def _remove(folder: Path, name: str) -> None:
+    """Remove a file, and the subfolders that this empties."""
+    path = (folder / name).resolve()
+    if folder in path.parents:
+        with suppress(OSError):
+            path.unlink()
+            os.removedirs(path.parent)

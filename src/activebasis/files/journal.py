@@ -1,0 +1,58 @@
+"""Each image's results, kept as they arrive so that an interrupted run can go on."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from activebasis.files.folder import OccupiedError
+from activebasis.files.whole import write_whole, writing
+from activebasis.names import RUN_FOLDER
+
+
+@dataclass(frozen=True)
+class Journal:
+    """One whole file for each finished image, so that none can be half kept or kept twice."""
+
+    folder: Path
+    """The folder of results."""
+
+    @property
+    def _entries(self) -> Path:
+        return self.folder / RUN_FOLDER / "journal"
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether an earlier run left work here."""
+        return any(self._entries.glob("[!.]*"))
+
+    def begin(self, identity: Mapping[str, str]) -> None:
+        """Start afresh, and note a digest of each thing that a resumed run must share."""
+        self.clear()
+        with writing(self.folder):
+            for subject, digest in identity.items():
+                write_whole(self.folder / RUN_FOLDER / subject, [digest])
+
+    def continues(self, identity: Mapping[str, str]) -> bool:
+        """Return whether a run was begun here; refuse one that was not of this identity."""
+        for subject, digest in identity.items():
+            note = self.folder / RUN_FOLDER / subject
+            if not note.is_file():
+                return False
+            if note.read_bytes() != digest.encode():
+                raise OccupiedError(f"{self.folder}: the run there differs in its {subject}")
+        return True
+
+    def clear(self) -> None:
+        """Forget every image."""
+        shutil.rmtree(self._entries, ignore_errors=True)
+
+    def __contains__(self, key: str) -> bool:
+        return (self._entries / key).is_file()
+
+    def __getitem__(self, key: str) -> bytes:
+        return (self._entries / key).read_bytes()
+
+    def __setitem__(self, key: str, content: bytes) -> None:
+        with writing(self.folder):
+            write_whole(self._entries / key, content)

@@ -1,0 +1,61 @@
+"""The model file: versioned JSON that mirrors the dataclasses, which check themselves."""
+
+import re
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.errors import InputError, require
+from activebasis.templates.template import Dictionary
+
+FORMAT = "activebasis"
+VERSION = 1
+"""Raised whenever an older release would misread a newer file."""
+MAX_BYTES = 200_000_000
+"""Far above any real model, and small enough that a video given by mistake is refused at once."""
+
+
+class _Header(msgspec.Struct):
+    format: str
+    version: int
+
+
+class _ModelFile(_Header):
+    dictionary: Dictionary
+
+
+def encode_model(dictionary: Dictionary) -> bytes:
+    """Return a model file's bytes: indented, with each list of numbers on one line."""
+    content = _ModelFile(FORMAT, VERSION, dictionary)
+    text = msgspec.json.format(msgspec.json.encode(content, enc_hook=lambda array: array.tolist()))
+    return re.sub(rb'\[\n[^][{}"]*\]', lambda row: b"".join(row[0].split()), text) + b"\n"
+
+
+def read_model(path: Path) -> Dictionary:
+    """Return what a model file holds, with every number checked before a kernel can read it."""
+    try:
+        require(path.stat().st_size <= MAX_BYTES, f"it is larger than {MAX_BYTES:,} bytes")
+        text = path.read_text(encoding="utf-8-sig")
+        header = msgspec.json.decode(text, type=_Header)
+        require(header.format == FORMAT, f"its format is {header.format!r}")
+        if header.version <= VERSION:
+            return msgspec.json.decode(text, type=_ModelFile, dec_hook=_array).dictionary
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not a model file, which is JSON in UTF-8") from None
+    except (msgspec.DecodeError, ValueError, LookupError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path}: the model file is damaged, or is not one: {error}") from None
+    raise InputError(
+        f"{path}: the model file is newer (version {header.version}) than this release reads "
+        f"(version {VERSION}); upgrade activebasis"
+    )
+
+
+def _array(_: type, values: object) -> Array:
+    array = np.array(values)
+    numbers = array.ndim and array.dtype.kind in "bif" and np.isfinite(array).all()
+    require(numbers, "a list of finite numbers is needed")
+    return array

@@ -1,0 +1,36 @@
+"""Files that are written whole or not at all."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from uuid import uuid4
+
+from activebasis.errors import InputError
+
+Content = bytes | Iterable[str]
+"""A file's bytes, or its text in pieces, so that a long one is never held in memory."""
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Word the system's failures, such as a full disk, as errors that name a path."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot write there: {error.strerror}") from None
+
+
+def write_whole(path: Path, content: Content) -> None:
+    """Write a file under another name and then rename it, so that no one sees half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.parent / f".{uuid4().hex}.part"
+    try:
+        with draft.open("wb") as file:
+            file.writelines([content] if isinstance(content, bytes) else map(str.encode, content))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
