@@ -5,6 +5,10 @@ import numpy as np
 from activebasis import simulate
 from activebasis.search.found import Found
 from activebasis.search.matches import Matches
+from activebasis.settings import Settings
+from activebasis.strokes.gabor import stroke_layer
+from activebasis.templates.sketch import Sketch
+from activebasis.templates.template import Dictionary, Template
 
 STROKES = 36
 
@@ -38,3 +42,16 @@ def found_at(truth, size, scores=None):
     sides = np.reshape([np.ptp(simulate.outline(k, size), axis=0) for k in truth.kind], (-1, 2))
     strokes = tuple(map(strokes_along, true_outlines(truth, size)))
     return Found(matches, *sides.T * truth.scale, truth.angle, np.zeros(len(truth), bool), strokes)
+
+
+def dictionary_of(shapes, size=60):
+    """Return a template for each kind in a mapping from kinds to the simulator's shapes."""
+    layer = stroke_layer(Settings().strokes)
+    templates = []
+    for kind, shape in shapes.items():
+        polygon = simulate.outline(shape, size)
+        dx, dy, angle, _, _ = strokes_along(polygon).T
+        channel = np.rint(angle * layer.turns / layer.period).astype(int) % layer.turns
+        sketch = Sketch(channel, dy, dx, np.linspace(1.5, 0.5, STROKES), np.zeros(STROKES))
+        templates.append(Template(sketch, 1.0, *np.ptp(polygon, axis=0), (1.0,), 0.5, kind))
+    return Dictionary(tuple(templates), Settings())

@@ -141,7 +141,9 @@ def scene(
         centres[row] = _claim_place(taken, points, overlap, rng)
         _paint(image, points + centres[row], INK + rng.uniform(-20, 20))
     image += rng.normal(0, noise, image.shape)
-    truth = Truth(np.array(kinds, str), *centres.T, 180 - (180 - angle) % 360, scale)
+    truth = Truth(
+        np.array(kinds, str), centres[:, 0], centres[:, 1], 180 - (180 - angle) % 360, scale
+    )
     return np.rint(image.clip(0, 255)).astype(np.uint8), truth
 
 
@@ -210,4 +212,5 @@ def _coverage(points: Array) -> Array:
     change = np.zeros((rows, columns + 1))
     np.add.at(change, (row, column), height * (column + 1 - middle))
     np.add.at(change, (row, column + 1), height * (middle - column))
-    return np.minimum(np.abs(np.cumsum(change, axis=1)), 1)
+    area: Array = np.minimum(np.abs(np.cumsum(change, axis=1)), 1)
+    return area

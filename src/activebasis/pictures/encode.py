@@ -21,6 +21,6 @@ def jpeg_bytes(rgb: Array) -> bytes:
     return cv2.imencode(".jpg", rgb[..., ::-1], options)[1].tobytes()
 
 
-def base64_text(data: bytes) -> str:
-    """Return bytes as text that needs no escaping in HTML or JSON."""
-    return base64.b64encode(data).decode("ascii")
+def png_url(rgb: Array) -> str:
+    """Return a picture as an address that holds it, for the `src` of an `<img>`."""
+    return "data:image/png;base64," + base64.b64encode(png_bytes(rgb)).decode("ascii")

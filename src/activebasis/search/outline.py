@@ -68,8 +68,8 @@ def _first_loop(strokes: Array, centre: Array, sides: Array, tilt: float) -> Arr
         if _signed_area(loop - centre) > LEAST_FILL * sides.prod():
             return loop
     turn = np.linspace(0, 2 * np.pi, POINTS, endpoint=False)
-    loop = np.stack([np.cos(turn), np.sin(turn)], axis=1) * (sides / 2) @ axes.T + centre
-    return loop
+    ellipse: Array = np.stack([np.cos(turn), np.sin(turn)], axis=1) * (sides / 2) @ axes.T + centre
+    return ellipse
 
 
 def _link_costs(strokes: Array) -> Array:
@@ -124,7 +124,7 @@ def _fit_edge(pixels: Array, colour: tuple[float, ...], loop: Array, sides: Arra
         gain = np.minimum(gain, np.sqrt(np.abs(gain))) - PULL * places**2
         path = _best_path(gain, STIFFNESS * (reach / STEPS / spacing) ** 2)
         loop = loop + normals * _smooth(reach * places[path])[:, None]
-    return loop / zoom + origin
+    return np.asarray(loop / zoom + origin)
 
 
 def _crop(

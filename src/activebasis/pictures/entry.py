@@ -1,0 +1,134 @@
+"""What the report keeps of one page, within a budget that the run's pages share."""
+
+from collections.abc import Sequence
+
+import cv2
+import msgspec
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.pictures.encode import jpeg_bytes
+from activebasis.pictures.pen import bar_ends
+from activebasis.pictures.tones import to_rgb, tone_range
+from activebasis.search.found import Found
+from activebasis.templates.template import Dictionary
+
+RUN_PIXELS = 100_000_000
+"""Pixels of all the thumbnails of a run: 10 to 25 MB as JPEG."""
+THUMBNAIL_PIXELS = (64**2, 2500**2)
+"""Fewest and most pixels of one thumbnail."""
+RUN_SKETCHES = 40_000
+"""Matches whose strokes and outlines a run keeps, at about 400 bytes each; the rest are boxes."""
+CLOSE_CALLS = 12
+"""Matches shown on each side of the threshold."""
+LONGEST_SIDE = 16_000
+"""Browsers draw no longer picture."""
+CROP_PIXELS = 96**2
+CROP_MARGIN = 1.6
+"""Side of a crop over that of its object, to show what lies around it."""
+
+
+class Picture(msgspec.Struct, frozen=True):
+    """Part of a page, perhaps reduced."""
+
+    box: tuple[int, int, int, int]
+    """Left, top, width and height on the page."""
+    jpeg: bytes
+
+
+class Mark(msgspec.Struct, frozen=True, array_like=True):
+    """One match. It is stored as a list, whose order the page's script relies on."""
+
+    template: int
+    score: float
+    """Cut to the slider's three decimals, so that a count there is that of `--min-score`."""
+    accepted: bool
+    x: float
+    y: float
+    width: float
+    height: float
+    tilt: int
+    unit: float = 0.0
+    """Pixels in one step of `strokes` and `outline`, which are int8 pairs x, y from the centre."""
+    strokes: bytes = b""
+    outline: bytes = b""
+    crop: Picture | None = None
+    """A sharper picture than the thumbnail, for a match near the threshold."""
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """One page of the report."""
+
+    name: str
+    page: int
+    thumbnail: Picture
+    marks: list[Mark]
+
+
+def page_entry(
+    name: str,
+    page: int,
+    pixels: Array,
+    dictionary: Dictionary,
+    found: Found,
+    accepted: Array,
+    outlines: Sequence[Array] | None,
+    pages_in_run: int,
+) -> Entry:
+    """Return a page's entry. `found` holds rejected matches too; `outlines` only the accepted."""
+    tones = tone_range(pixels)
+    rows, columns = pixels.shape[:2]
+    budget = int(np.clip(RUN_PIXELS / pages_in_run, *THUMBNAIL_PIXELS))
+    thumbnail = _picture(pixels, tones, (0, 0, columns, rows), budget)
+
+    kept, rejected = np.flatnonzero(accepted), np.flatnonzero(np.logical_not(accepted))
+    marks = [_mark(found, row, bool(accepted[row])) for row in range(len(found))]
+    outline_of = dict(zip(kept, outlines, strict=True)) if outlines else {}
+    for row in np.concatenate([kept, rejected])[: RUN_SKETCHES // pages_in_run]:
+        marks[row] = _sketched(marks[row], found.strokes[row], outline_of.get(row))
+    if rows * columns > budget:
+        # A run's closest calls spread over its pages, so that each need keep only a few.
+        count = int(np.clip(10 * CLOSE_CALLS / pages_in_run, 1, CLOSE_CALLS))
+        for row in (*kept[-count:], *rejected[:count]):
+            crop = _picture(pixels, tones, _box_around(marks[row], columns, rows), CROP_PIXELS)
+            marks[row] = msgspec.structs.replace(marks[row], crop=crop)
+    return Entry(name, page, thumbnail, marks)
+
+
+def _mark(found: Found, row: int, accepted: bool) -> Mark:
+    matches = found.matches
+    score = int(matches.score[row] * 1000) / 1000
+    box = (matches.x, matches.y, found.width, found.height)
+    x, y, width, height = (round(float(column[row]), 1) for column in box)
+    template, tilt = int(matches.template[row]), round(float(found.tilt[row]))
+    return Mark(template, score, accepted, x, y, width, height, tilt)
+
+
+def _sketched(mark: Mark, strokes: Array, outline: Array | None) -> Mark:
+    ends = bar_ends(*strokes.T[:4]).reshape(-1, 2)
+    points = np.vstack([ends] if outline is None else [ends, outline]) - (mark.x, mark.y)
+    unit = float(np.ceil(np.abs(points).max(initial=1) / 127 * 1000) / 1000)
+    steps = np.rint(points / unit).astype(np.int8)
+    bars, loop = steps[: len(ends)].tobytes(), steps[len(ends) :].tobytes()
+    return msgspec.structs.replace(mark, unit=unit, strokes=bars, outline=loop)
+
+
+def _box_around(mark: Mark, columns: int, rows: int) -> tuple[int, int, int, int]:
+    half = CROP_MARGIN * max(mark.width, mark.height) / 2 + 1
+    centre, last = np.array([mark.x, mark.y]), (columns - 1, rows - 1)
+    left, top, right, bottom = np.clip([centre - half, centre + half], 0, last).astype(int).flat
+    return int(left), int(top), int(right - left + 1), int(bottom - top + 1)
+
+
+def _picture(
+    pixels: Array, tones: tuple[float, float], box: tuple[int, int, int, int], budget: int
+) -> Picture:
+    """Return part of a page, reduced to at most `budget` pixels."""
+    left, top, width, height = box
+    zoom = min(1, np.sqrt(budget / (width * height)), LONGEST_SIDE / max(width, height))
+    # Skipping pixels first bounds the work, and still leaves four or more to average.
+    step = max(min(int(0.5 / zoom), width, height), 1)
+    part = pixels[top : top + height, left : left + width][step // 2 :: step, step // 2 :: step]
+    size = max(int(width * zoom), 1), max(int(height * zoom), 1)
+    reduced = cv2.resize(to_rgb(part, tones), size, interpolation=cv2.INTER_AREA)
+    return Picture(box, jpeg_bytes(reduced))
