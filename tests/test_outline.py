@@ -1,0 +1,144 @@
+"""Outlines recover planted shapes from strokes that are shifted, jittered and incomplete."""
+
+import dataclasses
+import itertools
+
+import cv2
+import numpy as np
+import planted
+import pytest
+from scipy.sparse.csgraph import shortest_path
+
+from activebasis import simulate
+from activebasis.search import edge
+from activebasis.search.outline import _cheapest_tour, _hull, measure_outline, trace_outlines
+from activebasis.templates.template import GRAY
+
+
+def rough(found, size=60):
+    rng = np.random.default_rng(0)
+    shift, jitter = np.array([[1.5, -1, 0, 0, 0], [0.7, 0.7, 0, 0, 0]]) * size / 60
+    moved = (s + rng.normal(shift, jitter, s.shape) for s in found.strokes)
+    return dataclasses.replace(found, strokes=tuple(s[rng.random(len(s)) > 0.1] for s in moved))
+
+
+def worst_iou(outlines, polygons, shape):
+    covers = (
+        [simulate.render([one], shape[:2]) for one in pair]
+        for pair in zip(outlines, polygons, strict=True)
+    )
+    return min(np.minimum(*pair).sum() / np.maximum(*pair).sum() for pair in covers)
+
+
+def discs(xs, size, shape=(80, 120)):
+    """Return a picture of discs along the middle row, rough matches of them, and their outlines."""
+    one = np.ones(len(xs))
+    truth = simulate.Truth(np.full(len(xs), "disc"), xs * one, one * shape[0] / 2, 0 * one, one)
+    polygons = planted.true_outlines(truth, size)
+    return simulate.render(polygons, shape), rough(planted.found_at(truth, size), size), polygons
+
+
+@pytest.mark.parametrize("name", simulate.SHAPES)
+def test_every_shape_is_traced_in_noise_and_clutter(name):
+    image, truth = simulate.scene({name: 4}, clutter=8, noise=10)
+    outlines = trace_outlines(image, rough(planted.found_at(truth, 60)), GRAY)
+    assert worst_iou(outlines, planted.true_outlines(truth, 60), image.shape) > 0.9
+
+
+@pytest.mark.parametrize(("size", "tolerance"), [(10, 0.06), (40, 0.015), (500, 0.01)])
+def test_a_disc_keeps_its_area_and_place(size, tolerance):
+    image, found, _ = discs([size + 0.3], size, (2 * size, 2 * size))
+    (outline,) = trace_outlines(image, found, GRAY)
+    assert measure_outline(outline)[0] == pytest.approx(np.pi * size**2 / 4, rel=tolerance)
+    assert outline.mean(axis=0) == pytest.approx((size + 0.3, size), abs=0.1 + size / 1000)
+
+
+def test_blur_does_not_shrink_a_ball():
+    y, x = np.indices((80, 120))
+    ball = np.sqrt(np.maximum(8**2 - (x - 60) ** 2 - (y - 40) ** 2, 0))
+    (outline,) = trace_outlines(cv2.GaussianBlur(ball, (0, 0), 2), discs([60], 16)[1], GRAY)
+    assert measure_outline(outline)[1] == pytest.approx(16, rel=0.08)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda image: 1 - image,
+        lambda image: image * 1e-9,
+        lambda image: (image * 60000).astype(np.uint16),
+        lambda image: np.dstack([image, 1 - image, 0 * image]),
+        lambda image: np.where(np.arange(120) == 33, np.nan, image),
+    ],
+)
+def test_tone_range_and_polarity_do_not_matter(change):
+    image, found, polygons = discs([60], 40)
+    assert worst_iou(trace_outlines(change(image), found, (1, -1, 0)), polygons, image.shape) > 0.98
+
+
+def test_touching_objects_keep_their_own_outlines():
+    image, found, polygons = discs([32, 60, 88], 30)
+    assert worst_iou(trace_outlines(image, found, GRAY), polygons, image.shape) > 0.93
+
+
+def test_the_border_cuts_an_outline():
+    image, found, polygons = discs([3, 118], 40)
+    outlines = trace_outlines(image, found, GRAY)
+    assert (outlines[0][:, 0].min(), outlines[1][:, 0].max()) == (-0.5, 119.5)
+    assert worst_iou(outlines, polygons, image.shape) > 0.95
+
+
+def test_inner_strokes_and_a_neighbours_are_passed_over():
+    image, found, polygons = discs([60], 40)
+    extra = [[60, 40, 0, 8, 1], [55, 33, 40, 8, 1], [66, 45, 90, 8, 1], [100, 40, 90, 8, 1]]
+    found = dataclasses.replace(found, strokes=(np.vstack([found.strokes[0], extra]),))
+    assert worst_iou(trace_outlines(image, found, GRAY), polygons, image.shape) > 0.98
+
+
+@pytest.mark.parametrize("count", [0, 2, 8])
+def test_strokes_that_enclose_nothing_start_from_the_box(count):
+    image, found, polygons = discs([60], 40)
+    found = dataclasses.replace(found, strokes=(found.strokes[0][:count],))
+    assert worst_iou(trace_outlines(image, found, GRAY), polygons, image.shape) > 0.98
+
+
+@pytest.mark.parametrize("tone", [0, np.nan])
+def test_with_no_edge_the_strokes_decide(tone):
+    image, found, polygons = discs([60], 40)
+    assert worst_iou(trace_outlines(0 * image + tone, found, GRAY), polygons, image.shape) > 0.8
+
+
+@pytest.mark.parametrize("angle", [0, 25, 90, -140])
+def test_a_rectangle_is_measured_by_its_sides(angle):
+    rectangle = simulate.outline([(0, 0), (5, 0), (5, 2), (0, 2)], 50, 30_000, 7, angle)
+    assert measure_outline(rectangle) == pytest.approx((1000, 50, 20))
+    assert measure_outline(rectangle[::-1]) == pytest.approx((1000, 50, 20))
+
+
+def test_an_outline_cut_down_to_a_point_measures_nothing():
+    assert measure_outline(np.full((96, 2), -0.5)) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_tour_is_made_of_shortest_paths(seed):
+    points = np.random.default_rng(seed).normal(size=60).view(complex)
+    costs, hull = np.abs(points - points[:, None]) ** 2, _hull(points)
+    expected = []
+    for end, start in zip(np.roll(hull, 1), hull, strict=True):
+        closed = list({*hull, *expected} - {start, end})
+        graph = costs.copy()
+        graph[closed] = graph[:, closed] = np.inf
+        previous = shortest_path(graph, indices=start, return_predecessors=True)[1]
+        while end != start:
+            expected.append(end)
+            end = previous[end]
+    assert len(expected) > len(hull)
+    assert _cheapest_tour(costs, hull).tolist() == expected
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_best_path_is_the_best_of_all(seed):
+    gain = np.random.default_rng(seed).normal(size=(4, 3))
+    laps = gain[[2, 3, 0, 1, 2, 3, 0, 1]]
+    paths = np.array(list(itertools.product(range(3), repeat=8)))
+    totals = laps[np.arange(8), paths].sum(axis=1) - 0.4 * (np.diff(paths) ** 2).sum(axis=1)
+    assert edge._best_path(gain, 0.4).tolist() == paths[totals.argmax(), 2:6].tolist()
