@@ -15,7 +15,7 @@ from activebasis.templates.template import Dictionary
 
 RUN_PIXELS = 100_000_000
 """Pixels of all the thumbnails of a run: 10 to 25 MB as JPEG."""
-THUMBNAIL_PIXELS = (64**2, 2500**2)
+THUMBNAIL_PIXELS = (64**2, 3000**2)
 """Fewest and most pixels of one thumbnail."""
 RUN_SKETCHES = 40_000
 """Matches whose strokes and outlines a run keeps, at about 400 bytes each; the rest are boxes."""

@@ -49,7 +49,7 @@ def fit_edge(pixels: Array, colour: tuple[float, ...], loop: Array, shorter: flo
         # The root keeps a neighbour's far stronger edge from drawing the loop away.
         gain = np.minimum(gain, np.sqrt(np.abs(gain))) - PULL * PLACES**2
         path = _best_path(gain, STIFFNESS * (reach * STEP / spacing) ** 2)
-        loop = loop + normals * _smooth(reach * PLACES[path])
+        loop = loop + normals * _smooth(reach * _between_places(polarity * slopes, path))
     loop, normals, spacing = _evenly(loop)
     radius = max(2 * signed_area(loop) / (POINTS * spacing), 1)
     profile = polarity * _slopes(plane, loop[::3], radius * normals[::3]).sum(axis=0)
@@ -107,6 +107,15 @@ def _slopes(plane: Array, loop: Array, reaches: Array) -> Array:
     x, y = where.real.astype(np.float32), where.imag.astype(np.float32)
     tones = cv2.remap(plane, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
     return (tones[:, 2:] - tones[:, :-2]).astype(float)
+
+
+def _between_places(slopes: Array, path: Array) -> Array:
+    """Return the path's places, each moved by at most half a step to the top of a parabola."""
+    inner = path.clip(1, len(PLACES) - 2)
+    before, at, after = slopes[np.arange(POINTS), inner + np.array([[-1], [0], [1]])]
+    shift = (after - before) / np.maximum(4 * at - 2 * (before + after), 1e-6)
+    places: Array = PLACES[path] + STEP * shift.clip(-0.5, 0.5)
+    return places
 
 
 def _lost_to_blur(profile: Array, radius: float) -> float:
