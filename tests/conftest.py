@@ -2,6 +2,9 @@ from pathlib import Path
 
 import pytest
 
+import activebasis as ab
+from activebasis.cli.main import main
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 ABSENT = "needs the data in ../shared, which is not part of the repository"
 
@@ -12,6 +15,39 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip(ABSENT)
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def pond():
+    """A small scene of 4 fish and 3 leaves, with its truth."""
+    counts = {"fish": 4, "leaf": 3}
+    return ab.simulate.scene(counts, size=44, image_shape=(180, 240), scales=(1, 1), seed=1)
+
+
+@pytest.fixture(scope="session")
+def pond_model(pond):
+    """A model of the pond's two kinds, from an upright example of each."""
+    examples = []
+    for kind in ("fish", "leaf"):
+        upright = {"size": 44, "image_shape": (90, 90), "angles": (0, 0), "scales": (1, 1)}
+        image, truth = ab.simulate.scene({kind: 1}, **upright, seed=3)
+        corners = ab.simulate.outline(kind, 44, truth.x[0] + 0.5, truth.y[0] + 0.5)
+        low, high = corners.min(axis=0), corners.max(axis=0)
+        examples.append(ab.Example(image, (*low, *(high - low)), kind))
+    return ab.learn(pond[0], examples=examples)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Run a command in an empty folder, and return its exit status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run
 
 
 def pytest_runtest_setup(item):

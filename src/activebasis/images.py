@@ -146,7 +146,7 @@ def _pages_in(path: Path) -> list[Page]:
     # Whatever is wrong with a file that is no sound TIFF, reading its first page will say.
     with suppress(Exception), tifffile.TiffFile(path) as tiff:
         for index, frame in enumerate(tiff.pages):
-            tags = frame.keyframe
+            tags = frame.aspage()
             if not (tags.is_reduced or tags.is_mask):  # Thumbnails and a map's overviews.
                 pages.append(replace(first, index=index, flaw=_flaw(tags)))
     return pages or [first]

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from scipy.spatial import KDTree
 
 from activebasis import __version__
 from activebasis.api.detections import Detections
@@ -39,10 +40,12 @@ class Job:
     controls: Mapping[str, Any] = field(default_factory=dict)
     """Arguments of `Model.find`."""
     formats: Sequence[str] = ()
+    near_misses: bool = True
+    """Whether the report shows what fell just short of the threshold."""
 
     def identity(self) -> dict[str, str]:
         """Return a digest of each thing that results depend on, the images aside."""
-        options = (self.controls, sorted(set(self.formats)))
+        options = (self.controls, sorted(set(self.formats)), self.near_misses)
         return {
             "model": _digest(encode_model(self.model.dictionary)),
             "options": _digest(options),
@@ -123,8 +126,8 @@ def _search(job: Job, pages_in_run: int, task: tuple[str, Page, str]) -> tuple[s
     key, page, stem = task
     try:
         pixels = page.read()
-        found, accepted = _with_near_misses(job, replace(page, source=pixels))
-        record = record_of(found, stem, job.formats, pages_in_run, accepted)
+        found = job.model.find(replace(page, source=pixels), **job.controls)
+        record = record_of(found, stem, job.formats, pages_in_run, _near_misses(job, found))
     except InputError as error:
         return key, str(error)
     except MemoryError:
@@ -137,14 +140,20 @@ def _search(job: Job, pages_in_run: int, task: tuple[str, Page, str]) -> tuple[s
     return key, record
 
 
-def _with_near_misses(job: Job, page: Page) -> tuple[Detections, Array]:
-    """Return the matches down to a little below the threshold, and which of them count."""
+def _near_misses(job: Job, found: Detections) -> Detections:
+    """Return the matches a little below the threshold, on ground that nothing found has taken.
+
+    They need a search of their own: a lower threshold admits rivals, which can change the count.
+    """
     asked = job.controls.get("min_score")
     limits = np.array([t.threshold if asked is None else asked for t in job.model.templates])
-    lowered = {"min_score": NEAR_MISS * limits.min(initial=1), "max_count": None}
-    found = job.model.find(page, **{**job.controls, **lowered})
-    accepted = found.score >= limits[found.template]
-    return found, accepted & (accepted.cumsum() <= (job.controls.get("max_count") or np.inf))
+    if not job.near_misses or not limits.any() or len(found) == job.controls.get("max_count"):
+        return found[:0]
+    lowered = {"min_score": NEAR_MISS * limits.min(), "max_count": None}
+    wider = job.model.find(found.source, **{**job.controls, **lowered})
+    distance, _ = KDTree(np.c_[found.x, found.y]).query(np.c_[wider.x, wider.y])
+    apart = distance > np.minimum(wider.width, wider.height) / 2
+    return wider[apart & (wider.score < limits[wider.template])]
 
 
 def _key(page: Page, stem: str) -> str:

@@ -127,7 +127,9 @@ class Detections:
     def to_array(self) -> Array:
         """Return the table as a structured array, with a field for each column."""
         table = self.to_table()
-        return np.asarray(np.rec.fromarrays(list(table.values()), names=list(table)))
+        return np.asarray(
+            np.rec.fromarrays(table.values(), [(k, v.dtype) for k, v in table.items()])
+        )
 
     def label_image(self) -> Array:
         """Return (rows, columns): each object's `label` inside its outline, and 0 elsewhere."""

@@ -11,7 +11,6 @@ import msgspec
 import numpy as np
 
 from activebasis.api.detections import COLUMNS, Detections
-from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.files import exports
 from activebasis.files.folder import claim, publish
@@ -22,6 +21,8 @@ from activebasis.names import Export
 from activebasis.parallel import each
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.report import Entry, page_entry, render_report
+from activebasis.search.found import Found
+from activebasis.search.matches import Matches
 from activebasis.templates.template import Dictionary
 from activebasis.units import PixelSize
 
@@ -105,27 +106,35 @@ def record_of(
     stem: str,
     formats: Collection[str],
     pages_in_run: int,
-    accepted: Array | None = None,
+    rejected: Detections | None = None,
 ) -> Record:
-    """Return one page's share of the files. Matches not accepted appear only in the report."""
+    """Return one page's share of the files. Rejected matches appear only in the report."""
     name, index, pixels = found.source.name, found.source.index, found.source.read()
-    accepted = np.ones(len(found), bool) if accepted is None else accepted
-    kept = replace(found, source=Page(pixels, name, index))[accepted]
-    table = kept.to_table()
-    objects = exports.Objects(table, kept.outlines, kept.dictionary.kinds, kept.shape)
+    found = replace(found, source=Page(pixels, name, index))  # Decoded once for all that follows.
+    table = found.to_table()
+    objects = exports.Objects(table, found.outlines, found.dictionary.kinds, found.shape)
     files = {
         f"{kind}/{stem}{suffix}": encode(objects)
         for kind, (suffix, encode) in PER_PAGE.items()
         if kind in formats
     }
     if "overlay" in formats:
-        files[f"overlay/{stem}.png"] = png_bytes(kept.draw())
+        files[f"overlay/{stem}.png"] = png_bytes(found.draw())
+    shown = _joined(found.found, rejected.found) if rejected else found.found
+    accepted = np.arange(len(shown)) < len(found)
     entry = page_entry(
-        name, index, pixels, kept.dictionary, found.found, accepted, kept.outlines, pages_in_run
+        name, index, pixels, found.dictionary, shown, accepted, found.outlines, pages_in_run
     )
     rows = csv_text(zip(*(column.tolist() for column in table.values()), strict=True))
     annotations = exports.coco_annotations(objects) if "coco" in formats else []
-    return Record(name, index, kept.shape, rows, kept.counts, entry, annotations, files)
+    return Record(name, index, found.shape, rows, found.counts, entry, annotations, files)
+
+
+def _joined(first: Found, second: Found) -> Found:
+    columns = vars(first).items()
+    arrays = {k: np.append(v, vars(second)[k]) for k, v in columns if isinstance(v, np.ndarray)}
+    matches = Matches.join([first.matches, second.matches])
+    return Found(matches=matches, strokes=first.strokes + second.strokes, **arrays)
 
 
 def result_files(

@@ -1,5 +1,6 @@
 """`activebasis find`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from activebasis.cli import options
 from activebasis.cli.terminal import complain
+from activebasis.errors import require
 
 
 def find(
@@ -34,6 +36,9 @@ def find(
     inverted: options.Inverted = None,
     exports: options.Exports = None,
     pixel_size: options.PixelLength = None,
+    rejected: Annotated[
+        bool, typer.Option(help="Search again for the near misses that the report shows.")
+    ] = True,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with an interrupted run in the same folder.")
     ] = False,
@@ -56,9 +61,12 @@ def find(
             scales=options.number_range("--scales", scales),
             pixel_size=pixel_size,
         )
-    allowed = None if region is None else options.numbers(region, 4) or read_mask(region)
+        box = options.numbers(region or "", 4)
+        clear = not region or box or "," not in region or os.path.exists(region)
+        require(clear, f"--region is LEFT,TOP,WIDTH,HEIGHT or a file, not {region!r}")
+    allowed = box or (read_mask(region) if region else None)
     switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
-    job = Job(load(model), {**checked, **switches, "region": allowed}, exports or ())
+    job = Job(load(model), {**checked, **switches, "region": allowed}, exports or (), rejected)
     pages, problems = running.gather(images)
     resume = resume and Journal(out).continues(job.identity())
     running.claim_results(out, job.formats, overwrite=overwrite or resume)

@@ -1,0 +1,184 @@
+"""Each export, read back by the library that its users have."""
+
+import csv
+import errno
+import json
+import os
+from dataclasses import replace
+
+import numpy as np
+import planted
+import pytest
+import roifile
+import shapely
+import tifffile
+import yaml
+from PIL import Image
+from pycocotools.coco import COCO
+
+import activebasis as ab
+from activebasis.api.results import file_stems
+from activebasis.files.exports import label_image
+from activebasis.images import Page
+from activebasis.names import Export
+from activebasis.units import PixelSize
+
+IMAGE, TRUTH = ab.simulate.scene({"fish": 3, "heart": 2}, image_shape=(200, 300))
+DICTIONARY = planted.dictionary_of({"fish": "fish", "=heart": "heart", "none": "disc"})
+FOUND = ab.Detections(Page(IMAGE, "=a.png"), IMAGE.shape, DICTIONARY, planted.found_at(TRUTH, 60))
+FROM_CORNER = [shapely.Polygon(outline + 0.5) for outline in planted.true_outlines(TRUTH, 60)]
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("out")
+    ab.export(replace(FOUND, pixel_size=PixelSize.parse("0.5 µm")), folder, *Export)
+    return folder
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def files_in(folder):
+    paths = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def assert_centres(centres):
+    """Half a pixel too few or too many would show in the mean."""
+    errors = np.subtract(centres, [polygon.centroid.coords[0] for polygon in FROM_CORNER])
+    assert np.abs(errors.mean(axis=0)).max() < 0.2
+    assert np.abs(errors).max() < 1
+
+
+def test_the_tables_hold_every_object_and_every_kind_as_text(out):
+    rows = rows_of(out / "detections.csv")
+    assert ",".join(rows[0]).startswith("image,page,kind,template,x,y,angle,scale,width,height,sc")
+    np.testing.assert_allclose([float(row["angle"]) for row in rows], TRUTH.angle, atol=1e-3)
+    np.testing.assert_allclose([float(row["x_um"]) for row in rows], TRUTH.x / 2, atol=1e-3)
+    areas = [polygon.area / 4 for polygon in FROM_CORNER]
+    np.testing.assert_allclose([float(row["area_um2"]) for row in rows], areas, rtol=0.08)
+    assert [list(row.values()) for row in rows_of(out / "counts.csv")] == [
+        ["'=a.png", "0", "fish", "3"],
+        ["'=a.png", "0", "'=heart", "2"],
+        ["'=a.png", "0", "none", "0"],
+    ]
+
+
+def test_labels(out):
+    labels = tifffile.imread(out / "labels/=a.tif")
+    assert_centres([np.argwhere(labels == n).mean(axis=0)[::-1] + 0.5 for n in FOUND.label])
+    np.testing.assert_allclose(np.bincount(labels.ravel())[1:], FOUND.area, rtol=0.02)
+
+
+def test_the_better_of_two_objects_has_the_pixels_that_they_share():
+    square = np.array([[0, 0], [2, 0], [2, 2], [0, 2]]) - 0.5
+    labels = label_image([square, square + 1], (3, 3))
+    assert labels.tolist() == [[1, 1, 0], [1, 1, 2], [0, 2, 2]]
+
+
+def test_imagej(out):
+    rois = roifile.roiread(out / "imagej/=a.zip")
+    assert [roi.name for roi in rois] == ["fish-1", "fish-2", "fish-3", "=heart-4", "=heart-5"]
+    assert_centres([shapely.Polygon(roi.coordinates()).centroid.coords[0] for roi in rois])
+
+
+def test_geojson(out):
+    text = (out / "geojson/=a.geojson").read_text()
+    assert_centres([polygon.centroid.coords[0] for polygon in shapely.from_geojson(text).geoms])
+    last = json.loads(text)["features"][-1]["properties"]
+    assert (last["objectType"], last["classification"]["name"]) == ("detection", "=heart")
+    assert last["measurements"]["score"] == FOUND.score[-1]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
+def test_coco(out):
+    coco = COCO(out / "coco.json")
+    objects = coco.loadAnns(coco.getAnnIds(imgIds=[1]))
+    assert [coco.cats[one["category_id"]]["name"] for one in objects] == FOUND.kind.tolist()
+    assert_centres([np.argwhere(coco.annToMask(one)).mean(axis=0)[::-1] + 0.5 for one in objects])
+    for one, outline in zip(objects, FOUND.outlines, strict=True):
+        bounds = np.cumsum(np.reshape(one["bbox"], (2, 2)), axis=0).ravel()
+        np.testing.assert_allclose(bounds, shapely.Polygon(outline + 0.5).bounds, atol=0.01)
+
+
+def test_yolo(out):
+    rows = np.loadtxt(out / "yolo/=a.txt")
+    names = yaml.safe_load((out / "yolo/names.yaml").read_text())["names"]
+    assert [names[number] for number in rows[:, 0]] == FOUND.kind.tolist()
+    for corners, polygon in zip(rows[:, 1:].reshape(-1, 4, 2), FROM_CORNER, strict=True):
+        box = shapely.Polygon(corners * (300, 200))
+        assert polygon.difference(box).area < 0.002 * polygon.area
+        assert not box.buffer(-0.1).contains(polygon)
+
+
+def test_overlay(out):
+    np.testing.assert_array_equal(Image.open(out / "overlay/=a.png"), FOUND.draw())
+
+
+def test_an_image_with_nothing_in_it_has_every_file_too(out, tmp_path):
+    ab.export(FOUND[:0], tmp_path, *Export)
+    assert files_in(tmp_path).keys() == files_in(out).keys()
+    assert not rows_of(tmp_path / "detections.csv")
+    assert not COCO(tmp_path / "coco.json").anns
+
+
+def test_no_two_pages_share_a_file():
+    named = ["in/a/x.png", "in/b/x.png", "in/b/X.jpg", "in/../in/s.tif", "in/y.png", "in/y.png"]
+    pages = [*(Page(IMAGE, name) for name in named), Page(IMAGE, named[3], 1)]
+    assert file_stems(pages) == ["a/x", "b/x.png", "b/X.jpg", "s-page0", "y", "y~2", "s-page1"]
+
+
+def test_results_are_replaced_only_when_asked_and_then_wholly(tmp_path):
+    ab.export(FOUND, tmp_path, "labels", "yolo")
+    (tmp_path / "labels/mine.tif").touch()
+    with pytest.raises(ab.InputError, match="already holds results"):
+        ab.export(FOUND[:1], tmp_path)
+    ab.export(FOUND[:1], tmp_path, overwrite=True)
+    assert len(rows_of(tmp_path / "detections.csv")) == 1
+    assert not (tmp_path / "yolo").exists()
+    assert os.listdir(tmp_path / "labels") == ["mine.tif"]
+
+
+def test_a_disk_that_fills_midway_leaves_earlier_results_whole(tmp_path, monkeypatch):
+    ab.export(FOUND, tmp_path)
+    before, room = files_in(tmp_path), [None, None]
+
+    def fill(_):
+        if not room:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        room.pop()
+
+    monkeypatch.setattr(os, "fsync", fill)
+    with pytest.raises(ab.InputError, match="cannot write there: No space left"):
+        ab.export(FOUND[:1], tmp_path, overwrite=True)
+    assert files_in(tmp_path) == before
+
+
+@pytest.mark.parametrize("text", ["0.65", "0,65um", "0um", "-1um", "1 furlong", "nanum", "1e999m"])
+def test_an_unclear_pixel_size_is_refused(text):
+    with pytest.raises(ab.InputError, match="pixel"):
+        PixelSize.parse(text)
+
+
+def test_examples_from_imagej_selections(tmp_path):
+    box = roifile.ImagejRoi(roitype=roifile.ROI_TYPE.OVAL, left=10, top=20, right=40, bottom=60)
+    polygon = roifile.ImagejRoi.frompoints([[5, 6], [25.5, 6], [10, 16]], name="p", position=1)
+    roifile.roiwrite(tmp_path / "RoiSet.zip", [box, polygon])
+    examples = ab.examples_from_rois([IMAGE, IMAGE], tmp_path / "RoiSet.zip", "cell")
+    assert [(e.image.name, e.box, e.kind) for e in examples] == [
+        ("image-0", (10, 20, 30, 40), "cell"),
+        ("image-1", (5, 6, 20.5, 10), "cell"),
+    ]
+    roifile.ImagejRoi(roitype=roifile.ROI_TYPE.LINE, x2=5, y2=5).tofile(tmp_path / "line.roi")
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "RoiSet.zip").read_bytes()[:50])
+    (tmp_path / "cut.roi").write_bytes(polygon.tobytes()[:70])
+    for name, cause in (
+        ("line.roi", "not an area"),
+        ("cut.zip", "damaged"),
+        ("cut.roi", "damaged"),
+    ):
+        with pytest.raises(ab.InputError, match=f"{name}: .*{cause}"):
+            ab.examples_from_rois(IMAGE, tmp_path / name)

@@ -1,0 +1,160 @@
+"""Files as users keep them."""
+
+import json
+import os
+import pickle
+import struct
+import subprocess
+import sys
+import zlib
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from activebasis.errors import InputError
+from activebasis.images import one_page, pages_of
+
+RGB = np.random.default_rng(0).integers(0, 256, (24, 36, 3), np.uint8)
+GRAY = RGB[..., 0]
+
+
+def read(path):
+    return one_page(path).read()
+
+
+@pytest.mark.parametrize(
+    "pixels",
+    [
+        GRAY,
+        RGB,
+        GRAY.astype(np.uint16) * 16,
+        RGB.astype(np.uint16) * 257,
+        GRAY.astype(np.int16) - 100,
+        np.where(GRAY > 20, GRAY * 1e-9, np.nan).astype(np.float32),
+        (RGB / 255).astype(np.float32),
+    ],
+    ids=lambda pixels: f"{pixels.dtype}-{pixels.ndim}",
+)
+def test_a_tiff_keeps_its_samples_and_the_order_of_its_colours(tmp_path, pixels):
+    tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb" if pixels.ndim == 3 else None)
+    np.testing.assert_array_equal(read(tmp_path / "a.tif"), pixels, strict=True)
+
+
+def test_a_photograph_is_turned_as_its_exif_says(tmp_path):
+    upright = np.kron([[0, 100, 200], [250, 50, 150]], np.ones((16, 16))).astype(np.uint8)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(upright)).save(tmp_path / "phone.JPG", exif=exif, quality=95)
+    np.testing.assert_allclose(read(tmp_path / "phone.JPG"), upright, atol=3)
+
+
+def test_a_stack_of_three_is_three_pages_and_a_thumbnail_is_none(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "stack.tif") as tiff:
+        for plane in range(3):
+            tiff.write(RGB[..., plane], metadata=None)
+        tiff.write(GRAY[::4, ::4], subfiletype=1, metadata=None)
+    pages = pickle.loads(pickle.dumps(pages_of(tmp_path / "stack.tif")))
+    assert [page.index for page in pages] == [0, 1, 2]
+    np.testing.assert_array_equal(np.dstack([page.read() for page in pages]), RGB)
+    with pytest.raises(InputError, match=r"stack\.tif.*stack of 3"):
+        one_page(tmp_path / "stack.tif")
+
+
+def test_a_folder_gives_its_images_in_natural_order_and_passes_over_the_rest(tmp_path):
+    images = ["a/2.png", "a/10.PNG", "b/2.png", "no_extension", "out/own.png", "葉.png"]
+    hidden = [".git/x.png", "a/._2.png", "out/.activebasis/x.png", "out/overlay/own.png"]
+    for name in images + hidden:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(GRAY).save(tmp_path / name, "PNG")
+    for name in ("Thumbs.db", "notes.txt", "README"):
+        (tmp_path / name).write_text("not an image")
+    assert [page.name for page in pages_of(tmp_path)] == [(tmp_path / n).as_posix() for n in images]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such names")
+def test_a_name_that_is_not_unicode_is_read_and_can_be_written(tmp_path):
+    Image.fromarray(GRAY).save(tmp_path / os.fsdecode(b"caf\xe9.png"))
+    (page,) = pages_of(tmp_path)
+    assert page.name.endswith(r"caf\xe9.png")
+    np.testing.assert_array_equal(page.read(), GRAY)
+
+
+def test_each_unusable_file_is_named_with_its_cause(tmp_path):
+    Image.fromarray(RGB).save(tmp_path / "cut.jpg")
+    whole = (tmp_path / "cut.jpg").read_bytes()
+    (tmp_path / "cut.jpg").write_bytes(whole[: len(whole) * 2 // 3])
+    (tmp_path / "empty.png").touch()
+    (tmp_path / "text.png").write_text("moved")
+    (tmp_path / "phone.heic").write_bytes(b"\0\0\0\x18ftypheic" + bytes(100))
+    (tmp_path / "nothing").mkdir()
+    deep = RGB.astype(np.uint16).transpose(2, 0, 1)
+    tifffile.imwrite(tmp_path / "planar.tif", deep, photometric="rgb", planarconfig="separate")
+    tifffile.imwrite(tmp_path / "white.tif", deep[0], photometric="miniswhite")
+    causes = {
+        "cut.jpg": "cut off",
+        "empty.png": "is empty",
+        "text.png": "not an image",
+        "phone.heic": "heic files cannot be read",
+        "missing.png": "No such file",
+        "nothing": "holds no images",
+        "planar.tif": "planar",
+        "white.tif": "min-is-white",
+    }
+    for name, cause in causes.items():
+        with pytest.raises(InputError, match=f"{name}: .*{cause}"):
+            read(tmp_path / name)
+
+
+def test_an_image_past_the_limit_is_refused_from_its_header(tmp_path):
+    Image.fromarray(GRAY).save(tmp_path / "huge.png")
+    content = bytearray((tmp_path / "huge.png").read_bytes())
+    content[16:24] = struct.pack(">II", 40_000, 40_000)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    (tmp_path / "huge.png").write_bytes(content)
+    with pytest.raises(InputError, match=r"huge\.png: .*past the limit"):
+        read(tmp_path / "huge.png")
+
+
+def test_arrays_are_not_copied_and_lose_only_their_transparency():
+    assert np.shares_memory(read(RGB), RGB)
+    np.testing.assert_array_equal(read(np.dstack([RGB, GRAY])), RGB)
+    np.testing.assert_array_equal(read(RGB[..., :1]), GRAY)
+    np.testing.assert_array_equal(read(Image.fromarray(RGB)), RGB)
+    assert read(GRAY.astype(">f4")).dtype == np.float32
+    assert [page.name for page in pages_of([GRAY, RGB])] == ["image-0", "image-1"]
+
+
+@pytest.mark.parametrize(
+    ("image", "cause"),
+    [
+        (np.zeros((5, 20, 20)), "stack"),
+        (np.zeros(20), "shape"),
+        (np.zeros((0, 20)), "0 pixels"),
+        (np.zeros((20, 20), complex), "real"),
+        (None, "a path or an array"),
+    ],
+)
+def test_what_is_no_image_is_refused(image, cause):
+    with pytest.raises(InputError, match=cause):
+        pages_of(image)
+
+
+@pytest.mark.shared
+def test_every_ordinary_form_of_a_picture_reads_as_that_picture(shared, tmp_path):
+    source = next((shared / "data/photos").glob("*tulip*"))
+    maker = [sys.executable, shared / "tools/make_image_variants.py", source, tmp_path]
+    subprocess.run(maker, check=True, capture_output=True)
+    listed = {page.name for page in pages_of(tmp_path)}
+    beyond = ("on_transparent", "min_is_white16", "planar16", ".heic")
+    for entry in json.loads((tmp_path / "manifest.json").read_text("utf-8")):
+        path = tmp_path / entry["path"]
+        assert (path.as_posix() in listed) == (entry["expect"] != "ignored")
+        if not entry["references"] or any(word in path.name for word in beyond):
+            continue
+        for page, reference in zip(pages_of(path), entry["references"], strict=True):
+            gray = page.read() @ [0.299, 0.587, 0.114] if page.read().ndim == 3 else page.read()
+            known = np.isfinite(gray)
+            likeness = np.corrcoef(gray[known], read(tmp_path / reference)[known])[0, 1]
+            assert likeness >= entry["min_correlation"], path

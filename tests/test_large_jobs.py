@@ -1,0 +1,138 @@
+"""Runs that are interrupted, long, or spread over a cluster."""
+
+import gc
+import os
+import signal
+import subprocess
+import sys
+import time
+import tracemalloc
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from PIL import Image
+
+import activebasis as ab
+from activebasis.api import batch
+from activebasis.files.model_file import encode_model
+
+PAGES = 24
+FIND = ("find", "model.json", "in", "--export", "geojson", "--export", "coco", "--out")
+
+
+@pytest.fixture(autouse=True)
+def _inputs(tmp_path, pond, pond_model):
+    (tmp_path / "in").mkdir()
+    for number in range(PAGES):
+        Image.fromarray(np.roll(pond[0], number, axis=1)).save(tmp_path / f"in/{number}.png")
+    pond_model.save(tmp_path / "model.json")
+
+
+def results(folder):
+    paths = (path for path in Path(folder).rglob("*.*") if path.is_file())
+    return {p.relative_to(folder): p.read_bytes() for p in paths if ".activebasis" not in p.parts}
+
+
+@contextmanager
+def started(*arguments):
+    with subprocess.Popen([sys.executable, "-m", *arguments], stderr=subprocess.PIPE) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_for(condition):
+    for _ in range(24_000):
+        if condition():
+            return
+        time.sleep(0.005)
+    pytest.fail("it never happened")
+
+
+def first_page_done():
+    return any(Path("out/.activebasis/journal").glob("[!.]*"))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_a_stopped_run_goes_on_to_the_same_files(cli, pond_model, stop):
+    assert cli(*FIND, "whole", "--jobs", 1)[0] == 0
+    with started("activebasis", *FIND, "out", "--jobs", "2") as process:
+        wait_for(first_page_done)
+        process.send_signal(getattr(signal, stop))
+        errors = process.communicate()[1].decode()
+    if stop == "SIGINT":
+        assert (process.returncode, "--resume" in errors, "Traceback" in errors) == (130, 1, 0)
+    assert not results("out")
+
+    pond_model.drop("leaf").save("other.json")
+    for command, cause in (
+        ((*FIND, "out"), "unfinished run"),
+        (("find", "other.json", *FIND[2:], "out", "--resume"), "differs in its model"),
+        ((*FIND, "out", "--resume", "--max-count", 1), "differs in its options"),
+    ):
+        status, _, errors = cli(*command)
+        assert (status, cause in errors) == (2, True)
+    status, said, _ = cli(*FIND, "out", "--resume")
+    assert (status, "done earlier" in said) == (0, True)
+    assert results("out") == results("whole")
+
+
+def test_resuming_repeats_only_the_files_that_failed_or_changed(cli):
+    few = ("find", "model.json", "in/0.png", "in/1.png", "in/2.png", "--out", "out", "--resume")
+    Path("in/0.png").write_bytes(b"")
+    assert cli(*few)[0] == 1
+    for name in ("in/0.png", "in/1.png"):
+        Image.new("L", (99, 99)).save(name)
+    assert cli(*few)[1].startswith("Found 7 objects in 3 images (1 done earlier).")
+
+
+def test_a_run_keeps_nothing_of_a_page_in_memory(pond_model, tmp_path, monkeypatch):
+    held, publish = [], batch.publish
+
+    def measure(*arguments):
+        gc.collect()
+        held.append(tracemalloc.get_traced_memory()[0])
+        publish(*arguments)
+
+    monkeypatch.setattr(batch, "publish", measure)
+    tracemalloc.start()
+    for count in (2, 2, 12):
+        job = batch.Job(pond_model, formats=["overlay"])
+        batch.run(job, ab.pages_of(tmp_path / "in")[:count], tmp_path / "out")
+    tracemalloc.stop()
+    one_overlay = (tmp_path / "out/overlay/0.png").stat().st_size
+    assert held[2] - held[1] < 2 * one_overlay
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(cli, monkeypatch):
+    from distributed import Client
+
+    monkeypatch.setenv("DASK_LOGGING__DISTRIBUTED", "error")
+    local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    local += ("--scheduler-file", "cluster.json")
+    assert cli(*FIND, "whole")[0] == 0
+    with ExitStack() as stack:
+        stack.enter_context(started("dask", "scheduler", "--port", "0", *local))
+        worker = ("dask", "worker", "--nthreads", "1", "--no-nanny", *local)
+        workers = [stack.enter_context(started(*worker)) for _ in range(2)]
+        client = stack.enter_context(Client(scheduler_file="cluster.json", timeout=120))
+        client.wait_for_workers(2, timeout=120)
+
+        with joblib.parallel_config(backend="dask"):
+            spread = ab.learn(["in/0.png", "in/1.png"], size=44, templates=1)
+        assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+        alone = ab.learn(["in/0.png", "in/1.png"], size=44, templates=1, n_jobs=1)
+        assert encode_model(spread.dictionary) == encode_model(alone.dictionary)
+
+        with started("activebasis", *FIND, "out", "--scheduler", client.scheduler.address) as run:
+            wait_for(first_page_done)
+            workers[0].kill()
+            assert run.poll() is None
+            errors = run.communicate()[1]
+        assert run.returncode == 0, errors
+    assert results("out") == results("whole")
