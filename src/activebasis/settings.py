@@ -1,6 +1,6 @@
 """Every knob, grouped by subject. The published algorithm and the defaults are two values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from activebasis.errors import require, require_within
@@ -137,6 +137,46 @@ class LearningSettings:
 
 
 @dataclass(frozen=True)
+class HierarchySettings:
+    """How parts are composed of parts, and objects of those. Flat templates use none of it."""
+
+    diagonal: float = 180.0
+    """Working pixels along a picture's diagonal; an object of a given size gets half as many."""
+    cell: int = 2
+    """Working pixels between the positions at which parts are scored."""
+    children: int = 2
+    """E: how many parts of the layer below make one part."""
+    shift: int = 1
+    """δx: cells that a part may move each way."""
+    turn: int = 0
+    """δα: orientations that a part may turn either way."""
+    parts: int = 8
+    """Most parts in a layer."""
+    layers: int = 6
+    """Most layers above the strokes."""
+    rivals: int = 4
+    """Seeds that compete to become each part and each object."""
+    overlap: float = 0.08
+    """Share of a part's strokes that may overlap a neighbour's, for each layer that it has."""
+    support: float = 0.6
+    """Least response under an object's strokes, as a share of the best that its crops share."""
+    loose_strokes: bool = True
+    """Whether single strokes fill the gaps that an object's parts leave."""
+    limbs: int = 4
+    """Most groups of parts that turn about a hinge on one object."""
+
+    def __post_init__(self) -> None:
+        require_within("hierarchy.diagonal", self.diagonal, 60, 500)
+        require_within("hierarchy.cell", self.cell, 1, 8)
+        require_within("hierarchy.children", self.children, 2, 16)
+        require_within("hierarchy.shift and turn", (self.shift, self.turn), 0, 4)
+        require_within("hierarchy.parts and rivals", (self.parts, self.rivals), 1, 64)
+        require_within("hierarchy.layers", self.layers, 1, 8)
+        require_within("hierarchy.overlap and support", (self.overlap, self.support), 0, 1)
+        require_within("hierarchy.limbs", self.limbs, 0, 8)
+
+
+@dataclass(frozen=True)
 class Settings:
     """The knobs that `learn` has no argument for. A model keeps those it was learned with."""
 
@@ -146,6 +186,7 @@ class Settings:
     learning: LearningSettings = LearningSettings()
     channel: Literal["auto", "gray", "red", "green", "blue"] = "auto"
     """What strokes are drawn from. "auto" mixes the colours so that the objects stand out."""
+    hierarchy: HierarchySettings = HierarchySettings()
 
 
 HONG = Settings(
@@ -175,3 +216,12 @@ HONG = Settings(
     channel="gray",
 )
 """The algorithm of Hong et al., with the settings of §4.1."""
+
+KORTYLEWSKI = replace(
+    HONG,
+    strokes=replace(HONG.strokes, orientations=18, shift=1, turn=0, overlap=0.05),
+    search=replace(HONG.search, rotations=36, scales=(1.0,)),
+    learning=replace(HONG.learning, iterations=5, min_patches=5),
+    hierarchy=HierarchySettings(diagonal=250.0, cell=3, support=0.0, loose_strokes=False, limbs=0),
+)
+"""The hierarchy of Kortylewski et al., with the settings of §4.1."""

@@ -47,13 +47,7 @@ def scan(pooled: Pooled, elements: Array, weights: Array, bias: Array) -> tuple[
     either sign; `bias` is (pose,). A score is the weighted sum of values, plus the bias.
     """
     stack, (rows, columns) = pooled.stack, pooled.shape
-    _, stride, _, height, pitch = stack.codes.shape
-    channel, dy, dx = elements.transpose(2, 0, 1)
-    if np.abs(elements[..., 1:]).max() > pooled.reach:
-        raise IndexError("an element reaches beyond the maps' padding")
-    top = (height - rows) // 2
-    index = (channel, dy % stride, dx % stride, top + dy // stride, 0)
-    starts = np.ravel_multi_index(index, stack.codes.shape) + dx // stride
+    starts, pitch = _starts(pooled, elements), stack.codes.shape[-1]
     bias = bias + stack.offset * weights.sum(1)
     swing = np.abs(weights).sum(1).max() * TOP * stack.scale
     heaviest = np.abs(weights).max() * stack.scale * 128 / 127
@@ -65,6 +59,33 @@ def scan(pooled: Pooled, elements: Array, weights: Array, bias: Array) -> tuple[
     best, winner = _scan(stack.codes.ravel(), np.pad(starts, spare), whole, first, rows * pitch)
     scores = best.reshape(rows, pitch)[:, :columns] * np.float32(unit) + np.float32(bias.max())
     return scores, winner.reshape(rows, pitch)[:, :columns]
+
+
+def scan_each(pooled: Pooled, elements: Array, weights: Array) -> Array:
+    """Return (pose, row, column): each pose's weighted mean of codes, as the next layer's stack.
+
+    The arguments are those of `scan`, but no weight may be negative.
+    """
+    (rows, columns), pitch = pooled.shape, pooled.stack.codes.shape[-1]
+    whole = np.zeros((len(weights), -(-weights.shape[1] // 4) * 4), np.int16)
+    starts = np.zeros(whole.shape, np.int64)
+    unit = np.maximum(weights.max(1) / 127, weights.sum(1) * TOP / 128 / HEADROOM)
+    whole[:, : weights.shape[1]] = np.rint(weights / unit[:, None])
+    starts[:, : weights.shape[1]] = _starts(pooled, elements)
+    means = _scan_each(pooled.stack.codes.ravel(), starts, whole, rows * pitch)
+    return np.ascontiguousarray(means.reshape(-1, rows, pitch)[..., :columns])
+
+
+def _starts(pooled: Pooled, elements: Array) -> Array:
+    """Return where each element's shifted map begins among the codes."""
+    _, stride, _, height, _ = shape = pooled.stack.codes.shape
+    channel, dy, dx = elements.transpose(2, 0, 1)
+    if np.abs(elements[..., 1:]).max() > pooled.reach:
+        raise IndexError("an element reaches beyond the maps' padding")
+    top = (height - pooled.shape[0]) // 2
+    index = (channel, dy % stride, dx % stride, top + dy // stride, 0)
+    starts: Array = np.ravel_multi_index(index, shape) + dx // stride
+    return starts
 
 
 @kernel
@@ -86,29 +107,45 @@ def _pool_by_parity(maps: Array, moves: Array, top: int, out: Array) -> None:
 def _scan(
     maps: Array, starts: Array, weights: Array, first: Array, size: int
 ) -> tuple[Array, Array]:
-    """Weights are in 128ths, so that a product fits 16 bits. Unsigned indices need no check."""
     best, winner = np.full(size, -32768, np.int16), np.zeros(size, np.uint16)
     total = np.empty(CHUNK, np.int16)
     for origin in range(0, size, CHUNK):
         count = np.uint64(min(CHUNK, size - origin))
         leader, leading = best[origin:], winner[origin:]
         for pose in range(len(starts)):
-            at, by = starts[pose], weights[pose]
             for i in range(count):
                 total[i] = first[pose]
-            for k in range(0, len(at), 4):
-                a, b = np.uint64(origin + at[k]), np.uint64(origin + at[k + 1])
-                c, d = np.uint64(origin + at[k + 2]), np.uint64(origin + at[k + 3])
-                p, q, r, s = by[k], by[k + 1], by[k + 2], by[k + 3]
-                for i in range(count):
-                    total[i] += (
-                        (np.int16(maps[a + i] * p) >> 7)
-                        + (np.int16(maps[b + i] * q) >> 7)
-                        + (np.int16(maps[c + i] * r) >> 7)
-                        + (np.int16(maps[d + i] * s) >> 7)
-                    )
+            _add(maps, origin, starts[pose], weights[pose], count, total)
             for i in range(count):
                 # Poses come in rising order, so a maximum stands in for a branch.
                 leading[i] = max(leading[i], np.uint16(pose * (total[i] > leader[i])))
                 leader[i] = max(leader[i], total[i])
     return best, winner
+
+
+@kernel
+def _scan_each(maps: Array, starts: Array, weights: Array, size: int) -> Array:
+    means, total = np.empty((len(starts), size), np.uint8), np.empty(size, np.int16)
+    for pose in range(len(starts)):
+        total[:] = np.count_nonzero(weights[pose]) // 2
+        _add(maps, 0, starts[pose], weights[pose], np.uint64(size), total)
+        mean, gain = means[pose], np.float32(128 / weights[pose].sum())
+        for i in range(size):
+            mean[i] = min(np.int32(np.float32(total[i]) * gain), TOP)
+    return means
+
+
+@kernel
+def _add(maps: Array, origin: int, at: Array, by: Array, count: np.uint64, total: Array) -> None:
+    """Weights are in 128ths, so that a product fits 16 bits. Unsigned indices need no check."""
+    for k in range(0, len(at), 4):
+        a, b = np.uint64(origin + at[k]), np.uint64(origin + at[k + 1])
+        c, d = np.uint64(origin + at[k + 2]), np.uint64(origin + at[k + 3])
+        p, q, r, s = by[k], by[k + 1], by[k + 2], by[k + 3]
+        for i in range(count):
+            total[i] += (
+                (np.int16(maps[a + i] * p) >> 7)
+                + (np.int16(maps[b + i] * q) >> 7)
+                + (np.int16(maps[c + i] * r) >> 7)
+                + (np.int16(maps[d + i] * s) >> 7)
+            )
