@@ -112,6 +112,7 @@ def test_names_stay_text(cli):
         ("find model.json in --out out --region 1,2,3", 2, "LEFT,TOP,WIDTH,HEIGHT"),
         ("find model.json in --out out --pixel-size 0,65um", 2, "decimal point"),
         ("find model.json in --out out --export pdf", 2, "pdf"),
+        ("find model.json gone.png --out out", 1, "gone.png: No such file"),
         ("learn --out out", 2, "give some images"),
         ("learn in --out out --size -4", 2, "size"),
         ("learn in --out out --example in/pond.png:1,2,3", 2, "LEFT,TOP,WIDTH,HEIGHT"),

@@ -62,6 +62,18 @@ def test_a_stack_of_three_is_three_pages_and_a_thumbnail_is_none(tmp_path):
         one_page(tmp_path / "stack.tif")
 
 
+def test_pages_that_a_stack_has_lost_are_not_passed_over(tmp_path):
+    stack = np.stack([GRAY] * 5)
+    tifffile.imwrite(tmp_path / "imagej.tif", stack, imagej=True, truncate=True)
+    tifffile.imwrite(tmp_path / "cut.tif", stack)
+    os.truncate(tmp_path / "cut.tif", stack.size // 2)
+    for name in ("imagej.tif", "cut.tif"):
+        first, rest = pages_of(tmp_path / name)
+        np.testing.assert_array_equal(first.read(), GRAY)
+        with pytest.raises(InputError, match=f"{name}, page 1: the rest of the stack"):
+            rest.read()
+
+
 def test_a_folder_gives_its_images_in_natural_order_and_passes_over_the_rest(tmp_path):
     images = ["a/2.png", "a/10.PNG", "b/2.png", "no_extension", "out/own.png", "葉.png"]
     hidden = [".git/x.png", "a/._2.png", "out/.activebasis/x.png", "out/overlay/own.png"]

@@ -1,5 +1,6 @@
 """Images as users give them: files, folders and arrays, one page at a time."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -26,7 +27,8 @@ _READABLE = ".png .jpg .jpeg .jpe .jfif .tif .tiff .bmp .gif .webp .avif .jp2 .p
 _UNREADABLE = ".heic .heif .jxl .dng .cr2 .cr3 .nef .arw .czi .nd2 .lif .dcm .dm3 .dm4"
 READABLE, UNREADABLE = frozenset(_READABLE.split()), frozenset(_UNREADABLE.split())
 
-# The decoder warns about every microscope maker's private TIFF tags.
+# Both warn about every microscope maker's private TIFF tags.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
@@ -38,7 +40,7 @@ class Page:
     name: str
     index: int = 0
     flaw: str = ""
-    """What the file is, if it is one that the decoder would misread without a word."""
+    """Why it is refused, if the decoder would misread or miss it without a word."""
 
     def __str__(self) -> str:
         return f"{self.name}, page {self.index}" if self.index else self.name
@@ -47,7 +49,7 @@ class Page:
         """Return (rows, columns) or (rows, columns, RGB), in the dtype that was stored."""
         if not isinstance(self.source, Path):
             return self.source
-        require(not self.flaw, f"{self}: {self.flaw} cannot be read; save it as PNG or plain TIFF")
+        require(not self.flaw, f"{self}: {self.flaw}")
         pixels = _decode(self.source, self.index, str(self))
         if pixels is None:
             suffix = self.source.suffix.lower()
@@ -55,7 +57,9 @@ class Page:
                 suffix not in UNREADABLE,
                 f"{self}: {suffix} files cannot be read; save it as PNG, TIFF or JPEG",
             )
-            raise InputError(f"{self}: the file is cut off or damaged, or is not an image")
+            raise InputError(
+                f"{self}: the file is cut off or damaged, or is not an image that can be read"
+            )
         if pixels.ndim == 3:  # From BGR in place, since the image may fill most of the memory.
             pixels[..., 0], pixels[..., 2] = pixels[..., 2], pixels[..., 0].copy()
         return pixels
@@ -149,15 +153,31 @@ def _pages_in(path: Path) -> list[Page]:
             tags = frame.aspage()
             if not (tags.is_reduced or tags.is_mask):  # Thumbnails and a map's overviews.
                 pages.append(replace(first, index=index, flaw=_flaw(tags)))
+        if _has_lost_pages(tiff):
+            flaw = "the rest of the stack is cut off, or is in ImageJ's layout for over 4 GB"
+            pages.append(replace(first, index=len(tiff.pages), flaw=flaw))
     return pages or [first]
 
 
 def _flaw(tags: tifffile.TiffPage) -> str:
-    if tags.bitspersample > 8 and tags.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
-        return "a min-is-white TIFF of more than 8 bits"
-    if tags.bitspersample > 8 and tags.axes.startswith("S"):
-        return "a planar colour TIFF of more than 8 bits"
+    layouts = {
+        "min-is-white": tags.photometric == tifffile.PHOTOMETRIC.MINISWHITE,
+        "planar colour": tags.axes.startswith("S"),
+        "multi-channel gray": tags.photometric != tifffile.PHOTOMETRIC.RGB and "S" in tags.axes,
+    }
+    for layout, present in layouts.items():
+        if present and tags.bitspersample > 8:
+            return f"a {layout} TIFF of more than 8 bits cannot be read; save it as a plain one"
     return ""
+
+
+def _has_lost_pages(tiff: tifffile.TiffFile) -> bool:
+    """Return whether the last page points to another, or ImageJ has stored more with no tags."""
+    file, noted = tiff.filehandle, (tiff.imagej_metadata or {}).get("images", 0)
+    # A page saved out of a stack may keep the stack's note, but has no room for the others.
+    untagged = noted > len(tiff.pages) and file.size > noted * tiff.pages.first.nbytes
+    file.seek(tiff.pages.next_page_offset or 0)
+    return untagged or any(file.read(tiff.tiff.offsetsize))
 
 
 def _decode(path: Path, index: int, name: str) -> Array | None:

@@ -93,6 +93,8 @@ def run(
 
     summary = Summary(pages=len(tasks) - len(failed), resumed=len(tasks) - len(waiting))
     summary.problems = [*problems, *(failed[key] for key in tasks if key in failed)]
+    if summary.problems and not (summary.pages or extra):
+        return summary  # A mistyped path must not replace good results with empty ones.
     for record in records():
         summary.counts.update(record.counts)
         summary.notes += [record.note] if record.note else []

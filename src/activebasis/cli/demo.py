@@ -12,7 +12,7 @@ CLUTTER = 10
 
 
 def demo(out: options.Out = Path("demo"), overwrite: options.Overwrite = False) -> None:
-    """Draw a scene, learn its shapes with no hints, and compare the count with the truth."""
+    """Learn from a drawn scene, and check the count against the truth."""
     import numpy as np
 
     from activebasis import api, simulate

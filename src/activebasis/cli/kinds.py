@@ -31,7 +31,7 @@ def kinds(
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file.")] = False,
 ) -> None:
-    """List a model's kinds, or keep, drop, merge and rename them, in that order."""
+    """List a model's kinds, or keep, drop, merge and rename them."""
     from activebasis.api import load
 
     model = load(path)

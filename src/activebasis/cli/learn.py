@@ -65,7 +65,7 @@ def learn(
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Learn the shapes that recur in images, or that examples show, and count them."""
+    """Learn the shapes that recur, or that examples show, and count them."""
     from activebasis import api
     from activebasis.api.batch import Job, readable
     from activebasis.api.controls import check_controls

@@ -91,6 +91,8 @@ def give_up(problems: Sequence[str]) -> typer.Exit:
 
 def conclude(summary: Summary, out: Path) -> typer.Exit:
     """Print what was found and what went wrong, and return the exit to take."""
+    if not summary.pages:
+        return give_up(summary.problems)
     resumed = f" ({summary.resumed:,} done earlier)" if summary.resumed else ""
     found = counted(summary.counts.total(), "object")
     print(f"Found {found} in {counted(summary.pages, 'image')}{resumed}.")
