@@ -125,6 +125,8 @@ class LearningSettings:
     """Starts from random patches, of which the likeliest is kept."""
     window: int | None = None
     """Side of a template in working pixels. None fits it to the object."""
+    sizes: tuple[float, ...] = ()
+    """Sizes tried from random patches when none is given; the best BIC per pixel wins."""
     min_patches: int = 1
     """A template that encodes fewer patches is dropped."""
     memory: int = 2_000_000_000
@@ -133,6 +135,7 @@ class LearningSettings:
     def __post_init__(self) -> None:
         require_within("learning.iterations", self.iterations, 0, 1000)
         require_within("learning.restarts", self.restarts, 1, 1000)
+        require_within("learning.sizes", self.sizes, 16, 10_000)
         require_within("learning.window", self.window or 16, 16, 400)
 
 

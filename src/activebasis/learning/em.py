@@ -6,74 +6,117 @@ from functools import partial
 
 import numpy as np
 
+from activebasis.arrays import Array
 from activebasis.learning.album import Album
+from activebasis.learning.bic import adjusted_bic, penalised_likelihood
 from activebasis.learning.patches import best_of_each, crops_by_template
 from activebasis.parallel import each_thread
 from activebasis.progress import steps
-from activebasis.search.encode import encode
+from activebasis.search.candidates import scan_candidates
+from activebasis.search.encode import score_floors
 from activebasis.search.matches import Matches
 from activebasis.search.poses import scanned_angles
+from activebasis.search.spacing import space_out
 from activebasis.settings import Settings
 from activebasis.strokes.scene import Scene
 from activebasis.templates.sketch import Sketch
 from activebasis.templates.strokes import sketch_strokes
-from activebasis.templates.template import Dictionary, Template
+from activebasis.templates.template import Dictionary, Template, Trial
 
 PAPER_WINDOW = 100
+FEWEST_TRIED, MOST_TRIED = 4, 12
+"""Numbers of templates: the four of Fig. 8 are always tried, and more while the BIC rises."""
 
 
 def learn_by_em(
-    album: Album, count: int, size: float | None, rng: np.random.Generator
+    album: Album, count: int | None, size: float | None, rng: np.random.Generator
+) -> Dictionary:
+    """Return `count` templates of `size` pixels; the adjusted BIC chooses what is None (§4.1).
+
+    The size is chosen among `settings.learning.sizes`, and is the window's if there are none.
+    """
+    learning, shapes = album.settings.learning, np.array(album.map(_shape))
+    window = learning.window or PAPER_WINDOW
+    sizes = (size,) if size else learning.sizes or (window,)
+    if count and len(sizes) == 1:
+        return _likeliest(album, blank_dictionary(album, count, sizes[0]), shapes, rng)
+    tried = [pair for side in sizes for pair in _trials(album, count, side, shapes, rng)]
+    _, best = max(tried, key=lambda pair: pair[0].bic_per_pixel)
+    return replace(best, trials=tuple(trial for trial, _ in tried))
+
+
+def _trials(
+    album: Album, count: int | None, size: float, shapes: Array, rng: np.random.Generator
+) -> Iterator[tuple[Trial, Dictionary]]:
+    """Yield the dictionaries of one size. The BIC is per pixel of the images as they are zoomed."""
+    curve = []
+    for number in [count] if count else range(1, MOST_TRIED + 1):
+        blank = blank_dictionary(album, number, size)
+        dictionary = _likeliest(album, blank, shapes, rng)
+        curve.append(adjusted_bic(dictionary, encode_album(album, dictionary), shapes))
+        pixels = float(shapes.prod(1).sum() * blank.templates[0].zoom ** 2)
+        yield Trial(float(size), number, curve[-1], curve[-1] / pixels), dictionary
+        if number >= FEWEST_TRIED and curve[-1] <= max(curve[:-1], default=0):
+            return
+
+
+def _likeliest(
+    album: Album, blank: Dictionary, shapes: Array, rng: np.random.Generator
 ) -> Dictionary:
     """Return the likeliest (3.7) of the dictionaries learned from several random starts."""
-    results = [
-        list(iterate(album, count, size, rng))[-1] for _ in range(album.settings.learning.restarts)
-    ]
+    starts = (random_patches(blank, shapes, rng) for _ in range(blank.settings.learning.restarts))
+    results = [iterate(album, blank, patches) for patches in starts]
     if len(results) == 1:
         return results[0]
     return max(results, key=lambda d: penalised_likelihood(d, encode_album(album, d)))
 
 
-def iterate(
-    album: Album, count: int, size: float | None, rng: np.random.Generator
-) -> Iterator[Dictionary]:
-    """Yield the dictionary at the start and after each round."""
-    rounds = album.settings.learning.iterations
-    dictionary = blank_dictionary(album, count, size)
-    dictionary = relearn(album, dictionary, random_patches(album, dictionary, rng), prune=False)
-    yield dictionary
+def iterate(album: Album, blank: Dictionary, patches: Sequence[Matches]) -> Dictionary:
+    """Sketch templates from some patches, then alternate encoding and relearning."""
+    rounds = blank.settings.learning.iterations
+    dictionary = relearn(album, blank, patches, prune=False)
     for done in steps("Learning", range(rounds)):
         # The first templates match nothing well, so they are made to cover everything.
         encodings = encode_album(album, dictionary, min_score=None if done else 0)
-        dictionary = relearn(album, dictionary, encodings, prune=done == rounds - 1)
-        yield dictionary
+        remembered = (replace(t, history=(*t.history, t.strokes)) for t in dictionary.templates)
+        dictionary = replace(dictionary, templates=tuple(remembered))
+        least = dictionary.settings.learning.min_patches
+        dictionary = relearn(album, dictionary, encodings, least, prune=done == rounds - 1)
+    return dictionary
 
 
 def encode_album(
     album: Album, dictionary: Dictionary, min_score: float | None = None
 ) -> list[Matches]:
     """Return each page's matches (step I)."""
-    return album.map(partial(encode, dictionary=dictionary, min_score=min_score))
+    return album.map(partial(_pursue, dictionary=dictionary, min_score=min_score))
+
+
+def _pursue(scene: Scene, dictionary: Dictionary, min_score: float | None) -> Matches:
+    """Leave the matches where the coarse scan put them: the strokes' moves absorb a pixel."""
+    candidates = scan_candidates(scene, dictionary, score_floors(dictionary, min_score))
+    return candidates[space_out(candidates, dictionary)]
 
 
 def relearn(
-    album: Album, dictionary: Dictionary, encodings: Sequence[Matches], *, prune: bool
+    album: Album,
+    dictionary: Dictionary,
+    encodings: Sequence[Matches],
+    min_patches: int = 1,
+    *,
+    prune: bool,
 ) -> Dictionary:
-    """Return each template sketched anew from its patches (step II), without those that have too few."""
+    """Return each template sketched anew from its patches (step II), unless it has too few."""
     settings = dictionary.settings
     used = np.bincount(Matches.join(encodings).template)
     chosen = best_of_each(encodings, settings.sketch.crops)
     crops = crops_by_template(album, dictionary, chosen, settings.learning.window or PAPER_WINDOW)
-    kept = [index for index in crops if used[index] >= settings.learning.min_patches]
-    sketches = each_thread(
-        lambda index: sketch_strokes(crops.pop(index), settings, prune=prune), kept
-    )
+    kept = [index for index in crops if used[index] >= min_patches]
+    sketches = each_thread(lambda i: sketch_strokes(crops.pop(i), settings, prune=prune), kept)
     learned = [(dictionary.templates[i], s) for i, s in zip(kept, sketches, strict=True) if s]
     templates = tuple(
-        replace(
-            old, strokes=strokes, threshold=break_even(strokes, settings), kind=f"shape-{number}"
-        )
-        for number, (old, strokes) in enumerate(learned)
+        replace(old, strokes=strokes, threshold=break_even(strokes, settings), kind=f"shape-{i}")
+        for i, (old, strokes) in enumerate(learned)
     )
     return replace(dictionary, templates=templates)
 
@@ -84,36 +127,22 @@ def break_even(strokes: Sketch, settings: Settings) -> float:
     return float(np.clip(cost / (strokes.weight.sum() * settings.strokes.saturation), 0, 1))
 
 
-def penalised_likelihood(dictionary: Dictionary, encodings: Sequence[Matches]) -> float:
-    """Return the sum of l - nγ over all matches (3.7)."""
-    every, lengths = (
-        Matches.join(encodings),
-        np.array([len(t.strokes) for t in dictionary.templates]),
-    )
-    return float(
-        (every.log_likelihood - lengths[every.template] * dictionary.settings.sketch.min_gain).sum()
-    )
-
-
-def blank_dictionary(album: Album, count: int, size: float | None) -> Dictionary:
-    """Return templates that have a window, which is `size` pixels of the input, but no shape yet."""
-    window = album.settings.learning.window or PAPER_WINDOW
-    side = float(size or window)
-    template = Template(Sketch.blank(), window / side, side, side, album.settings.search.scales)
+def blank_dictionary(album: Album, count: int, size: float) -> Dictionary:
+    """Return templates whose window is `size` pixels of the input, with no shape yet."""
+    zoom, side = (album.settings.learning.window or PAPER_WINDOW) / size, float(size)
+    template = Template(Sketch.blank(), zoom, side, side, album.settings.search.scales)
     return Dictionary((template,) * count, album.settings, album.colour)
 
 
-def random_patches(album: Album, dictionary: Dictionary, rng: np.random.Generator) -> list[Matches]:
+def random_patches(blank: Dictionary, shapes: Array, rng: np.random.Generator) -> list[Matches]:
     """Return, for each page, its share of patches at random places and angles."""
-    owner = np.repeat(np.arange(len(dictionary.templates)), dictionary.settings.sketch.crops)
-    page = rng.integers(len(album), size=len(owner))
-    template = dictionary.templates[0]
-    angle = rng.choice(scanned_angles(template, dictionary.settings.search), len(owner))
-    shapes = np.array(album.map(_shape))[page]
-    inset = np.minimum(template.size / 2, shapes / 2)
-    y, x = (inset + rng.random(shapes.shape) * (shapes - 2 * inset)).T
+    owner = np.repeat(np.arange(len(blank.templates)), blank.settings.sketch.crops)
+    page, template = rng.integers(len(shapes), size=len(owner)), blank.templates[0]
+    angle = rng.choice(scanned_angles(template, blank.settings.search), len(owner))
+    inset = np.minimum(template.size / 2, shapes[page] / 2)
+    y, x = (inset + rng.random(inset.shape) * (shapes[page] - 2 * inset)).T
     patches = Matches.at(x, y, template=owner, angle=angle)
-    return [patches[page == index] for index in range(len(album))]
+    return [patches[page == index] for index in range(len(shapes))]
 
 
 def _shape(scene: Scene) -> tuple[int, ...]:

@@ -32,4 +32,4 @@ def learn_dictionary(
         scales=scales_between(*scales) if scales else settings.search.scales,
     )
     settings, rng = replace(settings, search=search), np.random.default_rng(seed)
-    return learn_by_em(Album(pages, settings, GRAY), templates or 1, size, rng)
+    return learn_by_em(Album(pages, settings, GRAY), templates, size, rng)

@@ -99,6 +99,12 @@ def _pool_by_parity(maps: Array, moves: Array, top: int, out: Array) -> None:
                 continue
             odd = out[channel, row % stride, 1, top + row // stride]
             pool_row(maps, moves[channel], row, 1, line[:-1])
+            if stride > 2:
+                for phase in range(stride):
+                    target = out[channel, row % stride, phase, top + row // stride]
+                    for i in range(np.uint64((len(line) - 2 - phase + stride) // stride)):
+                        target[i] = line[np.uint64(i * stride + phase)]
+                continue
             for i in range(len(line) // 2):
                 even[i], odd[i] = line[2 * i], line[2 * i + 1]
 
