@@ -23,12 +23,20 @@ def crop(
 @kernel
 def _crop(maps: Array, channels: Array, centres: Array, matrices: Array, crops: Array) -> None:
     _, rows, columns, count = crops.shape
-    for row in range(rows):
-        for k in range(count):
+    source, target = np.empty((2, rows * columns), np.uint32)
+    for k in range(count):
+        # Every channel is read at the same places, so they are worked out once.
+        inside = 0
+        for row in range(rows):
             for column in range(columns):
                 dx, dy = column - columns // 2, row - rows // 2
                 x = round(centres[k, 0] + matrices[k, 0, 0] * dx + matrices[k, 0, 1] * dy)
                 y = round(centres[k, 1] + matrices[k, 1, 0] * dx + matrices[k, 1, 1] * dy)
                 if 0 <= y < maps.shape[1] and 0 <= x < maps.shape[2]:
-                    for channel in range(len(crops)):
-                        crops[channel, row, column, k] = maps[channels[k, channel], y, x]
+                    source[inside] = y * maps.shape[2] + x
+                    target[inside] = (row * columns + column) * count + k
+                    inside += 1
+        for channel in range(len(crops)):
+            whole, cut = maps[channels[k, channel]].ravel(), crops[channel].ravel()
+            for i in range(inside):
+                cut[target[i]] = whole[source[i]]
