@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -17,31 +18,45 @@ MAX_BYTES = 200_000_000
 """Far above any real model, and small enough that a video given by mistake is refused at once."""
 
 
-class _Header(msgspec.Struct):
+class Header(msgspec.Struct):
+    """What each of our JSON files starts with."""
+
     format: str
     version: int
 
 
-class _ModelFile(_Header):
+Content = TypeVar("Content", bound=Header)
+
+
+class _ModelFile(Header):
     dictionary: Dictionary
 
 
 def encode_model(dictionary: Dictionary) -> bytes:
     """Return a model file's bytes: indented, with each list of numbers on one line."""
-    content = _ModelFile(FORMAT, VERSION, dictionary)
+    return encode_file(_ModelFile(FORMAT, VERSION, dictionary))
+
+
+def encode_file(content: Header) -> bytes:
+    """Return the bytes of any of our JSON files."""
     text = msgspec.json.format(msgspec.json.encode(content, enc_hook=lambda array: array.tolist()))
     return re.sub(rb'\[\n[^][{}"]*\]', lambda row: b"".join(row[0].split()), text) + b"\n"
 
 
 def read_model(path: Path) -> Dictionary:
     """Return what a model file holds, with every number checked before a kernel can read it."""
+    return read_file(path, FORMAT, _ModelFile).dictionary
+
+
+def read_file(path: Path, name: str, layout: type[Content]) -> Content:
+    """Return the checked content of a JSON file, whose format must have this name."""
     try:
         require(path.stat().st_size <= MAX_BYTES, f"it is larger than {MAX_BYTES:,} bytes")
         text = path.read_text(encoding="utf-8-sig")
-        header = msgspec.json.decode(text, type=_Header)
-        require(header.format == FORMAT, f"its format is {header.format!r}")
+        header = msgspec.json.decode(text, type=Header)
+        require(header.format == name, f"its format is {header.format!r}")
         if header.version <= VERSION:
-            return msgspec.json.decode(text, type=_ModelFile, dec_hook=_array).dictionary
+            return msgspec.json.decode(text, type=layout, dec_hook=_array)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
