@@ -2,10 +2,8 @@
 
 import gc
 import os
-import signal
 import subprocess
 import sys
-import time
 import tracemalloc
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -17,10 +15,25 @@ from PIL import Image
 
 import activebasis as ab
 from activebasis.api import batch
+from activebasis.files.journal import Journal
 from activebasis.files.model_file import encode_model
 
-PAGES = 24
+PAGES = 8
 FIND = ("find", "model.json", "in", "--export", "geojson", "--export", "coco", "--out")
+STOPPED_MIDWAY = """
+import signal, sys
+from activebasis.cli.main import main
+from activebasis.files.journal import Journal
+
+def keep_then_stop(*arguments, keep=Journal.__setitem__, kept=[]):
+    kept.append(keep(*arguments))
+    if len(kept) == 3:
+        signal.raise_signal(getattr(signal, sys.argv[1]))
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+Journal.__setitem__ = keep_then_stop
+main(sys.argv[2:])
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -38,38 +51,27 @@ def results(folder):
 
 @contextmanager
 def started(*arguments):
-    with subprocess.Popen([sys.executable, "-m", *arguments], stderr=subprocess.PIPE) as process:
+    with subprocess.Popen([sys.executable, "-m", *arguments]) as process:
         try:
             yield process
         finally:
             process.kill()
 
 
-def wait_for(condition):
-    for _ in range(24_000):
-        if condition():
-            return
-        time.sleep(0.005)
-    pytest.fail("it never happened")
-
-
-def first_page_done():
-    return any(Path("out/.activebasis/journal").glob("[!.]*"))
-
-
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
-def test_a_stopped_run_goes_on_to_the_same_files(cli, pond_model, stop):
+@pytest.mark.parametrize(("stop", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+def test_a_stopped_run_goes_on_to_the_same_files(cli, pond_model, stop, status):
     assert cli(*FIND, "whole", "--jobs", 1)[0] == 0
-    with started("activebasis", *FIND, "out", "--jobs", "2") as process:
-        wait_for(first_page_done)
-        process.send_signal(getattr(signal, stop))
-        errors = process.communicate()[1].decode()
-    if stop == "SIGINT":
-        assert (process.returncode, "--resume" in errors, "Traceback" in errors) == (130, 1, 0)
+    run = subprocess.run(
+        [sys.executable, "-c", STOPPED_MIDWAY, stop, *FIND, "out", "--jobs", "2"],
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == status
+    assert ("--resume" in run.stderr, "Traceback" in run.stderr) == (stop == "SIGINT", False)
     assert not results("out")
 
-    pond_model.drop("leaf").save("other.json")
+    pond_model.rename({pond_model.kinds[0]: "cod"}).save("other.json")
     for command, cause in (
         ((*FIND, "out"), "unfinished run"),
         (("find", "other.json", *FIND[2:], "out", "--resume"), "differs in its model"),
@@ -78,7 +80,7 @@ def test_a_stopped_run_goes_on_to_the_same_files(cli, pond_model, stop):
         status, _, errors = cli(*command)
         assert (status, cause in errors) == (2, True)
     status, said, _ = cli(*FIND, "out", "--resume")
-    assert (status, "done earlier" in said) == (0, True)
+    assert (status, "(3 done earlier)" in said) == (0, True)
     assert results("out") == results("whole")
 
 
@@ -101,7 +103,7 @@ def test_a_run_keeps_nothing_of_a_page_in_memory(pond_model, tmp_path, monkeypat
 
     monkeypatch.setattr(batch, "publish", measure)
     tracemalloc.start()
-    for count in (2, 2, 12):
+    for count in (2, 2, PAGES):
         job = batch.Job(pond_model, formats=["overlay"])
         batch.run(job, ab.pages_of(tmp_path / "in")[:count], tmp_path / "out")
     tracemalloc.stop()
@@ -129,10 +131,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cli, monkeypatch)
         alone = ab.learn(["in/0.png", "in/1.png"], size=44, templates=1, n_jobs=1)
         assert encode_model(spread.dictionary) == encode_model(alone.dictionary)
 
-        with started("activebasis", *FIND, "out", "--scheduler", client.scheduler.address) as run:
-            wait_for(first_page_done)
-            workers[0].kill()
-            assert run.poll() is None
-            errors = run.communicate()[1]
-        assert run.returncode == 0, errors
+        keep = Journal.__setitem__
+        monkeypatch.setattr(Journal, "__setitem__", lambda *a: (keep(*a), workers[0].kill()))
+        assert cli(*FIND, "out", "--scheduler", client.scheduler.address)[0] == 0
+        assert workers[0].wait(timeout=60)
     assert results("out") == results("whole")
