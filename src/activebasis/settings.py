@@ -165,6 +165,8 @@ class HierarchySettings:
     """Least response under an object's strokes, as a share of the best that its crops share."""
     loose_strokes: bool = True
     """Whether single strokes fill the gaps that an object's parts leave."""
+    as_taken: bool = True
+    """Whether an object may also start from the pictures as they lie, centred and upright."""
     limbs: int = 4
     """Most groups of parts that turn about a hinge on one object."""
 
@@ -225,6 +227,8 @@ KORTYLEWSKI = replace(
     strokes=replace(HONG.strokes, orientations=18, shift=1, turn=0, overlap=0.05),
     search=replace(HONG.search, rotations=36, scales=(1.0,)),
     learning=replace(HONG.learning, iterations=5, min_patches=5),
-    hierarchy=HierarchySettings(diagonal=250.0, cell=3, support=0.0, loose_strokes=False, limbs=0),
+    hierarchy=HierarchySettings(
+        diagonal=250.0, cell=3, support=0.0, loose_strokes=False, as_taken=False, limbs=0
+    ),
 )
 """The hierarchy of Kortylewski et al., with the settings of §4.1."""
