@@ -119,7 +119,7 @@ class LearningSettings:
 
     start: Literal["outlines", "patches"] = "outlines"
     """Grow templates one by one from closed outlines, or start all from random patches."""
-    iterations: int = 3
+    iterations: int = 2
     """Rounds of encoding and relearning."""
     restarts: int = 1
     """Starts from random patches, of which the likeliest is kept."""

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from activebasis.images import Page
 from activebasis.parallel import each
+from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 from activebasis.strokes.scene import Colour, Scene
 
@@ -51,6 +53,22 @@ class Album:
     def __len__(self) -> int:
         return len(self.leaves)
 
+    @cached_property
+    def shapes(self) -> list[tuple[int, ...]]:
+        """Each page's rows and columns."""
+        return self.map(_shape)
+
+    @cached_property
+    def channels(self) -> int:
+        """3 if every page is used in colour, else 1."""
+        return 1 if self.settings.channel == "gray" else min(self.map(attrgetter("channels")))
+
+    def gather(self, work: Callable[..., Result], placed: Sequence[Matches]) -> list[Result]:
+        """Return `work(scene, matches=...)` for each page that has any matches."""
+        return self.visit(
+            (page, partial(work, matches=m)) for page, m in enumerate(placed) if len(m)
+        )
+
     def map(self, work: Callable[[Scene], Result]) -> list[Result]:
         """Return the result of the same work on every scene."""
         return self.visit((index, work) for index in range(len(self)))
@@ -62,3 +80,7 @@ class Album:
 
 def _call(job: Callable[[], Result]) -> Result:
     return job()
+
+
+def _shape(scene: Scene) -> tuple[int, ...]:
+    return scene.pixels.shape[:2]

@@ -7,11 +7,16 @@ import numpy as np
 
 from activebasis.images import Page
 from activebasis.learning.album import Album
+from activebasis.learning.colour import choose_colour
 from activebasis.learning.em import learn_by_em
 from activebasis.learning.examples import Example
+from activebasis.learning.supervised import learn_from_examples
 from activebasis.search.find import scales_between
 from activebasis.settings import Settings
-from activebasis.templates.template import GRAY, Dictionary
+from activebasis.templates.template import Dictionary
+
+MOST_PAGES = 16
+"""With outlines or examples. More pages would add time, and no more patches to learn from."""
 
 
 def learn_dictionary(
@@ -32,4 +37,15 @@ def learn_dictionary(
         scales=scales_between(*scales) if scales else settings.search.scales,
     )
     settings, rng = replace(settings, search=search), np.random.default_rng(seed)
-    return learn_by_em(Album(pages, settings, GRAY), templates, size, rng)
+    if examples:
+        return learn_from_examples(evenly(pages), examples, settings, rng)
+    album = Album(pages, settings, choose_colour(settings, []))
+    return learn_by_em(album, templates, size, rng)
+
+
+def evenly(pages: Sequence[Page]) -> Sequence[Page]:
+    """Return as many pages as a template can learn from, spread over all."""
+    return [
+        pages[i]
+        for i in np.unique(np.linspace(0, len(pages) - 1, min(len(pages), MOST_PAGES)).astype(int))
+    ]

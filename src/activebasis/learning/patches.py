@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
+import cv2
 import numpy as np
 
 from activebasis.arrays import Array
@@ -47,12 +49,17 @@ def crops_by_template(
     album: Album, dictionary: Dictionary, encodings: Sequence[Matches], side: int
 ) -> dict[int, Array]:
     """Return the crops of each template that has matches, as in `crop_matches`."""
-    used = [(page, matches) for page, matches in enumerate(encodings) if len(matches)]
-    cut = partial(crop_matches, dictionary=dictionary, side=side)
+    cuts = album.gather(partial(_crop_singly, dictionary=dictionary, side=side), encodings)
     pieces: dict[int, list[Array]] = {}
-    for (_, matches), crops in zip(
-        used, album.visit((page, partial(cut, matches=m)) for page, m in used), strict=True
-    ):
-        for index in np.unique(matches.template).tolist():
-            pieces.setdefault(index, []).append(crops.compress(matches.template == index, axis=-1))
-    return {index: np.concatenate(pieces.pop(index), axis=-1) for index in sorted(pieces)}
+    for index, piece in zip(Matches.join(encodings).template.tolist(), chain(*cuts), strict=True):
+        pieces.setdefault(index, []).append(piece.ravel())
+    del cuts
+    # One transposition of whole crops is far quicker than interleaving them a few at a time.
+    return {
+        index: cv2.transpose(np.array(own)).reshape(-1, side, side, len(own))
+        for index, own in ((index, pieces.pop(index)) for index in sorted(pieces))
+    }
+
+
+def _crop_singly(scene: Scene, dictionary: Dictionary, matches: Matches, side: int) -> list[Array]:
+    return [crop_matches(scene, dictionary, matches[i : i + 1], side) for i in range(len(matches))]

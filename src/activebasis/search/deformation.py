@@ -35,8 +35,7 @@ def deformed(scene: Scene, dictionary: Dictionary, matches: Matches) -> tuple[Ma
     The strokes are (match, stroke, 5), filled up with zeros for the shorter templates.
     """
     settings = dictionary.settings.strokes
-    longest = max((len(template.strokes) for template in dictionary.templates), default=0)
-    bars = np.zeros((len(matches), longest, 5), np.float32)
+    bars = np.zeros((len(matches), dictionary.most_strokes, 5), np.float32)
     score, ratio = np.zeros((2, len(matches)))
     for rows, template, level in by_level(scene, dictionary, matches):
         own, strokes = matches[rows], template.strokes

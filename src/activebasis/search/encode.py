@@ -1,20 +1,31 @@
 """Encoding one scene by a dictionary (Hong et al., §3.3, step I)."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.search.candidates import scan_candidates
-from activebasis.search.deformation import best_pixel, deformed
+from activebasis.search.explain import explain_away
 from activebasis.search.matches import Matches
 from activebasis.search.spacing import space_out
+from activebasis.search.verify import sharpen, verify
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
 
+LEAST_STROKES, STROKES_SHARE = 0.2, 0.5
+"""Appearance is checked where the strokes score this, and this share of what a match must."""
 
-def encode(scene: Scene, dictionary: Dictionary, min_score: float | None = None) -> Matches:
-    """Return the matches that explain a scene, best first."""
+
+def encode(
+    scene: Scene, dictionary: Dictionary, min_score: float | None = None, limit: int | None = None
+) -> Matches:
+    """Return the matches that explain a scene, best first.
+
+    With a `limit`, only so many of each template's candidates are looked at closely.
+    """
     floors = score_floors(dictionary, min_score)
-    return settle(*propose(scene, dictionary, floors), dictionary, floors)[0]
+    return settle(*propose(scene, dictionary, floors, limit), dictionary, floors)[0]
 
 
 def score_floors(dictionary: Dictionary, min_score: float | None) -> Array:
@@ -22,18 +33,47 @@ def score_floors(dictionary: Dictionary, min_score: float | None) -> Array:
     return np.array([t.threshold if min_score is None else min_score for t in dictionary.templates])
 
 
-def propose(scene: Scene, dictionary: Dictionary, floors: Array) -> tuple[Matches, Array]:
-    """Return scored candidates and their strokes. This is all the work that needs the pixels."""
-    candidates = scan_candidates(scene, dictionary, floors)
-    candidates = best_pixel(scene, dictionary, candidates[space_out(candidates, dictionary)])
-    return deformed(scene, dictionary, candidates)
+def propose(
+    scene: Scene, dictionary: Dictionary, floors: Array, limit: int | None = None
+) -> tuple[Matches, Array]:
+    """Return a scene's picks, with their first scores, and their strokes.
+
+    This is all the work that needs the pixels; `settle` can then join the picks of many tiles.
+    """
+    checked = np.array([t.appearance is not None for t in dictionary.templates], bool)
+    relaxed = np.maximum(LEAST_STROKES, STROKES_SHARE * floors)
+    coarse = scan_candidates(scene, dictionary, np.where(checked, relaxed, floors))
+    coarse = coarse[space_out(coarse, dictionary)]
+    verified = [
+        verify(scene, dictionary, coarse[coarse.template == index], floors[index], limit)
+        for index in np.unique(coarse.template)
+    ]
+    matches, strokes = join(verified, dictionary)
+    rows, _ = _pick(matches, strokes, dictionary, floors)
+    return sharpen(scene, dictionary, matches[rows]), strokes[rows]
 
 
 def settle(
-    candidates: Matches, strokes: Array, dictionary: Dictionary, floors: Array
+    matches: Matches, strokes: Array, dictionary: Dictionary, floors: Array
 ) -> tuple[Matches, Array]:
-    """Keep one candidate for each object, best first, with its strokes."""
-    rows = space_out(candidates, dictionary)
-    rows = rows[candidates.score[rows] >= floors[candidates.template[rows]]]
-    rows = rows[np.argsort(-candidates.score[rows], kind="stable")]
-    return candidates[rows], strokes[rows]
+    """Keep one match for each object, best first, with the score that it has left."""
+    rows, scores = _pick(matches, strokes, dictionary, floors)
+    return replace(matches[rows], score=scores), strokes[rows]
+
+
+def join(parts: list[tuple[Matches, Array]], dictionary: Dictionary) -> tuple[Matches, Array]:
+    """Return several tables of matches and their strokes as one."""
+    none = np.zeros((0, dictionary.most_strokes, 5), np.float32)
+    return Matches.join([m for m, _ in parts]), np.concatenate([none, *(s for _, s in parts)])
+
+
+def _pick(
+    matches: Matches, strokes: Array, dictionary: Dictionary, floors: Array
+) -> tuple[Array, Array]:
+    rows = space_out(matches, dictionary)
+    if dictionary.settings.search.explain_away:
+        picked, scores = explain_away(matches[rows], strokes[rows], dictionary, floors)
+        return rows[picked], scores
+    rows = rows[matches.score[rows] >= floors[matches.template[rows]]]
+    rows = rows[np.argsort(-matches.score[rows], kind="stable")]
+    return rows, matches.score[rows]

@@ -1,13 +1,13 @@
 """What a search of one image returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.maps.layer import pose_matrices
 from activebasis.search.matches import Matches
-from activebasis.templates.template import Dictionary
+from activebasis.templates.template import ROUND, Dictionary
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,10 @@ def measure(
 ) -> Found:
     """Return the matches of an image of some shape, with their objects' boxes."""
     templates = [dictionary.templates[index] for index in matches.template]
+    symmetry = np.array([template.symmetry for template in templates])
+    period = 360 / np.maximum(symmetry, 1)
+    angle = period / 2 - (period / 2 - matches.angle) % period
+    matches = replace(matches, angle=np.where(symmetry == ROUND, 0.0, angle))
     sides = object_axes(matches, dictionary)
     width, height = 2 * np.linalg.norm(sides, axis=1).T
     tilt = np.degrees(np.arctan2(-sides[:, 1, 0], sides[:, 0, 0]))

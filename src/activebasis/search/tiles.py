@@ -7,12 +7,11 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.parallel import each_thread
-from activebasis.search.encode import propose
+from activebasis.search.encode import join, propose
 from activebasis.search.matches import Matches
 from activebasis.search.poses import plan
 from activebasis.strokes.gabor import filter_radius
 from activebasis.strokes.scene import Scene, octave_of
-from activebasis.strokes.tones import measure_tones
 from activebasis.templates.template import Dictionary
 
 TILE = 1400
@@ -26,9 +25,9 @@ def propose_by_tile(
 ) -> tuple[Matches, Array]:
     """Return the candidates of every tile's core. The tiles do not depend on the threads."""
     if not dictionary.templates:
-        return Matches.join([]), np.zeros((0, 0, 5), np.float32)
+        return join([], dictionary)
     settings, zooms = dictionary.settings.strokes, [one.zoom for one in plan(dictionary)]
-    tones = measure_tones(pixels, dictionary.colour)
+    whole = Scene.of(pixels, settings, dictionary.colour)
     # Tiles start on the grid of the coarsest octave, which appearance may take a few deeper.
     grid = 2 ** (octave_of(min(zooms)) + 4)
     filters = filter_radius(max(settings.scales)) + settings.window / 2 + settings.shift + 8
@@ -48,16 +47,10 @@ def propose_by_tile(
 
     def search(tile: tuple[tuple[float, float, slice], ...]) -> tuple[Matches, Array]:
         (top, bottom, rows), (left, right, columns) = tile
-        scene = Scene(
-            pixels[rows, columns], settings, dictionary.colour, tones, (columns.start, rows.start)
-        )
-        matches, strokes = propose(scene, dictionary, floors)
+        matches, strokes = propose(whole.tile(rows, columns), dictionary, floors)
         # The cuts lie off the pixel grid, where rounding cannot give a candidate to two tiles.
         x, y = matches.x + 0.123, matches.y + 0.123
         own = (left <= x) & (x < right) & (top <= y) & (y < bottom)
         return matches[own], strokes[own]
 
-    matches, strokes = zip(
-        *each_thread(search, product(*map(spans, pixels.shape[:2]))), strict=True
-    )
-    return Matches.join(matches), np.concatenate(strokes)
+    return join(each_thread(search, product(*map(spans, pixels.shape[:2]))), dictionary)

@@ -13,9 +13,14 @@ from activebasis.maps.scan import Pooled, pool_for_scan
 from activebasis.settings import StrokeSettings
 from activebasis.strokes.gabor import stroke_layer
 from activebasis.strokes.responses import responses
-from activebasis.strokes.tones import Tones, measure_tones
+from activebasis.strokes.tones import Tones, essential, measure_tones
 
 Colour = tuple[float, float, float]
+OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [0.61, -0.61, 0], [0.35, 0.35, -0.7]])
+"""Lightness, red against green, and yellow against blue.
+
+Hue counts half as much again as in RGB, because shadows and gloss change it less.
+"""
 
 
 @dataclass(eq=False)
@@ -63,7 +68,18 @@ class Scene:
     @classmethod
     def of(cls, pixels: Array, settings: StrokeSettings, colour: Colour) -> "Scene":
         """Return the scene of a whole image."""
+        pixels = essential(pixels, colour)
         return cls(pixels, settings, colour, measure_tones(pixels, colour))
+
+    def tile(self, rows: slice, columns: slice) -> "Scene":
+        """Return a part of a whole image's scene."""
+        origin = columns.start, rows.start
+        return Scene(self.pixels[rows, columns], self.settings, self.colour, self.tones, origin)
+
+    @property
+    def channels(self) -> int:
+        """3 in colour, 1 in gray."""
+        return 3 if self.pixels.ndim == 3 else 1
 
     @property
     def nbytes(self) -> int:
@@ -72,18 +88,22 @@ class Scene:
         return self.pixels.nbytes + sum(o.nbytes for o in self._octaves.values()) + 5 * maps // 2
 
     def octave(self, depth: int) -> Array:
-        """Return the scaled pixels, gray or RGB, halved `depth` times."""
+        """Return (row, column, channel): gray or `OPPONENTS`, halved `depth` times."""
         if depth not in self._octaves:
-            halved = cv2.pyrDown(self.octave(depth - 1)) if depth else None
-            self._octaves[depth] = self.tones.scaled(self.pixels) if halved is None else halved
+            if depth:
+                octave = cv2.pyrDown(self.octave(depth - 1))
+            else:
+                octave = self.tones.scaled(self.pixels)
+                octave = cv2.transform(octave, OPPONENTS) if octave.ndim == 3 else octave
+            self._octaves[depth] = np.ascontiguousarray(np.atleast_3d(octave))
         return self._octaves[depth]
 
     def plane(self, zoom: float) -> tuple[Array, Array]:
         """Return the plane that strokes are drawn from, and its corner as in `Level`."""
         depth = octave_of(zoom)
         plane, ratio = self.octave(depth), zoom * 2**depth
-        if plane.ndim == 3:
-            plane = cv2.transform(plane, np.array([self.colour]))
+        mix = np.array([self.colour]) @ np.linalg.inv(OPPONENTS)
+        plane = cv2.transform(plane, mix) if self.channels == 3 else plane[..., 0]
         origin, size = np.array(self.origin), np.array(self.pixels.shape[1::-1])
         # An even corner puts the coarse scans of all tiles on one grid.
         corner = np.ceil(origin * zoom / 2) * 2

@@ -6,7 +6,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 
-SAMPLES = 40_000
+SAMPLES = 15_000
 OUTLIERS = 0.05
 """Percent of the pixels, at either end, that may be hot or dead without setting the range."""
 
@@ -33,9 +33,23 @@ class Tones:
         return clipped.astype(np.float32, copy=False)
 
 
+def essential(pixels: Array, colour: tuple[float, float, float]) -> Array:
+    """Return one plane, if only one is asked for or gray was saved as RGB; else all three."""
+    if pixels.ndim == 2:
+        return pixels
+    step = _sample_step(pixels)
+    sample = pixels[::step, ::step]
+    gray = np.array_equal(sample[..., 1:], sample[..., :2], equal_nan=True)
+    return pixels[..., np.argmax(colour)] if gray or np.count_nonzero(colour) == 1 else pixels
+
+
+def _sample_step(pixels: Array) -> int:
+    return max(1, int(np.sqrt(pixels.shape[0] * pixels.shape[1] / SAMPLES)))
+
+
 def measure_tones(pixels: Array, colour: tuple[float, float, float]) -> Tones:
     """Measure an image on an even sample of its pixels."""
-    step = max(1, int(np.sqrt(pixels.shape[0] * pixels.shape[1] / SAMPLES)))
+    step = _sample_step(pixels)
     a, b, c, d = (
         pixels[y : len(pixels) - 1 + y : step, x : pixels.shape[1] - 1 + x : step].astype(float)
         for y in (0, 1)

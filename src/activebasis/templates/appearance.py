@@ -1,8 +1,102 @@
-"""How an object looks in tone and colour."""
+"""How an object looks in tone and colour: the term that Hong et al. (§5.1) ask for."""
 
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.errors import require, require_within
+
+MAX_SIDE = 400
+MAX_VALUE = 1e9
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """A small picture of the object in the template's pose, centred on it."""
+
+    values: Array
+    """(channel, row, column): lightness and, in colour, two opponent channels."""
+    weights: Array
+    """(row, column): how much each pixel matters."""
+    spacing: float
+    """The input's pixels from one of the patch's to the next, at scale 1."""
+
+    def __post_init__(self) -> None:
+        shape = self.weights.shape
+        require(self.values.shape in ((1, *shape), (3, *shape)), "a patch's arrays do not agree")
+        require(len(shape) == 2 and self.used.sum() >= 4, "a patch is empty")
+        require_within("a patch's sides", shape, 3, MAX_SIDE)
+        require_within("a patch's spacing", self.spacing, 0.05, 1e4)
+        require_within("a patch's values", np.abs(self.values).max(), 0, 1000)
+        require_within("a patch's weights", (self.weights.min(), self.weights.max()), 0, 1)
+
+    @cached_property
+    def used(self) -> Array:
+        """(row, column): whether a pixel is one of the points."""
+        return self.weights > 0
+
+    @cached_property
+    def points(self) -> Array:
+        """(point, 2): x and y from the centre, in the input's pixels at scale 1."""
+        return grid_points(self.weights.shape, self.spacing)[self.used.ravel()]
+
+    @cached_property
+    def shares(self) -> Array:
+        """(point,): the weights, summing to 1."""
+        shares: Array = (self.weights[self.used] / self.weights.sum()).astype(np.float32)
+        return shares
+
+    @cached_property
+    def looks(self) -> Array:
+        """(channel, point): the values."""
+        return np.ascontiguousarray(self.values[:, self.used], np.float32)
+
+    @cached_property
+    def contrast(self) -> float:
+        """The weighted standard deviation of the values, summed over the channels."""
+        centred = self.looks - (self.looks @ self.shares)[:, None]
+        return float(np.sqrt((centred**2 @ self.shares).sum() + 1e-9))
 
 
 @dataclass(frozen=True, eq=False)
 class Appearance:
-    """To come."""
+    """What a match is checked against, once its strokes have placed it."""
+
+    patch: Patch
+    core: Array
+    """(point,): whether each of the patch's points is well inside the object."""
+    trust: float = 1.0
+    """How much appearance counts: from 0, where the examples differ in it, to 1."""
+    palette: Array | None = None
+    """Q, such that [colour, 1] Q [colour, 1] is the log odds that a pixel is the object's."""
+    discriminant: Array | None = None
+    """(channel, point): weights that tell the object from its own image's background."""
+    discriminant_bias: float = 0.0
+    rivals: tuple[Patch, ...] = ()
+    """How the negative examples look, where the template fits them best."""
+    detail: Patch | None = None
+    """A finer picture of the example, which fixes the pose of near copies."""
+
+    def __post_init__(self) -> None:
+        channels, points = self.patch.looks.shape
+        shapes = {(points,): self.core, (channels + 1,) * 2: self.palette}
+        for shape, array in (*shapes.items(), ((channels, points), self.discriminant)):
+            fits = array is None or (array.shape == shape and np.abs(1.0 * array).max() < MAX_VALUE)
+            require(fits, "an appearance's arrays do not agree, or hold absurd numbers")
+        require(self.core.dtype == bool and self.core.any(), "an appearance has no core")
+        require(
+            all(r.looks.shape == (channels, points) for r in self.rivals), "a rival does not fit"
+        )
+        require_within("the number of rivals", len(self.rivals), 0, 200)
+        require_within("trust", self.trust, 0, 1)
+        require_within("a discriminant's bias", self.discriminant_bias, -MAX_VALUE, MAX_VALUE)
+
+
+def grid_points(shape: tuple[int, ...], spacing: float) -> Array:
+    """Return (rows * columns, 2): the x and y of a grid's points, from its centre."""
+    rows, columns = shape
+    y, x = np.mgrid[:rows, :columns]
+    points: Array = np.c_[x.ravel() - (columns - 1) / 2, y.ravel() - (rows - 1) / 2] * spacing
+    return points

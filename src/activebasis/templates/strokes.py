@@ -14,11 +14,17 @@ from activebasis.templates.sketch import Sketch
 
 
 def sketch_strokes(
-    crops: Array, settings: Settings, allowed: Array | None = None, *, prune: bool = True
+    crops: Array,
+    settings: Settings,
+    allowed: Array | None = None,
+    *,
+    prune: bool = True,
+    least: int = 0,
 ) -> Sketch | None:
     """Return the strokes that crops share, or None if they share none.
 
-    With `prune`, stop at the first stroke whose mean gain is under γ (3.6).
+    With `prune`, stop at the first stroke whose mean gain is under γ (3.6), once there are
+    `least` strokes.
     """
     table = weight_table(settings.strokes.background, settings.strokes.saturation)
     picks = shared_sketch(crops, stroke_layer(settings.strokes), allowed)
@@ -26,7 +32,8 @@ def sketch_strokes(
     for channel, dy, dx, code in islice(picks, settings.sketch.strokes):
         mean = code * settings.strokes.saturation / TOP
         weight, log_z = table.fit(mean, settings.sketch.max_weight)
-        if weight == 0 or (prune and weight * mean - log_z < settings.sketch.min_gain):
+        weak = len(strokes) >= least and weight * mean - log_z < settings.sketch.min_gain
+        if weight == 0 or (prune and weak):
             break
         strokes.append((channel, float(dy), float(dx), weight, log_z))
     return Sketch(*map(np.array, zip(*strokes, strict=True))) if strokes else None

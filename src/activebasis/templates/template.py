@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.maps.layer import pose_matrices
 from activebasis.errors import require, require_within
+from activebasis.maps.layer import pose_matrices
 from activebasis.settings import Settings
 from activebasis.strokes.gabor import stroke_layer
 from activebasis.templates.appearance import Appearance

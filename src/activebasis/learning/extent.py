@@ -1,0 +1,56 @@
+"""The object inside an upright box: how it lies, and how long and wide it is."""
+
+import math
+
+import cv2
+import numpy as np
+
+from activebasis.search.correlation import look
+from activebasis.search.matches import Matches
+from activebasis.strokes.scene import Scene
+from activebasis.templates.appearance import grid_points
+
+RADIUS = 20
+"""Half the box's side in the square picture on which the ellipses are tried."""
+SKEWS = np.r_[0, np.arange(0.14, 0.95, 0.1), -np.arange(0.14, 0.95, 0.1)]
+THINNESS_COST = 0.15
+"""A thin ellipse can follow any one edge, so it has to fit that much better."""
+
+
+def object_extent(
+    scene: Scene, x: float, y: float, width: float, height: float
+) -> tuple[float, float, float]:
+    """Return the width, height and tilt of the ellipse that best follows the object's edge.
+
+    The ellipses that touch all four sides of a box differ only in their skew.
+    """
+    side, girth = 3 * RADIUS + 1, math.sqrt(width * height)
+    box = Matches.at([x], [y], aspect=width / height)
+    spacing = girth / (2 * RADIUS)
+    values, _ = look(scene, box, grid_points((side, side), spacing), spacing)
+    planes = np.array([cv2.GaussianBlur(v.reshape(side, side), (0, 0), 1.5) for v in values[0]])
+    dy, dx = np.gradient(planes, axis=(1, 2))
+    turn = np.linspace(0, 2 * np.pi, 64, endpoint=False)
+    circle = np.c_[np.cos(turn), np.sin(turn)]
+
+    def edge_along(skew: float) -> float:
+        shear = np.linalg.cholesky([[1, skew], [skew, 1]])
+        normal, rims = (
+            circle @ np.linalg.inv(shear),
+            np.multiply.outer([0.85, 0.95, 1.05], circle @ shear.T),
+        )
+        column, row = np.rint(side // 2 + RADIUS * rims).astype(int).transpose(2, 0, 1)
+        across = dx[:, row, column] * normal[:, 0] + dy[:, row, column] * normal[:, 1]
+        length = np.linalg.norm(normal, axis=1)
+        strength = np.linalg.norm(across, axis=0).max(0) / length
+        # The root favours an edge all the way round over a strong one in places.
+        return float(
+            np.average(np.sqrt(strength), weights=length) ** 2 * (1 - THINNESS_COST * abs(skew))
+        )
+
+    skew = max(SKEWS, key=edge_along)
+    if not skew:
+        return width, height, 0.0
+    squares, axes = np.linalg.eigh([[width**2, skew * girth**2], [skew * girth**2, height**2]])
+    tilt = (math.degrees(math.atan2(-axes[1, 1], axes[0, 1])) + 90) % 180 - 90
+    return math.sqrt(squares[1]), math.sqrt(squares[0]), tilt

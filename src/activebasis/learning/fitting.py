@@ -1,0 +1,149 @@
+"""A template's strokes and appearance, from the patches that it covers."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.learning.album import Album
+from activebasis.learning.patches import crop_matches
+from activebasis.search.correlation import compare, look
+from activebasis.search.matches import Matches
+from activebasis.templates.appearance import Appearance, Patch, grid_points
+from activebasis.templates.contrast import fit_discriminant, fit_palette, standardised
+from activebasis.templates.sketch import Sketch
+from activebasis.templates.strokes import sketch_strokes
+from activebasis.templates.template import Dictionary, Template
+
+Placed = Sequence[Matches]
+"""Matches for each page of an album."""
+Care = Callable[[Array], Array]
+"""Returns how much some points (x, y) of a template matter, from 0 to 1."""
+
+WORKING_GIRTH, GIRTH_GROWTH = 26.0, 0.4
+"""An object of this girth is worked on as it is. Others grow or shrink most of the way to it."""
+RESOLUTION = 12
+"""A patch's pixels across the object's girth: enough for its layout, too few for its texture."""
+STROKE_MARGIN, PATCH_MARGIN = 0.25, 0.5
+"""How far beyond the object's ellipse strokes may lie, and a patch reaches, in mean radii."""
+LEAST_STROKES = 12
+"""Fewer than this cannot go round an object, however little each gains."""
+
+
+def blank_template(album: Album, width: float, height: float, tilt: float = 0.0) -> Template:
+    """Return a template that has an extent, but no shape yet."""
+    girth, window = math.sqrt(width * height), album.settings.learning.window
+    zoom = window / max(width, height) if window else (WORKING_GIRTH / girth) ** (1 - GIRTH_GROWTH)
+    rung = 2 ** (round(2 * math.log2(zoom)) / 2)
+    return Template(Sketch.blank(), rung, width, height, album.settings.search.scales, tilt=tilt)
+
+
+def alone(album: Album, template: Template) -> Dictionary:
+    """Return the dictionary of one template."""
+    return Dictionary((template,), album.settings, album.colour)
+
+
+def fit_template(
+    album: Album, template: Template, placed: Placed, care: Care | None = None
+) -> Template:
+    """Return the template with the strokes that some matches share, and their mean patch."""
+    side = int(template.size * template.zoom * 1.4) | 1
+    points = grid_points((side, side), 1 / template.zoom)
+    allowed = (template.beyond(points) < STROKE_MARGIN) * (care(points) if care else 1)
+    crops = album.gather(
+        partial(crop_matches, dictionary=alone(album, template), side=side), placed
+    )
+    strokes = sketch_strokes(
+        np.concatenate(crops, axis=-1),
+        album.settings,
+        allowed.reshape(side, side),
+        least=LEAST_STROKES,
+    )
+    patch = mean_patch(album, template, placed, RESOLUTION, care)
+    depth = -template.beyond(patch.points)
+    core = depth >= 0.15 * depth.max()
+    palette = template.appearance.palette if template.appearance else None
+    return replace(
+        template,
+        strokes=strokes or template.strokes,
+        appearance=Appearance(patch, core, palette=palette),
+    )
+
+
+def mean_patch(
+    album: Album, template: Template, placed: Placed, resolution: float, care: Care | None = None
+) -> Patch:
+    """Return the mean of some matches' looks, in which each has the same contrast."""
+    spacing = max(template.girth / resolution, template.size / 200)
+    side = int((template.size + PATCH_MARGIN * template.girth) / spacing + 3) | 1
+    points = grid_points((side, side), spacing)
+    weights = np.clip(1.5 * (1 - template.beyond(points) / PATCH_MARGIN), 0, 1)
+    values, inside = looks_of(album, placed, points, spacing)
+    weights *= inside.max(0) * (care(points) if care else 1)
+    unit, means, contrasts = standardised(values, inside * weights)
+    mean = np.average(unit, 0, np.broadcast_to(inside[:, None] + 1e-6, unit.shape))
+    mean = (mean * contrasts.mean() + means.mean(0)).reshape(-1, side, side)
+    return Patch(mean.round(5), weights.reshape(side, side).round(2), spacing)
+
+
+def looks_of(album: Album, placed: Placed, points: Array, spacing: float) -> tuple[Array, Array]:
+    """Return `look` for the matches of all pages."""
+    seen = album.gather(
+        partial(look, points=points, spacing=spacing, channels=album.channels), placed
+    )
+    return np.concatenate([values for values, _ in seen]), np.concatenate([i for _, i in seen])
+
+
+def correlations(album: Album, patch: Patch, placed: Placed) -> Array:
+    """Return the correlation of each match of all pages with a patch."""
+    return compare(*looks_of(album, placed, patch.points, patch.spacing), patch).correlation
+
+
+def with_palette(
+    album: Album, template: Template, placed: Placed, ground: Placed, rng: np.random.Generator
+) -> Template:
+    """Add the colours of some matches' cores, against those around them and on the ground."""
+    appearance = appearance_of(template)
+    patch, core = appearance.patch, appearance.core
+
+    def colours(matches: Placed, points: Array) -> Array:
+        values, _ = looks_of(album, matches, patch.points, patch.spacing)
+        relative: Array = (values - (values @ patch.shares)[..., None])[..., points]
+        return relative.transpose(0, 2, 1).reshape(-1, album.channels)
+
+    others = [
+        rng.choice(colours(ground, core), 2000),
+        rng.choice(colours(placed, template.beyond(patch.points) > 0.1), 1000),
+    ]
+    palette = fit_palette(colours(placed, core), np.concatenate(others))
+    return replace(template, appearance=replace(appearance, palette=palette))
+
+
+def with_discriminant(album: Album, template: Template, placed: Placed, ground: Placed) -> Template:
+    """Add the weights that tell some matches from the ground."""
+    appearance = appearance_of(template)
+    patch = appearance.patch
+    own, others = (looks_of(album, p, patch.points, patch.spacing)[0] for p in (placed, ground))
+    weights, bias = fit_discriminant(own, others, patch.shares)
+    fitted = replace(
+        appearance, discriminant=weights.astype(float).round(6), discriminant_bias=bias
+    )
+    return replace(template, appearance=fitted)
+
+
+def scattered(album: Album, rng: np.random.Generator, count: int = 800) -> list[Matches]:
+    """Return poses at random over all pages, which stand for the ground."""
+    places = rng.random((len(album), 3, -(-count // len(album))))
+    return [
+        Matches.at(x * (columns - 1), y * (rows - 1), angle=360 * turn)
+        for (rows, columns), (x, y, turn) in zip(album.shapes, places, strict=True)
+    ]
+
+
+def appearance_of(template: Template) -> Appearance:
+    """Return the appearance of a template that has been fitted."""
+    assert template.appearance is not None
+    return template.appearance

@@ -1,0 +1,58 @@
+"""What "not this" examples teach a template."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from activebasis.learning.album import Album
+from activebasis.learning.examples import Shown
+from activebasis.learning.fitting import alone, appearance_of, looks_of
+from activebasis.search.candidates import scan_candidates
+from activebasis.search.find import restricted
+from activebasis.search.matches import Matches
+from activebasis.search.verify import verify
+from activebasis.strokes.scene import Scene
+from activebasis.templates.appearance import grid_points
+from activebasis.templates.template import Dictionary, Template
+
+RIVALS = 6
+"""Poses kept of each negative example: the template may fit it in more than one way."""
+
+
+def with_rivals(album: Album, template: Template, negatives: Sequence[Shown]) -> Template:
+    """Add how each negative example looks in the poses where the template fits it best."""
+    appearance = appearance_of(template)
+    patch, rivals = appearance.patch, []
+    for one in negatives:
+        [poses] = album.visit(
+            [(one.page, partial(_poses_on, dictionary=alone(album, template), one=one))]
+        )
+        placed = [poses[: RIVALS * (page == one.page)] for page in range(len(album))]
+        for looks in (
+            looks_of(album, placed, grid_points(patch.weights.shape, patch.spacing), patch.spacing)[
+                0
+            ]
+            if len(poses)
+            else ()
+        ):
+            rivals.append(
+                replace(patch, values=looks.reshape(patch.values.shape).astype(float).round(5))
+            )
+    return replace(template, appearance=replace(appearance, rivals=tuple(rivals)))
+
+
+def _poses_on(scene: Scene, dictionary: Dictionary, one: Shown) -> Matches:
+    """Return the best fits of a template to an example, each in another sector of the circle."""
+    fits = []
+    for low in np.linspace(-180, 180, RIVALS, endpoint=False):
+        sector = restricted(dictionary, angles=(low, low + 360 / RIVALS))
+        coarse = scan_candidates(scene, sector, np.zeros(1))
+        coarse = coarse[
+            (np.abs(coarse.x - one.x) < one.width / 2) & (np.abs(coarse.y - one.y) < one.height / 2)
+        ]
+        if len(coarse):
+            matches, _ = verify(scene, dictionary, coarse, 0, None)
+            fits.append(matches[np.argsort(-matches.score)[:1]])
+    return Matches.join(fits)

@@ -1,0 +1,138 @@
+"""Learning a template again from its own best matches, and settling what it accepts."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.learning.album import Album
+from activebasis.learning.fitting import (
+    Care,
+    Placed,
+    alone,
+    appearance_of,
+    correlations,
+    fit_template,
+    mean_patch,
+    with_discriminant,
+)
+from activebasis.learning.patches import best_of_each
+from activebasis.learning.symmetry import symmetry_of
+from activebasis.search.encode import encode
+from activebasis.search.matches import Matches
+from activebasis.templates.template import Template
+
+NEAR_SCALE = 1.45
+"""Matches to learn from are sought within this factor of the template's size."""
+SHORTLIST = 400
+"""Candidates looked at closely on each page, when only the best are wanted."""
+PEER = 0.8
+"""A match is learned from if it scores this share of the best three others."""
+KIN = 0.25
+"""And this share of the examples: what is less alike is another thing."""
+ACCEPTED = 0.47
+"""The threshold, as a share of the best matches' score; about as alike as unlike."""
+DETAIL = 56
+"""Most pixels across the object in the picture that fixes a rigid part's pose."""
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A template being learned, with the matches that it was fitted to and those that it finds."""
+
+    template: Template
+    anchors: Placed
+    """The examples, or the seed. They stay among the patches, and hold the centre in place."""
+    learned: Placed
+    found: Placed
+    care: Care | None = None
+
+    @property
+    def others(self) -> list[Matches]:
+        """What it finds besides the anchors."""
+        return [m[~self._on_anchor(m, a)] for m, a in zip(self.found, self.anchors, strict=True)]
+
+    @property
+    def anchor_score(self) -> float:
+        """The mean score with which it finds the anchors; one that is missed counts 0."""
+        scores = [
+            m.score[self._on_anchor(m, a)][: len(a)]
+            for m, a in zip(self.found, self.anchors, strict=True)
+        ]
+        return float(np.concatenate(scores).sum() / sum(map(len, self.anchors)))
+
+    def _on_anchor(self, matches: Matches, anchors: Matches) -> Array:
+        gaps = np.hypot(matches.x[:, None] - anchors.x, matches.y[:, None] - anchors.y)
+        near: Array = gaps < 0.4 * min(self.template.width, self.template.height) * anchors.scale
+        return near.any(axis=1)
+
+
+def survey(album: Album, template: Template, limit: int | None = SHORTLIST) -> list[Matches]:
+    """Return a template's matches on each page; with a limit, only the best, near its own size."""
+    near = tuple(scale for scale in template.scales if 1 / NEAR_SCALE < scale < NEAR_SCALE)
+    template = replace(template, scales=near) if limit and near else template
+    return album.map(partial(encode, dictionary=alone(album, template), min_score=0, limit=limit))
+
+
+def relearn(album: Album, draft: Draft, matches: Placed, count: int, ground: Placed) -> Draft:
+    """Return the draft fitted to its anchors and the surest of some matches (Hong et al., step II)."""
+    scores = np.sort(Matches.join(matches).score)
+    least = max(PEER * scores[-3:].sum() / max(len(scores[-3:]), 1), KIN * draft.anchor_score)
+    best = best_of_each([own[own.score > least] for own in matches], count)
+    if not any(map(len, best)):
+        return draft
+    learned = [Matches.join(pair) for pair in zip(draft.anchors, best, strict=True)]
+    template = fit_template(album, draft.template, learned, draft.care)
+    template = with_discriminant(album, template, learned, ground)
+    return replace(draft, template=template, learned=learned, found=survey(album, template))
+
+
+def refine(album: Album, draft: Draft, ground: Placed) -> Draft:
+    """Relearn from ever more matches, for as long as the examples are still found well."""
+    settings = album.settings
+    for done in range(settings.learning.iterations):
+        better = relearn(
+            album, draft, draft.others, min(8 * 3**done, settings.sketch.crops), ground
+        )
+        if better is draft or better.anchor_score < ACCEPTED * best_score(better.found):
+            break
+        draft = better
+    return draft
+
+
+def best_score(found: Placed, count: int = 8) -> float:
+    """Return the mean of the best few scores, leaving out any under half of the very best."""
+    scores = np.sort(Matches.join(found).score)[-count:]
+    return float(scores[scores >= scores[-1] / 2].mean()) if len(scores) else 1.0
+
+
+def finish(album: Album, draft: Draft) -> Template:
+    """Return a draft's template with its symmetry, its threshold and the scales that it needs."""
+    template, care = draft.template, draft.care
+    appearance = appearance_of(template)
+    scatter = 1 - correlations(album, appearance.patch, draft.learned).mean()
+    symmetry = symmetry_of(
+        mean_patch(album, template, draft.learned, min(24, template.girth), care), scatter
+    )
+    detail = mean_patch(album, template, draft.anchors, min(DETAIL, template.girth), care)
+    detail = replace(detail, values=detail.values[:1])
+    template = replace(template, symmetry=symmetry, appearance=replace(appearance, detail=detail))
+    found = survey(album, template, limit=None)
+    threshold = round(ACCEPTED * best_score(found), 3)
+    every = Matches.join(found)
+    return replace(
+        template,
+        threshold=threshold,
+        scales=needed_scales(template.scales, every.scale[every.score >= threshold]),
+    )
+
+
+def needed_scales(scales: tuple[float, ...], seen: Array) -> tuple[float, ...]:
+    """Return the scales that cover those seen, with a margin that is wider the fewer they are."""
+    if not len(seen):
+        return scales
+    margin = math.exp(0.15 + 0.6 / math.sqrt(len(seen)))
+    low, high = np.percentile(seen, [3, 97]) * (1 / margin, margin)
+    return tuple(scale for scale in scales if low <= scale <= high) or scales

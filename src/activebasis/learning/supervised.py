@@ -1,0 +1,147 @@
+"""Learning from examples: a template for each of a few, or one for many of a kind."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from activebasis.errors import require
+from activebasis.images import Page
+from activebasis.learning.album import Album
+from activebasis.learning.colour import choose_colour
+from activebasis.learning.examples import Example, Shown, place_examples
+from activebasis.learning.extent import object_extent
+from activebasis.learning.fitting import (
+    Placed,
+    appearance_of,
+    blank_template,
+    correlations,
+    fit_template,
+    scattered,
+    with_palette,
+)
+from activebasis.learning.negatives import with_rivals
+from activebasis.learning.refine import Draft, finish, refine, survey
+from activebasis.learning.varied import class_template, loosened
+from activebasis.progress import steps
+from activebasis.search.matches import Matches
+from activebasis.search.verify import ALIGNING_TRUST
+from activebasis.settings import Settings
+from activebasis.templates.template import Dictionary
+
+MANY = 5
+"""From this many examples on, a kind gets one template for all rather than one for each."""
+VARIED, ALIKE = 0.35, 0.75
+"""Examples that correlate this little with their mean differ in looks; this much, they agree."""
+
+
+def learn_from_examples(
+    others: Sequence[Page],
+    examples: Sequence[Example],
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Dictionary:
+    """Return the templates of the kinds that some examples show, refined on all the pages."""
+    pages, shown = place_examples(examples, others)
+    kinds: dict[str, list[Shown]] = {}
+    for one in (s for s in shown if not s.example.negative):
+        kinds.setdefault(one.example.kind or "shape-0", []).append(one)
+    require(kinds, "every example is negative; at least one must show what to find")
+    album = Album(
+        pages, settings, choose_colour(settings, [s.pixels for own in kinds.values() for s in own])
+    )
+    ground = scattered(album, rng)
+    groups = [
+        (kind, group)
+        for kind, own in kinds.items()
+        for group in ([own] if len(own) >= MANY else [[s] for s in own])
+    ]
+    drafts = [_first_draft(album, group) for _, group in groups]
+    if any(appearance_of(draft.template).trust < ALIGNING_TRUST for draft in drafts):
+        album = Album(pages, loosened(settings), album.colour)
+        drafts = [_first_draft(album, group) for _, group in groups]
+    templates = []
+    for (kind, group), draft in steps("Learning", list(zip(groups, drafts, strict=True))):
+        negatives = [s for s in shown if s.example.negative and s.example.kind in (None, kind)]
+        if appearance_of(draft.template).trust < ALIGNING_TRUST:
+            template = with_rivals(
+                album, class_template(album, draft.template, draft.anchors), negatives
+            )
+        else:
+            template = draft.template
+            if all(one.has_ground for one in group):
+                template = with_palette(album, template, draft.anchors, ground, rng)
+            found = survey(album, with_rivals(album, template, negatives))
+            draft = refine(album, replace(draft, template=template, found=found), ground)
+            template = finish(
+                album, replace(draft, template=with_rivals(album, draft.template, negatives))
+            )
+        templates.append(replace(template, kind=kind))
+    return Dictionary(tuple(templates), album.settings, album.colour)
+
+
+def _first_draft(album: Album, group: Sequence[Shown]) -> Draft:
+    """Return a template of the examples alone: as the first lies, if the others match it turned."""
+    first = group[0]
+    [extent] = album.visit(
+        [
+            (
+                first.page,
+                partial(
+                    object_extent, x=first.x, y=first.y, width=first.width, height=first.height
+                ),
+            )
+        ]
+    )
+    template, anchors = (
+        blank_template(album, *extent),
+        _upright(album, [first], first.width * first.height),
+    )
+    template = fit_template(album, template, anchors, first.care)
+    require(
+        len(template.strokes) > 1,
+        f"{first.name}: the example has no edges above the noise, so it has no shape",
+    )
+    if len(group) == 1:
+        return Draft(template, anchors, anchors, anchors, first.care)
+    width, height = np.median([(one.width, one.height) for one in group], axis=0).tolist()
+    upright = _upright(album, group, width * height)
+    turned = _nearest(survey(album, template, None), upright, template.girth / 3)
+    choices = []
+    for blank, placed in ((blank_template(album, width, height), upright), (template, turned)):
+        fitted = fit_template(album, blank, placed)
+        # Each example is part of the mean, which alone makes it correlate by 1 / √n.
+        alike = correlations(album, appearance_of(fitted).patch, placed).mean()
+        choices.append(
+            (np.sqrt(max((alike**2 * len(group) - 1) / (len(group) - 1), 0)), fitted, placed)
+        )
+    turning_helps = choices[1][0] > max(ALIKE, choices[0][0])
+    alike, template, placed = choices[int(turning_helps)]
+    trust = float(np.clip((alike - VARIED) / (ALIKE - VARIED), 0, 1))
+    return Draft(
+        replace(template, appearance=replace(appearance_of(template), trust=trust)),
+        placed,
+        placed,
+        placed,
+    )
+
+
+def _upright(album: Album, group: Sequence[Shown], area: float) -> list[Matches]:
+    """Return the examples as matches at angle 0, of a template whose box has some area."""
+    page, x, y, scale = np.array(
+        [(s.page, s.x, s.y, (s.width * s.height / area) ** 0.5) for s in group]
+    ).T
+    return [Matches.at(x, y, scale=scale)[page == number] for number in range(len(album))]
+
+
+def _nearest(found: Placed, boxes: Placed, reach: float) -> list[Matches]:
+    """Return each box's best match within reach; the box itself, if it has none."""
+    placed = []
+    for matches, own in zip(found, boxes, strict=True):
+        both = Matches.join([matches, own])
+        near = (
+            np.hypot(own.x[:, None] - both.x, own.y[:, None] - both.y) < reach * own.scale[:, None]
+        )
+        placed.append(both[near.argmax(1)] if len(own) else own)
+    return placed

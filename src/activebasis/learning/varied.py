@@ -1,0 +1,69 @@
+"""A detector for a class whose members differ in looks, from many roughly aligned examples."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from activebasis.learning.album import Album
+from activebasis.learning.fitting import Placed, alone, appearance_of, fit_template
+from activebasis.search.deformation import best_pixel
+from activebasis.search.matches import Matches
+from activebasis.search.verify import scored
+from activebasis.settings import Settings
+from activebasis.strokes.scene import Scene
+from activebasis.templates.template import Dictionary, Template
+
+CLASS_WINDOW = 56
+"""Working size for a varied class, whose shape has to be told by its strokes alone."""
+
+
+def loosened(settings: Settings) -> Settings:
+    """Return settings for a class whose members differ: no polarity, and strokes that move more."""
+    strokes = replace(settings.strokes, polarity=0.0, shift=max(settings.strokes.shift, 2), turn=1)
+    learning = replace(settings.learning, window=settings.learning.window or CLASS_WINDOW)
+    return replace(settings, strokes=strokes, learning=learning)
+
+
+def class_template(album: Album, template: Template, boxes: Placed) -> Template:
+    """Align roughly boxed examples to their own template, and accept what scores as most do."""
+    trust = appearance_of(template).trust
+    for _ in range(album.settings.learning.iterations):
+        placed = _realigned(album, template, boxes)
+        template = fit_template(album, template, placed)
+        template = replace(template, appearance=replace(appearance_of(template), trust=trust))
+    scores = Matches.join(_realigned(album, template, boxes)).score
+    return replace(template, threshold=float(np.percentile(scores, 20)))
+
+
+def _realigned(album: Album, template: Template, boxes: Placed) -> list[Matches]:
+    moved = iter(album.gather(partial(_nudged, dictionary=alone(album, template)), boxes))
+    return [next(moved) if len(own) else own for own in boxes]
+
+
+def _nudged(scene: Scene, dictionary: Dictionary, matches: Matches) -> Matches:
+    """Return the best of the poses around each match."""
+    template = dictionary.templates[0]
+    steps = np.array(list(product((0, -1, 1), repeat=4))) * (
+        template.girth / 18,
+        template.girth / 18,
+        8,
+        0.08,
+    )
+    tried, (dx, dy, turn, growth) = (
+        matches[np.repeat(np.arange(len(matches)), len(steps))],
+        np.tile(steps, (len(matches), 1)).T,
+    )
+    tried = replace(
+        tried,
+        x=tried.x + dx * tried.scale,
+        y=tried.y + dy * tried.scale,
+        angle=tried.angle + turn,
+        scale=tried.scale * np.exp(growth),
+    )
+    own = replace(dictionary, templates=(replace(template, scales=(0.05, 20.0)),))
+    tried, _ = scored(scene, own, best_pixel(scene, own, tried))
+    return tried[
+        tried.score.reshape(len(matches), -1).argmax(1) + len(steps) * np.arange(len(matches))
+    ]

@@ -1,0 +1,142 @@
+"""Normalised correlation with a patch at given poses, and the poses that raise it."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from activebasis.arrays import Array, kernel
+from activebasis.maps.sample import sample
+from activebasis.search.matches import Matches
+from activebasis.strokes.scene import Scene
+from activebasis.templates.appearance import Patch
+
+DAMPING = 0.03
+"""Holds still what a patch cannot tell, such as the angle of a disc."""
+LONGEST_STEP = 1.5
+"""In the patch's pixels; its slopes say nothing about what lies farther."""
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """How each of some matches compares with a patch, over the points within the image."""
+
+    correlation: Array
+    gain: Array
+    """The match's contrast over the patch's."""
+    visible: Array
+    """Share of the patch's weight that lies within the image."""
+    probed: Array
+    """(match, probe): inner products with the match's looks, at zero mean and unit contrast."""
+
+
+def look(
+    scene: Scene, matches: Matches, points: Array, spacing: float, channels: int = 3
+) -> tuple[Array, Array]:
+    """Return `sample` of the scene under each match, from an octave blurred for the spacing."""
+    depths = np.maximum(np.floor(np.log2(spacing * matches.scale) + 0.4), 0).astype(int)
+    values = np.empty((len(matches), min(channels, scene.channels), len(points)), np.float32)
+    inside = np.empty((len(matches), len(points)), np.float32)
+    centres, matrices = np.c_[matches.x, matches.y] - scene.origin, matches.matrices
+    for depth in np.unique(depths).tolist():
+        rows, shrink = np.flatnonzero(depths == depth), 0.5**depth
+        sample(
+            scene.octave(depth), centres * shrink, matrices * shrink, points, rows, values, inside
+        )
+    if matches.inverted.any():
+        values[matches.inverted] *= -1
+    return values, inside
+
+
+def look_as(scene: Scene, matches: Matches, patch: Patch) -> tuple[Array, Array]:
+    """Return `look` at a patch's points, in the channels that both have."""
+    return look(scene, matches, patch.points, patch.spacing, len(patch.values))
+
+
+def compare(values: Array, inside: Array, patch: Patch, probes: Array | None = None) -> Comparison:
+    """Compare looks with a patch. `probes` is (probe, channel, point)."""
+    looks = patch.looks[: values.shape[1]]
+    probes = np.zeros((0, *looks.shape), np.float32) if probes is None else probes
+    table = _compare(values, inside, looks, patch.shares, probes)
+    return Comparison(table[:, 0], table[:, 1], table[:, 2], table[:, 3:])
+
+
+def align(
+    scene: Scene, matches: Matches, patch: Patch, steps: int, scales: tuple[float, float]
+) -> Matches:
+    """Refine position, angle and scale by Gauss-Newton steps on the correlation.
+
+    The steps are inverse compositional (Baker and Matthews), so one solver serves them all.
+    """
+    solver, radius = _solver(patch, min(len(patch.values), scene.channels))
+    for _ in range(steps):
+        step = -compare(*look_as(scene, matches, patch), patch, solver).probed
+        travel = np.linalg.norm(step * (1, 1, radius, radius), axis=1, keepdims=True)
+        step *= np.minimum(1, LONGEST_STEP * patch.spacing / (travel + 1e-9))
+        dx, dy = np.einsum("mab,mb->am", matches.matrices, step[:, :2])
+        turn = np.degrees(step[:, 2]) * np.where(matches.mirrored, -1, 1)
+        scale = np.clip(matches.scale * np.exp(step[:, 3]), *scales)
+        matches = replace(
+            matches, x=matches.x + dx, y=matches.y + dy, angle=matches.angle + turn, scale=scale
+        )
+    return matches
+
+
+@lru_cache(maxsize=64)
+def _solver(patch: Patch, channels: int) -> tuple[Array, float]:
+    """Return probes that give the error in x, y, angle and log scale; and the patch's radius."""
+    values, shares, (x, y) = patch.values[:channels], patch.shares, patch.points.T
+    dy, dx = (slope[:, patch.used] / patch.spacing for slope in np.gradient(values, axis=(1, 2)))
+    slopes = np.stack([dx, dy, dx * y - dy * x, dx * x + dy * y])
+    looks = values[:, patch.used] - (values[:, patch.used] @ shares)[:, None]
+    contrast = np.sqrt((looks**2 @ shares).sum()) + 1e-12
+    # Correlation is blind to brightness and contrast, so the slopes must be too.
+    slopes = (slopes - (slopes @ shares)[..., None]) / contrast
+    slopes -= np.einsum("kcp,cp->k", slopes, looks * shares)[:, None, None] * looks / contrast**2
+    hessian = np.einsum("acp,bcp->ab", slopes * shares, slopes)
+    radius = float(np.sqrt((x**2 + y**2) @ shares))
+    damping = np.diag([1, 1, radius**2, radius**2]) * (
+        DAMPING * hessian[:2, :2].trace() / 2 + 1e-12
+    )
+    solver = np.einsum("ab,bcp->acp", np.linalg.inv(hessian + damping), slopes * shares)
+    return np.ascontiguousarray(solver, np.float32), radius
+
+
+@kernel
+def _compare(values: Array, inside: Array, looks: Array, shares: Array, probes: Array) -> Array:
+    count, channels, points = values.shape
+    table = np.zeros((count, 3 + len(probes)))
+    weights, zero = np.empty(points, np.float32), np.float32(0)
+    seen, known = np.empty_like(looks), np.empty_like(looks)
+    for m in range(count):
+        visible, seen_power, known_power, product = np.float32(1e-9), zero, zero, zero
+        for i in range(points):
+            weights[i] = shares[i] * inside[m, i]
+            visible += weights[i]
+        for c in range(channels):
+            seen_mean, known_mean = zero, zero
+            for i in range(points):
+                seen_mean += weights[i] * values[m, c, i] / visible
+                known_mean += weights[i] * looks[c, i] / visible
+            for i in range(points):
+                a, b = values[m, c, i] - seen_mean, looks[c, i] - known_mean
+                seen[c, i], known[c, i] = a, b
+                seen_power += weights[i] * a * a
+                known_power += weights[i] * b * b
+                product += weights[i] * a * b
+        # The floor keeps rounding errors on flat ground from correlating.
+        spread, own = np.sqrt(seen_power / visible + 1e-9), np.sqrt(known_power / visible + 1e-9)
+        correlation = product / (visible * spread * own)
+        table[m, 0], table[m, 1], table[m, 2] = correlation, spread / own, visible
+        # Beyond the border stands the patch itself, as far as the rest agrees with it.
+        unit, guess = np.float32(1 / spread), np.float32(correlation / own)
+        for c in range(channels if len(probes) else 0):
+            for i in range(points):
+                fill = guess * known[c, i]
+                seen[c, i] = fill + inside[m, i] * (unit * seen[c, i] - fill)
+            for k in range(len(probes)):
+                total = zero
+                for i in range(points):
+                    total += probes[k, c, i] * seen[c, i]
+                table[m, 3 + k] += total
+    return table
