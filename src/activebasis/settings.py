@@ -143,6 +143,8 @@ class LearningSettings:
 class HierarchySettings:
     """How parts are composed of parts, and objects of those. Flat templates use none of it."""
 
+    enabled: bool = False
+    """Whether `learn` makes a hierarchy even without `hierarchy=True`."""
     diagonal: float = 180.0
     """Working pixels along a picture's diagonal; an object of a given size gets half as many."""
     cell: int = 2
@@ -159,10 +161,10 @@ class HierarchySettings:
     """Most layers above the strokes."""
     rivals: int = 4
     """Seeds that compete to become each part and each object."""
-    overlap: float = 0.08
+    overlap: float = 0.06
     """Share of a part's strokes that may overlap a neighbour's, for each layer that it has."""
-    support: float = 0.6
-    """Least response under an object's strokes, as a share of the best that its crops share."""
+    support: float = 0.75
+    """Least response that the crops share under a stroke, as a share of the best nearby."""
     loose_strokes: bool = True
     """Whether single strokes fill the gaps that an object's parts leave."""
     as_taken: bool = True
@@ -228,7 +230,13 @@ KORTYLEWSKI = replace(
     search=replace(HONG.search, rotations=36, scales=(1.0,)),
     learning=replace(HONG.learning, iterations=5, min_patches=5),
     hierarchy=HierarchySettings(
-        diagonal=250.0, cell=3, support=0.0, loose_strokes=False, as_taken=False, limbs=0
+        enabled=True,
+        diagonal=250.0,
+        cell=3,
+        support=0.0,
+        loose_strokes=False,
+        as_taken=False,
+        limbs=0,
     ),
 )
 """The hierarchy of Kortylewski et al., with the settings of §4.1."""

@@ -9,6 +9,8 @@ from activebasis.api.controls import check_controls
 from activebasis.api.model import Model
 from activebasis.errors import require
 from activebasis.files.rois import read_rois
+from activebasis.hierarchy.learn import learn_hierarchy
+from activebasis.hierarchy.presets import default_settings
 from activebasis.images import Image, Images, pages_of
 from activebasis.learning.examples import Example
 from activebasis.learning.learn import learn_dictionary
@@ -16,7 +18,6 @@ from activebasis.parallel import jobs
 from activebasis.settings import Settings
 
 NOTHING_RECURS = "nothing convincing recurs, so nothing is counted"
-DEFAULTS = Settings()
 
 
 def learn(
@@ -27,7 +28,8 @@ def learn(
     examples: Iterable[Example] = (),
     angles: tuple[float, float] | None = None,
     scales: tuple[float, float] | None = None,
-    settings: Settings = DEFAULTS,
+    hierarchy: bool = False,
+    settings: Settings | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> Model:
@@ -40,7 +42,9 @@ def learn(
         examples: Boxes or crops of what to find, and of what not to.
         angles: The least and greatest angle at which objects lie, in degrees anticlockwise.
         scales: The least and greatest size of an object, over its template's.
-        settings: The remaining knobs; `HONG` is the published algorithm.
+        hierarchy: Whether to learn objects as parts of parts. Without a size, each image is
+            then taken to show one object.
+        settings: The remaining knobs; `HONG` and `KORTYLEWSKI` are the published algorithms.
         seed: The same input and seed give the same model, on any number of threads.
         n_jobs: How many threads; by default every core, or what joblib is configured to use.
 
@@ -51,8 +55,10 @@ def learn(
     require(pages or examples, "there are no images and no examples to learn from")
     require(all(isinstance(e, Example) for e in examples), "each example must be an Example")
     hints = check_controls(size=size, templates=templates, angles=angles, scales=scales, seed=seed)
+    settings = settings or default_settings(hierarchy=hierarchy, examples=bool(examples))
+    learner = learn_hierarchy if hierarchy or settings.hierarchy.enabled else learn_dictionary
     with jobs(n_jobs):
-        dictionary = learn_dictionary(pages, examples=examples, settings=settings, **hints)
+        dictionary = learner(pages, examples=examples, settings=settings, **hints)
     if not dictionary.templates:
         warnings.warn(f"{NOTHING_RECURS}; try size= or examples=", stacklevel=2)
     return Model(dictionary)

@@ -10,9 +10,9 @@ from activebasis.cli import options
 from activebasis.cli.terminal import complain
 from activebasis.errors import require
 from activebasis.names import MODEL
-from activebasis.settings import HONG, Settings
+from activebasis.settings import HONG, KORTYLEWSKI
 
-PRESETS = {"default": Settings(), "hong": HONG}
+PRESETS = {"hong": HONG, "kortylewski": KORTYLEWSKI}
 BOXED = "FILE[:LEFT,TOP,WIDTH,HEIGHT[,KIND]]"
 
 
@@ -56,8 +56,12 @@ def learn(
     mirror: options.Mirror = None,
     inverted: options.Inverted = None,
     preset: Annotated[
-        Literal["default", "hong"], typer.Option(help="hong is the published algorithm.")
+        Literal["default", "hong", "kortylewski"],
+        typer.Option(help="hong and kortylewski are the published algorithms."),
     ] = "default",
+    hierarchy: Annotated[
+        bool, typer.Option("--hierarchy", help="Learn objects as parts of parts.")
+    ] = False,
     seed: options.Seed = 0,
     exports: options.Exports = None,
     pixel_size: options.PixelLength = None,
@@ -72,6 +76,7 @@ def learn(
     from activebasis.api.learning import NOTHING_RECURS
     from activebasis.cli import running
     from activebasis.cli.examples import examples_from_flags
+    from activebasis.hierarchy.presets import default_settings
 
     with options.wrong_call():
         require(images or example, "give some images, or an --example")
@@ -85,7 +90,8 @@ def learn(
             scales=options.number_range("--scales", scales),
         )
         controls = check_controls(pixel_size=pixel_size)
-    settings = PRESETS[preset]
+    usual = default_settings(hierarchy=hierarchy, examples=bool(example or rois))
+    settings = PRESETS.get(preset, usual)
     switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
     search = replace(settings.search, **{k: v for k, v in switches.items() if v is not None})  # type: ignore[arg-type]
     settings = replace(settings, search=search, channel=channel or settings.channel)
@@ -98,7 +104,9 @@ def learn(
         problems += unreadable
         if not pages and not examples:
             raise running.give_up(problems)
-        model = api.learn(pages, examples=examples, settings=settings, seed=seed, **hints)
+        model = api.learn(
+            pages, examples=examples, hierarchy=hierarchy, settings=settings, seed=seed, **hints
+        )
         summary = running.run_learned(Job(model, controls, exports or ()), pages, out, problems)
     if model.kinds:
         print(f"Learned {', '.join(model.kinds)}, and saved the model as {out / MODEL}")

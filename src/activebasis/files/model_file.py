@@ -2,13 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import msgspec
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
+from activebasis.files.hierarchy_file import StoredHierarchy
+from activebasis.hierarchy.model import Hierarchy
 from activebasis.templates.template import Dictionary
 
 FORMAT = "activebasis"
@@ -28,12 +30,20 @@ class Header(msgspec.Struct):
 Content = TypeVar("Content", bound=Header)
 
 
-class _ModelFile(Header):
-    dictionary: Dictionary
+class _ModelFile(Header, omit_defaults=True):
+    dictionary: Dictionary | None = None
+    hierarchy: StoredHierarchy | None = None
+
+    def __post_init__(self) -> None:
+        require(bool(self.dictionary) != bool(self.hierarchy), "it must hold exactly one model")
+        if self.hierarchy:
+            self.hierarchy.restored()
 
 
 def encode_model(dictionary: Dictionary) -> bytes:
     """Return a model file's bytes: indented, with each list of numbers on one line."""
+    if isinstance(dictionary, Hierarchy):
+        return encode_file(_ModelFile(FORMAT, VERSION, hierarchy=StoredHierarchy.of(dictionary)))
     return encode_file(_ModelFile(FORMAT, VERSION, dictionary))
 
 
@@ -45,7 +55,10 @@ def encode_file(content: Header) -> bytes:
 
 def read_model(path: Path) -> Dictionary:
     """Return what a model file holds, with every number checked before a kernel can read it."""
-    return read_file(path, FORMAT, _ModelFile).dictionary
+    content = read_file(path, FORMAT, _ModelFile)
+    return (
+        content.hierarchy.restored() if content.hierarchy else cast(Dictionary, content.dictionary)
+    )
 
 
 def read_file(path: Path, name: str, layout: type[Content]) -> Content:

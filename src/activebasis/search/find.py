@@ -1,7 +1,9 @@
 """Searching a whole image, as a user asks for it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,12 @@ SCALES_PER_OCTAVE = 4
 """Between neighbouring scales, a stroke 20 pixels out moves as far as it still responds."""
 
 
+def match_templates(dictionary: Dictionary, pixels: Array, floors: Array) -> Found:
+    """Return one match for each object that reaches its template's floor, best first."""
+    matches, strokes = settle(*propose_by_tile(pixels, dictionary, floors), dictionary, floors)
+    return measure(matches, strokes, dictionary, pixels.shape[:2])
+
+
 def find(
     dictionary: Dictionary,
     pixels: Array,
@@ -24,6 +32,7 @@ def find(
     region: Array | None = None,
     max_count: int | None = None,
     name: str = "image",
+    search: Callable[[Any, Array, Array], Found] = match_templates,
 ) -> Found:
     """Return the objects in an image whose centres lie in a region, best first."""
     rows, columns = shape = pixels.shape[:2]
@@ -31,13 +40,11 @@ def find(
         not dictionary.templates or any(_fits(t, shape) for t in dictionary.templates),
         f"{name}: at {columns}x{rows} pixels, the image is smaller than the template",
     )
-    floors = score_floors(dictionary, min_score)
-    matches, strokes = settle(*propose_by_tile(pixels, dictionary, floors), dictionary, floors)
-    found = measure(matches, strokes, dictionary, shape)
+    found = search(dictionary, pixels, score_floors(dictionary, min_score))
     wanted = np.arange(len(found))
     if region is not None:
-        row = np.clip(np.rint(matches.y).astype(int), 0, rows - 1)
-        column = np.clip(np.rint(matches.x).astype(int), 0, columns - 1)
+        row = np.clip(np.rint(found.matches.y).astype(int), 0, rows - 1)
+        column = np.clip(np.rint(found.matches.x).astype(int), 0, columns - 1)
         wanted = np.flatnonzero(region[row, column])
     return found[wanted[:max_count]]
 

@@ -1,0 +1,1 @@
+"""Parts of parts: composed bottom-up, and completed top-down (Kortylewski et al.)."""

@@ -1,0 +1,148 @@
+"""Greedy hierarchical compositional learning (Kortylewski et al., §3.3, §3.4, Algorithm 3)."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.hierarchy.compose import (
+    Patches,
+    break_even,
+    distances,
+    shared_links,
+    strengths_of,
+    strongest,
+    unsupported,
+)
+from activebasis.hierarchy.overlap import stroke_reach
+from activebasis.hierarchy.part import Part, stroke
+from activebasis.hierarchy.view import Scanner, View, poses_of
+from activebasis.learning.greedy import grow
+from activebasis.maps.layer import TOP
+from activebasis.search.matches import Matches
+from activebasis.search.spacing import pick_apart
+from activebasis.settings import Settings
+from activebasis.templates.sketch import MAX_ELEMENTS
+
+Layers = tuple[tuple[Part, ...], ...]
+"""The vocabulary: the stroke alone, then the parts of each layer."""
+
+MARGIN = 0.05
+"""Strength by which a new part must beat the frozen ones; their own copies do by less."""
+LEAST_STRENGTH = 0.7
+"""Of a patch. Any part finds weaker ones among stray edges, where nothing recurs."""
+COMPACTNESS = 0.1
+"""Share of its response that a child loses at the window's rim, so that ties go to near ones."""
+
+
+def learn_layers(views: Sequence[View], settings: Settings, rng: np.random.Generator) -> Layers:
+    """Compose each layer from the whole maps of the one below, until no composition is found."""
+    layers: Layers = ((stroke(2 * settings.strokes.orientations),),)
+    while len(layers) <= settings.hierarchy.layers:
+        learner = LayerLearner(views, layers[-1], settings, rng)
+        rounds = [settings.hierarchy.rivals // 2 or 1] + [1] * (settings.learning.iterations - 1)
+        parts = grow(learner.seeds, learner.improve, rounds, settings.hierarchy.parts)
+        if not parts:
+            break
+        layers += (tuple(parts),)
+    return layers
+
+
+@dataclass(eq=False)
+class LayerLearner:
+    """The steps of `GreedyDictionaryLearning`, for the parts that one layer's children make."""
+
+    views: Sequence[View]
+    children: Sequence[Part]
+    settings: Settings
+    rng: np.random.Generator
+    _claimed: dict[int, list[Array]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        hierarchy = self.settings.hierarchy
+        # Children side by side: 9, 17, 35 pixels out, as in parts of 35, 70, 140 pixels (§4.1).
+        extent = np.median([child.reach for child in self.children]) + stroke_reach(self.settings)
+        radius = min(
+            extent * math.sqrt(hierarchy.children / 2), hierarchy.diagonal / hierarchy.cell / 4
+        )
+        self.radius = math.ceil(radius) + 1
+        away = distances(self.radius) / self.radius
+        self.window = np.where(away <= 1, 1 - COMPACTNESS * away**2, 0)
+        self.poses = poses_of(self.children[0].turns)
+        self.responses = [_best_of(view, self.children) for view in self.views]
+
+    def seeds(self, frozen: Sequence[Part]) -> list[Part]:
+        """Return parts sketched at places drawn in proportion to the unexplained response."""
+        odds = [
+            np.maximum(response - response.mean(), 0) * (1 - claimed)
+            for response, claimed in zip(self.responses, self.claimed(frozen), strict=True)
+        ]
+        every = np.concatenate([one.ravel() for one in odds]).astype(float)
+        strokes = len(self.children[0].strokes) * self.settings.hierarchy.children
+        if not every.any() or strokes > MAX_ELEMENTS:
+            return []
+        firsts, seeds = np.cumsum([0] + [one.size for one in odds]), []
+        # Some places hold one child only, so more are drawn than are needed.
+        for place in self.rng.choice(
+            len(every), 3 * self.settings.hierarchy.rivals, p=every / every.sum()
+        ):
+            page = int(np.searchsorted(firsts, place, "right")) - 1
+            row, column = divmod(place - firsts[page], odds[page].shape[1])
+            seeds.append([(self.views[page], Matches.at([column], [row]))])
+        return list(islice(filter(None, map(self.sketch, seeds)), self.settings.hierarchy.rivals))
+
+    def improve(self, frozen: Sequence[Part], part: Part) -> tuple[Part, float] | None:
+        """Encode against the frozen parts and sketch again (lines 12 to 15); None if it loses."""
+        least = max(LEAST_STRENGTH, break_even(part, self.settings))
+        floors = [np.maximum(claimed + MARGIN, least) for claimed in self.claimed(frozen)]
+        patches = self.encode(part, floors)
+        wins = len(strengths_of(patches))
+        if wins < max(self.settings.learning.min_patches, len(self.views) / 2):
+            return None
+        merit = sum(
+            float((won.score - floor[won.y.astype(int), won.x.astype(int)]).sum())
+            for (_, won), floor in zip(patches, floors, strict=True)
+        )
+        new = self.sketch(strongest(patches, min(self.settings.sketch.crops, wins // 2 + 2)))
+        return (new, merit) if new else None
+
+    def encode(self, part: Part, floors: Sequence[Array]) -> Patches:
+        """Return the places, well apart, at which a part is stronger than each view's floor."""
+        scanner = Scanner(part, self.poses)
+        peaks = map(scanner.peaks, self.views, floors)
+        return list(zip(self.views, (apart(p, self.radius) for p in peaks), strict=True))
+
+    def sketch(self, patches: Patches) -> Part | None:
+        """Return the part that the patches share, if they share E children."""
+        hierarchy = self.settings.hierarchy
+        reach = self.radius + math.ceil(max(child.reach for child in self.children))
+        blocked = unsupported(patches, reach, self.settings)
+        picks = shared_links(patches, self.children, self.window, blocked, self.settings)
+        links = list(islice(picks, hierarchy.children))
+        if len(links) < hierarchy.children:
+            return None
+        return Part.of(links, hierarchy.shift, (-hierarchy.turn, hierarchy.turn)).centred()[0]
+
+    def claimed(self, frozen: Sequence[Part]) -> list[Array]:
+        """Return, for each view, the strength of the best frozen part at each place."""
+        if len(frozen) not in self._claimed:
+            self._claimed[len(frozen)] = [_best_of(view, frozen) for view in self.views]
+        return self._claimed[len(frozen)]
+
+
+def apart(matches: Matches, radius: float) -> Matches:
+    """Return the best matches that lie farther than a radius from one another."""
+    if not len(matches):
+        return matches
+    return matches[
+        pick_apart(matches.x, matches.y, np.full(len(matches), radius, float), matches.score)
+    ]
+
+
+def _best_of(view: View, parts: Sequence[Part]) -> Array:
+    nothing = np.zeros(view.strokes.shape[1:], np.uint8)
+    best: Array = np.max([nothing, *(view.maxima(part).max(0) for part in parts)], axis=0)
+    return best * np.float32(1 / TOP)

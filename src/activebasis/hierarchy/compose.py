@@ -1,0 +1,148 @@
+"""From aligned places in some views to the links of a new part (Algorithm 1, in any layer)."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from itertools import product
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.hierarchy.overlap import layer_of, share_on, tolerance
+from activebasis.hierarchy.part import Link, Part, moves_of, posed, stroke
+from activebasis.hierarchy.view import View
+from activebasis.maps.layer import TOP
+from activebasis.maps.pool import deform, pool
+from activebasis.search.matches import Matches
+from activebasis.settings import Settings
+from activebasis.strokes.background import weight_table
+from activebasis.templates.shared_sketch import shared_sketch
+
+CENTRING = 0.25
+"""Weight of the unpooled response. Parts have broad peaks, and errors add up over the layers."""
+RIVALS = (0, -1, 1, -2, 2)
+"""Turns, and cells across, within which two strokes respond to the same edge."""
+FAINTEST = 0.7
+"""A stroke with no stronger neighbour is still held against this share of the strongest."""
+
+Patches = Sequence[tuple[View, Matches]]
+"""Views, each with the poses at which it is cut."""
+
+
+def crops_of(patches: Patches, parts: Sequence[Part], radius: int) -> Array:
+    """Return (channel, row, column, patch): the maps of some parts around every pose."""
+    cut = [one for view, at in patches if len(at) for one in view.crops(parts, at, radius)]
+    # Stacking along the last axis takes several times as long as this.
+    return cv2.transpose(np.reshape(cut, (len(cut), -1))).reshape(*cut[0].shape, -1)
+
+
+def unsupported(patches: Patches, radius: int, settings: Settings) -> Array:
+    """Return (turn, row, column), True where the patches share no edge or a better one is near.
+
+    The paper has no such test. Without it, parts use their freedom of movement to draw one edge
+    several times over, and a large part scores well while some of its strokes lie on nothing.
+    """
+    turns = 2 * settings.strokes.orientations
+    shared = crops_of(patches, [stroke(turns)], radius).mean(-1, dtype=np.float32)
+    rivals = np.maximum(pool(shared, _rival_moves(turns)), FAINTEST * shared.max())
+    weak: Array = shared < settings.hierarchy.support * rivals
+    return weak
+
+
+def shared_links(
+    patches: Patches, parts: Sequence[Part], window: Array, blocked: Array, settings: Settings
+) -> Iterator[Link]:
+    """Yield the parts that the patches share, best first, for as long as each gains γ a stroke.
+
+    `window` is a square of weights around the poses. `blocked` is (turn, row, column) around
+    them too, and no smaller: where no stroke may lie.
+    """
+    turns, radius = parts[0].turns, len(window) // 2
+    free = _inner(share_on(blocked, parts), radius) <= tolerance(parts[0], settings)
+    allowed = (free * window.astype(np.float32)).reshape(len(parts), turns, *window.shape)
+    fitting = np.flatnonzero(allowed.any((1, 2, 3)))
+    if not len(fitting):
+        return
+    # Only the parts that fit are cropped, and only as far out as they do.
+    farthest = int(np.abs(np.argwhere(allowed.any((0, 1))) - radius).max())
+    parts, radius = [parts[i] for i in fitting], min(farthest + parts[0].shift, radius)
+    crops, allowed = crops_of(patches, parts, radius), np.vstack(_inner(allowed[fitting], radius))
+    for channel, dy, dx, code in shared_sketch(crops, layer_of(parts, settings), allowed, CENTRING):
+        link = weighed(parts[channel // turns], channel % turns, dy, dx, code / TOP, settings)
+        if gain(link, code / TOP, settings) <= 0:
+            return
+        yield link
+
+
+def weighed(
+    child: Part, turn: int, dy: float, dx: float, strength: float, settings: Settings
+) -> Link:
+    """Return a link whose strokes have the likeliest λ for their mean strength (§3.1)."""
+    saturation, count = settings.strokes.saturation, len(child.strokes)
+    table = weight_table(settings.strokes.background, saturation)
+    weight, log_z = table.fit(strength * saturation, settings.sketch.max_weight)
+    return Link(child, turn, dy, dx, weight * count, log_z * count)
+
+
+def gain(link: Link, strength: float, settings: Settings) -> float:
+    """Return the log-likelihood ratio (5) of a link's strokes, less γ for each."""
+    ratio = link.weight * strength * settings.strokes.saturation - link.log_z
+    return ratio - len(link.child.strokes) * settings.sketch.min_gain
+
+
+def merit_of(part: Part, patches: Patches, settings: Settings) -> float:
+    """Return the summed gain of a part's strokes, when each may move by one cell and no more.
+
+    The part's own score would favour deep trees, whose many moves find edges anywhere.
+    """
+    moves, own = moves_of(part.turns, 1, (0, 0)), part.strokes
+    codes = [
+        deform(view.strokes, moves, posed(own, part.turns, at.matrices, np.c_[at.x, at.y]))[0]
+        for view, at in patches
+        if len(at)
+    ]
+    means = (np.vstack(codes).mean(0) / TOP).tolist() if codes else []
+    links = (weighed(stroke(part.turns), 0, 0, 0, mean, settings) for mean in means)
+    return sum(map(len, codes)) * sum(map(partial(gain, settings=settings), links, means))
+
+
+def break_even(part: Part, settings: Settings) -> float:
+    """Return the strength at which a part gains nothing."""
+    cost = part.sketch.log_z.sum() + len(part.strokes) * settings.sketch.min_gain
+    return float(cost / (part.sketch.weight.sum() * settings.strokes.saturation))
+
+
+def strongest(patches: Patches, count: int, least: float = 0.0) -> Patches:
+    """Return the patches with only the best poses of all, and none under a strength."""
+    scores = np.concatenate([poses.score for _, poses in patches])
+    kept = np.zeros(len(scores), bool)
+    kept[np.argsort(-scores, kind="stable")[:count]] = True
+    ends = np.cumsum([len(poses) for _, poses in patches])
+    shares = np.split(kept & (scores >= least), ends[:-1])
+    return [(view, poses[own]) for (view, poses), own in zip(patches, shares, strict=True)]
+
+
+def strengths_of(patches: Patches) -> Array:
+    """Return the strengths of all the poses, in falling order."""
+    return np.sort(np.concatenate([poses.score for _, poses in patches]))[::-1]
+
+
+def distances(radius: int) -> Array:
+    """Return a square in which each cell holds its distance from the centre."""
+    steps = np.arange(-radius, radius + 1)
+    away: Array = np.hypot(steps[:, None], steps)
+    return away
+
+
+def _inner(maps: Array, radius: int) -> Array:
+    middle = maps.shape[-1] // 2
+    return maps[..., middle - radius : middle + radius + 1, middle - radius : middle + radius + 1]
+
+
+@cache
+def _rival_moves(turns: int) -> Array:
+    """Return the moves to strokes that would draw the same edge: a little across, or turned."""
+    turn, (change, step) = np.arange(turns)[:, None], np.array(list(product(RIVALS, RIVALS))).T
+    angle = 2 * np.pi * turn / turns
+    moves = np.broadcast_arrays((turn + change) % turns, step * np.cos(angle), step * np.sin(angle))
+    return np.rint(np.stack(moves, -1)).astype(np.int64)

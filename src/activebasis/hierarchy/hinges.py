@@ -1,0 +1,171 @@
+"""Limbs: groups of parts that turn against an object's body, which the paper leaves open (§4.2).
+
+A limb is an ordinary part whose origin is its hinge. Pooling over its learned swing then lets it
+turn, and scanning and parsing need nothing new.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.hierarchy.bottom_up import Layers, apart
+from activebasis.hierarchy.compose import Patches, distances, merit_of, strengths_of
+from activebasis.hierarchy.overlap import footprint
+from activebasis.hierarchy.parse import parse, settled, strokes_in
+from activebasis.hierarchy.part import Link, Part
+from activebasis.hierarchy.top_down import PEERS, assemble, window_radius
+from activebasis.hierarchy.view import Scanner, View, lay_out, poses_of
+from activebasis.learning.greedy import grow
+from activebasis.maps.layer import pose_matrices
+from activebasis.maps.scan import scan
+from activebasis.search.matches import Matches
+from activebasis.settings import Settings
+
+PROBED = 12
+"""Instances on which hinges are first sought."""
+PROBE_STEP = 3
+"""Cells between the places, around a hinge, at which a part is tried: one part's freedom."""
+PLAY = 4
+"""Cells by which a hinge may be misplaced in one round, or lie off the body."""
+LEAST_STROKES = 8
+"""In a limb. Some four strokes lie on a circle around any point, by chance."""
+LEAST_SHARE = 0.8
+"""Of an object's instances that must show a limb."""
+
+Trial = tuple[Part, Matches]
+"""A limb, with its pose in each view."""
+
+
+def with_limbs(body: Part, instances: Patches, layers: Layers, settings: Settings) -> Part:
+    """Return an object with a limb for each hinge about which the rest of its instances agree."""
+    radius, links = window_radius(settings), list(body.links)
+    aligned = [View(one) for view, at in instances for one in view.crops(layers[0], at, radius)]
+    centre = Matches.at([radius], [radius])
+    rests = [_without(view, body, centre, settings) for view in aligned]
+    near = _near(body, radius)
+    least = PEERS * float(np.median(strengths_of(instances)))
+    for _ in range(settings.hierarchy.limbs):
+        found = _best_limb(rests, near, least, layers, settings)
+        if found is None:
+            break
+        limb, poses = found
+        rests = [_without(view, limb, at, settings) for view, at in _one_each(rests, poses)]
+        links.append(_hung(limb, poses[poses.score >= least], radius, settings))
+    return Part.of(links)
+
+
+def _best_limb(
+    rests: Sequence[View], near: Array, least: float, layers: Layers, settings: Settings
+) -> Trial | None:
+    """Return the likeliest limb, if most views show it with the least strength."""
+
+    def improve(_: Sequence[Trial], trial: Trial) -> tuple[Trial, float] | None:
+        poses = trial[1]
+        limb = assemble(_one_each(rests, poses), layers, settings)
+        if limb is None:
+            return None
+        limb, poses = _rehinged(limb, _turned_to_fit(limb, poses, rests))
+        return (limb, poses), merit_of(limb, _one_each(rests, poses), settings)
+
+    def seeds(_: Sequence[Trial]) -> list[Trial]:
+        probes = _probes(rests[:PROBED], near, layers[min(2, len(layers) - 1)], settings)
+        return [(probe, _turned_to_fit(probe, hinge, rests, play=0)) for probe, hinge in probes]
+
+    for limb, poses in grow(seeds, improve, [1] * (settings.learning.iterations + 1), limit=1):
+        if len(limb.strokes) >= LEAST_STROKES and np.mean(poses.score >= least) >= LEAST_SHARE:
+            return limb, poses
+    return None
+
+
+def _probes(
+    rests: Sequence[View], near: Array, parts: Sequence[Part], settings: Settings
+) -> list[tuple[Part, Matches]]:
+    """Return the best hinges: points about which one part, at one distance, recurs at any angle."""
+    reach, turns = len(near) // 3, parts[0].turns
+    steps = range(-reach, reach + 1, PROBE_STEP)
+    offsets = [
+        (dy, dx) for dy, dx in product(steps, steps) if 2 * PLAY <= np.hypot(dy, dx) <= reach
+    ]
+    poses, best, which = poses_of(turns), np.zeros(near.shape), np.zeros(near.shape, int)
+    probes = [Part.of([Link(part, 0, *at, 1, 0)]) for part in parts for at in offsets]
+    # One above the other, all views take a single scan.
+    laid = {p: lay_out(np.hstack([view.maxima(p) for view in rests]), reach + 1) for p in parts}
+    for number, probe in enumerate(probes):
+        strength, _ = scan(laid[probe.children[0]], probe.rotated, np.ones((turns, 1)), poses.score)
+        mean = strength.reshape(-1, *near.shape).mean(0)
+        which[mean > best], best = number, np.maximum(mean, best)
+    row, column = np.nonzero(near & (best > 0))
+    hinges = apart(
+        Matches.at(column, row, template=which[row, column], score=best[row, column]), PLAY
+    )
+    count = min(len(hinges), settings.hierarchy.rivals)
+    return [(probes[hinges.template[i]], hinges[i : i + 1]) for i in range(count)]
+
+
+def _turned_to_fit(limb: Part, hinge: Matches, rests: Sequence[View], play: int = PLAY) -> Matches:
+    """Return a limb's best pose in each view, with its origin near a hinge."""
+    scanner, found = Scanner(limb, poses_of(limb.turns)), []
+    rows, columns = np.indices(rests[0].strokes.shape[1:])
+    away = np.hypot(columns - np.median(hinge.x), rows - np.median(hinge.y))
+    for view in rests:
+        strength, winner = scanner.best(view)
+        # Of equal poses, the one nearest to the hinge wins.
+        best = np.argmax(np.where(away < play + 1, strength - away / 500, -1))
+        y, x = np.unravel_index([best], away.shape)
+        pose = Matches.at(x, y, angle=scanner.poses.angle[winner[y, x]], score=strength[y, x])
+        found.append(replace(settled(view, limb, pose), scale=pose.scale) if play else pose)
+    return Matches.join(found)
+
+
+def _rehinged(limb: Part, poses: Matches) -> tuple[Part, Matches]:
+    """Move a limb's origin to its point that stays most nearly still, by least squares."""
+    good = poses.score >= PEERS * np.median(poses.score)
+    places, matrices = np.c_[poses.x, poses.y], pose_matrices(poses.angle)
+    slopes = np.vstack(matrices[good] - matrices[good].mean(0))
+    errors = (places[good] - places[good].mean(0)).ravel()
+    origin = np.linalg.solve(slopes.T @ slopes + 0.1 * np.eye(2), -slopes.T @ errors)
+    x, y = (places + matrices @ origin).T
+    sketch = replace(limb.sketch, dx=limb.sketch.dx - origin[0], dy=limb.sketch.dy - origin[1])
+    return replace(limb, sketch=sketch), replace(poses, x=x, y=y)
+
+
+def _hung(limb: Part, poses: Matches, radius: int, settings: Settings) -> Link:
+    """Return the link of a limb that rests in the middle of the angles that it was seen at."""
+    seen = np.sort(poses.angle % 360) * limb.turns / 360
+    gaps = np.diff(seen, append=seen[0] + limb.turns)
+    first, span = seen[(gaps.argmax() + 1) % len(seen)], limb.turns - gaps.max()
+    # A few instances seldom show the extremes; n of them span (n - 1) / (n + 1) of the range.
+    half = min(
+        int(np.ceil(span / 2 * (len(seen) + 1) / max(len(seen) - 1, 1))) + 1, limb.turns // 2
+    )
+    swing = (-half, min(half, limb.turns - 1 - half))
+    hung = replace(limb, shift=settings.hierarchy.shift, swing=swing, hinged=True)
+    dy, dx = (float(np.median(axis)) - radius for axis in (poses.y, poses.x))
+    return Link(
+        hung, round(first + span / 2), dy, dx, limb.sketch.weight.sum(), limb.sketch.log_z.sum()
+    )
+
+
+def _one_each(views: Sequence[View], poses: Matches) -> Patches:
+    return [(view, poses[row : row + 1]) for row, view in enumerate(views)]
+
+
+def _without(view: View, part: Part, pose: Matches, settings: Settings) -> View:
+    """Return a view in which the strokes that a part uses are explained away."""
+    used = footprint(strokes_in(parse(view, part, pose))[0][0], view.strokes.shape, settings, 1)
+    return View(view.strokes * (~used & (distances(len(used[0]) // 2) <= len(used[0]) // 2)))
+
+
+def _near(body: Part, radius: int) -> Array:
+    """Return a square that is True on and just around the body, where hinges can be."""
+    inside = np.zeros((2 * radius + 1, 2 * radius + 1), np.uint8)
+    hull = cv2.convexHull(
+        np.rint(np.c_[body.strokes.dx, body.strokes.dy] + radius).astype(np.int32)
+    )
+    cv2.fillConvexPoly(inside, hull, 1)
+    near: Array = cv2.dilate(inside, (distances(PLAY) <= PLAY).astype(np.uint8)) > 0
+    return near

@@ -1,0 +1,143 @@
+"""From a dictionary of parts to models of whole objects (Kortylewski et al., §3.5)."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.hierarchy.bottom_up import Layers, apart
+from activebasis.hierarchy.compose import (
+    Patches,
+    distances,
+    merit_of,
+    shared_links,
+    strengths_of,
+    strongest,
+    unsupported,
+)
+from activebasis.hierarchy.overlap import footprint
+from activebasis.hierarchy.parse import settled
+from activebasis.hierarchy.part import Link, Part, posed, rotations
+from activebasis.hierarchy.view import Scanner, View, poses_of
+from activebasis.search.matches import Matches
+from activebasis.settings import Settings
+
+WINDOW = 0.4
+"""Radius within which an object's parts are sought, as a share of the diagonal."""
+SPACING = 0.3
+"""Least distance between two objects, as a share of the diagonal."""
+PEERS = 0.85
+"""A match is learned from if it has this share of the strength of the best few."""
+FEW = 1 / 3
+"""Those few are at least this share of the views, so that a handful of look-alikes cannot win."""
+STRAIGHT = 0.75
+"""Greatest coherence of an object's directions: that of a box seven times as long as wide."""
+MOST_STROKES = 200
+"""In an object's body; more would be texture."""
+
+
+def window_radius(settings: Settings) -> int:
+    """Return the cells from an object's centre to the rim of its window."""
+    return math.ceil(WINDOW * settings.hierarchy.diagonal / settings.hierarchy.cell)
+
+
+def assemble(patches: Patches, layers: Layers, settings: Settings) -> Part | None:
+    """Return what aligned patches share: the top layer's parts first, then ever lower ones."""
+    radius, turns = window_radius(settings), layers[0][0].turns
+    window = distances(radius) <= radius
+    blocked = unsupported(patches, radius, settings) | ~window
+    links: list[Link] = []
+    for parts in reversed(layers[0 if settings.hierarchy.loose_strokes else 1 :]):
+        room = MOST_STROKES - sum(len(link.child.strokes) for link in links)
+        picks = shared_links(patches, parts, window, blocked, settings)
+        if added := list(islice(picks, room // len(parts[0].strokes))):
+            centre = np.full((1, 2), radius)
+            strokes = posed(Part.of(added).strokes, turns, rotations(turns)[:1], centre)[0]
+            blocked |= footprint(strokes, blocked.shape, settings, parts[0].shift)
+            links += added
+    return Part.of(links) if links else None
+
+
+@dataclass(eq=False)
+class ObjectLearner:
+    """The steps of greedy learning for one more object, among the places that are still free."""
+
+    views: Sequence[View]
+    layers: Layers
+    settings: Settings
+    taken: list[Array]
+    """For each view, the least score: more than any match has where an earlier object lies."""
+    _instances: dict[Part, Patches] = field(default_factory=dict)
+
+    def seeds(self, _: Sequence[Part]) -> list[Part]:
+        """Return the parts to be completed: those of the highest layers.
+
+        The stroke, as a seed, stands for the pictures as they were taken.
+        """
+        highest = [part for parts in reversed(self.layers[1:]) for part in parts]
+        hierarchy, untouched = self.settings.hierarchy, not any(map(np.any, self.taken))
+        as_taken = self.layers[0] if hierarchy.as_taken and untouched else ()
+        return [*as_taken, *highest[: 2 * hierarchy.rivals - len(as_taken)]]
+
+    def improve(self, _: Sequence[Part], part: Part) -> tuple[Part, float] | None:
+        """Align the views by a part, and return all that they then share, with its gain."""
+        patches = self.instances(part) if part.children else self.middles()
+        if len(strengths_of(patches)) < self.settings.learning.min_patches:
+            return None
+        whole = assemble(_as_usual(patches, part.turns), self.layers, self.settings)
+        if whole is None or _straight(whole):
+            return None
+        whole = whole.centred()[0]
+        return whole, merit_of(whole, self.instances(whole), self.settings)
+
+    def matches(self, part: Part) -> Patches:
+        """Return a part's best match in every neighbourhood that is free."""
+        search, hierarchy = self.settings.search, self.settings.hierarchy
+        # A seed's own pose says nothing about the object's.
+        angles = (-180.0, 180.0) if part.shift else search.angles
+        scanner = Scanner(part, poses_of(part.turns, angles, search.scales))
+        radius = SPACING * hierarchy.diagonal / hierarchy.cell
+        peaks = map(scanner.peaks, self.views, self.taken)
+        return list(zip(self.views, (apart(one, radius) for one in peaks), strict=True))
+
+    def instances(self, part: Part) -> Patches:
+        """Return the matches that are good enough to learn from, in their exact poses."""
+        if part not in self._instances:
+            patches = self.matches(part)
+            few = max(self.settings.learning.min_patches, round(FEW * len(self.views)))
+            least = PEERS * strengths_of(patches)[:few].min(initial=1)
+            best = strongest(patches, self.settings.sketch.crops, least)
+            self._instances[part] = [(view, settled(view, part, at)) for view, at in best]
+        return self._instances[part]
+
+    def middles(self) -> Patches:
+        """Return an upright pose in the middle of each view."""
+        shapes = [view.strokes.shape for view in self.views]
+        middles = (Matches.at([columns // 2], [rows // 2]) for _, rows, columns in shapes)
+        return list(zip(self.views, middles, strict=True))
+
+    def take(self, whole: Part, threshold: float) -> None:
+        """Close the ground under an object's detections to all later objects."""
+        self._instances.clear()
+        for taken, (_, matches) in zip(self.taken, self.matches(whole), strict=True):
+            found = matches[matches.score >= threshold]
+            for x, y in np.c_[found.x, found.y].astype(int).tolist():
+                cv2.circle(taken, (x, y), math.ceil(whole.reach), 2, cv2.FILLED)
+
+
+def _straight(part: Part) -> bool:
+    """Tell whether a part is only lines side by side, which recur in any pictures."""
+    return bool(abs(np.exp(4j * np.pi * part.strokes.channel / part.turns).mean()) > STRAIGHT)
+
+
+def _as_usual(patches: Patches, turns: int) -> Patches:
+    """Turn and scale all poses alike, so that the object is sketched as it most often lies."""
+    every = Matches.join([poses for _, poses in patches])
+    company = np.cos(np.radians(every.angle[:, None] - every.angle)).clip(0.9).sum(1)
+    angle = round(every.angle[company.argmax()] * turns / 360) * 360 / turns
+    scale = np.median(every.scale)
+    return [(v, replace(at, angle=at.angle - angle, scale=at.scale / scale)) for v, at in patches]

@@ -1,0 +1,126 @@
+"""The SUM and MAX maps of parts on one image, each computed when it is first needed (§3.4)."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise, product
+from weakref import WeakKeyDictionary
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.hierarchy.part import Part, moves_of, posed, turning
+from activebasis.maps.crop import crop
+from activebasis.maps.layer import TOP, Stack
+from activebasis.maps.pool import pool
+from activebasis.maps.scan import Pooled, pool_for_scan, scan, scan_each
+from activebasis.search.matches import Matches
+from activebasis.strokes.scene import Level
+
+TILE = 256
+"""Greatest side of a tile's core, in cells: the maps of 40 parts then take 0.2 GB."""
+
+
+@dataclass(eq=False)
+class View:
+    """Maps of (turn, row, column) on a grid of cells, whose codes are strengths from 0 to `TOP`."""
+
+    strokes: Array
+    origin: tuple[int, int] = (0, 0)
+    """The column and row of a tile's first cell in its image."""
+    core: tuple[slice, slice] = (slice(None), slice(None))
+    """The rows and columns for which no other tile answers."""
+    _sums: WeakKeyDictionary[Part, Array] = field(default_factory=WeakKeyDictionary)
+    _maxima: WeakKeyDictionary[Part, Array] = field(default_factory=WeakKeyDictionary)
+
+    @classmethod
+    def of(cls, level: Level, cell: int) -> "View":
+        """Return the view of a whole image. A stroke without a direction fills two turns."""
+        grid = pool(level.stack.codes, level.layer.moves)[:, ::cell, ::cell]
+        return cls(np.tile(grid, (round(360 / level.layer.period), 1, 1)))
+
+    def sums(self, part: Part) -> Array:
+        """Return a part's strength at every place and turn."""
+        if not part.children:
+            return self.strokes
+        if part not in self._sums:
+            weights = np.broadcast_to(part.sketch.weight, part.rotated.shape[:2])
+            children = self.laid_out(part.children, int(np.abs(part.rotated[..., 1:]).max()))
+            self._sums[part] = scan_each(children, part.rotated, weights)
+        return self._sums[part]
+
+    def maxima(self, part: Part) -> Array:
+        """Return a part's strength after its best move."""
+        if part not in self._maxima:
+            maps = self.sums(part)
+            if part.shift:
+                maps = pool(maps, moves_of(part.turns, part.shift, (0, 0)))
+            if any(part.swing):
+                maps = pool(maps, moves_of(part.turns, 0, part.swing))
+            self._maxima[part] = maps
+        return self._maxima[part]
+
+    def laid_out(self, parts: Sequence[Part], reach: int) -> Pooled:
+        """Return the maxima of some parts, one after the other, ready to be scanned."""
+        return lay_out(np.concatenate([self.maxima(part) for part in parts]), reach)
+
+    def crops(self, parts: Sequence[Part], poses: Matches, radius: int) -> Iterator[Array]:
+        """Yield (channel, row, column): the sums of some parts, as each pose sees them."""
+        maps = np.concatenate([self.sums(part) for part in parts])
+        layer, shape = turning(parts[0].turns, len(parts)), (2 * radius + 1, 2 * radius + 1)
+        for centre, matrix in zip(np.c_[poses.x, poses.y], poses.matrices, strict=True):
+            yield crop(maps, layer, centre[None], matrix[None], shape)[..., 0]
+
+    def tiles(self, margin: int) -> Iterator["View"]:
+        """Yield overlapping views whose cores cover this one once."""
+
+        def spans(length: int) -> Iterator[tuple[int, slice, slice]]:
+            cuts = np.linspace(0, length, math.ceil(length / TILE) + 1).astype(int).tolist()
+            for low, high in pairwise(cuts):
+                start = max(low - margin, 0)
+                yield start, slice(start, high + margin), slice(low - start, high - start)
+
+        for down, across in product(*map(spans, self.strokes.shape[1:])):
+            strokes = np.ascontiguousarray(self.strokes[:, down[1], across[1]])
+            yield View(strokes, (across[0], down[0]), (down[2], across[2]))
+
+
+class Scanner:
+    """A part in several poses, which compete for each place."""
+
+    def __init__(self, part: Part, poses: Matches) -> None:
+        self.part, self.poses = part, poses
+        self.elements = posed(part.sketch, part.turns, poses.matrices)
+        self.reach = int(np.abs(self.elements[..., 1:]).max())
+        self.weights = np.tile(part.sketch.weight / part.sketch.weight.sum(), (len(poses), 1))
+
+    def best(self, view: View) -> tuple[Array, Array]:
+        """Return the best strength, from 0 to 1, at each place, and the pose that gave it."""
+        children = view.laid_out(self.part.children, self.reach)
+        return scan(children, self.elements, self.weights, np.zeros(len(self.poses)))
+
+    def peaks(self, view: View, floor: Array | float) -> Matches:
+        """Return the local maxima that exceed a floor, each in its best pose."""
+        strength, winner = self.best(view)
+        peak = strength == cv2.dilate(strength, np.ones((3, 3), np.uint8))
+        kept = np.zeros_like(peak)
+        kept[view.core] = (peak & (strength > floor))[view.core]
+        row, column = np.nonzero(kept)
+        angle, scale = self.poses.angle[winner[kept]], self.poses.scale[winner[kept]]
+        return Matches.at(column, row, angle=angle, scale=scale, score=strength[kept])
+
+
+def lay_out(maps: Array, reach: int) -> Pooled:
+    """Return maps that are already pooled, padded for a scan."""
+    return pool_for_scan(Stack(maps, 1 / TOP), turning(len(maps)).moves, reach)
+
+
+def poses_of(
+    turns: int, angles: tuple[float, float] = (-180.0, 180.0), scales: Sequence[float] = (1.0,)
+) -> Matches:
+    """Return every turn within a range of angles, at every scale, placed at the origin."""
+    every, (low, high) = np.arange(turns) * 360 / turns, angles
+    beyond = np.abs((every - (low + high) / 2 + 180) % 360 - 180) - (high - low) / 2
+    angle, scale = np.array(list(product(every[beyond <= max(beyond.min(), 0) + 1e-6], scales))).T
+    return Matches.at(0 * angle, 0 * angle, angle=angle, scale=scale)
