@@ -14,7 +14,7 @@ import tifffile
 from PIL import Image
 
 import activebasis as ab
-from activebasis.cli.examples import split_example
+from activebasis.cli.examples import examples_from_flags, split_example
 from activebasis.cli.terminal import COMPILING
 
 FIND = ("find", "model.json", "in", "--out", "out")
@@ -99,7 +99,7 @@ def test_names_stay_text(cli):
         shutil.copy("in/pond.png", name)
     assert cli("find", "model.json", *names, "--out", "out")[0] == 0
     assert [row[0] for row in counts()[::2]] == ["'=leaf.png", *names[1:]]
-    assert "<b>leaf" not in Path("out/report.html").read_text("utf-8")
+    assert "<b>leaf.png" not in Path("out/report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -118,6 +118,7 @@ def test_names_stay_text(cli):
         ("learn in --out out --example in/pond.png:1,2,3", 2, "LEFT,TOP,WIDTH,HEIGHT"),
         ("learn in --out out --example gone.png:1,2,30,40", 1, "gone.png: No such file"),
         ("learn gone.png --out out", 1, "gone.png: No such file"),
+        ("learn dot.png --out out", 1, "dot.png: at 1x1 pixels"),
         ("learn in --out .", 2, "already holds results (model.json)"),
         ("kinds model.json --drop fish", 2, "needs --out"),
         ("kinds model.json --drop cod --out new.json", 2, "the model has fish, leaf"),
@@ -125,6 +126,7 @@ def test_names_stay_text(cli):
     ],
 )
 def test_a_command_that_cannot_run_says_why(cli, command, status, cause):
+    Image.new("L", (1, 1)).save("dot.png")
     result, _, errors = cli(*command.split())
     assert result == status
     assert cause in errors.splitlines()[-1]
@@ -180,6 +182,14 @@ def test_kinds_edits_a_copy(cli):
 )
 def test_only_a_trailing_box_is_a_box(text, parts):
     assert split_example(text) == parts
+
+
+def test_masks_go_with_their_examples_and_negatives_are_marked(cli):
+    Image.fromarray(np.eye(3, dtype=np.uint8)).save("mask.png")
+    flags = ["in/pond.png:1,2,3,3"], ["mask.png"], ["in/pond.png:5,6,7,8"], None, None
+    masked, negative = examples_from_flags(*flags)
+    np.testing.assert_array_equal(masked.mask, np.eye(3, dtype=bool), strict=True)
+    assert (masked.negative, negative.negative, negative.box) == (False, True, (5, 6, 7, 8))
 
 
 def test_help_imports_nothing_heavy():

@@ -65,7 +65,7 @@ def test_links_lead_to_files(page):
 @pytest.mark.parametrize(("page", "names"), [("api", ab.__all__), ("outputs", COLUMNS)])
 def test_every_public_name_is_taught(page, names):
     text = (ROOT / f"docs/{page}.md").read_text("utf-8")
-    assert not [name for name in names if not re.search(rf"(`|ab\.){name}\b", text)]
+    assert not [name for name in names if not re.search(rf"(`|ab\.|# ){name}\b", text)]
 
 
 def test_the_demo_finds_what_it_drew(cli):

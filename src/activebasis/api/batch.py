@@ -30,6 +30,8 @@ from activebasis.units import PixelSize
 
 NEAR_MISS = 0.7
 """Matches down to this share of the threshold are shown in the report as rejected."""
+LEAST_SIDE = 8
+"""Objects start at about 10 pixels, so a narrower image has nothing to learn from."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ def run(
 
 
 def readable(pages: Sequence[Page]) -> tuple[list[Page], list[str]]:
-    """Return the pages that can be read, and what is wrong with the others."""
+    """Return the pages that can be learned from, and what is wrong with the others."""
     checks = zip(steps("Reading", pages), stream(_problem, pages), strict=True)
     problems = dict(checks)
     return [page for page in pages if not problems[page]], list(filter(None, problems.values()))
@@ -117,10 +119,13 @@ def readable(pages: Sequence[Page]) -> tuple[list[Page], list[str]]:
 
 def _problem(page: Page) -> str:
     try:
-        page.read()
+        rows, columns = page.read().shape[:2]
     except InputError as error:
         return str(error)
-    return ""
+    small = min(rows, columns) < LEAST_SIDE
+    return (
+        f"{page}: at {columns}x{rows} pixels, the image is too small for a shape" if small else ""
+    )
 
 
 def _search(job: Job, pages_in_run: int, task: tuple[str, Page, str]) -> tuple[str, Record | str]:
