@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 from activebasis.errors import InputError
 from activebasis.settings import (
     HONG,
+    KORTYLEWSKI,
+    HierarchySettings,
     LearningSettings,
     SearchSettings,
     Settings,
@@ -16,8 +18,10 @@ from activebasis.settings import (
 __version__ = "0.1.0"
 __all__ = [
     "HONG",
+    "KORTYLEWSKI",
     "Detections",
     "Example",
+    "HierarchySettings",
     "InputError",
     "LearningSettings",
     "Model",
@@ -28,6 +32,7 @@ __all__ = [
     "examples_from_rois",
     "export",
     "learn",
+    "learn_aligned",
     "load",
     "pages_of",
     "simulate",
@@ -42,6 +47,7 @@ if TYPE_CHECKING:
         examples_from_rois,
         export,
         learn,
+        learn_aligned,
         load,
         pages_of,
     )

@@ -1,5 +1,6 @@
 """What users call and hold: `learn`, `load`, a model and its detections."""
 
+from activebasis.api.aligned import learn_aligned
 from activebasis.api.detections import Detections
 from activebasis.api.learning import examples_from_rois, learn
 from activebasis.api.model import Model, load
@@ -14,6 +15,7 @@ __all__ = [
     "examples_from_rois",
     "export",
     "learn",
+    "learn_aligned",
     "load",
     "pages_of",
 ]

@@ -10,11 +10,15 @@ from numpy.typing import ArrayLike
 
 from activebasis.arrays import Array
 from activebasis.files.exports import label_image
+from activebasis.hierarchy.parsed import Parse, parses_of
 from activebasis.images import Page
+from activebasis.learning.least_squares import reconstruct
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.overlay import draw_overlay
+from activebasis.pictures.regions import draw_regions, region_map
 from activebasis.search.found import Found
 from activebasis.search.outline import measure_outline, trace_outlines
+from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
 from activebasis.units import PixelSize
 
@@ -107,6 +111,11 @@ class Detections:
         found = self.kind
         return {kind: int(np.sum(found == kind)) for kind in self.dictionary.kinds}
 
+    @property
+    def parses(self) -> tuple[Parse, ...]:
+        """For each detection, a tree of which part lies where, down to the strokes."""
+        return parses_of(self.found)
+
     @cached_property
     def outlines(self) -> list[Array]:
         """For each detection, a polygon along the object's edge, as (points, 2) of x, y."""
@@ -138,6 +147,21 @@ class Detections:
     def draw(self) -> Array:
         """Return the image as (rows, columns, RGB) uint8, with strokes and outlines over it."""
         return draw_overlay(self.source.read(), self.found, self.outlines)
+
+    def region_map(self) -> Array:
+        """Return (rows, columns): the template whose strokes explain each pixel, or -1."""
+        return region_map(self.found, self.shape)
+
+    def draw_regions(self) -> Array:
+        """Return the image as RGB, with `region_map` tinted over it."""
+        return draw_regions(self.source.read(), self.found)
+
+    def reconstruct(self) -> Array:
+        """Return (rows, columns): the sum of the deformed strokes that best fits the gray image."""
+        pixels, strokes = self.source.read(), self.dictionary.settings.strokes
+        scene = Scene.of(pixels, strokes, self.dictionary.colour)
+        bars = np.vstack([np.empty((0, 5)), *self.found.strokes])
+        return reconstruct(scene.plane(1.0)[0], bars, strokes) * scene.tones.span
 
     def __len__(self) -> int:
         return len(self.found)

@@ -13,13 +13,17 @@ from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.files.model_file import encode_model, read_model
 from activebasis.files.whole import write_whole, writing
+from activebasis.hierarchy.find import find_objects
+from activebasis.hierarchy.model import Hierarchy
 from activebasis.images import Image, Images, one_page, pages_of
 from activebasis.parallel import each, jobs
 from activebasis.pictures.encode import png_bytes
+from activebasis.pictures.hierarchy import draw_hierarchy
+from activebasis.pictures.learning import draw_emergence
 from activebasis.pictures.sketch import draw_dictionary
-from activebasis.search.find import find, restricted
+from activebasis.search.find import find, match_templates, restricted
 from activebasis.settings import Settings
-from activebasis.templates.template import Dictionary, Template
+from activebasis.templates.template import Dictionary, Template, Trial
 from activebasis.units import PixelSize
 
 
@@ -43,6 +47,11 @@ class Model:
     def settings(self) -> Settings:
         """The settings that it was learned with."""
         return self.dictionary.settings
+
+    @property
+    def trials(self) -> tuple[Trial, ...]:
+        """Each `size` and number of `templates` that was tried, with its adjusted `bic`."""
+        return self.dictionary.trials
 
     def find(
         self,
@@ -88,9 +97,16 @@ class Model:
         pixels, name = page.read(), str(page)
         shape = pixels.shape[0], pixels.shape[1]
         mask = None if region is None else region_mask(region, shape, name)
+        search = find_objects if isinstance(searched, Hierarchy) else match_templates
         with jobs(n_jobs):
             found = find(
-                searched, pixels, min_score=min_score, region=mask, max_count=max_count, name=name
+                searched,
+                pixels,
+                min_score=min_score,
+                region=mask,
+                max_count=max_count,
+                name=name,
+                search=search,
             )
         return Detections(page, shape, self.dictionary, found, unit)
 
@@ -133,7 +149,14 @@ class Model:
 
     def draw(self) -> Array:
         """Return every template's sketch as one (rows, columns, RGB) uint8 picture."""
+        if isinstance(self.dictionary, Hierarchy):
+            return draw_hierarchy(self.dictionary)
         return draw_dictionary(self.dictionary)
+
+    def draw_emergence(self, template: int = 0) -> Array:
+        """Return a picture of one template by round of learning, and stroke by stroke."""
+        require(0 <= template < len(self.templates), f"the model has no template {template}")
+        return draw_emergence(self.dictionary, template)
 
     def __repr__(self) -> str:
         return f"<Model: kinds {list(self.kinds)}, templates {len(self.templates)}>"

@@ -20,6 +20,8 @@ from activebasis.images import Page
 from activebasis.names import Export
 from activebasis.parallel import each
 from activebasis.pictures.encode import png_bytes
+from activebasis.pictures.hierarchy import hierarchy_figures
+from activebasis.pictures.learning import learning_figures
 from activebasis.pictures.report import Entry, page_entry, render_report
 from activebasis.search.found import Found
 from activebasis.search.matches import Matches
@@ -61,7 +63,7 @@ def export(
     Args:
         found: What `find` or `find_all` returned.
         folder: Where to write. It is made if it is missing.
-        formats: Any of "labels", "imagej", "geojson", "coco", "yolo" and "overlay".
+        formats: Any of "labels", "imagej", "geojson", "coco", "yolo", "overlay" and "parses".
         overwrite: Whether to replace earlier results in the folder.
     """
     pages = [found] if isinstance(found, Detections) else list(found)
@@ -118,6 +120,8 @@ def record_of(
         for kind, (suffix, encode) in PER_PAGE.items()
         if kind in formats
     }
+    if "parses" in formats:
+        files[f"parses/{stem}.json"] = msgspec.json.encode(found.parses)
     if "overlay" in formats:
         files[f"overlay/{stem}.png"] = png_bytes(found.draw())
     shown = _joined(found.found, rejected.found) if rejected else found.found
@@ -149,7 +153,9 @@ def result_files(
     yield "detections.csv", chain([header], (record.rows for record in records()))
     counts = ((r.name, r.page, kind, count) for r in records() for kind, count in r.counts.items())
     yield "counts.csv", [csv_text(chain([("image", "page", "kind", "count")], counts))]
-    yield "report.html", render_report(dictionary, (r.entry for r in records()), problems)
+    entries = (record.entry for record in records())
+    figures = [*learning_figures(dictionary), *hierarchy_figures(dictionary)]
+    yield "report.html", render_report(dictionary, entries, problems, figures)
     if "coco" in formats:
         images = ((_coco_image(record), record.annotations) for record in records())
         yield "coco.json", exports.coco_json(dictionary.kinds, images)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from activebasis import __version__
+from activebasis.cli.classify import classify, train
 from activebasis.cli.demo import demo
 from activebasis.cli.find import find
 from activebasis.cli.kinds import kinds
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, learn, find, kinds):
+for command in (demo, learn, find, kinds, train, classify):
     app.command()(command)
 
 

@@ -35,7 +35,7 @@ def learn_by_em(
 
     The size is chosen among `settings.learning.sizes`, and is the window's if there are none.
     """
-    learning, shapes = album.settings.learning, np.array(album.map(_shape))
+    learning, shapes = album.settings.learning, np.array(album.shapes)
     window = learning.window or PAPER_WINDOW
     sizes = (size,) if size else learning.sizes or (window,)
     if count and len(sizes) == 1:
@@ -89,10 +89,10 @@ def encode_album(
     album: Album, dictionary: Dictionary, min_score: float | None = None
 ) -> list[Matches]:
     """Return each page's matches (step I)."""
-    return album.map(partial(_pursue, dictionary=dictionary, min_score=min_score))
+    return album.map(partial(pursue, dictionary=dictionary, min_score=min_score))
 
 
-def _pursue(scene: Scene, dictionary: Dictionary, min_score: float | None) -> Matches:
+def pursue(scene: Scene, dictionary: Dictionary, min_score: float | None) -> Matches:
     """Leave the matches where the coarse scan put them: the strokes' moves absorb a pixel."""
     candidates = scan_candidates(scene, dictionary, score_floors(dictionary, min_score))
     return candidates[space_out(candidates, dictionary)]
@@ -143,7 +143,3 @@ def random_patches(blank: Dictionary, shapes: Array, rng: np.random.Generator) -
     y, x = (inset + rng.random(inset.shape) * (shapes[page] - 2 * inset)).T
     patches = Matches.at(x, y, template=owner, angle=angle)
     return [patches[page == index] for index in range(len(shapes))]
-
-
-def _shape(scene: Scene) -> tuple[int, ...]:
-    return scene.pixels.shape[:2]

@@ -45,3 +45,8 @@ def draw_lines(rgb: Array, lines: Iterable[Array], colour: Colour, width: int) -
     """Draw open lines, each (points, 2) of x, y."""
     fixed = [np.rint(line * 2**FRACTION_BITS).astype(np.int32) for line in lines]
     cv2.polylines(rgb, fixed, False, colour, width, cv2.LINE_AA, FRACTION_BITS)
+
+
+def write(rgb: Array, text: str, corner: tuple[int, int], colour: Colour = (60, 60, 60)) -> None:
+    """Write one line of small text, from the x and y of its bottom left corner."""
+    cv2.putText(rgb, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, 1, cv2.LINE_AA)

@@ -1,11 +1,12 @@
 """Templates drawn as the papers draw them: a bar for each stroke."""
 
-import cv2
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.pictures.pen import bar_ends, draw_lines, template_colour
+from activebasis.pictures.pen import bar_ends, draw_lines, template_colour, write
+from activebasis.settings import StrokeSettings
 from activebasis.strokes.gabor import stroke_bars
+from activebasis.templates.sketch import Sketch
 from activebasis.templates.template import Dictionary
 
 SIDE = 200
@@ -20,10 +21,15 @@ FAINTEST = 0.25
 
 def draw_template(dictionary: Dictionary, index: int) -> Array:
     """Return (SIDE, SIDE, 3) uint8: one template in its colour, heavier strokes stronger."""
-    strokes = dictionary.templates[index].strokes
-    angle, length = stroke_bars(strokes.channel, dictionary.settings.strokes)
+    return draw_strokes(dictionary.templates[index].strokes, dictionary.settings.strokes, index)
+
+
+def draw_strokes(strokes: Sketch, settings: StrokeSettings, index: int, reach: float = 0) -> Array:
+    """Draw a sketch in a template's colour, with room for strokes as far out as `reach`."""
+    angle, length = stroke_bars(strokes.channel, settings)
     ends = bar_ends(strokes.dx, strokes.dy, angle, length)
-    ends = ends * ((SIDE / 2 - MARGIN) / np.abs(ends).max()) + (SIDE - 1) / 2
+    ends = ends * ((SIDE / 2 - MARGIN) / max(np.abs(ends).max(), reach + length.max() / 2))
+    ends += (SIDE - 1) / 2
     weight = np.abs(strokes.weight)
     ink = FAINTEST + (1 - FAINTEST) * weight / (weight.max() or 1)
     picture = np.full((SIDE, SIDE, 3), 255, np.uint8)
@@ -36,16 +42,16 @@ def draw_template(dictionary: Dictionary, index: int) -> Array:
 def draw_dictionary(dictionary: Dictionary) -> Array:
     """Return every template in rows, each above its number and kind."""
     tiles = [
-        _captioned(draw_template(dictionary, index), f"{index}: {template.kind}")
+        captioned(draw_template(dictionary, index), f"{index}: {template.kind}")
         for index, template in enumerate(dictionary.templates)
-    ] or [_captioned(np.full((SIDE, SIDE, 3), 255, np.uint8), "no templates")]
+    ] or [captioned(np.full((SIDE, SIDE, 3), 255, np.uint8), "no templates")]
     columns = min(len(tiles), COLUMNS)
     tiles += [np.full_like(tiles[0], 255)] * (-len(tiles) % columns)
     return np.vstack([np.hstack(tiles[i : i + columns]) for i in range(0, len(tiles), columns)])
 
 
-def _captioned(picture: Array, text: str) -> Array:
+def captioned(picture: Array, text: str) -> Array:
+    """Return a picture above a line of text."""
     tile = np.pad(picture, ((0, CAPTION), (0, 0), (0, 0)), constant_values=255)
-    corner = (MARGIN, SIDE + CAPTION // 2)
-    cv2.putText(tile, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.5, (60, 60, 60), 1, cv2.LINE_AA)
+    write(tile, text, (MARGIN, len(picture) + CAPTION // 2))
     return tile

@@ -1,0 +1,105 @@
+"""`activebasis train` and `activebasis classify`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from activebasis.cli import options
+from activebasis.cli.terminal import counted
+from activebasis.errors import require
+from activebasis.files.folder import OccupiedError, claim
+
+LABELS = "labels.csv"
+HEADER = ("image", "page", "label", "probability", "picture")
+
+
+def train(
+    folder: Annotated[
+        Path, typer.Argument(metavar="FOLDER", help="Holds a folder of images for each class.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to save the classifier.")],
+    templates: Annotated[
+        int | None, typer.Option(min=1, max=5000, metavar="N", help="How many templates to learn.")
+    ] = None,
+    seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Train a classifier of whole images, whose classes are named by their folders."""
+    from activebasis.api.batch import readable
+    from activebasis.cli import running
+    from activebasis.estimators import ShapeClassifier
+
+    if out.exists() and not overwrite:
+        raise OccupiedError(f"{out}: it already exists")
+    pages, labels, problems = [], [], []
+    with running.working(jobs):
+        for subfolder in _class_folders(folder):
+            listed, unlisted = running.gather([str(subfolder)])
+            own, unreadable = readable(listed)
+            pages += own
+            labels += [subfolder.name.encode(errors="backslashreplace").decode()] * len(own)
+            problems += unlisted + unreadable
+        if len(set(labels)) < 2:
+            raise running.give_up([*problems, f"{folder}: two subfolders with images are needed"])
+        classifier = ShapeClassifier(seed=seed)
+        classifier.set_params(templates=templates or classifier.templates)
+        classifier.fit(pages, labels).save(out)
+    print(f"Trained on {counted(len(pages), 'image')}, and saved the classifier as {out}")
+    _print_counts(labels)
+    raise running.give_up(problems)
+
+
+def classify(
+    path: Annotated[Path, typer.Argument(metavar="CLASSIFIER", help="A file from `train`.")],
+    images: Annotated[list[str], typer.Argument(metavar="IMAGES", help="Files or folders.")],
+    out: options.Out,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Draw the templates that decided each label.")
+    ] = False,
+    overwrite: options.Overwrite = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Label images with a trained classifier."""
+    from activebasis.api.batch import readable
+    from activebasis.cli import running
+    from activebasis.estimators import ShapeClassifier
+    from activebasis.files.tables import csv_text
+    from activebasis.files.whole import write_whole, writing
+    from activebasis.pictures.encode import png_bytes
+    from activebasis.progress import steps
+
+    classifier = ShapeClassifier.load(path)
+    pages, problems = running.gather(images)
+    claim(out, [LABELS], overwrite=overwrite)
+    with running.working(jobs), writing(out):
+        pages, unreadable = readable(pages)
+        problems += unreadable
+        if not pages:
+            raise running.give_up(problems)
+        chances = classifier.predict_proba(pages)
+        labels, rows = classifier.classes_[chances.argmax(1)].tolist(), []
+        for row, (page, label) in enumerate(zip(steps("Writing", pages), labels, strict=True)):
+            # Images in different folders may share a name, so pictures are numbered.
+            picture = f"evidence/{row + 1}.png" if explain else ""
+            if explain:
+                write_whole(out / picture, png_bytes(classifier.explain(page, label).draw()))
+            rows.append((page.name, page.index, label, float(chances[row].max()), picture))
+        write_whole(out / LABELS, [csv_text([HEADER, *rows])])
+    print(f"Labelled {counted(len(pages), 'image')} in {out / LABELS}")
+    _print_counts(labels)
+    raise running.give_up(problems)
+
+
+def _class_folders(folder: Path) -> list[Path]:
+    require(folder.is_dir(), f"{folder}: there is no such folder")
+    return sorted(path for path in folder.glob("[!.]*") if path.is_dir())
+
+
+def _print_counts(labels: list[str]) -> None:
+    counts = Counter(map(str, labels))
+    width = max(map(len, counts))
+    for label, count in sorted(counts.items()):
+        print(f"  {label:<{width}}  {count:>6,}")

@@ -1,0 +1,136 @@
+"""A ready classifier: template features and a logistic regression (Hong et al., §4.2)."""
+
+import os
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from activebasis.arrays import Array
+from activebasis.errors import require, require_within
+from activebasis.estimators.classifier_file import read_classifier, write_classifier
+from activebasis.estimators.evidence import Evidence, find_evidence
+from activebasis.estimators.features import TemplateFeatures
+from activebasis.estimators.pooling import PoolingName
+from activebasis.estimators.samples import one_page_each
+from activebasis.estimators.whitening import LENGTH
+from activebasis.images import Image, Images, one_page
+from activebasis.parallel import jobs
+from activebasis.settings import Settings
+
+BATCH = 1000
+"""Images whose features are held at a time while predicting."""
+
+
+class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Label whole images by their shapes. Every class counts alike, however many images it has.
+
+    `C` is the inverse strength of the regression's ℓ2 penalty. The other arguments are those of
+    `TemplateFeatures`.
+    """
+
+    def __init__(
+        self,
+        templates: int = 400,
+        *,
+        side: float = 140,
+        pooling: PoolingName = "cells",
+        settings: Settings | None = None,
+        C: float = 1.0,  # noqa: N803
+        seed: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.templates = templates
+        self.side = side
+        self.pooling = pooling
+        self.settings = settings
+        self.C = C
+        self.seed = seed
+        self.n_jobs = n_jobs
+
+    def fit(self, images: Images, y: ArrayLike) -> Self:
+        """Learn from a list of paths or arrays, and a label for each."""
+        pages, labels = one_page_each(images), column_or_1d(y)
+        require(len(pages) == len(labels), f"{len(pages)} images have {len(labels)} labels")
+        require(type_of_target(labels) in ("binary", "multiclass"), "labels must name classes")
+        require(len(np.unique(labels)) > 1, "images of at least two classes are needed")
+        require_within("C", self.C, 1e-9, 1e9)
+        self.features_ = self._transformer()
+        features = self.features_.fit_transform(pages)
+        with jobs(self.n_jobs):
+            # One length for every pooling lets one C suit them all.
+            centre = features.mean(0)
+            features -= centre
+            gain = LENGTH * len(pages) ** 0.5 / (float(np.linalg.norm(features)) or 1)
+            features *= gain
+            regression = LogisticRegression(C=self.C, class_weight="balanced", max_iter=1000)
+            regression.fit(features, labels)
+            self.classes_: Array = regression.classes_
+            self.coef_: Array = (regression.coef_ * gain).astype(np.float32)
+            self.intercept_: Array = (regression.intercept_ - self.coef_ @ centre).astype(float)
+        return self
+
+    def decision_function(self, images: Images) -> Array:
+        """Return (images, classes) of scores; with two classes, the second one's log-odds."""
+        check_is_fitted(self)
+        pages = one_page_each(images)
+        batches = (pages[start : start + BATCH] for start in range(0, len(pages), BATCH))
+        self.features_.n_jobs = self.n_jobs
+        with jobs(self.n_jobs):
+            scores = np.vstack([self.features_.transform(b) @ self.coef_.T for b in batches])
+        margins: Array = scores + self.intercept_
+        return margins[:, 0] if len(self.classes_) == 2 else margins
+
+    def predict_proba(self, images: Images) -> Array:
+        """Return (images, classes) of probabilities, in the order of `classes_`."""
+        scores = self.decision_function(images)
+        return np.asarray(softmax(np.c_[0 * scores, scores] if scores.ndim == 1 else scores, 1))
+
+    def predict(self, images: Images) -> Array:
+        """Return each image's likeliest class."""
+        likeliest = self.predict_proba(images).argmax(1)
+        return np.asarray(self.classes_[likeliest])
+
+    def explain(self, image: Image, label: object = None, *, count: int = 12) -> Evidence:
+        """Return the templates that speak most for a class, by default the likeliest, and where."""
+        check_is_fitted(self)
+        require_within("count", count, 1, np.inf)
+        page, classes = one_page(image), self.classes_.tolist()
+        label = self.predict([page]).tolist()[0] if label is None else label
+        require(label in classes, f"no class is called {label!r}")
+        weights = self.coef_ if len(classes) > 2 else np.vstack([-self.coef_, self.coef_]) / 2
+        own = weights[classes.index(label)]
+        against_rest = (own - weights.mean(0)) * (len(classes) / (len(classes) - 1))
+        with jobs(self.n_jobs):
+            return find_evidence(self.features_, page, label, against_rest, count)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted classifier as JSON, whole or not at all."""
+        check_is_fitted(self)
+        fitted = self.features_, self.classes_, self.coef_, self.intercept_
+        write_classifier(Path(path), *fitted, self.C)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a classifier that `save` or `activebasis train` wrote."""
+        saved = read_classifier(Path(path))
+        features = saved.features()
+        classifier = cls(**features.get_params(), C=saved.inverse_penalty)
+        classifier.features_, classifier.classes_ = features, np.array(saved.classes)
+        classifier.coef_, classifier.intercept_ = saved.weights.astype(np.float32), saved.biases
+        return classifier
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = self._transformer().__sklearn_tags__().input_tags
+        return tags
+
+    def _transformer(self) -> TemplateFeatures:
+        names = TemplateFeatures().get_params()
+        return TemplateFeatures(**{name: getattr(self, name) for name in names})

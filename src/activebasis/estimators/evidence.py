@@ -1,0 +1,85 @@
+"""Which templates decided an image's class, and where they lie."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.estimators.features import TemplateFeatures
+from activebasis.estimators.pooling import cell_windows
+from activebasis.estimators.vocabulary import Describer, Scan
+from activebasis.images import Page
+from activebasis.pictures.encode import png_bytes
+from activebasis.pictures.evidence import draw_evidence
+from activebasis.search.deformation import deformed
+from activebasis.search.matches import Matches
+from activebasis.strokes.scene import Scene
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The templates that speak most for a label, strongest first. Places are in input pixels."""
+
+    label: object
+    template: Array
+    x: Array
+    y: Array
+    weight: Array
+    """What each adds to the label's log-odds by responding more than it usually does."""
+    strokes: Array = field(repr=False)
+    """(template, stroke, 5): x, y, angle, length and strength of its deformed strokes."""
+    source: Page = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.template)
+
+    def draw(self) -> Array:
+        """Return (rows, columns, RGB) uint8: the image, the strokes, and a key to the templates."""
+        return draw_evidence(self.source.read(), self.template, self.strokes, self.weight)
+
+    def _repr_png_(self) -> bytes:
+        return png_bytes(self.draw())
+
+
+def find_evidence(
+    features: TemplateFeatures, page: Page, label: object, weights: Array, count: int
+) -> Evidence:
+    """Share out a linear score of the features among the words, and place the strongest."""
+    describer, whitening = Describer(features.vocabulary_), features.whitening_
+    scene = describer.scene(page)
+    described = describer.describe(scene)
+    weights = weights.reshape(described.shape)
+    if whitening:
+        described = described - whitening.mean
+        gains = whitening.gains(described @ whitening.matrix, describer.pooling)
+        weights = weights * gains @ whitening.matrix
+    # A shape that is missing may count too, but it has no place.
+    shares = np.maximum(described, 0) * weights
+    totals = shares.sum(0)
+    words = np.argsort(-totals, kind="stable")[: min(count, np.count_nonzero(totals > 0))]
+    maps = list(describer.score_maps(scene))
+    matches = Matches.join([_place(describer, scene, maps, w, shares[:, w]) for w in words])
+    strokes = deformed(scene, describer.dictionary, matches)[1]
+    stretch = np.divide(page.read().shape[1::-1], scene.pixels.shape[1::-1])
+    strokes[..., :2] = (strokes[..., :2] + 0.5) * stretch - 0.5
+    strokes[..., 3] *= stretch.mean()
+    x, y = ((np.c_[matches.x, matches.y] + 0.5) * stretch - 0.5).T
+    return Evidence(label, matches.template, x, y, totals[words], strokes, page)
+
+
+def _place(
+    describer: Describer, scene: Scene, maps: list[tuple[Scan, Array]], word: int, shares: Array
+) -> Matches:
+    """Return a word's strongest response, weighted towards the cells in which it counts."""
+    pooling, rivals = describer.pooling, []
+    for scan, codes in maps:
+        _, rows, columns = codes.shape
+        spreads = {"max": 0.0, "mean": pooling.spread}
+        windows = np.vstack([cell_windows(rows, columns, n, spreads[s]) for s, n in pooling.grids])
+        counted = np.tensordot(np.maximum(shares, 0), windows, 1) * rows * columns
+        for pose in np.flatnonzero(scan.word == word):
+            merit = counted * np.maximum(codes[pose] - scan.floor[pose], 0)
+            row, column = np.divmod(merit.argmax(keepdims=True)[0], columns)
+            x, y = scene.level(scan.of.zoom).locate(column * pooling.stride, row * pooling.stride)
+            rivals.append((merit.max(), replace(scan.of.poses[pose : pose + 1], x=x, y=y)))
+    return max(rivals, key=lambda rival: rival[0])[1]

@@ -1,0 +1,41 @@
+"""The settings that features are learned with: the two of Hong et al., §4.2, and ours."""
+
+from dataclasses import replace
+
+from activebasis.settings import HONG, SketchSettings
+
+TABLE_1 = replace(
+    HONG,
+    sketch=replace(HONG.sketch, strokes=30),
+    search=replace(HONG.search, angles=(-180 / 16, 180 / 16)),
+)
+
+CALTECH = replace(
+    TABLE_1,
+    sketch=replace(HONG.sketch, strokes=15),
+    learning=replace(HONG.learning, window=64, min_patches=5),
+)
+"""The paper drops templates under 5 patches with 15 images a class, and under 10 with 30."""
+
+PARTS = replace(
+    HONG,
+    strokes=replace(
+        HONG.strokes,
+        scales=(0.35,),
+        frequency=0.6,
+        orientations=8,
+        window=9,
+        peak_floor=0.0,
+        contrast_floor=0.15,
+        shift=2,
+        turn=0,
+        background="pooled",
+    ),
+    sketch=SketchSettings(strokes=12, min_gain=0.0, max_weight=1.5, crops=1),
+    search=replace(HONG.search, angles=(0.0, 0.0), scales=(1.0,)),
+    learning=replace(HONG.learning, iterations=0, window=24),
+)
+"""Small templates of fine strokes, each the sketch of one random patch.
+
+Chosen within Caltech-101's training images, where rounds of relearning gained nothing.
+"""

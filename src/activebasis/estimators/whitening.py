@@ -1,0 +1,51 @@
+"""Making pooled responses fit for a linear classifier. Templates that look alike respond alike."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.estimators.pooling import Pooling
+
+SHRINKAGE = 0.5
+"""Added to every variance, as a share of their mean, so that noise is not amplified."""
+LENGTH = 12.0
+"""Of an image's features. At this length, a logistic regression does well with its default C."""
+MOST_ROWS = 20_000
+"""Cells that the covariance is measured on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Whitening:
+    """Decorrelates the words, alike in every cell, and gives each grid a fixed length."""
+
+    mean: Array
+    """(cell, word)"""
+    matrix: Array
+    """(word, word), symmetric, so that each feature still stands for its own word."""
+
+    @classmethod
+    def fitted(cls, described: Array) -> Self:
+        """Measure responses of shape (image, cell, word)."""
+        images, cells, words = described.shape
+        mean = described.mean(0)
+        rows = (described[:: 1 + images * cells // MOST_ROWS] - mean).reshape(-1, words)
+        variance, axes = np.linalg.eigh((rows.T @ rows).astype(float))
+        gain = (variance / (variance.mean() or 1) + SHRINKAGE) ** -0.5
+        return cls(mean, (axes * gain @ axes.T).astype(np.float32))
+
+    def apply(self, described: Array, pooling: Pooling) -> Array:
+        """Return one image's (cell, word) responses whitened."""
+        white = (described - self.mean) @ self.matrix
+        features: Array = white * self.gains(white, pooling)
+        return features
+
+    @staticmethod
+    def gains(white: Array, pooling: Pooling) -> Array:
+        """Return (cell, 1): what scales each grid to its share, which grows with its side."""
+        sides = np.array([side for _, side in pooling.grids])
+        grid = np.repeat(np.arange(len(sides)), sides**2)
+        energy = np.bincount(grid, np.square(white).sum(1)) + 1e-12
+        gains: Array = (LENGTH * np.sqrt(sides / sides.sum() / energy))[grid, None]
+        return gains.astype(np.float32)

@@ -1,0 +1,80 @@
+"""How a dictionary was learned: templates emerging (Hong et al., Fig. 7) and the BIC (Fig. 8)."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.pictures.pen import draw_lines, template_colour, write
+from activebasis.pictures.sketch import captioned, draw_strokes
+from activebasis.templates.template import Dictionary, Trial
+
+STAGES = (1, 3, 5, 10, 20, 30)
+"""The numbers of strokes in Fig. 7(b), before the whole template."""
+TILE = 130
+REPORTED = 4
+"""Templates whose emergence the report shows."""
+CHART = (340, 560)
+PLOT = np.array([[90, 290], [440, 30]])
+"""The x and y of the chart's origin and of its far corner."""
+
+
+def learning_figures(dictionary: Dictionary) -> list[tuple[str, Array]]:
+    """Return the report's figures, each after its caption."""
+    figures = [
+        (f"Template {i} by round of learning, and stroke by stroke.", draw_emergence(dictionary, i))
+        for i, template in enumerate(dictionary.templates[:REPORTED])
+        if template.history
+    ]
+    if dictionary.trials:
+        caption = "The adjusted BIC of each dictionary that was tried. The ringed one was kept."
+        figures.insert(0, (caption, draw_trials(dictionary.trials)))
+    return figures
+
+
+def draw_emergence(dictionary: Dictionary, index: int) -> Array:
+    """Return a row of a template's rounds, if it has any, above a row of its first strokes."""
+    template = dictionary.templates[index]
+    strokes, history = template.strokes, template.history
+    reach = max(np.abs([s.dx, s.dy]).max() for s in (*history, strokes))
+    counts = [count for count in STAGES if count < len(strokes)] + [len(strokes)]
+    rounds = [(f"round {number}", sketch) for number, sketch in enumerate((*history, strokes))]
+    stages = [(f"{count} of {len(strokes)}", strokes[:count]) for count in counts]
+    rows = [[*rounds[:-1][: len(STAGES)], rounds[-1]], stages] if history else [stages]
+    picture = np.full((0, TILE * max(map(len, rows)), 3), 255, np.uint8)
+    for row in rows:
+        drawn = [draw_strokes(s, dictionary.settings.strokes, index, reach) for _, s in row]
+        small = (cv2.resize(tile, (TILE, TILE), interpolation=cv2.INTER_AREA) for tile in drawn)
+        line = np.hstack(
+            [captioned(tile, text) for tile, (text, _) in zip(small, row, strict=True)]
+        )
+        spare = ((0, 0), (0, picture.shape[1] - line.shape[1]), (0, 0))
+        picture = np.vstack([picture, np.pad(line, spare, constant_values=255)])
+    return picture
+
+
+def draw_trials(trials: Sequence[Trial]) -> Array:
+    """Return the BIC against the number of templates; per pixel, a line a size, if sizes differ."""
+    sizes = np.array([trial.size for trial in trials])
+    per_pixel = np.ptp(sizes) > 0
+    values = np.array([(t.templates, t.bic_per_pixel if per_pixel else t.bic) for t in trials])
+    low, high = np.array([0.5, min(values[:, 1].min(), 0)]), values.max(0) + np.array([0.5, 1e-9])
+    points = PLOT[0] + (values - low) / (high - low) * (PLOT[1] - PLOT[0])
+    (left, bottom), (right, top) = PLOT.tolist()
+    picture = np.full((*CHART, 3), 255, np.uint8)
+    draw_lines(picture, [np.array([[left, top], [left, bottom], [right, bottom]])], (0, 0, 0), 1)
+    write(picture, "adjusted BIC" + " per pixel" * bool(per_pixel), (8, top - 14))
+    write(picture, "templates", ((left + right) // 2 - 35, bottom + 42))
+    for value, y in zip(np.linspace(low[1], high[1], 5), np.linspace(bottom, top, 5), strict=True):
+        write(picture, f"{value:.3g}" if per_pixel else f"{value:,.0f}", (8, round(y) + 5))
+    for count, x in dict(zip(values[:, 0], points[:, 0], strict=True)).items():
+        write(picture, f"{count:g}", (round(x) - 5, bottom + 20))
+    for number, size in enumerate(np.unique(sizes)):
+        own, colour = points[sizes == size], template_colour(number)
+        draw_lines(picture, [own], colour, 2)
+        draw_lines(picture, np.stack([own, own], axis=1), colour, 8)
+        write(picture, f"{size:g} pixels", (right + 15, top + 20 * number + 10), colour)
+    kept = np.rint(points[values[:, 1].argmax()]).astype(int).tolist()
+    cv2.circle(picture, kept, 10, (0, 0, 0), 1, cv2.LINE_AA)
+    return picture
