@@ -36,7 +36,10 @@ def pool_for_scan(stack: Stack, moves: Array, reach: int, stride: int = 1) -> Po
     rows, columns, pad = -(-rows // stride), -(-columns // stride), -(-reach // stride)
     # A row's padding on the right is also the next row's on the left.
     codes = np.zeros((channels, stride, stride, rows + 2 * pad + 2, columns + pad), np.uint8)
-    _pool_by_parity(stack.codes, moves, pad + 1, codes)
+    if stride == 1 == moves.shape[1]:  # Nothing moves, and a copy is faster on short rows.
+        codes[:, 0, 0, pad + 1 : pad + 1 + rows, :columns] = stack.codes
+    else:
+        _pool_by_parity(stack.codes, moves, pad + 1, codes)
     return Pooled(Stack(codes, stack.scale, stack.offset), (rows, columns), reach)
 
 
