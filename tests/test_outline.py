@@ -7,11 +7,18 @@ import cv2
 import numpy as np
 import planted
 import pytest
+import shapely
 from scipy.sparse.csgraph import shortest_path
 
 from activebasis import simulate
 from activebasis.search import edge
-from activebasis.search.outline import _cheapest_tour, _hull, measure_outline, trace_outlines
+from activebasis.search.outline import (
+    _cheapest_tour,
+    _hull,
+    _uncrossed,
+    measure_outline,
+    trace_outlines,
+)
 from activebasis.templates.template import GRAY
 
 
@@ -112,6 +119,26 @@ def test_a_rectangle_is_measured_by_its_sides(angle):
     rectangle = simulate.outline([(0, 0), (5, 0), (5, 2), (0, 2)], 50, 30_000, 7, angle)
     assert measure_outline(rectangle) == pytest.approx((1000, 50, 20))
     assert measure_outline(rectangle[::-1]) == pytest.approx((1000, 50, 20))
+
+
+def test_outlines_in_noise_and_in_corners_are_valid_polygons():
+    image, truth = simulate.scene({"leaf": 30}, noise=150)
+    found = rough(planted.found_at(truth, 60))
+    whole = trace_outlines(image, found, GRAY)
+    assert shapely.is_valid(list(map(shapely.Polygon, whole))).all()
+
+    disc, found, _ = discs([60], 40)
+    (quarter,) = trace_outlines(disc[:40, :60], found, GRAY)
+    assert shapely.Polygon(quarter).is_valid
+    assert measure_outline(quarter)[0] == pytest.approx(np.pi * 19.5**2 / 4, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_tangle_is_undone_and_keeps_its_points(seed):
+    tangle = np.random.default_rng(seed).uniform(0, 50, (40, 2))
+    simple = _uncrossed(tangle.copy())
+    assert shapely.Polygon(simple).is_valid
+    assert sorted(simple.tolist()) == sorted(tangle.tolist())
 
 
 def test_an_outline_cut_down_to_a_point_measures_nothing():

@@ -3,6 +3,8 @@
 Points and directions are complex numbers, x + iy. A loop runs clockwise on screen.
 """
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -14,9 +16,9 @@ DETAIL = 256
 """Larger crops are reduced to below this many pixels a side, which bounds the time."""
 MARGIN = 0.6
 """Ground read around the loop, as a share of the shorter side: its moves and a blurred flank."""
-BLUR = 0.015
+BLUR = 0.02
 """Smoothing against noise and texture, as a share of the object's shorter side."""
-REACHES = (0.25, 0.12)
+REACHES = (0.25, 0.2)
 """How far each pass may move the loop, as a share of the shorter side; never to the far edge."""
 PLACES = np.linspace(-1, 1, 21)
 """Where a point may move along its normal, as a share of the reach."""
@@ -33,28 +35,42 @@ ROUNDNESS = 2.0
 """Radius² that an object loses to blur, in units of σ²: 1 for a flat disc, more for a ball."""
 
 
-def fit_edge(pixels: Array, colour: tuple[float, ...], loop: Array, shorter: float) -> Array:
-    """Return a loop moved along its normals to the strongest smooth edge of one polarity."""
-    plane, origin, zoom = _crop(pixels, colour, loop, MARGIN * shorter + 3)
-    plane = cv2.GaussianBlur(plane, (0, 0), max(BLUR * shorter * zoom, 0.5))
-    loop = (loop - origin) * zoom
-    polarity = 0.0
-    for share in REACHES:
-        reach = max(share * shorter * zoom, 1.5)
-        loop, normals, spacing = _evenly(loop)
-        slopes = _slopes(plane, loop, reach * normals)
-        polarity = polarity or np.sign(slopes.sum(axis=0) @ (1 - np.abs(PLACES)))
-        gain = polarity * slopes
-        gain /= np.maximum(gain.max(axis=1), 0).sum() / POINTS or 1
-        # The root keeps a neighbour's far stronger edge from drawing the loop away.
-        gain = np.minimum(gain, np.sqrt(np.abs(gain))) - PULL * PLACES**2
-        path = _best_path(gain, STIFFNESS * (reach * STEP / spacing) ** 2)
-        loop = loop + normals * _smooth(reach * _between_places(polarity * slopes, path))
-    loop, normals, spacing = _evenly(loop)
+class _Fit(NamedTuple):
+    loop: Array
+    polarity: float
+    """1 if the ground is lighter than the object, -1 if it is darker."""
+    support: float
+    """How much of an edge the loop lies on, comparable between loops of one object."""
+
+
+def fit_edge(pixels: Array, colour: tuple[float, ...], starts: list[Array], side: float) -> Array:
+    """Return the edge that the best of some rough loops leads to; `side` is the shorter one."""
+    plane, origin, zoom = _crop(pixels, colour, np.concatenate(starts), MARGIN * side + 3)
+    plane = cv2.GaussianBlur(plane, (0, 0), max(BLUR * side * zoom, 0.5))
+    far, *nearer = (max(share * side * zoom, 1.5) for share in REACHES)
+    fits = [_moved(plane, (start - origin) * zoom, far) for start in starts]
+    fit = max(fits, key=lambda fit: fit.support)
+    for reach in nearer:
+        fit = _moved(plane, fit.loop, reach, fit.polarity)
+    loop, normals, spacing = _evenly(fit.loop)
     radius = max(2 * signed_area(loop) / (POINTS * spacing), 1)
-    profile = polarity * _slopes(plane, loop[::3], radius * normals[::3]).sum(axis=0)
+    profile = fit.polarity * _slopes(plane, loop[::3], radius * normals[::3]).sum(axis=0)
     fitted: Array = (loop + normals * _lost_to_blur(profile, radius)) / zoom + origin
     return fitted
+
+
+def _moved(plane: Array, loop: Array, reach: float, polarity: float = 0.0) -> _Fit:
+    """Move a loop along its normals to the strongest smooth edge of one polarity."""
+    loop, normals, spacing = _evenly(loop)
+    slopes = _slopes(plane, loop, reach * normals)
+    polarity = polarity or np.sign(slopes.sum(axis=0) @ (1 - np.abs(PLACES)))
+    slopes *= polarity
+    gain = slopes / (np.maximum(slopes.max(axis=1), 0).sum() / POINTS or 1)
+    # The root keeps a neighbour's far stronger edge from drawing the loop away.
+    gain = np.minimum(gain, np.sqrt(np.abs(gain))) - PULL * PLACES**2
+    path = _best_path(gain, STIFFNESS * (reach * STEP / spacing) ** 2)
+    support = np.sqrt(np.maximum(slopes[np.arange(POINTS), path], 0)).sum()
+    return _Fit(loop + normals * _smooth(reach * _between_places(slopes, path)), polarity, support)
 
 
 def signed_area(loop: Array) -> float:

@@ -1,4 +1,4 @@
-"""Outlines: join a match's strokes into a loop, then move the loop onto the object's edge.
+"""Outlines: make rough loops from a match, then move the best onto the object's edge.
 
 Inside this module, points and directions are complex numbers, x + iy.
 """
@@ -10,24 +10,22 @@ from activebasis.arrays import Array, kernel
 from activebasis.search.edge import POINTS, fit_edge, signed_area
 from activebasis.search.found import Found
 
-STRAY = 1.25
-"""Strokes beyond this many times the object's box lie on its neighbours."""
 ALONG_STROKES = 0.25
 """Cost of a pixel along strokes, against 1 across a gap: a bay may be 4 times its mouth."""
 LEAST_FILL = 0.2
 """Strokes that span less of the object's box than this do not go round it."""
+CIRCLE = np.exp(2j * np.pi * np.arange(POINTS) / POINTS)
 
 
 def trace_outlines(pixels: Array, found: Found, colour: tuple[float, float, float]) -> list[Array]:
     """Return a closed polygon for each match, as (points, 2) of x, y, cut at the image's border."""
-    corner = np.array(pixels.shape[1::-1]) - 0.5
     centres = found.matches.x + 1j * found.matches.y
     boxes = zip(centres, found.width, found.height, found.tilt, strict=True)
     outlines = []
     for strokes, (centre, width, height, tilt) in zip(found.strokes, boxes, strict=True):
-        loop = _first_loop(strokes.astype(float), centre, width, height, tilt)
-        loop = fit_edge(pixels, colour, loop, min(width, height))
-        outlines.append(_pairs(loop).clip(-0.5, corner))
+        starts = _starts(strokes, centre, width, height, tilt)
+        loop = fit_edge(pixels, colour, starts, min(width, height))
+        outlines.append(_uncrossed(_cut(_pairs(loop), pixels.shape)))
     return outlines
 
 
@@ -50,21 +48,60 @@ def _hull(points: Array) -> Array:
     return cv2.convexHull(_pairs(points).astype(np.float32), returnPoints=False).ravel()
 
 
-def _first_loop(strokes: Array, centre: complex, width: float, height: float, tilt: float) -> Array:
-    """Return a polygon through the outer strokes, or the box's ellipse if they enclose nothing."""
-    upright = np.exp(1j * np.radians(tilt))
-    points = (strokes[:, 0] + 1j * strokes[:, 1] - centre) * upright
-    own = (np.abs(_pairs(points)) <= (STRAY * width / 2 + 1, STRAY * height / 2 + 1)).all(axis=1)
-    points, (_, _, angle, length, _) = points[own], strokes[own].T
-    loop = np.zeros(1, complex)
+def _cut(outline: Array, shape: tuple[int, ...]) -> Array:
+    """Return an outline moved into the image, with one straight side for each run on a border."""
+    for axis, length in enumerate(shape[1::-1]):
+        along = outline[:, axis]
+        beyond = (along > length - 0.5).astype(int) - (along < -0.5)
+        if beyond.any():
+            needed = np.abs(np.roll(beyond, 1) + beyond + np.roll(beyond, -1)) < 3
+            outline[:, axis] = along.clip(-0.5, length - 0.5)
+            outline = outline[needed] if needed.sum() >= 3 else outline
+    return outline
+
+
+@kernel
+def _uncrossed(outline: Array) -> Array:
+    """Reverse the stretch between any two sides that cross, since other tools refuse those.
+
+    Each reversal shortens the outline, so they come to an end.
+    """
+
+    def turn(a: int, b: int, c: int) -> float:
+        x, y = outline[a, 0], outline[a, 1]
+        left = (outline[b, 0] - x) * (outline[c, 1] - y)
+        return float(left - (outline[b, 1] - y) * (outline[c, 0] - x))
+
+    count, crossed = len(outline), True
+    while crossed:
+        crossed = False
+        for a in range(count - 2):
+            for c in range(a + 2, count):
+                b, d = a + 1, c + 1 if c + 1 < count else 0
+                if max(turn(a, b, c) * turn(a, b, d), turn(c, d, a) * turn(c, d, b)) < -1e-12:
+                    outline[b : c + 1] = outline[b : c + 1][::-1].copy()
+                    crossed = True
+    return outline
+
+
+def _starts(
+    strokes: Array, centre: complex, width: float, height: float, tilt: float
+) -> list[Array]:
+    """Return rough loops: a polygon through the outer strokes, and the ellipse in the box.
+
+    The ellipse wins where the strokes go only part of the way round, or stray onto neighbours.
+    """
+    x, y, angle, length, _ = strokes.astype(float).T
+    points = x + 1j * y - centre
+    loops = [(width * CIRCLE.real + 1j * height * CIRCLE.imag) / 2 * _direction(tilt)]
     if len(points) >= 3:
-        costs = _link_costs(points, np.exp(1j * np.radians(tilt - angle)), length)
-        loop = points[_cheapest_tour(costs, _hull(points))]
-    if signed_area(loop) <= LEAST_FILL * width * height:
-        turn = np.linspace(0, 2 * np.pi, POINTS, endpoint=False)
-        loop = (width * np.cos(turn) + 1j * height * np.sin(turn)) / 2
-    placed: Array = loop / upright + centre
-    return placed
+        costs = _link_costs(points, _direction(angle), length)
+        loops.insert(0, points[_cheapest_tour(costs, _hull(points))])
+    return [loop + centre for loop in loops if signed_area(loop) > LEAST_FILL * width * height]
+
+
+def _direction(degrees: Array | float) -> Array:
+    return np.asarray(np.exp(-1j * np.radians(degrees)))
 
 
 def _link_costs(points: Array, directions: Array, lengths: Array) -> Array:
