@@ -16,3 +16,4 @@ class Export(StrEnum):
     COCO = "coco"
     YOLO = "yolo"
     OVERLAY = "overlay"
+    PARSES = "parses"

@@ -233,6 +233,7 @@ KORTYLEWSKI = replace(
         enabled=True,
         diagonal=250.0,
         cell=3,
+        rivals=2,
         support=0.0,
         loose_strokes=False,
         as_taken=False,

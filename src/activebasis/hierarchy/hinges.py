@@ -33,6 +33,10 @@ PLAY = 4
 """Cells by which a hinge may be misplaced in one round, or lie off the body."""
 LEAST_STROKES = 8
 """In a limb. Some four strokes lie on a circle around any point, by chance."""
+ATTACHED = 10
+"""Most cells from a hinge to its limb. Farther out, it would take whichever limb passes by."""
+STEADY = 0.75
+"""A stroke belongs to the body if it has this share of the usual stroke's mean strength."""
 LEAST_SHARE = 0.8
 """Of an object's instances that must show a limb."""
 
@@ -42,11 +46,14 @@ Trial = tuple[Part, Matches]
 
 def with_limbs(body: Part, instances: Patches, layers: Layers, settings: Settings) -> Part:
     """Return an object with a limb for each hinge about which the rest of its instances agree."""
-    radius, links = window_radius(settings), list(body.links)
+    core = _steady(body, instances) if settings.hierarchy.limbs else None
+    if core is None:
+        return body
+    radius, limbs = window_radius(settings), []
     aligned = [View(one) for view, at in instances for one in view.crops(layers[0], at, radius)]
     centre = Matches.at([radius], [radius])
-    rests = [_without(view, body, centre, settings) for view in aligned]
-    near = _near(body, radius)
+    rests = [_without(view, core, centre, settings) for view in aligned]
+    near = _near(core, radius)
     least = PEERS * float(np.median(strengths_of(instances)))
     for _ in range(settings.hierarchy.limbs):
         found = _best_limb(rests, near, least, layers, settings)
@@ -54,8 +61,18 @@ def with_limbs(body: Part, instances: Patches, layers: Layers, settings: Setting
             break
         limb, poses = found
         rests = [_without(view, limb, at, settings) for view, at in _one_each(rests, poses)]
-        links.append(_hung(limb, poses[poses.score >= least], radius, settings))
-    return Part.of(links)
+        limbs.append(_hung(limb, poses[poses.score >= least], radius, settings))
+    return Part.of([*core.links, *limbs]) if limbs else body
+
+
+def _steady(body: Part, instances: Patches) -> Part | None:
+    """Return a body without the children that are only where some limb most often is."""
+    parses = [strokes_in(parse(view, body, at))[1] for view, at in instances if len(at)]
+    means = np.vstack(parses).mean(0)
+    shares = np.split(means, np.cumsum([len(link.child.strokes) for link in body.links[:-1]]))
+    weakest = zip(body.links, map(np.min, shares), strict=True)
+    links = [link for link, mean in weakest if mean >= STEADY * np.median(means)]
+    return Part.of(links) if links else None
 
 
 def _best_limb(
@@ -69,13 +86,17 @@ def _best_limb(
         if limb is None:
             return None
         limb, poses = _rehinged(limb, _turned_to_fit(limb, poses, rests))
+        if np.hypot(limb.strokes.dy, limb.strokes.dx).min() > ATTACHED:
+            return None
         return (limb, poses), merit_of(limb, _one_each(rests, poses), settings)
 
     def seeds(_: Sequence[Trial]) -> list[Trial]:
         probes = _probes(rests[:PROBED], near, layers[min(2, len(layers) - 1)], settings)
-        return [(probe, _turned_to_fit(probe, hinge, rests, play=0)) for probe, hinge in probes]
+        hopeful = [(probe, hinge) for probe, hinge in probes if hinge.score[0] >= PEERS * least]
+        return [(probe, _turned_to_fit(probe, hinge, rests, play=0)) for probe, hinge in hopeful]
 
-    for limb, poses in grow(seeds, improve, [1] * (settings.learning.iterations + 1), limit=1):
+    rounds = [settings.hierarchy.rivals, 2] + [1] * (settings.learning.iterations - 1)
+    for limb, poses in grow(seeds, improve, rounds, limit=1):
         if len(limb.strokes) >= LEAST_STROKES and np.mean(poses.score >= least) >= LEAST_SHARE:
             return limb, poses
     return None
@@ -102,7 +123,7 @@ def _probes(
     hinges = apart(
         Matches.at(column, row, template=which[row, column], score=best[row, column]), PLAY
     )
-    count = min(len(hinges), settings.hierarchy.rivals)
+    count = min(len(hinges), 2 * settings.hierarchy.rivals)
     return [(probes[hinges.template[i]], hinges[i : i + 1]) for i in range(count)]
 
 

@@ -24,7 +24,8 @@ from activebasis.settings import Settings
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import GRAY
 
-MOST_PAGES = 40
+MOST_PAGES = 30
+"""As many as a part takes crops from."""
 MOST_CELLS = 250_000
 """Of all the views that are learned from: the maps of 50 parts then take 1 GB."""
 MOST_OBJECTS = 4
@@ -78,16 +79,13 @@ def learn_objects(
     learner = ObjectLearner(views, layers, settings, [np.zeros(v.strokes.shape[1:]) for v in views])
     rounds = [settings.hierarchy.rivals, 2] + [1] * settings.learning.iterations
     objects: list[tuple[Part, float]] = []
-    least = 0.0
     while len(objects) < (count or MOST_OBJECTS):
         bodies = grow(learner.seeds, learner.improve, rounds, limit=1)
-        if not bodies:
+        if not bodies or len(bodies[0].strokes) < LEAST_STROKES:
             break
         instances = learner.instances(bodies[0])
-        merit = merit_of(bodies[0], instances, settings)
-        if merit <= least or len(bodies[0].strokes) < LEAST_STROKES:
-            break
-        least = least or (0 if count else MINOR * merit)
+        if not objects and not count:
+            learner.least = MINOR * merit_of(bodies[0], instances, settings)
         whole = with_limbs(bodies[0], instances, layers, settings)
         threshold = PEERS * float(np.median(strengths_of(learner.instances(whole))))
         objects.append((whole, threshold))

@@ -71,6 +71,8 @@ class ObjectLearner:
     settings: Settings
     taken: list[Array]
     """For each view, the least score: more than any match has where an earlier object lies."""
+    least: float = 0.0
+    """The merit below which an object is given up."""
     _instances: dict[Part, Patches] = field(default_factory=dict)
 
     def seeds(self, _: Sequence[Part]) -> list[Part]:
@@ -92,7 +94,8 @@ class ObjectLearner:
         if whole is None or _straight(whole):
             return None
         whole = whole.centred()[0]
-        return whole, merit_of(whole, self.instances(whole), self.settings)
+        merit = merit_of(whole, self.instances(whole), self.settings)
+        return (whole, merit) if merit > self.least else None
 
     def matches(self, part: Part) -> Patches:
         """Return a part's best match in every neighbourhood that is free."""

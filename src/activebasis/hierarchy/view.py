@@ -53,12 +53,7 @@ class View:
     def maxima(self, part: Part) -> Array:
         """Return a part's strength after its best move."""
         if part not in self._maxima:
-            maps = self.sums(part)
-            if part.shift:
-                maps = pool(maps, moves_of(part.turns, part.shift, (0, 0)))
-            if any(part.swing):
-                maps = pool(maps, moves_of(part.turns, 0, part.swing))
-            self._maxima[part] = maps
+            self._maxima[part] = pool_part(self.sums(part), part)
         return self._maxima[part]
 
     def laid_out(self, parts: Sequence[Part], reach: int) -> Pooled:
@@ -109,6 +104,25 @@ class Scanner:
         row, column = np.nonzero(kept)
         angle, scale = self.poses.angle[winner[kept]], self.poses.scale[winner[kept]]
         return Matches.at(column, row, angle=angle, scale=scale, score=strength[kept])
+
+
+def pool_part(maps: Array, part: Part) -> Array:
+    """Return maps pooled over a part's moves; they may be those of several parts that move alike."""
+    (channels, rows, columns), shift = maps.shape, part.shift
+    if shift:
+        # Rows are short, so each map is pooled as one long row: across, and then down.
+        spaced = np.zeros((channels, rows, columns + shift), np.uint8)
+        spaced[..., :columns] = maps
+        flat = spaced.reshape(channels, 1, -1)
+        for step in (1, columns + shift):
+            along = np.outer(sorted(range(-shift, shift + 1), key=abs), (0, 0, step))
+            flat = pool(flat, turning(channels).moves + along)
+        maps = flat.reshape(spaced.shape)[..., :columns]
+    if any(part.swing):
+        moves = moves_of(part.turns, 0, part.swing)
+        flat = np.ascontiguousarray(maps).reshape(-1, part.turns, 1, rows * columns)
+        maps = np.reshape([pool(one, moves) for one in flat], maps.shape)
+    return maps
 
 
 def lay_out(maps: Array, reach: int) -> Pooled:
