@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from activebasis.estimators import ShapeClassifier, TemplateFeatures
-from activebasis.estimators.vocabulary import Describer
+from activebasis.strokes.scene import Scene
 
 TRAINED = 30
 RUNS = {"caltech101": 5, "ethz_shapes": 20, "graz02": 5}
@@ -96,15 +96,14 @@ def negatives_and_positives(folder, task):
 
 def filtering_once():
     """Keep images' responses from run to run of one method, which changes no result."""
-    fresh = Describer.scene
-    slot = lru_cache(KEPT_SCENES)(lambda _name: [])
+    fresh, slot = Scene.of, lru_cache(KEPT_SCENES)(lambda *_key: [])
 
-    def scene(describer, page):
-        kept = slot(page.name)
-        kept[:] = kept or [fresh(describer, page)]
+    def remembered(pixels, *rest):
+        kept = slot(pixels.tobytes(), pixels.shape, *rest)
+        kept[:] = kept or [fresh(pixels, *rest)]
         return kept[0]
 
-    return patch.object(Describer, "scene", scene)
+    return patch.object(Scene, "of", remembered)
 
 
 def table(ledger, kind):

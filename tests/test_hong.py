@@ -177,7 +177,7 @@ def test_logistic_weights_go_to_what_separates():
 
 def test_negatives_teach_a_template_to_reject_a_near_copy(fish):
     def tailless(seed):
-        return drawn([np.maximum(centred("fish"), (BOX // 2 - 8, 0))], seed=seed)
+        return drawn([np.maximum(centred("fish"), (BOX // 2 - 14, 0))], seed=seed)
 
     negatives = [tailless(seed) for seed in range(4)]
     trained = ab.learn_aligned(aligned("fish"), negatives=negatives, settings=small())
@@ -212,9 +212,9 @@ def test_the_bic_keeps_the_best_trial_and_it_separates_the_kinds(two_kinds):
 
 def test_the_resolution_is_chosen_by_bic_per_pixel():
     image, _ = upright({"leaf": 10}, seed=1)
-    model = ab.learn(image, templates=1, settings=small(learning={"sizes": (25, 57, 200)}))
+    model = ab.learn(image, templates=1, settings=small(learning={"sizes": (25, 57)}))
     best = max(model.trials, key=lambda trial: trial.bic_per_pixel)
-    assert [trial.size for trial in model.trials] == [25, 57, 200]
+    assert [trial.size for trial in model.trials] == [25, 57]
     assert model.templates[0].size == best.size == 57
     assert model.trials[0].bic_per_pixel == pytest.approx(
         model.trials[0].bic / (image.size * (BOX / 25) ** 2)

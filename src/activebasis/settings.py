@@ -127,6 +127,8 @@ class LearningSettings:
     """Side of a template in working pixels. None fits it to the object."""
     sizes: tuple[float, ...] = ()
     """Sizes tried from random patches when none is given; the best BIC per pixel wins."""
+    prune: bool = True
+    """Whether the last round from random patches stops at the first stroke that gains under γ."""
     min_patches: int = 1
     """A template that encodes fewer patches is dropped."""
     memory: int = 2_000_000_000

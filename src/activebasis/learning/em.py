@@ -73,15 +73,15 @@ def _likeliest(
 
 def iterate(album: Album, blank: Dictionary, patches: Sequence[Matches]) -> Dictionary:
     """Sketch templates from some patches, then alternate encoding and relearning."""
-    rounds = blank.settings.learning.iterations
+    learning = blank.settings.learning
     dictionary = relearn(album, blank, patches, prune=False)
-    for done in steps("Learning", range(rounds)):
+    for done in steps("Learning", range(learning.iterations)):
         # The first templates match nothing well, so they are made to cover everything.
         encodings = encode_album(album, dictionary, min_score=None if done else 0)
         remembered = (replace(t, history=(*t.history, t.strokes)) for t in dictionary.templates)
         dictionary = replace(dictionary, templates=tuple(remembered))
-        least = dictionary.settings.learning.min_patches
-        dictionary = relearn(album, dictionary, encodings, least, prune=done == rounds - 1)
+        prune = learning.prune and done == learning.iterations - 1
+        dictionary = relearn(album, dictionary, encodings, learning.min_patches, prune=prune)
     return dictionary
 
 

@@ -13,8 +13,14 @@ TINT = 0.3
 
 
 def region_map(found: Found, shape: tuple[int, int]) -> Array:
-    """Return (rows, columns): the template of the nearest stroke within a stroke's length."""
+    """Return (rows, columns): the template of the nearest stroke within a stroke's length.
+
+    Where none is so near, a pixel goes to the best match whose strokes surround it.
+    """
     regions = np.full(shape, UNEXPLAINED, np.int16)
+    for row in reversed(range(len(found))):
+        hull = cv2.convexHull(np.rint(found.strokes[row][:, :2]).astype(np.int32))
+        cv2.fillConvexPoly(regions, hull, int(found.matches.template[row]))
     nearest = np.ones(shape, np.float32)
     for template, bars in zip(found.matches.template, found.strokes, strict=True):
         for x, y, _, length, _ in bars.tolist():
