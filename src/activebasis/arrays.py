@@ -1,6 +1,7 @@
 """The array type, and the compiler settings that every kernel shares."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from numpy.typing import NDArray
@@ -15,5 +16,8 @@ def kernel(function: Function) -> Function:
 
     # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
     relaxed = {"reassoc", "contract", "arcp", "nsz"}
-    compiler = numba.njit(cache=True, nogil=True, fastmath=relaxed, error_model="numpy")
-    return cast(Function, compiler(function))
+    compiler = partial(numba.njit, nogil=True, fastmath=relaxed, error_model="numpy")
+    try:
+        return cast(Function, compiler(cache=True)(function))
+    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
+        return cast(Function, compiler(cache=False)(function))

@@ -76,7 +76,7 @@ def place_examples(
             names.append(name)
         return number
 
-    shown, side = [], 0.0
+    shown, side = [], float(LEAST_PAGE)
     for example in examples:
         page = one_page(example.image)
         pixels = page.read()
@@ -93,7 +93,7 @@ def excerpt(
     pixels: Array, side: float, centre: tuple[float, float] | None = None
 ) -> tuple[Array, int, int]:
     """Return as much of an image as learning needs, around a point; and its left and top."""
-    size, side = np.array(pixels.shape[1::-1]), int(max(side, LEAST_PAGE))
+    size, side = np.array(pixels.shape[1::-1]), int(side)
     middle = size / 2 if centre is None else np.array(centre)
     left, top = np.clip(middle - side / 2, 0, np.maximum(size - side, 0)).astype(int).tolist()
     window = pixels[top : top + side, left : left + side]

@@ -8,8 +8,10 @@ import numpy as np
 from activebasis.images import Page
 from activebasis.learning.album import Album
 from activebasis.learning.colour import choose_colour
+from activebasis.learning.discovery import discover
 from activebasis.learning.em import learn_by_em
 from activebasis.learning.examples import Example
+from activebasis.learning.reduction import enlarged, reductions
 from activebasis.learning.supervised import learn_from_examples
 from activebasis.search.find import scales_between
 from activebasis.settings import Settings
@@ -39,8 +41,14 @@ def learn_dictionary(
     settings, rng = replace(settings, search=search), np.random.default_rng(seed)
     if examples:
         return learn_from_examples(evenly(pages), examples, settings, rng)
-    album = Album(pages, settings, choose_colour(settings, []))
-    return learn_by_em(album, templates, size, rng)
+    if settings.learning.start == "patches":
+        album = Album(pages, settings, choose_colour(settings, []))
+        return learn_by_em(album, templates, size, rng)
+    for views, factor in reductions(evenly(pages), size):
+        album = Album(views, settings, choose_colour(settings, [view.read() for view in views]))
+        if found := discover(album, size and size / factor, templates, rng):
+            return Dictionary(tuple(enlarged(t, factor) for t in found), settings, album.colour)
+    return Dictionary((), settings)
 
 
 def evenly(pages: Sequence[Page]) -> Sequence[Page]:

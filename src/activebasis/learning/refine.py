@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -28,6 +28,8 @@ NEAR_SCALE = 1.45
 """Matches to learn from are sought within this factor of the template's size."""
 SHORTLIST = 400
 """Candidates looked at closely on each page, when only the best are wanted."""
+FIRST_CROPS = 8
+"""One example finds only its closest relatives surely. Their mean finds more."""
 PEER = 0.8
 """A match is learned from if it scores this share of the best three others."""
 KIN = 0.25
@@ -48,8 +50,10 @@ class Draft:
     learned: Placed
     found: Placed
     care: Care | None = None
+    clarity: float = 1.0
+    """How well marked the outline is that its matches share."""
 
-    @property
+    @cached_property
     def others(self) -> list[Matches]:
         """What it finds besides the anchors."""
         return [m[~self._on_anchor(m, a)] for m, a in zip(self.found, self.anchors, strict=True)]
@@ -76,14 +80,16 @@ def survey(album: Album, template: Template, limit: int | None = SHORTLIST) -> l
     return album.map(partial(encode, dictionary=alone(album, template), min_score=0, limit=limit))
 
 
-def relearn(album: Album, draft: Draft, matches: Placed, count: int, ground: Placed) -> Draft:
-    """Return the draft fitted to its anchors and the surest of some matches (Hong et al., step II)."""
-    scores = np.sort(Matches.join(matches).score)
-    least = max(PEER * scores[-3:].sum() / max(len(scores[-3:]), 1), KIN * draft.anchor_score)
-    best = best_of_each([own[own.score > least] for own in matches], count)
-    if not any(map(len, best)):
-        return draft
-    learned = [Matches.join(pair) for pair in zip(draft.anchors, best, strict=True)]
+def surest(draft: Draft, matches: Placed, count: int) -> list[Matches]:
+    """Return those of some matches that are safe to learn from."""
+    scores = np.sort(Matches.join(matches).score)[-3:]
+    least = max(PEER * scores.sum() / max(len(scores), 1), KIN * draft.anchor_score)
+    return best_of_each([own[own.score > least] for own in matches], count)
+
+
+def relearn(album: Album, draft: Draft, matches: Placed, ground: Placed) -> Draft:
+    """Return the draft fitted to its anchors and some more matches (Hong et al., step II)."""
+    learned = [Matches.join(pair) for pair in zip(draft.anchors, matches, strict=True)]
     template = fit_template(album, draft.template, learned, draft.care)
     template = with_discriminant(album, template, learned, ground)
     return replace(draft, template=template, learned=learned, found=survey(album, template))
@@ -93,10 +99,11 @@ def refine(album: Album, draft: Draft, ground: Placed) -> Draft:
     """Relearn from ever more matches, for as long as the examples are still found well."""
     settings = album.settings
     for done in range(settings.learning.iterations):
-        better = relearn(
-            album, draft, draft.others, min(8 * 3**done, settings.sketch.crops), ground
-        )
-        if better is draft or better.anchor_score < ACCEPTED * best_score(better.found):
+        matches = surest(draft, draft.others, min(FIRST_CROPS * 3**done, settings.sketch.crops))
+        if not any(map(len, matches)):
+            break
+        better = relearn(album, draft, matches, ground)
+        if better.anchor_score < ACCEPTED * best_score(better.found):
             break
         draft = better
     return draft

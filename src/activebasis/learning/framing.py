@@ -1,0 +1,55 @@
+"""Keeping a discovered template centred on, and as large as, the object that its matches share."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from activebasis.learning.album import Album
+from activebasis.learning.fitting import Placed, blank_template, looks_of
+from activebasis.learning.level_lines import level_lines
+from activebasis.learning.refine import Draft
+from activebasis.search.matches import Matches
+from activebasis.templates.appearance import grid_points
+from activebasis.templates.template import Template
+
+RESOLUTION = 16
+"""Pixels across the object in the mean picture. Clarity is the slope in these, at any size."""
+UNCLEAR = 0.003
+"""The clarity of matches that share no closed outline."""
+
+
+def shared_outline(album: Album, template: Template, placed: Placed) -> tuple[float, ...]:
+    """Return the clearest large `level_lines` in the mean picture of some matches, in the template's units."""
+    spacing = template.girth / RESOLUTION
+    side = int((template.size + template.girth) / spacing) | 1
+    values, _ = looks_of(album, placed, grid_points((side, side), spacing), spacing)
+    mean = np.ascontiguousarray(values.mean(0).T.reshape(side, side, -1))
+    lines = [
+        ((x - side // 2) * spacing, (y - side // 2) * spacing, tilt, girth * spacing, aspect, slope)
+        for x, y, tilt, girth, aspect, slope in level_lines(
+            mean, 0.6 * template.size / spacing, side
+        )
+        if girth > 0.5 * RESOLUTION
+    ]
+    own = (0.0, 0.0, template.tilt, template.girth, template.width / template.height, UNCLEAR)
+    return max([own, *lines], key=lambda line: line[-1] * line[3] ** 0.5)
+
+
+def reframed(album: Album, draft: Draft, matches: Placed) -> tuple[Draft, list[Matches]]:
+    """Return a draft and its matches, moved so that the shared outline is centred and at scale 1."""
+    learned = [Matches.join(pair) for pair in zip(draft.anchors, matches, strict=True)]
+    x, y, tilt, girth, aspect, clarity = shared_outline(album, draft.template, learned)
+    typical = float(np.median(Matches.join(learned).scale))
+
+    def moved(own: Matches) -> Matches:
+        dx, dy = (own.matrices @ (x, y)).T
+        return replace(own, x=own.x + dx, y=own.y + dy, scale=own.scale / typical)
+
+    blank = blank_template(
+        album, girth * typical * aspect**0.5, girth * typical / aspect**0.5, tilt
+    )
+    template = replace(blank, appearance=draft.template.appearance)
+    anchors = [moved(own) for own in draft.anchors]
+    return replace(draft, template=template, anchors=anchors, clarity=clarity), [
+        moved(own) for own in matches
+    ]

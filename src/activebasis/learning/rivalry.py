@@ -1,0 +1,93 @@
+"""Judging a template being learned against those already frozen (Kortylewski et al., §3.3)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from activebasis.arrays import Array
+from activebasis.learning.fitting import Placed
+from activebasis.learning.refine import Draft
+from activebasis.search.matches import Matches
+
+CHANCE = 0.35
+"""The score that clutter reaches. Only what a match has beyond it is evidence."""
+SPECK = 5.0
+"""The girth, in pixels, at which an object has no shape left to recognise."""
+OTHER_SIZE = 1.6
+"""Overlapping matches that differ by this factor are a whole and its part, not rivals."""
+WORTHWHILE, AS_GOOD = 0.05, 0.75
+"""A further template must add this share of the first one's merit; and be about as striking,
+or make up for it in merit."""
+
+
+def explained(frozen: Sequence[Draft], placed: Placed, girth: float) -> Array:
+    """Return the best score that a frozen template has on each of some objects, of all pages."""
+    scores = [np.zeros(sum(map(len, placed)))]
+    for draft in frozen:
+        pages = zip(placed, draft.found, strict=True)
+        scores.append(
+            np.concatenate(
+                [_score_on(own, girth, found, draft.template.girth) for own, found in pages]
+            )
+        )
+    best: Array = np.max(scores, axis=0)
+    return best
+
+
+def gains(frozen: Sequence[Draft], draft: Draft) -> Array:
+    """Return by how much each of a draft's `others` beats chance and the frozen templates."""
+    rival = np.maximum(explained(frozen, draft.others, draft.template.girth), CHANCE)
+    gain: Array = np.maximum(Matches.join(draft.others).score - rival, 0)
+    return gain
+
+
+def won(frozen: Sequence[Draft], draft: Draft) -> list[Matches]:
+    """Return the `others` on which a draft gains."""
+    pages = np.split(gains(frozen, draft), np.cumsum([len(own) for own in draft.others])[:-1])
+    return [own[gain > 0] for own, gain in zip(draft.others, pages, strict=True)]
+
+
+def merit(frozen: Sequence[Draft], draft: Draft) -> float:
+    """Return the length of outline that a draft explains anew, weighed by how well and how clearly.
+
+    Counting matches would favour specks, and adding their areas would favour blots.
+    """
+    lengths = np.maximum(Matches.join(draft.others).scale * draft.template.girth - SPECK, 1)
+    return float(gains(frozen, draft) @ lengths * draft.clarity)
+
+
+def convincing(frozen: Sequence[Draft], draft: Draft, leeway: float = 1.0) -> bool:
+    """Return whether a draft is worth one more template; `leeway` lowers the bar."""
+    if not frozen:
+        return merit([], draft) > 0
+    share = merit(frozen, draft) / merit([], frozen[0])
+    return (
+        share > leeway * WORTHWHILE
+        and _striking(draft) / _striking(frozen[0]) + share > leeway * AS_GOOD
+    )
+
+
+def _striking(draft: Draft) -> float:
+    """Return the merit of a draft's best three matches, for each pixel of their outlines."""
+    best = np.maximum(np.sort(Matches.join(draft.others).score)[-3:] - CHANCE, 0)
+    return float(best.sum() * draft.clarity * max(1 - SPECK / draft.template.girth, 0.1))
+
+
+def _score_on(places: Matches, girth: float, matches: Matches, other_girth: float) -> Array:
+    """Return the best score of the matches that each place lies in, or that lie in it."""
+    matches = matches[matches.score > CHANCE]
+    if not len(places) or not len(matches):
+        return np.zeros(len(places))
+    gaps, near = KDTree(np.c_[matches.x, matches.y]).query(np.c_[places.x, places.y], [1, 2, 3])
+    near = np.minimum(near, len(matches) - 1)
+    own, other, score = (
+        places.scale[:, None] * girth,
+        matches.scale[near] * other_girth,
+        matches.score[near],
+    )
+    # A part of an object that is surely counted already, or a group of them, is nothing new.
+    taken = (np.abs(np.log(own / other)) > np.log(OTHER_SIZE)) & (score > 1.4 * CHANCE)
+    overlapping = gaps < 0.55 * np.maximum(own, other)
+    best: Array = (overlapping * np.where(taken, 1.0, score)).max(1)
+    return best

@@ -1,0 +1,91 @@
+"""Where to start learning with no example: closed outlines that have many look-alikes.
+
+A seed decides what is learned. A random patch mostly holds a corner, a pair or the gap between
+two objects; a level line that follows an edge all the way round holds one whole object.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.learning.album import Album
+from activebasis.learning.fitting import Placed, looks_of
+from activebasis.learning.level_lines import closed_outlines
+from activebasis.learning.rivalry import SPECK
+from activebasis.search.matches import Matches
+from activebasis.templates.contrast import standardised
+
+LEAST_SIZE, MOST_SIZE = 9, 560
+SIZE_RANGE = 1.35
+"""A given size is taken to be right within this factor."""
+MOST_SEEDS = 1500
+LIKE = 0.6
+"""The correlation from which two outlines' contents begin to count as alike."""
+
+
+@dataclass(frozen=True, eq=False)
+class Seeds:
+    """Outlines, each as the pose that takes a disc of diameter 1 onto it."""
+
+    placed: Placed
+    """Their `score` is the outline's clarity."""
+    alike: Array
+    """(seed, seed), from 0 to 1: how alike in looks and size, for those that lie apart."""
+
+    def example(self, seed: int) -> tuple[Placed, tuple[float, float, float]]:
+        """Return a seed as an upright match on its page; and its width, height and tilt."""
+        own, page = Matches.join(self.placed)[seed : seed + 1], _pages(self.placed)[seed]
+        anchors = [Matches.at(own.x, own.y)[: int(n == page)] for n in range(len(self.placed))]
+        girth, stretch = own.scale.item(), own.aspect.item() ** 0.5
+        return anchors, (girth * stretch, girth / stretch, own.angle.item())
+
+    def promising(self, explained: Array, untried: Array, count: int) -> list[int]:
+        """Return the seeds most like much unexplained outline. Lower `untried` for their like."""
+        poses, unexplained = Matches.join(self.placed), 1.05 - explained
+        worth = np.maximum(poses.scale - SPECK, 1) * poses.score * unexplained**2
+        # A seed with no look-alike among the outlines may still have some that are not closed.
+        support = (self.alike @ worth + 0.2 * worth) * np.sqrt(poses.score) * unexplained
+        chosen: list[int] = []
+        while len(chosen) < count and (support * untried).any():
+            chosen.append(int(np.argmax(support * untried)))
+            untried *= (1 - self.alike[chosen[-1]]) ** 1.5
+            untried[chosen[-1]] = 0
+        return chosen
+
+
+def _pages(placed: Placed) -> Array:
+    return np.repeat(np.arange(len(placed)), [len(own) for own in placed])
+
+
+def find_seeds(album: Album, size: float | None) -> Seeds:
+    """Return the clearest outlines of all pages; if a size is given, those about so long."""
+    sizes = (size / SIZE_RANGE, size * SIZE_RANGE) if size else (LEAST_SIZE, MOST_SIZE)
+    placed = album.map(partial(closed_outlines, sizes=sizes, count=MOST_SEEDS // len(album)))
+    poses = Matches.join(placed)
+    page = _pages(placed)
+    if not len(poses):
+        return Seeds(placed, np.zeros((0, 0)))
+    # Rings of points, so that a turn is a roll.
+    turns = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    points = np.concatenate(
+        [r * np.c_[np.cos(turns), np.sin(turns)] for r in np.linspace(0.1, 0.7, 6)]
+    )
+    values, _ = looks_of(album, placed, points, 0.1)
+    unit = standardised(values, np.ones(len(points), np.float32))[0].reshape(
+        len(poses), -1, len(turns)
+    )
+    flat = unit.reshape(len(poses), -1) / len(points)
+    correlation = np.full((len(poses),) * 2, -1, np.float32)
+    for roll in range(0, len(turns), 2):
+        np.maximum(
+            correlation, flat @ np.roll(unit, roll, 2).reshape(flat.shape).T, out=correlation
+        )
+    size, stretch = (np.subtract.outer(v, v) for v in np.log([poses.scale, poses.aspect]))
+    alike = np.clip((correlation - LIKE) / (1 - LIKE), 0, 1) * np.exp(
+        -((size / 0.35) ** 2) - (stretch / 0.5) ** 2
+    )
+    gaps = np.hypot(np.subtract.outer(poses.x, poses.x), np.subtract.outer(poses.y, poses.y))
+    together = (page[:, None] == page) & (gaps < poses.scale / np.sqrt(poses.aspect) / 2)
+    return Seeds(placed, alike * ~together)
