@@ -33,7 +33,7 @@ def drawn_objects(path, shape):
         labels = cv2.imread(str(path.parent / "masks" / path.name), cv2.IMREAD_UNCHANGED)
         return [np.flatnonzero(labels == label) for label in np.unique(labels) if label]
     polygons = json.loads((path.parent / "outlines.json").read_text())[path.name]
-    return [pixels_inside(np.reshape(polygon, (-1, 2)) - 0.5, shape) for polygon in polygons]
+    return [pixels_inside(np.array(polygon) - 0.5, shape) for polygon in polygons if polygon]
 
 
 def pair_up(x, y, objects, shape):

@@ -101,10 +101,19 @@ def test_inner_strokes_and_a_neighbours_are_passed_over():
     assert worst_iou(trace_outlines(image, found, GRAY), polygons, image.shape) > 0.98
 
 
-@pytest.mark.parametrize("count", [0, 2, 8])
-def test_strokes_that_enclose_nothing_start_from_the_box(count):
+def test_a_lone_stroke_does_not_close_a_bay():
+    image, truth = simulate.scene({"moon": 1}, angles=(0, 0))
+    found = planted.found_at(truth, 60)
+    lone = [truth.x[0] + 45, truth.y[0], 90, 6, 1]
+    found = dataclasses.replace(found, strokes=(np.vstack([found.strokes[0], lone]),))
+    outlines = trace_outlines(image, found, GRAY)
+    assert worst_iou(outlines, planted.true_outlines(truth, 60), image.shape) > 0.95
+
+
+@pytest.mark.parametrize("rows", [[], [0, 1], [0, 0, 0], list(range(8))])
+def test_strokes_that_enclose_nothing_start_from_the_box(rows):
     image, found, polygons = discs([60], 40)
-    found = dataclasses.replace(found, strokes=(found.strokes[0][:count],))
+    found = dataclasses.replace(found, strokes=(found.strokes[0][rows],))
     assert worst_iou(trace_outlines(image, found, GRAY), polygons, image.shape) > 0.98
 
 

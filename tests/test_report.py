@@ -86,6 +86,7 @@ def test_counts_follow_the_threshold(show):
     page = show([entry(), entry("other.png")])
     expect(page.locator("#summary")).to_have_text("12 objects in 2 images")
     expect(page.locator("#kinds")).to_have_text("fish: 10 · leaf: 2")
+    expect(page.locator("#threshold")).to_have_value("0.5")
     page.locator("#threshold").fill("0.4")
     expect(page.locator("#kinds")).to_have_text("fish: 10 · leaf: 4")
     expect(page.locator("#pages output")).to_have_text(["7", "7"])

@@ -34,7 +34,11 @@ def render_report(
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["png_url"] = png_url
     styles = [
-        {"kind": template.kind, "colour": "rgb({} {} {})".format(*template_colour(index))}
+        {
+            "kind": template.kind,
+            "colour": "rgb({} {} {})".format(*template_colour(index)),
+            "threshold": template.threshold,
+        }
         for index, template in enumerate(dictionary.templates)
     ]
     return environment.get_template("report.html").generate(

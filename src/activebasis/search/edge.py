@@ -75,7 +75,7 @@ def _moved(plane: Array, loop: Array, reach: float, polarity: float = 0.0) -> _F
 
 def signed_area(loop: Array) -> float:
     """Return the area inside a loop, which is negative if it runs the other way."""
-    return float((np.vdot(loop[:-1], loop[1:]) + np.vdot(loop[-1], loop[0])).imag / 2)
+    return float((np.vdot(loop[:-1], loop[1:]) + np.vdot(loop[-1:], loop[:1])).imag / 2)
 
 
 def _crop(

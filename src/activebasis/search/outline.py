@@ -12,6 +12,8 @@ from activebasis.search.found import Found
 
 ALONG_STROKES = 0.25
 """Cost of a pixel along strokes, against 1 across a gap: a bay may be 4 times its mouth."""
+LONE = 1.5
+"""A stroke this many lengths, or usual gaps, from every other is clutter and not edge."""
 LEAST_FILL = 0.2
 """Strokes that span less of the object's box than this do not go round it."""
 CIRCLE = np.exp(2j * np.pi * np.arange(POINTS) / POINTS)
@@ -94,8 +96,11 @@ def _starts(
     x, y, angle, length, _ = strokes.astype(float).T
     points = x + 1j * y - centre
     loops = [(width * CIRCLE.real + 1j * height * CIRCLE.imag) / 2 * _direction(tilt)]
-    if len(points) >= 3:
-        costs = _link_costs(points, _direction(angle), length)
+    if len(set(points)) >= 3:
+        nearest = np.partition(np.abs(points - points[:, None]), 1)[:, 1]
+        joined = nearest <= LONE * np.maximum(length, nearest.mean())
+        points = points[joined]
+        costs = _link_costs(points, _direction(angle[joined]), length[joined])
         loops.insert(0, points[_cheapest_tour(costs, _hull(points))])
     return [loop + centre for loop in loops if signed_area(loop) > LEAST_FILL * width * height]
 

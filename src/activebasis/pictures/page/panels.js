@@ -5,9 +5,16 @@ const CROP_SIDE = 96;
 const SETTLE_MS = 120; // Crops need decoding, so they wait until the slider rests.
 
 const templateRows = [...document.querySelectorAll("#templates label")];
-const runThreshold = marks.findLast((mark) => mark.accepted)?.score ?? 1;
+const runThreshold = thresholdOfRun();
 const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 let cropTimer;
+
+// The model's, unless the run was given another or its templates disagree.
+function thresholdOfRun() {
+  const least = Math.min(1, ...run.templates.map(({ threshold }) => threshold));
+  const agrees = marks.every((mark) => mark.accepted === mark.score >= least);
+  return agrees ? least : (marks.findLast((mark) => mark.accepted)?.score ?? 1);
+}
 
 function tally(items, keyOf) {
   const counts = new Map();
