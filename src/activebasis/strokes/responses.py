@@ -86,7 +86,10 @@ def _filter(
     rows, columns, count = padded.shape[0] - 2 * radius, padded.shape[1] - 2 * radius, len(sines)
     even = np.empty((rows, count, columns), np.float32)
     odd, mean = np.empty_like(even), np.zeros((rows, columns), np.float32)
-    sums = np.zeros((len(taps), columns), np.float32)
+    # Whole vectors only: the scalar end of a short row would cost more than the rest of it.
+    sums = np.zeros((len(taps), -(-columns // 32) * 32), np.float32)
+    real = np.empty((count, sums.shape[1]), np.float32)
+    imaginary = np.empty_like(real)
     differences, share = np.zeros_like(sums), np.float32(1 / count)
     for row in range(rows):
         for tap in range(len(taps)):
@@ -94,9 +97,11 @@ def _filter(
             near, far = padded[row + y, x:], padded[row + 2 * radius - y, 2 * radius - x :]
             for i in range(columns):
                 sums[tap, i], differences[tap, i] = near[i] + far[i], near[i] - far[i]
-        _combine(sums, cosines, even[row])
-        _combine(differences, sines, odd[row])
+        _combine(sums, cosines, real)
+        _combine(differences, sines, imaginary)
         for k in range(count):
+            for i in range(columns):
+                even[row, k, i], odd[row, k, i] = real[k, i], imaginary[k, i]
             for i in range(columns):
                 mean[row, i] += share * (even[row, k, i] ** 2 + odd[row, k, i] ** 2)
     return even, odd, mean
