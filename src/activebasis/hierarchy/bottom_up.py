@@ -106,8 +106,8 @@ class LayerLearner:
             float((won.score - floor[won.y.astype(int), won.x.astype(int)]).sum())
             for (_, won), floor in zip(patches, floors, strict=True)
         )
-        best = strongest(patches, min(self.settings.sketch.crops, wins // 2 + 2))
-        return self.sketch(best) or part, merit
+        new = self.sketch(strongest(patches, min(self.settings.sketch.crops, wins // 2 + 2)))
+        return (new, merit) if new else None
 
     def encode(self, part: Part, floors: Sequence[Array]) -> Patches:
         """Return the places, well apart, at which a part is stronger than each view's floor."""

@@ -36,14 +36,20 @@ def crops_of(patches: Patches, parts: Sequence[Part], radius: int) -> Array:
     return cv2.transpose(np.reshape(cut, (len(cut), -1))).reshape(*cut[0].shape, -1)
 
 
-def unsupported(patches: Patches, radius: int, settings: Settings) -> Array:
+def unsupported(
+    patches: Patches, radius: int, settings: Settings, *, ground: bool = False
+) -> Array:
     """Return (turn, row, column), True where the patches share no edge or a better one is near.
 
     The paper has no such test. Without it, parts use their freedom of movement to draw one edge
     several times over, and a large part scores well while some of its strokes lie on nothing.
+    With `ground`, only what exceeds each direction's mean counts: outdoors, most edges are level.
     """
     turns = 2 * settings.strokes.orientations
     shared = crops_of(patches, [stroke(turns)], radius).mean(-1, dtype=np.float32)
+    if ground:
+        usual = shared.sum((1, 2), keepdims=True) / max(np.count_nonzero(shared.any(0)), 1)
+        shared = np.maximum(shared - usual, 0)
     rivals = np.maximum(pool(shared, _rival_moves(turns)), FAINTEST * shared.max())
     weak: Array = shared < settings.hierarchy.support * rivals
     return weak

@@ -17,7 +17,7 @@ from activebasis.hierarchy.compose import Patches, distances, merit_of, strength
 from activebasis.hierarchy.overlap import footprint
 from activebasis.hierarchy.parse import parse, settled, strokes_in
 from activebasis.hierarchy.part import Link, Part
-from activebasis.hierarchy.top_down import PEERS, assemble, window_radius
+from activebasis.hierarchy.top_down import PEERS, ObjectLearner, assemble, window_radius
 from activebasis.hierarchy.view import Scanner, View, lay_out, poses_of
 from activebasis.learning.greedy import grow
 from activebasis.maps.layer import pose_matrices
@@ -25,7 +25,7 @@ from activebasis.maps.scan import scan
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 
-PROBED = 12
+PROBED = 10
 """Instances on which hinges are first sought."""
 PROBE_STEP = 3
 """Cells between the places, around a hinge, at which a part is tried: one part's freedom."""
@@ -35,8 +35,8 @@ LEAST_STROKES = 8
 """In a limb. Some four strokes lie on a circle around any point, by chance."""
 ATTACHED = 10
 """Most cells from a hinge to its limb. Farther out, it would take whichever limb passes by."""
-STEADY = 0.75
-"""A stroke belongs to the body if it has this share of the usual stroke's mean strength."""
+STEADY = 0.65
+"""A stroke belongs to the body if its lower quartile is this share of the usual stroke's."""
 LEAST_SHARE = 0.8
 """Of an object's instances that must show a limb."""
 
@@ -44,11 +44,15 @@ Trial = tuple[Part, Matches]
 """A limb, with its pose in each view."""
 
 
-def with_limbs(body: Part, instances: Patches, layers: Layers, settings: Settings) -> Part:
+def with_limbs(body: Part, learner: ObjectLearner) -> Part:
     """Return an object with a limb for each hinge about which the rest of its instances agree."""
-    core = _steady(body, instances) if settings.hierarchy.limbs else None
-    if core is None:
+    layers, settings = learner.layers, learner.settings
+    if not settings.hierarchy.limbs:
         return body
+    # The best instances are those whose limbs lie as usual, so weaker ones are asked too.
+    core = _steady(body, learner.instances(body, PEERS**2))
+    instances = learner.instances(core)
+    core = _steady(core, instances)
     radius, limbs = window_radius(settings), []
     aligned = [View(one) for view, at in instances for one in view.crops(layers[0], at, radius)]
     centre = Matches.at([radius], [radius])
@@ -65,14 +69,13 @@ def with_limbs(body: Part, instances: Patches, layers: Layers, settings: Setting
     return Part.of([*core.links, *limbs]) if limbs else body
 
 
-def _steady(body: Part, instances: Patches) -> Part | None:
+def _steady(body: Part, instances: Patches) -> Part:
     """Return a body without the children that are only where some limb most often is."""
     parses = [strokes_in(parse(view, body, at))[1] for view, at in instances if len(at)]
-    means = np.vstack(parses).mean(0)
-    shares = np.split(means, np.cumsum([len(link.child.strokes) for link in body.links[:-1]]))
+    poor = np.percentile(np.vstack(parses), 25, axis=0)
+    shares = np.split(poor, np.cumsum([len(link.child.strokes) for link in body.links[:-1]]))
     weakest = zip(body.links, map(np.min, shares), strict=True)
-    links = [link for link, mean in weakest if mean >= STEADY * np.median(means)]
-    return Part.of(links) if links else None
+    return Part.of([link for link, own in weakest if own >= STEADY * np.median(poor)] or body.links)
 
 
 def _best_limb(
@@ -92,7 +95,7 @@ def _best_limb(
 
     def seeds(_: Sequence[Trial]) -> list[Trial]:
         probes = _probes(rests[:PROBED], near, layers[min(2, len(layers) - 1)], settings)
-        hopeful = [(probe, hinge) for probe, hinge in probes if hinge.score[0] >= PEERS * least]
+        hopeful = [(probe, hinge) for probe, hinge in probes if hinge.score[0] >= least]
         return [(probe, _turned_to_fit(probe, hinge, rests, play=0)) for probe, hinge in hopeful]
 
     rounds = [settings.hierarchy.rivals, 2] + [1] * (settings.learning.iterations - 1)
@@ -106,7 +109,7 @@ def _probes(
     rests: Sequence[View], near: Array, parts: Sequence[Part], settings: Settings
 ) -> list[tuple[Part, Matches]]:
     """Return the best hinges: points about which one part, at one distance, recurs at any angle."""
-    reach, turns = len(near) // 3, parts[0].turns
+    reach, turns = 2 * ATTACHED - 2, parts[0].turns
     steps = range(-reach, reach + 1, PROBE_STEP)
     offsets = [
         (dy, dx) for dy, dx in product(steps, steps) if 2 * PLAY <= np.hypot(dy, dx) <= reach

@@ -1,5 +1,6 @@
 """The way in to learning a hierarchy: parts bottom-up, then objects top-down."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,9 +12,10 @@ from activebasis.errors import require
 from activebasis.hierarchy.bottom_up import Layers, learn_layers
 from activebasis.hierarchy.compose import merit_of, strengths_of
 from activebasis.hierarchy.hinges import with_limbs
-from activebasis.hierarchy.model import Composite, Hierarchy, check_settings
+from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, check_settings
+from activebasis.hierarchy.overlap import stroke_reach
 from activebasis.hierarchy.part import Part
-from activebasis.hierarchy.supervised import MOST_ZOOM, learn_from_examples
+from activebasis.hierarchy.supervised import learn_from_examples
 from activebasis.hierarchy.top_down import PEERS, ObjectLearner, window_radius
 from activebasis.hierarchy.view import View
 from activebasis.images import Page
@@ -83,10 +85,9 @@ def learn_objects(
         bodies = grow(learner.seeds, learner.improve, rounds, limit=1)
         if not bodies or len(bodies[0].strokes) < LEAST_STROKES:
             break
-        instances = learner.instances(bodies[0])
         if not objects and not count:
-            learner.least = MINOR * merit_of(bodies[0], instances, settings)
-        whole = with_limbs(bodies[0], instances, layers, settings)
+            learner.least = MINOR * merit_of(bodies[0], learner.instances(bodies[0]), settings)
+        whole = with_limbs(bodies[0], learner)
         threshold = PEERS * float(np.median(strengths_of(learner.instances(whole))))
         objects.append((whole, threshold))
         learner.take(whole, threshold)
@@ -102,6 +103,11 @@ def sample_views(
     zooms, cells = [], 0
     for index in rng.permutation(len(pages))[:MOST_PAGES]:
         whole, zoom = view_of(pages[index], size, settings)
+        # Frames and the filters' padding draw lines along the border of many a picture.
+        rim = math.ceil(stroke_reach(settings) / 2)
+        inner = whole.strokes[:, rim:-rim, rim:-rim]
+        if inner.size:
+            whole = View(np.pad(inner, ((0, 0), (rim, rim), (rim, rim))))
         tiles = list(whole.tiles(window_radius(settings)))
         zooms.append(zoom)
         for tile in (tiles[i] for i in rng.permutation(len(tiles))):

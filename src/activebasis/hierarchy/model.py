@@ -5,13 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from activebasis.errors import require
+from activebasis.errors import require, require_within
 from activebasis.hierarchy.bottom_up import Layers
 from activebasis.hierarchy.overlap import stroke_reach
 from activebasis.hierarchy.part import Part
 from activebasis.settings import Settings
 from activebasis.strokes.gabor import stroke_layer
 from activebasis.templates.template import Dictionary, Template
+
+MOST_ZOOM = 8
+"""That a template allows."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,6 +35,7 @@ class Composite(Template):
         kind: str,
     ) -> "Composite":
         """Return the template of an object, whose box just holds its strokes."""
+        require_within("a template's zoom", zoom, 1e-3, MOST_ZOOM)
         cell, own = settings.hierarchy.cell, root.strokes
         channel = own.channel % stroke_layer(settings.strokes).turns
         strokes = replace(own, channel=channel, dy=own.dy * cell, dx=own.dx * cell)

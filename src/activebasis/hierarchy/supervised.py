@@ -7,7 +7,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
-from activebasis.hierarchy.model import Composite, Hierarchy, check_settings
+from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, check_settings
 from activebasis.hierarchy.movable import movable_parts
 from activebasis.hierarchy.part import stroke
 from activebasis.hierarchy.top_down import PEERS
@@ -23,8 +23,6 @@ from activebasis.templates.template import GRAY
 
 LONGEST = 0.65
 """An example's longest side, as a share of the diagonal: a box is looser than a `size`."""
-MOST_ZOOM = 8
-"""That a template allows."""
 ROOM = 10
 """Cells kept around a box, for the parts at its edge to move in."""
 
@@ -74,4 +72,4 @@ def _cut(example: Example, settings: Settings) -> tuple[View, Array, float]:
     radius = math.ceil(LONGEST * hierarchy.diagonal / hierarchy.cell / 2) + ROOM
     leaf = stroke(2 * settings.strokes.orientations)
     (strokes,) = View.of(level, hierarchy.cell).crops([leaf], Matches.at(x, y), radius)
-    return View(strokes), sides * zoom / hierarchy.cell, float(zoom)
+    return View(np.ascontiguousarray(strokes)), sides * zoom / hierarchy.cell, float(zoom)

@@ -49,7 +49,7 @@ def assemble(patches: Patches, layers: Layers, settings: Settings) -> Part | Non
     """Return what aligned patches share: the top layer's parts first, then ever lower ones."""
     radius, turns = window_radius(settings), layers[0][0].turns
     window = distances(radius) <= radius
-    blocked = unsupported(patches, radius, settings) | ~window
+    blocked = unsupported(patches, radius, settings, ground=True) | ~window
     links: list[Link] = []
     for parts in reversed(layers[0 if settings.hierarchy.loose_strokes else 1 :]):
         room = MOST_STROKES - sum(len(link.child.strokes) for link in links)
@@ -73,7 +73,7 @@ class ObjectLearner:
     """For each view, the least score: more than any match has where an earlier object lies."""
     least: float = 0.0
     """The merit below which an object is given up."""
-    _instances: dict[Part, Patches] = field(default_factory=dict)
+    _instances: dict[tuple[Part, float], Patches] = field(default_factory=dict)
 
     def seeds(self, _: Sequence[Part]) -> list[Part]:
         """Return the parts to be completed: those of the highest layers.
@@ -107,15 +107,15 @@ class ObjectLearner:
         peaks = map(scanner.peaks, self.views, self.taken)
         return list(zip(self.views, (apart(one, radius) for one in peaks), strict=True))
 
-    def instances(self, part: Part) -> Patches:
+    def instances(self, part: Part, peers: float = PEERS) -> Patches:
         """Return the matches that are good enough to learn from, in their exact poses."""
-        if part not in self._instances:
+        if (part, peers) not in self._instances:
             patches = self.matches(part)
             few = max(self.settings.learning.min_patches, round(FEW * len(self.views)))
-            least = PEERS * strengths_of(patches)[:few].min(initial=1)
+            least = peers * strengths_of(patches)[:few].min(initial=1)
             best = strongest(patches, self.settings.sketch.crops, least)
-            self._instances[part] = [(view, settled(view, part, at)) for view, at in best]
-        return self._instances[part]
+            self._instances[part, peers] = [(view, settled(view, part, at)) for view, at in best]
+        return self._instances[part, peers]
 
     def middles(self) -> Patches:
         """Return an upright pose in the middle of each view."""

@@ -58,13 +58,13 @@ class View:
 
     def laid_out(self, parts: Sequence[Part], reach: int) -> Pooled:
         """Return the maxima of some parts, one after the other, ready to be scanned."""
-        return lay_out(np.concatenate([self.maxima(part) for part in parts]), reach)
+        return lay_out(_joined([self.maxima(part) for part in parts]), reach)
 
     def crops(self, parts: Sequence[Part], poses: Matches, radius: int) -> Iterator[Array]:
         """Yield (channel, row, column): the sums of some parts, as each pose sees them."""
-        maps = np.concatenate([self.sums(part) for part in parts])
+        maps = _joined([self.sums(part) for part in parts])
         layer, shape = turning(parts[0].turns, len(parts)), (2 * radius + 1, 2 * radius + 1)
-        for centre, matrix in zip(np.c_[poses.x, poses.y], poses.matrices, strict=True):
+        for centre, matrix in zip(np.array([poses.x, poses.y]).T, poses.matrices, strict=True):
             yield crop(maps, layer, centre[None], matrix[None], shape)[..., 0]
 
     def tiles(self, margin: int) -> Iterator["View"]:
@@ -138,3 +138,7 @@ def poses_of(
     beyond = np.abs((every - (low + high) / 2 + 180) % 360 - 180) - (high - low) / 2
     angle, scale = np.array(list(product(every[beyond <= max(beyond.min(), 0) + 1e-6], scales))).T
     return Matches.at(0 * angle, 0 * angle, angle=angle, scale=scale)
+
+
+def _joined(stacks: Sequence[Array]) -> Array:
+    return stacks[0] if len(stacks) == 1 else np.concatenate(stacks)
