@@ -62,8 +62,8 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         require(len(np.unique(labels)) > 1, "images of at least two classes are needed")
         require_within("C", self.C, 1e-9, 1e9)
         self.features_ = self._transformer()
-        features = self.features_.fit_transform(pages)
         with jobs(self.n_jobs):
+            features = self.features_.fit_transform(pages)
             # One length for every pooling lets one C suit them all.
             centre = features.mean(0)
             features -= centre
@@ -81,7 +81,6 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         pages = one_page_each(images)
         batches = (pages[start : start + BATCH] for start in range(0, len(pages), BATCH))
-        self.features_.n_jobs = self.n_jobs
         with jobs(self.n_jobs):
             scores = np.vstack([self.features_.transform(b) @ self.coef_.T for b in batches])
         margins: Array = scores + self.intercept_
@@ -132,5 +131,5 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _transformer(self) -> TemplateFeatures:
-        names = TemplateFeatures().get_params()
+        names = TemplateFeatures().get_params().keys() - {"n_jobs"}
         return TemplateFeatures(**{name: getattr(self, name) for name in names})

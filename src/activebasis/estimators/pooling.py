@@ -46,7 +46,7 @@ POOLINGS: dict[PoolingName, Pooling] = {
     "quarters": Pooling(maxima=(1, 2), means=(1, 2)),
     "cells": Pooling((1,), (1, 5), spread=0.5, power=2, floor=0.3, stride=4, whiten=True),
 }
-"""The paper's two, and ours, whose values were chosen within Caltech-101's training images."""
+"""The paper's two, and ours, whose values were chosen as docs/classification.md says."""
 
 
 def pool_cells(codes: Array, floors: Array, pooling: Pooling) -> tuple[Array, Array]:

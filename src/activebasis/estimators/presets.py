@@ -38,5 +38,5 @@ PARTS = replace(
 )
 """Small templates of fine strokes, each the sketch of one random patch.
 
-Chosen within Caltech-101's training images, where rounds of relearning gained nothing.
+Chosen by cross-validation, as docs/classification.md says. Rounds of relearning gained nothing.
 """

@@ -13,7 +13,7 @@ from activebasis.learning.patches import best_of_each, crops_by_template
 from activebasis.parallel import each_thread
 from activebasis.progress import steps
 from activebasis.search.candidates import scan_candidates
-from activebasis.search.encode import score_floors
+from activebasis.search.encode import encode, score_floors
 from activebasis.search.matches import Matches
 from activebasis.search.poses import scanned_angles
 from activebasis.search.spacing import space_out
@@ -93,7 +93,9 @@ def encode_album(
 
 
 def pursue(scene: Scene, dictionary: Dictionary, min_score: float | None) -> Matches:
-    """Leave the matches where the coarse scan put them: the strokes' moves absorb a pixel."""
+    """Return a scene's matches, best first, as the coarse scan puts them: moves absorb a pixel."""
+    if dictionary.settings.search.explain_away:  # That needs each candidate's own strokes.
+        return encode(scene, dictionary, min_score)
     candidates = scan_candidates(scene, dictionary, score_floors(dictionary, min_score))
     return candidates[space_out(candidates, dictionary)]
 
