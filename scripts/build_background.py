@@ -12,7 +12,7 @@ import numpy as np
 from activebasis.images import pages_of
 from activebasis.maps.layer import TOP
 from activebasis.maps.pool import pool
-from activebasis.settings import HONG, Settings, StrokeSettings
+from activebasis.settings import HONG, StrokeSettings
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import GRAY
 
@@ -31,5 +31,7 @@ def histogram(folder: str, settings: StrokeSettings) -> list[float]:
 
 if __name__ == "__main__":
     folder, target = sys.argv[1:]
-    tables = {s.background: histogram(folder, s) for s in (HONG.strokes, Settings().strokes)}
+    # More orientations than a search needs, so that q is not tied to the pixel grid.
+    filters = (HONG.strokes, StrokeSettings(orientations=12))
+    tables = {settings.background: histogram(folder, settings) for settings in filters}
     Path(target).write_text(json.dumps(tables) + "\n")

@@ -14,7 +14,7 @@ class StrokeSettings:
     """Sizes of the filters; 0.7 is 17 pixels wide. Several give multi-scale templates."""
     frequency: float = 0.45
     """Radians of the wave in a unit of scale. Below 1 the band is wider, for soft edges."""
-    orientations: int = 12
+    orientations: int = 8
     """Filters in half a turn."""
     polarity: float = 0.6
     """Share of its response that a stroke loses when light and dark swap sides."""
@@ -32,7 +32,7 @@ class StrokeSettings:
     """Working pixels that a stroke may move along its normal."""
     turn: int = 0
     """Orientations that a stroke may turn either way."""
-    overlap: float = 0.1
+    overlap: float = 0.05
     """ε: strokes that correlate this much exclude each other."""
     background: Literal["unpooled", "pooled"] = "pooled"
     """Which responses of natural images make the reference distribution q."""
@@ -56,7 +56,7 @@ class StrokeSettings:
 class SketchSettings:
     """How strokes are picked from aligned crops."""
 
-    strokes: int = 48
+    strokes: int = 36
     """Most strokes in a template."""
     min_gain: float = 0.3
     """γ: least log-likelihood ratio that a stroke must add, on average."""
@@ -210,6 +210,7 @@ HONG = Settings(
         noise_floor=0.0,
         shift=3,
         turn=1,
+        overlap=0.1,
         background="unpooled",
     ),
     SketchSettings(strokes=40, min_gain=1.0, max_weight=4.9),

@@ -36,7 +36,7 @@ MOST_TEMPLATES = 8
 def discover(
     album: Album, size: float | None, count: int | None, rng: np.random.Generator
 ) -> list[Template]:
-    """Return the templates of what recurs, most convincing kind first; `count` of them, if given."""
+    """Return the templates of what recurs, the best kind first; `count` of them, if given."""
     seeds, ground = find_seeds(album, size), scattered(album, rng)
     untried, tried = np.ones(sum(map(len, seeds.placed))), list[Draft]()
 
@@ -53,7 +53,7 @@ def discover(
     def improve(frozen: Sequence[Draft], draft: Draft) -> tuple[Draft, float] | None:
         first = draft.learned is draft.anchors
         matches = surest(
-            draft, won(frozen, draft), FIRST_CROPS if first else album.settings.sketch.crops
+            album, draft, won(frozen, draft), FIRST_CROPS if first else album.settings.sketch.crops
         )
         draft = relearn(album, *reframed(album, draft, matches), ground)
         return (

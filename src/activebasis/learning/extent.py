@@ -5,6 +5,8 @@ import math
 import cv2
 import numpy as np
 
+from activebasis.learning.level_lines import level_lines
+from activebasis.maps.layer import pose_matrices
 from activebasis.search.correlation import look
 from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene
@@ -13,14 +15,52 @@ from activebasis.templates.appearance import grid_points
 RADIUS = 20
 """Half the box's side in the square picture on which the ellipses are tried."""
 SKEWS = np.r_[0, np.arange(0.14, 0.95, 0.1), -np.arange(0.14, 0.95, 0.1)]
-THINNESS_COST = 0.15
+UPRIGHT = 0.9
+"""An object that fills this share of its box is taken to lie as the box does."""
+THINNESS_COST = 0.3
 """A thin ellipse can follow any one edge, so it has to fit that much better."""
 
 
 def object_extent(
     scene: Scene, x: float, y: float, width: float, height: float
 ) -> tuple[float, float, float]:
-    """Return the width, height and tilt of the ellipse that best follows the object's edge.
+    """Return the width, height and tilt of the object in a box around a centre."""
+    traced = _traced_extent(scene, x, y, width, height)
+    if traced is None:
+        return _ellipse_extent(scene, x, y, width, height)
+    return traced if traced[0] * traced[1] < UPRIGHT * width * height else (width, height, 0.0)
+
+
+def _traced_extent(
+    scene: Scene, x: float, y: float, width: float, height: float
+) -> tuple[float, float, float] | None:
+    """Return the extent of the clearest closed outline that fills the box, if there is one."""
+    box, spacing = np.array([width, height]), max(math.sqrt(width * height) / (2 * RADIUS), 0.5)
+    columns, rows = (box / spacing * 1.3).astype(int) + 5 | 1
+    values, _ = look(scene, Matches.at([x], [y]), grid_points((rows, columns), spacing), spacing)
+    picture = np.atleast_3d(cv2.GaussianBlur(values[0].T.reshape(rows, columns, -1), (0, 0), 1))
+    fitting = []
+    for *centre, tilt, girth, aspect, slope in level_lines(
+        picture, box.max() / spacing / 2, rows + columns
+    ):
+        sides = girth * spacing * np.array([aspect**0.5, aspect**-0.5])
+        spans = np.abs(pose_matrices(tilt)[0]) * sides
+        # An object's upright box lies between those of its ellipse and of its rectangle.
+        fills = (np.hypot(*spans.T) < 1.1 * box).all() and (spans.sum(1) > 0.88 * box).all()
+        if (
+            fills
+            and (
+                np.abs(np.subtract(centre, (columns // 2, rows // 2))) * spacing < 0.15 * box
+            ).all()
+        ):
+            fitting.append((slope, *sides.tolist(), tilt))
+    return max(fitting)[1:] if fitting else None
+
+
+def _ellipse_extent(
+    scene: Scene, x: float, y: float, width: float, height: float
+) -> tuple[float, float, float]:
+    """Return the extent of the ellipse that best follows the edge, which need not be closed.
 
     The ellipses that touch all four sides of a box differ only in their skew.
     """

@@ -10,7 +10,8 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.learning.album import Album
 from activebasis.learning.patches import crop_matches
-from activebasis.search.correlation import compare, look
+from activebasis.search.correlation import Comparison, compare, look
+from activebasis.search.likeness import palette_share
 from activebasis.search.matches import Matches
 from activebasis.templates.appearance import Appearance, Patch, grid_points
 from activebasis.templates.contrast import fit_discriminant, fit_palette, standardised
@@ -65,11 +66,13 @@ def fit_template(
     patch = mean_patch(album, template, placed, RESOLUTION, care)
     depth = -template.beyond(patch.points)
     core = depth >= 0.15 * depth.max()
-    palette = template.appearance.palette if template.appearance else None
+    appearance = Appearance(patch, core)
+    if old := template.appearance:
+        appearance = Appearance(patch, core, old.trust, old.palette, old.palette_share)
     return replace(
         template,
         strokes=strokes or template.strokes,
-        appearance=Appearance(patch, core, palette=palette),
+        appearance=appearance,
     )
 
 
@@ -97,9 +100,9 @@ def looks_of(album: Album, placed: Placed, points: Array, spacing: float) -> tup
     return np.concatenate([values for values, _ in seen]), np.concatenate([i for _, i in seen])
 
 
-def correlations(album: Album, patch: Patch, placed: Placed) -> Array:
-    """Return the correlation of each match of all pages with a patch."""
-    return compare(*looks_of(album, placed, patch.points, patch.spacing), patch).correlation
+def compared(album: Album, patch: Patch, placed: Placed) -> Comparison:
+    """Compare the matches of all pages with a patch."""
+    return compare(*looks_of(album, placed, patch.points, patch.spacing), patch)
 
 
 def with_palette(
@@ -119,7 +122,9 @@ def with_palette(
         rng.choice(colours(placed, template.beyond(patch.points) > 0.1), 1000),
     ]
     palette = fit_palette(colours(placed, core), np.concatenate(others))
-    return replace(template, appearance=replace(appearance, palette=palette))
+    own = looks_of(album, placed, patch.points, patch.spacing)
+    share = max(float(palette_share(*own, patch.shares, np.flatnonzero(core), palette).mean()), 0.1)
+    return replace(template, appearance=replace(appearance, palette=palette, palette_share=share))
 
 
 def with_discriminant(album: Album, template: Template, placed: Placed, ground: Placed) -> Template:

@@ -19,7 +19,7 @@ UNCLEAR = 0.003
 
 
 def shared_outline(album: Album, template: Template, placed: Placed) -> tuple[float, ...]:
-    """Return the clearest large `level_lines` in the mean picture of some matches, in the template's units."""
+    """Return the best of the `level_lines` in some matches' mean, in the template's pixels."""
     spacing = template.girth / RESOLUTION
     side = int((template.size + template.girth) / spacing) | 1
     values, _ = looks_of(album, placed, grid_points((side, side), spacing), spacing)
@@ -36,7 +36,7 @@ def shared_outline(album: Album, template: Template, placed: Placed) -> tuple[fl
 
 
 def reframed(album: Album, draft: Draft, matches: Placed) -> tuple[Draft, list[Matches]]:
-    """Return a draft and its matches, moved so that the shared outline is centred and at scale 1."""
+    """Return a draft and its matches, with the shared outline centred and at scale 1."""
     learned = [Matches.join(pair) for pair in zip(draft.anchors, matches, strict=True)]
     x, y, tilt, girth, aspect, clarity = shared_outline(album, draft.template, learned)
     typical = float(np.median(Matches.join(learned).scale))

@@ -8,8 +8,8 @@ from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.maps.pool import deform
 from activebasis.settings import StrokeSettings
+from activebasis.strokes.filtering import gabor_filter
 from activebasis.strokes.gabor import gabor_bank, stroke_bars, stroke_layer
-from activebasis.strokes.responses import gabor_filter
 from activebasis.templates.shared_sketch import shared_sketch
 
 

@@ -24,8 +24,13 @@ def best_of_each(encodings: Sequence[Matches], count: int) -> list[Matches]:
     rank = np.arange(len(every)) - np.searchsorted(every.template[order], every.template[order])
     chosen = np.zeros(len(every), bool)
     chosen[order] = rank < count
-    shares = np.split(chosen, np.cumsum([len(matches) for matches in encodings])[:-1])
+    shares = by_page(chosen, encodings)
     return [matches[share] for matches, share in zip(encodings, shares, strict=True)]
+
+
+def by_page(values: Array, encodings: Sequence[Matches]) -> list[Array]:
+    """Split an array with a row for each match of all pages."""
+    return np.split(values, np.cumsum([len(matches) for matches in encodings])[:-1])
 
 
 def crop_matches(scene: Scene, dictionary: Dictionary, matches: Matches, side: int) -> Array:

@@ -13,12 +13,12 @@ from activebasis.learning.fitting import (
     Placed,
     alone,
     appearance_of,
-    correlations,
+    compared,
     fit_template,
     mean_patch,
     with_discriminant,
 )
-from activebasis.learning.patches import best_of_each
+from activebasis.learning.patches import best_of_each, by_page
 from activebasis.learning.symmetry import symmetry_of
 from activebasis.search.encode import encode
 from activebasis.search.matches import Matches
@@ -34,8 +34,12 @@ PEER = 0.8
 """A match is learned from if it scores this share of the best three others."""
 KIN = 0.25
 """And this share of the examples: what is less alike is another thing."""
-ACCEPTED = 0.47
-"""The threshold, as a share of the best matches' score; about as alike as unlike."""
+OUTLIER = 4.0
+"""Nor may it miss a perfect correlation by this many times as much as the best three do."""
+ACCEPTED, RIGID_ACCEPTED = 0.47, 0.6
+"""The threshold, as a share of the best matches' score; for things that vary, and for copies."""
+RIGID = (0.93, 0.98)
+"""Over this range of their detail's correlation, objects go from varying to being copies."""
 DETAIL = 56
 """Most pixels across the object in the picture that fixes a rigid part's pose."""
 
@@ -80,11 +84,18 @@ def survey(album: Album, template: Template, limit: int | None = SHORTLIST) -> l
     return album.map(partial(encode, dictionary=alone(album, template), min_score=0, limit=limit))
 
 
-def surest(draft: Draft, matches: Placed, count: int) -> list[Matches]:
+def surest(album: Album, draft: Draft, matches: Placed, count: int) -> list[Matches]:
     """Return those of some matches that are safe to learn from."""
     scores = np.sort(Matches.join(matches).score)[-3:]
     least = max(PEER * scores.sum() / max(len(scores), 1), KIN * draft.anchor_score)
-    return best_of_each([own[own.score > least] for own in matches], count)
+    best = best_of_each([own[own.score > least] for own in matches], count)
+    if not any(map(len, best)):
+        return best
+    seen = compared(album, appearance_of(draft.template).patch, best)
+    misfit = 1 - seen.correlation
+    # Anything resembles an object of which half is guessed.
+    close = (seen.visible > 0.9) & (misfit < OUTLIER * (np.sort(misfit)[:3].mean() + 0.005))
+    return [own[kept] for own, kept in zip(best, by_page(close, best), strict=True)]
 
 
 def relearn(album: Album, draft: Draft, matches: Placed, ground: Placed) -> Draft:
@@ -99,7 +110,9 @@ def refine(album: Album, draft: Draft, ground: Placed) -> Draft:
     """Relearn from ever more matches, for as long as the examples are still found well."""
     settings = album.settings
     for done in range(settings.learning.iterations):
-        matches = surest(draft, draft.others, min(FIRST_CROPS * 3**done, settings.sketch.crops))
+        matches = surest(
+            album, draft, draft.others, min(FIRST_CROPS * 3**done, settings.sketch.crops)
+        )
         if not any(map(len, matches)):
             break
         better = relearn(album, draft, matches, ground)
@@ -119,7 +132,7 @@ def finish(album: Album, draft: Draft) -> Template:
     """Return a draft's template with its symmetry, its threshold and the scales that it needs."""
     template, care = draft.template, draft.care
     appearance = appearance_of(template)
-    scatter = 1 - correlations(album, appearance.patch, draft.learned).mean()
+    scatter = 1 - compared(album, appearance.patch, draft.learned).correlation.mean()
     symmetry = symmetry_of(
         mean_patch(album, template, draft.learned, min(24, template.girth), care), scatter
     )
@@ -127,7 +140,10 @@ def finish(album: Album, draft: Draft) -> Template:
     detail = replace(detail, values=detail.values[:1])
     template = replace(template, symmetry=symmetry, appearance=replace(appearance, detail=detail))
     found = survey(album, template, limit=None)
-    threshold = round(ACCEPTED * best_score(found), 3)
+    best = best_score(found)
+    sure = [own[own.score >= RIGID_ACCEPTED * best] for own in found]
+    alike = np.median(compared(album, detail, sure).correlation) if any(map(len, sure)) else 0.0
+    threshold = round(best * float(np.interp(alike, RIGID, (ACCEPTED, RIGID_ACCEPTED))), 3)
     every = Matches.join(found)
     return replace(
         template,

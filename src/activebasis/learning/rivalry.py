@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from activebasis.arrays import Array
 from activebasis.learning.fitting import Placed
+from activebasis.learning.patches import by_page
 from activebasis.learning.refine import Draft
 from activebasis.search.matches import Matches
 
@@ -44,7 +45,7 @@ def gains(frozen: Sequence[Draft], draft: Draft) -> Array:
 
 def won(frozen: Sequence[Draft], draft: Draft) -> list[Matches]:
     """Return the `others` on which a draft gains."""
-    pages = np.split(gains(frozen, draft), np.cumsum([len(own) for own in draft.others])[:-1])
+    pages = by_page(gains(frozen, draft), draft.others)
     return [own[gain > 0] for own, gain in zip(draft.others, pages, strict=True)]
 
 

@@ -16,7 +16,7 @@ from activebasis.learning.fitting import (
     Placed,
     appearance_of,
     blank_template,
-    correlations,
+    compared,
     fit_template,
     scattered,
     with_palette,
@@ -84,16 +84,18 @@ def learn_from_examples(
 def _first_draft(album: Album, group: Sequence[Shown]) -> Draft:
     """Return a template of the examples alone: as the first lies, if the others match it turned."""
     first = group[0]
-    [extent] = album.visit(
-        [
-            (
-                first.page,
-                partial(
-                    object_extent, x=first.x, y=first.y, width=first.width, height=first.height
-                ),
-            )
-        ]
-    )
+    extent = first.width, first.height, 0.0
+    if first.has_ground:
+        [extent] = album.visit(
+            [
+                (
+                    first.page,
+                    partial(
+                        object_extent, x=first.x, y=first.y, width=first.width, height=first.height
+                    ),
+                )
+            ]
+        )
     template, anchors = (
         blank_template(album, *extent),
         _upright(album, [first], first.width * first.height),
@@ -112,7 +114,7 @@ def _first_draft(album: Album, group: Sequence[Shown]) -> Draft:
     for blank, placed in ((blank_template(album, width, height), upright), (template, turned)):
         fitted = fit_template(album, blank, placed)
         # Each example is part of the mean, which alone makes it correlate by 1 / √n.
-        alike = correlations(album, appearance_of(fitted).patch, placed).mean()
+        alike = compared(album, appearance_of(fitted).patch, placed).correlation.mean()
         choices.append(
             (np.sqrt(max((alike**2 * len(group) - 1) / (len(group) - 1), 0)), fitted, placed)
         )

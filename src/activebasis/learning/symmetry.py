@@ -30,7 +30,7 @@ def symmetry_of(patch: Patch, scatter: float) -> int:
     around = np.abs(np.fft.fft(polar) * np.minimum(frequency / radii, 1)) ** 2
     energy = ((outward + around) * radii).sum((0, 1))
     energy /= energy.sum() + 1e-30
-    tolerance, turning = TOLERANCE + scatter / 2, 1 - energy[0]
+    tolerance, turning = TOLERANCE + scatter, 1 - energy[0]
     if turning < tolerance:
         return ROUND
     broken = {n: energy[frequency % n != 0].sum() for n in range(1, MOST_REPEATS + 1)}

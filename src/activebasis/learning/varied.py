@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from activebasis.learning.album import Album
-from activebasis.learning.fitting import Placed, alone, appearance_of, fit_template
+from activebasis.learning.fitting import Placed, alone, fit_template
 from activebasis.search.deformation import best_pixel
 from activebasis.search.matches import Matches
 from activebasis.search.verify import scored
@@ -28,11 +28,9 @@ def loosened(settings: Settings) -> Settings:
 
 def class_template(album: Album, template: Template, boxes: Placed) -> Template:
     """Align roughly boxed examples to their own template, and accept what scores as most do."""
-    trust = appearance_of(template).trust
     for _ in range(album.settings.learning.iterations):
         placed = _realigned(album, template, boxes)
         template = fit_template(album, template, placed)
-        template = replace(template, appearance=replace(appearance_of(template), trust=trust))
     scores = Matches.join(_realigned(album, template, boxes)).score
     return replace(template, threshold=float(np.percentile(scores, 20)))
 

@@ -54,8 +54,9 @@ def look_as(scene: Scene, matches: Matches, patch: Patch) -> tuple[Array, Array]
 
 
 def compare(values: Array, inside: Array, patch: Patch, probes: Array | None = None) -> Comparison:
-    """Compare looks with a patch. `probes` is (probe, channel, point)."""
+    """Compare looks with a patch, in the channels that both have. `probes` is (probe, channel, point)."""
     looks = patch.looks[: values.shape[1]]
+    values = np.ascontiguousarray(values[:, : len(looks)])
     probes = np.zeros((0, *looks.shape), np.float32) if probes is None else probes
     table = _compare(values, inside, looks, patch.shares, probes)
     return Comparison(table[:, 0], table[:, 1], table[:, 2], table[:, 3:])

@@ -13,7 +13,7 @@ from activebasis.search.verify import sharpen, verify
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
 
-LEAST_STROKES, STROKES_SHARE = 0.2, 0.5
+LEAST_STRENGTH, STROKES_SHARE = 0.2, 0.5
 """Appearance is checked where the strokes score this, and this share of what a match must."""
 
 
@@ -41,7 +41,7 @@ def propose(
     This is all the work that needs the pixels; `settle` can then join the picks of many tiles.
     """
     checked = np.array([t.appearance is not None for t in dictionary.templates], bool)
-    relaxed = np.maximum(LEAST_STROKES, STROKES_SHARE * floors)
+    relaxed = np.maximum(LEAST_STRENGTH, STROKES_SHARE * floors)
     coarse = scan_candidates(scene, dictionary, np.where(checked, relaxed, floors))
     coarse = coarse[space_out(coarse, dictionary)]
     verified = [

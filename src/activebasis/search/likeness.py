@@ -13,8 +13,8 @@ from activebasis.templates.appearance import Appearance, Patch
 
 CORRELATION_POWER, DISCRIMINANT_POWER, PALETTE_POWER = 0.8, 0.5, 0.4
 """Correlation holds from one image to the next; the other two were fitted to one background."""
-FULL_PALETTE, LEAST_PALETTE = 0.8, 0.1
-"""Shares of the object's colours that count in full, and below which nothing more is lost."""
+LEAST_PALETTE = 0.1
+"""The share of the object's colours below which nothing more is lost."""
 FAINT_COST, STRONG_COST = 0.1, 0.05
 """For the squared log of the contrast's ratio. Clutter is more often fainter than stronger."""
 LIGHTNESS_COST, HUE_COST = 0.01, 0.05
@@ -37,7 +37,7 @@ def likeness(scene: Scene, matches: Matches, appearance: Appearance) -> Array:
         share = palette_share(
             values, inside, patch.shares, np.flatnonzero(core), appearance.palette
         )
-        score *= np.clip(share / FULL_PALETTE, LEAST_PALETTE, 1) ** PALETTE_POWER
+        score *= np.clip(share / appearance.palette_share, LEAST_PALETTE, 1) ** PALETTE_POWER
     for rival in appearance.rivals:
         score[_resemblance(values, inside, rival, core, matches.inverted) > own] = 0
     return score

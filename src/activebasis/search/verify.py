@@ -21,7 +21,7 @@ STROKE_POWER = 0.5
 """How much the strokes count beside a fully trusted appearance; see `likeness`."""
 VISIBLE_POWER = 0.3
 """A match cut by the border is judged on what shows, and the less shows the more it is doubted."""
-SMALL_COST, LARGE_COST = 0.7, 0.2
+SMALL_COST, LARGE_COST = 1.0, 0.15
 """For the squared log of the scale. An image has more small places that match by chance."""
 NEAR_COPY = 0.9
 """The correlation above which two objects are taken to be one rigid shape."""

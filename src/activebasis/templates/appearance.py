@@ -71,6 +71,8 @@ class Appearance:
     """How much appearance counts: from 0, where the examples differ in it, to 1."""
     palette: Array | None = None
     """Q, such that [colour, 1] Q [colour, 1] is the log odds that a pixel is the object's."""
+    palette_share: float = 1.0
+    """How much of the example's own core has those colours."""
     discriminant: Array | None = None
     """(channel, point): weights that tell the object from its own image's background."""
     discriminant_bias: float = 0.0
@@ -91,6 +93,7 @@ class Appearance:
         )
         require_within("the number of rivals", len(self.rivals), 0, 200)
         require_within("trust", self.trust, 0, 1)
+        require_within("a palette's share", self.palette_share, 0.01, 1)
         require_within("a discriminant's bias", self.discriminant_bias, -MAX_VALUE, MAX_VALUE)
 
 

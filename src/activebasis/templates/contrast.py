@@ -11,7 +11,7 @@ PALETTE_PENALTY = 0.01
 
 
 def standardised(values: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Return looks (match, channel, point) at zero mean and unit contrast; their means; contrasts."""
+    """Return looks (match, channel, point) at zero mean and unit contrast; and those two."""
     shares = np.broadcast_to(weights / (weights.sum(-1, keepdims=True) + 1e-12), values[:, 0].shape)
     means = np.einsum("mcp,mp->mc", values, shares)[..., None]
     centred = values - means

@@ -1,0 +1,67 @@
+"""Convolution with the Gabor bank. Its filters are small, so this beats the FFT."""
+
+import numpy as np
+
+from activebasis.arrays import Array, kernel
+
+RUN = 256
+"""Pixels filtered at a time, so that their neighbours stay in the fastest cache."""
+
+
+def gabor_filter(
+    padded: Array, bank: Array, room: Array | None = None
+) -> tuple[Array, Array, Array]:
+    """Filter a float32 plane that is padded by the bank's radius.
+
+    Return the cosine and sine responses, as (row, orientation, column), and the mean energy.
+    They are written to `room`, a flat float32 array, if one is given.
+    """
+    radius = bank.shape[1] // 2
+    # A cosine is even and a sine odd, so each pair of opposite pixels needs one product.
+    taps = np.argwhere(np.abs(bank[0]) > 0)
+    taps = taps[: len(taps) // 2 + 1]
+    halves = bank[:, taps[:, 0], taps[:, 1]]
+    halves[:, -1] /= 2
+    weights = np.zeros((2, len(bank), -(-len(taps) // 4) * 4), np.float32)
+    weights[..., : len(taps)] = halves.real, halves.imag
+    shape = (2, padded.shape[0] - 2 * radius, len(bank), padded.shape[1] - 2 * radius)
+    out = np.empty(shape, np.float32) if room is None else room[: np.prod(shape)].reshape(shape)
+    mean = _filter(padded, radius, taps, weights, out)
+    return out[0], out[1], mean
+
+
+@kernel
+def _filter(padded: Array, radius: int, taps: Array, weights: Array, out: Array) -> Array:
+    _, rows, count, columns = out.shape
+    folded, total = np.zeros((2, weights.shape[2], RUN), np.float32), np.empty(RUN, np.float32)
+    mean, share = np.zeros((rows, columns), np.float32), np.float32(1 / count)
+    for row in range(rows):
+        for left in range(0, columns, RUN):
+            start, run = np.uint64(left), np.uint64(min(RUN, columns - left))
+            for tap in range(len(taps)):
+                y, x = row + taps[tap, 0], np.uint64(left + taps[tap, 1])
+                v, u = row + 2 * radius - taps[tap, 0], np.uint64(left + 2 * radius - taps[tap, 1])
+                for i in range(run):
+                    near, far = padded[y, x + i], padded[v, u + i]
+                    folded[0, tap, i], folded[1, tap, i] = near + far, near - far
+            for part in range(2):
+                for k in range(count):
+                    _combine(folded[part], weights[part, k], run, total)
+                    for i in range(run):
+                        out[part, row, k, start + i] = total[i]
+                    for i in range(run):
+                        mean[row, start + i] += share * total[i] * total[i]
+    return mean
+
+
+@kernel
+def _combine(rows: Array, weights: Array, run: np.uint64, total: Array) -> None:
+    """Write the weighted sum of some rows, taking four in a pass."""
+    for i in range(run):
+        total[i] = 0
+    for t in range(0, len(weights), 4):
+        p, q, r, s = weights[t], weights[t + 1], weights[t + 2], weights[t + 3]
+        for i in range(run):
+            total[i] += (
+                p * rows[t, i] + q * rows[t + 1, i] + r * rows[t + 2, i] + s * rows[t + 3, i]
+            )
