@@ -229,18 +229,20 @@ HONG = Settings(
 
 KORTYLEWSKI = replace(
     HONG,
-    strokes=replace(HONG.strokes, orientations=18, shift=1, turn=0, overlap=0.05),
+    strokes=replace(
+        HONG.strokes,
+        orientations=18,
+        peak_floor=0.0,
+        contrast_floor=0.1,
+        noise_floor=2.0,
+        shift=1,
+        turn=0,
+        overlap=0.05,
+    ),
     search=replace(HONG.search, rotations=36, scales=(1.0,)),
     learning=replace(HONG.learning, iterations=5, min_patches=5),
     hierarchy=HierarchySettings(
-        enabled=True,
-        diagonal=250.0,
-        cell=3,
-        rivals=2,
-        support=0.0,
-        loose_strokes=False,
-        as_taken=False,
-        limbs=0,
+        enabled=True, diagonal=250.0, cell=3, loose_strokes=False, as_taken=False, limbs=0
     ),
 )
 """The hierarchy of Kortylewski et al., with the settings of §4.1."""

@@ -51,6 +51,7 @@ def with_limbs(body: Part, learner: ObjectLearner) -> Part:
         return body
     # The best instances are those whose limbs lie as usual, so weaker ones are asked too.
     core = _steady(body, learner.instances(body, PEERS**2))
+    core = assemble(learner.instances(core), layers, settings) or core
     instances = learner.instances(core)
     core = _steady(core, instances)
     radius, limbs = window_radius(settings), []

@@ -16,7 +16,7 @@ from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, check_s
 from activebasis.hierarchy.overlap import stroke_reach
 from activebasis.hierarchy.part import Part
 from activebasis.hierarchy.supervised import learn_from_examples
-from activebasis.hierarchy.top_down import PEERS, ObjectLearner, window_radius
+from activebasis.hierarchy.top_down import PEERS, ObjectLearner, chance_strokes, window_radius
 from activebasis.hierarchy.view import View
 from activebasis.images import Page
 from activebasis.learning.examples import Example
@@ -31,8 +31,6 @@ MOST_PAGES = 30
 MOST_CELLS = 250_000
 """Of all the views that are learned from: the maps of 50 parts then take 1 GB."""
 MOST_OBJECTS = 4
-LEAST_STROKES = 18
-"""In an object. Among stray lines and in unrelated photographs, smaller shapes recur by chance."""
 MINOR = 0.25
 """A further object must gain this share of the first one's gain; leftovers gain less."""
 
@@ -83,7 +81,7 @@ def learn_objects(
     objects: list[tuple[Part, float]] = []
     while len(objects) < (count or MOST_OBJECTS):
         bodies = grow(learner.seeds, learner.improve, rounds, limit=1)
-        if not bodies or len(bodies[0].strokes) < LEAST_STROKES:
+        if not bodies or len(bodies[0].strokes) < chance_strokes(settings):
             break
         if not objects and not count:
             learner.least = MINOR * merit_of(bodies[0], learner.instances(bodies[0]), settings)

@@ -7,21 +7,14 @@ from activebasis.settings import KORTYLEWSKI, HierarchySettings, Settings
 OBJECTS = replace(
     KORTYLEWSKI,
     strokes=replace(
-        KORTYLEWSKI.strokes,
-        scales=(0.5,),
-        window=29,
-        peak_floor=0.0,
-        contrast_floor=0.1,
-        noise_floor=2.0,
-        overlap=0.03,
-        background="pooled",
+        KORTYLEWSKI.strokes, scales=(0.5,), window=29, overlap=0.03, background="pooled"
     ),
     sketch=replace(KORTYLEWSKI.sketch, min_gain=0.5, max_weight=1.5),
     search=replace(KORTYLEWSKI.search, scales=tuple(2 ** (step / 8) for step in range(-2, 3))),
     learning=replace(KORTYLEWSKI.learning, iterations=3),
     hierarchy=HierarchySettings(enabled=True),
 )
-"""The paper's filters and pictures at 0.7 times the size, with floors that silence flat ground."""
+"""The paper's filters and pictures at 0.7 times the size, over a few scales, with limbs and a cap on λ."""
 
 MOVABLE = replace(
     OBJECTS,

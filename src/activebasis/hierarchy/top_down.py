@@ -19,10 +19,11 @@ from activebasis.hierarchy.compose import (
     strongest,
     unsupported,
 )
-from activebasis.hierarchy.overlap import footprint
+from activebasis.hierarchy.overlap import footprint, stroke_reach
 from activebasis.hierarchy.parse import settled
 from activebasis.hierarchy.part import Link, Part, posed, rotations
 from activebasis.hierarchy.view import Scanner, View, poses_of
+from activebasis.maps.layer import TOP
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 
@@ -36,6 +37,8 @@ FEW = 1 / 3
 """Those few are at least this share of the views, so that a handful of look-alikes cannot win."""
 STRAIGHT = 0.75
 """Greatest coherence of an object's directions: that of a box seven times as long as wide."""
+CHANCE = 1.3
+"""Diagonals of strokes, end to end. Shorter shapes recur even among stray lines."""
 MOST_STROKES = 200
 """In an object's body; more would be texture."""
 
@@ -43,6 +46,12 @@ MOST_STROKES = 200
 def window_radius(settings: Settings) -> int:
     """Return the cells from an object's centre to the rim of its window."""
     return math.ceil(WINDOW * settings.hierarchy.diagonal / settings.hierarchy.cell)
+
+
+def chance_strokes(settings: Settings) -> float:
+    """Return how many strokes an object needs, to be more than recurs by chance."""
+    hierarchy = settings.hierarchy
+    return CHANCE * hierarchy.diagonal / (2 * stroke_reach(settings) * hierarchy.cell)
 
 
 def assemble(patches: Patches, layers: Layers, settings: Settings) -> Part | None:
@@ -81,6 +90,7 @@ class ObjectLearner:
         The stroke, as a seed, stands for the pictures as they were taken.
         """
         highest = [part for parts in reversed(self.layers[1:]) for part in parts]
+        highest.sort(key=lambda part: self.best_free(part) < PEERS)
         hierarchy, untouched = self.settings.hierarchy, not any(map(np.any, self.taken))
         as_taken = self.layers[0] if hierarchy.as_taken and untouched else ()
         return [*as_taken, *highest[: 2 * hierarchy.rivals - len(as_taken)]]
@@ -95,7 +105,10 @@ class ObjectLearner:
             return None
         whole = whole.centred()[0]
         merit = merit_of(whole, self.instances(whole), self.settings)
-        return (whole, merit) if merit > self.least else None
+        # A corner that occurs several times in each view must not outrank the object it is on.
+        merit *= 1 - chance_strokes(self.settings) / 2 / len(whole.strokes)
+        # A seed's first completion is still rough.
+        return (whole, merit) if merit > self.least / (4 if part.shift else 1) else None
 
     def matches(self, part: Part) -> Patches:
         """Return a part's best match in every neighbourhood that is free."""
@@ -116,6 +129,14 @@ class ObjectLearner:
             best = strongest(patches, self.settings.sketch.crops, least)
             self._instances[part, peers] = [(view, settled(view, part, at)) for view, at in best]
         return self._instances[part, peers]
+
+    def best_free(self, part: Part) -> float:
+        """Return a part's strength at its few best places that no earlier object has taken."""
+        views = zip(self.views, self.taken, strict=True)
+        free = np.concatenate([view.sums(part).max(0)[taken == 0] for view, taken in views])
+        return (
+            float(np.sort(free)[-4 * self.settings.learning.min_patches :].min(initial=TOP)) / TOP
+        )
 
     def middles(self) -> Patches:
         """Return an upright pose in the middle of each view."""

@@ -107,7 +107,7 @@ class Scanner:
 
 
 def pool_part(maps: Array, part: Part) -> Array:
-    """Return maps pooled over a part's moves; they may be those of several parts that move alike."""
+    """Pool over a part's moves its own maps, or those of several parts that move alike."""
     (channels, rows, columns), shift = maps.shape, part.shift
     if shift:
         # Rows are short, so each map is pooled as one long row: across, and then down.

@@ -1,0 +1,204 @@
+"""Hierarchies as users meet them: planted objects are learned, found, parsed and saved."""
+
+import json
+import pickle
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+import activebasis as ab
+from activebasis.estimators import HierarchyFeatures
+from activebasis.hierarchy.presets import OBJECTS
+from activebasis.maps.layer import pose_matrices
+
+SIZE = 60
+
+
+def quick(settings, **changes):
+    hierarchy = replace(settings.hierarchy, **{"diagonal": 120, "parts": 4, "rivals": 2} | changes)
+    return replace(settings, hierarchy=hierarchy)
+
+
+def portraits(kind, count, first=0, **options):
+    options = {"size": SIZE, "image_shape": (84, 84), "clutter": 2, "scales": (1, 1)} | options
+    return [ab.simulate.scene({kind: 1}, seed=first + i, **options) for i in range(count)]
+
+
+def images_of(scenes):
+    return [image for image, _ in scenes]
+
+
+def spread(degrees):
+    return np.abs(np.angle(np.exp(1j * np.radians(degrees - degrees[0])), deg=True)).max()
+
+
+@pytest.fixture(scope="module")
+def model():
+    images = images_of(portraits("fish", 10) + portraits("bracket", 10, first=10))
+    return ab.learn(images, size=SIZE, settings=quick(OBJECTS, limbs=0))
+
+
+@pytest.fixture(scope="module")
+def scene():
+    counts = {"fish": 4, "bracket": 3}
+    return ab.simulate.scene(counts, size=SIZE, image_shape=(200, 620), clutter=8, seed=5)
+
+
+def test_two_kinds_are_found_in_their_poses(model, scene):
+    image, truth = scene
+    found = model.find(image)
+    assert sorted(found.counts.values()) == [3, 4]
+    distances = np.hypot(found.x - truth.x[:, None], found.y - truth.y[:, None])
+    assert distances.min(1).max() < 15
+    for kind in ("fish", "bracket"):
+        own = truth.kind == kind
+        rows = distances.argmin(1)[own]
+        assert len(set(found.kind[rows])) == 1
+        assert spread(found.angle[rows] - truth.angle[own]) < 8
+    assert not len(model.find(ab.simulate.scene({}, image_shape=(200, 200), clutter=20)[0]))
+
+
+def test_the_kinds_share_parts(model):
+    first, second = ({p for p in t.root.descendants() if p.children} for t in model.templates)
+    assert first & second
+    assert len(model.dictionary.layers) > 2
+
+
+def test_a_parse_leads_down_to_the_strokes(model, scene):
+    found = model.find(scene[0])[1:3]
+    for parse, strokes, x in zip(found.parses, found.found.strokes, found.x, strict=True):
+        leaves = [(part.x, part.y) for part in parse.walk() if not part.children]
+        assert parse.x == x
+        assert parse.layer > 2
+        assert np.allclose(leaves, strokes[:, :2])
+
+
+def test_a_saved_model_finds_the_same(model, scene, tmp_path):
+    renamed = model.rename({"shape-0": "first"}).keep("first")
+    renamed.save(tmp_path / "model.json")
+    again = ab.load(tmp_path / "model.json")
+    assert again.kinds == ("first",)
+    assert again.find(scene[0], n_jobs=1).parses == renamed.find(scene[0], n_jobs=2).parses
+    assert np.array_equal(again.draw(), renamed.draw())
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        (("parts", 0, "children"), [1]),
+        (("parts", 0, "children"), []),
+        (("parts", 0, "shift"), 10**6),
+        (("parts", 0, "swing"), [-40, 40]),
+        (("parts", 0, "sketch", "channel"), [0, 36]),
+        (("parts", 0, "sketch", "dy"), [0, 900]),
+        (("parts", 0, "sketch", "weight"), [0, 0]),
+        (("objects", 0, "root"), 0),
+        (("objects", 0, "zoom"), 0),
+        (("layers", 0), [10**6]),
+        (("settings", "hierarchy", "cell"), 0),
+    ],
+)
+def test_absurd_numbers_are_refused(model, tmp_path, path, value):
+    model.save(tmp_path / "model.json")
+    content = json.loads((tmp_path / "model.json").read_text())
+    holder = content["hierarchy"]
+    for key in path[:-1]:
+        holder = holder[key]
+    holder[path[-1]] = value
+    (tmp_path / "model.json").write_text(json.dumps(content))
+    with pytest.raises(ab.InputError, match=r"model\.json: the model file is damaged"):
+        ab.load(tmp_path / "model.json")
+
+
+def test_the_command_line_learns_draws_and_exports(cli, tmp_path):
+    examples = []
+    for number, (image, truth) in enumerate(portraits("leaf", 5, angles=(-5, 5))):
+        cv2.imwrite(f"{number}.png", image)
+        examples += ["--example", f"{number}.png:{truth.x[0] - 30:.0f},{truth.y[0] - 28:.0f},60,56"]
+    status, *_ = cli("learn", "0.png", "--hierarchy", *examples, "--export", "parses", "--out", "o")
+    assert status == 0
+    assert "tree of composition" in (tmp_path / "o/report.html").read_text("utf-8")
+    (parse,) = json.loads((tmp_path / "o/parses/0.json").read_text())
+    assert [parse["layer"], parse["children"][0]["layer"]] == [2, 1]
+
+
+def test_an_arm_is_hinged_and_measured():
+    body = np.array([(-22, -14), (-6, -14), (-2, -26), (8, -14), (8, 16), (-14, 16)])
+    arm = np.array([(0, -4), (18, -4), (18, -10), (32, 0), (18, 10), (18, 4), (0, 4)])
+
+    def picture(angle, bend):
+        pieces = [body, arm @ pose_matrices(bend)[0].T + (6, 0)]
+        placed = [piece @ pose_matrices(angle)[0].T + 46 for piece in pieces]
+        return ab.simulate.render(placed, (93, 93))
+
+    rng = np.random.default_rng(0)
+    images = [picture(rng.uniform(0, 360), bend) for bend in np.linspace(-50, 50, 12)]
+    model = ab.learn(images, templates=1, settings=quick(OBJECTS, diagonal=140, limbs=1))
+    bends, measured = np.array([-40, -15, 10, 45]), []
+    for bend in bends:
+        (parse,) = model.find(picture(70, bend)).parses
+        (limb,) = (part for part in parse.children if part.hinged)
+        assert np.hypot(limb.x - 48, limb.y - 40.4) < 6
+        measured.append(limb.angle - parse.angle)
+    assert spread(measured - bends) < 10
+
+
+def test_movable_parts_follow_a_stretched_object():
+    upright = portraits("hammer", 6, angles=(-4, 4))
+    boxes = [ab.Example(i, (t.x[0] - 30, t.y[0] - 23, 60, 46), "hammer") for i, t in upright]
+    model = ab.learn(examples=boxes, hierarchy=True)
+    assert {part.layer for part in model.templates[0].root.children} == {1}
+    plain = ab.simulate.outline("hammer", SIZE)
+    stretched = ab.simulate.render([plain * (1.1, 0.9) + (70, 50)], (100, 130))
+    found = model.find(stretched)
+    assert found.counts == {"hammer": 1}
+    assert np.hypot(found.x[0] - 70, found.y[0] - 50) < 4
+
+
+def test_the_papers_settings_compose_layers_alike_on_any_threads():
+    images, settings = (
+        images_of(portraits("arrow", 6)),
+        quick(ab.KORTYLEWSKI, diagonal=170, parts=2),
+    )
+    one, two = (ab.learn(images, templates=1, settings=settings, n_jobs=n) for n in (1, 2))
+    assert len(one.dictionary.layers) > 3
+    assert np.array_equal(one.draw(), two.draw())
+    assert len(one.find(images[0])) == 1
+
+
+@pytest.mark.parametrize("kind", ["blank", "noise", "lines"])
+def test_nothing_is_learned_where_nothing_recurs(kind):
+    noise, clutter = {"blank": (0, 0), "noise": (20, 0), "lines": (4, 12)}[kind]
+    options = {"image_shape": (84, 84), "noise": noise, "clutter": clutter}
+    images = [ab.simulate.scene({}, seed=seed, **options)[0] for seed in range(10)]
+    with pytest.warns(UserWarning, match="nothing convincing recurs"):
+        assert not ab.learn(images, settings=quick(OBJECTS)).kinds
+
+
+def test_what_a_hierarchy_cannot_do_is_said(model, scene):
+    with pytest.raises(ab.InputError, match="mirror"):
+        model.find(scene[0], mirror=True)
+    with pytest.raises(ab.InputError, match="too small"):
+        ab.learn(np.eye(9), hierarchy=True)
+    with pytest.raises(ab.InputError, match="negative"):
+        ab.learn(examples=[ab.Example(scene[0], negative=True)], hierarchy=True)
+    with pytest.raises(ab.InputError, match="nothing recurs"):
+        HierarchyFeatures().fit([np.zeros((50, 50))] * 3)
+
+
+@pytest.mark.parametrize(("pooling", "cells"), [("pyramid", 21), ("cells", 27)])
+def test_features_tell_shapes_apart_in_a_pipeline(pooling, cells):
+    images = images_of(portraits("heart", 8, angles=(-9, 9)) + portraits("moon", 8, angles=(-9, 9)))
+    labels = np.repeat([0, 1], 8)
+    features = HierarchyFeatures(pooling=pooling, settings=quick(OBJECTS, parts=2, layers=2))
+    fitted = make_pipeline(clone(features), LinearSVC()).fit(images[::2], labels[::2])
+    fitted = pickle.loads(pickle.dumps(fitted))
+    assert fitted.score(images[1::2], labels[1::2]) == 1
+    words = 36 * sum(map(len, fitted[0].layers_))
+    assert fitted[0].transform(images[:1]).shape == (1, cells * words)
+    assert len(set(fitted[0].get_feature_names_out())) == cells * words

@@ -1,0 +1,78 @@
+"""The maps and parses of parts, held against slow and obvious twins."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from activebasis.hierarchy.overlap import footprint, layer_of
+from activebasis.hierarchy.parse import parse, strokes_in
+from activebasis.hierarchy.part import Link, Part, stroke
+from activebasis.hierarchy.presets import OBJECTS
+from activebasis.hierarchy.responses import Responder
+from activebasis.hierarchy.view import View, lay_out, pool_part
+from activebasis.maps.pool import pool
+from activebasis.maps.scan import scan_each
+from activebasis.search.matches import Matches
+from activebasis.strokes.gabor import stroke_layer
+
+LEAF = stroke(36)
+LINE = Part.of([Link(LEAF, 0, 0, -3, 1, 1), Link(LEAF, 0, 0, 3, 1, 1)], shift=1)
+CORNER = Part.of([Link(LEAF, 0, -2, 0, 1, 1), Link(LEAF, 9, 1, 3, 2, 1)], shift=1)
+HOOK = Part.of([Link(CORNER, 0, 0, 6, 3, 2), Link(LINE, 3, 1, -5, 2, 2)], shift=1)
+
+
+@pytest.fixture
+def view():
+    return View(np.random.default_rng(0).integers(0, 256, (36, 31, 37), np.uint8))
+
+
+@pytest.mark.parametrize("count", [2, 7, 150])
+def test_scan_each_is_a_weighted_mean_of_shifted_maps(view, count):
+    rng = np.random.default_rng(count)
+    elements = rng.integers((0, -5, -5), (36, 6, 6), (3, count, 3))
+    weights, padded = rng.uniform(0.5, 2, (3, count)), np.pad(view.strokes, ((0,), (5,), (5,)))
+    shifted = [[padded[c, 5 + y : 36 + y, 5 + x : 42 + x] for c, y, x in one] for one in elements]
+    slow = [np.average(maps, 0, by) for maps, by in zip(shifted, weights, strict=True)]
+    assert np.abs(scan_each(lay_out(view.strokes, 5), elements, weights) - slow).max() < 2
+
+
+@pytest.mark.parametrize(("shift", "swing"), [(0, (0, 0)), (1, (0, 0)), (2, (-3, 2))])
+def test_pooling_in_passes_is_pooling_over_all_moves(view, shift, swing):
+    part = replace(LINE, shift=shift, swing=swing)
+    assert np.array_equal(pool_part(view.strokes, part), pool(view.strokes, part.moves))
+
+
+def test_a_layer_at_a_time_gives_the_same_maps(view):
+    layers = ((LEAF,), (LINE, CORNER), (HOOK,))
+    slow = np.concatenate([view.sums(part) for parts in layers for part in parts])
+    assert np.array_equal(Responder(layers).sums(view), slow)
+
+
+@pytest.mark.parametrize("turn", [0, 7, 22])
+def test_a_score_is_the_sum_over_the_parsed_strokes(view, turn):
+    at, strength = strokes_in(parse(view, HOOK, Matches.at([18], [15], angle=10.0 * turn)))
+    assert np.allclose(view.strokes[*at[0].T] / 255, strength[0])
+    mean = np.average(strength[0], weights=HOOK.strokes.weight)
+    assert view.sums(HOOK)[turn, 15, 18] / 255 == pytest.approx(mean, abs=0.015)
+
+
+def test_a_footprint_is_what_a_stroke_inhibits():
+    still = replace(OBJECTS, strokes=replace(OBJECTS.strokes, shift=0))
+    slow = np.zeros((18, 61, 61), bool)
+    slow[*(stroke_layer(still.strokes).inhibited(4) + np.array([0, 20, 22])).T] = True
+    covered = footprint(np.array([[22, 0, 1]]), (36, 21, 21), still)
+    assert np.array_equal(covered, np.tile(slow[:, 20::2, 20::2], (2, 1, 1)))
+
+
+def test_parts_overlap_by_their_strokes_and_not_by_their_boxes():
+    inhibited = set(map(tuple, layer_of([LINE], OBJECTS).inhibited(0).tolist()))
+    assert {(0, 0, 0), (18, 0, 0), (0, 0, 6)} <= inhibited
+    assert not {(0, 0, 12), (0, 6, 0), (9, 0, 0)} & inhibited
+
+
+def test_tiles_answer_for_every_cell_once():
+    whole = View(np.random.default_rng(0).integers(0, 256, (36, 300, 20), np.uint8))
+    cores = [tile.sums(HOOK)[:, *tile.core] for tile in whole.tiles(margin=14)]
+    assert len(cores) == 2
+    assert np.array_equal(np.concatenate(cores, axis=1), whole.sums(HOOK))
