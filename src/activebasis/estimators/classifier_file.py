@@ -66,9 +66,18 @@ def write_classifier(
     inverse_penalty: float,
 ) -> None:
     """Write a fitted classifier's parts."""
-    arguments = int(features.templates), int(features.seed), float(inverse_penalty)
-    fitted = features.vocabulary_, features.whitening_, weights, biases
-    content = ClassifierFile(FORMAT, VERSION, classes.tolist(), *arguments, *fitted)
+    content = ClassifierFile(
+        FORMAT,
+        VERSION,
+        classes.tolist(),
+        int(features.templates),
+        int(features.seed),
+        float(inverse_penalty),
+        features.vocabulary_,
+        features.whitening_,
+        weights,
+        biases,
+    )
     with writing(path):
         write_whole(path, encode_file(content))
 
