@@ -30,7 +30,8 @@ def pick_apart(x: Array, y: Array, radius: Array, merit: Array) -> Array:
 def _pick_apart(x: Array, y: Array, radius: Array, order: Array) -> Array:
     # Each cell of a grid chains its picks, so that a point meets only those nearby.
     cell = max(radius.max(), np.sqrt(x.max() * y.max() / len(x)), 1.0)
-    latest = np.full((int(y.max() / cell) + 3, int(x.max() / cell) + 3), -1)
+    # One cell is spare: in the loop, a division may be compiled to a product that rounds up.
+    latest = np.full((int(y.max() / cell) + 4, int(x.max() / cell) + 4), -1)
     earlier, picked = np.empty(len(x), np.int64), np.zeros(len(x), np.bool_)
     for rank, i in enumerate(order):
         row, column, free = int(y[i] / cell) + 1, int(x[i] / cell) + 1, True
