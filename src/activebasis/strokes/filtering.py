@@ -44,9 +44,11 @@ def _filter(padded: Array, radius: int, taps: Array, weights: Array, out: Array)
                 for i in range(run):
                     near, far = padded[y, x + i], padded[v, u + i]
                     folded[0, tap, i], folded[1, tap, i] = near + far, near - far
+            # Whole vectors only: the scalar end of a short run would cost as much as the rest.
+            whole = np.uint64(-(-min(RUN, columns - left) // 32) * 32)
             for part in range(2):
                 for k in range(count):
-                    _combine(folded[part], weights[part, k], run, total)
+                    _combine(folded[part], weights[part, k], whole, total)
                     for i in range(run):
                         out[part, row, k, start + i] = total[i]
                     for i in range(run):
