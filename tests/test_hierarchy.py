@@ -160,15 +160,23 @@ def test_movable_parts_follow_a_stretched_object():
     assert np.hypot(found.x[0] - 70, found.y[0] - 50) < 4
 
 
-def test_the_papers_settings_compose_layers_alike_on_any_threads():
-    images, settings = (
-        images_of(portraits("arrow", 6)),
-        quick(ab.KORTYLEWSKI, diagonal=170, parts=2),
-    )
+def test_the_papers_settings_complete_an_object():
+    scenes = portraits("leaf", 7, size=140, image_shape=(176, 176))
+    settings = replace(ab.KORTYLEWSKI, hierarchy=replace(ab.KORTYLEWSKI.hierarchy, parts=4))
+    model = ab.learn(images_of(scenes[:6]), templates=1, settings=settings)
+    assert len(model.dictionary.layers) > 3
+    image, truth = scenes[6]
+    (strokes,) = model.find(image).found.strokes
+    outline = ab.simulate.outline("leaf", 140, truth.x[0], truth.y[0], truth.angle[0])
+    away = [cv2.pointPolygonTest(np.float32(outline), at, True) for at in strokes[:, :2].tolist()]
+    assert np.mean(np.abs(away) < 5) > 0.9
+
+
+def test_threads_change_nothing():
+    images, settings = images_of(portraits("fish", 6)), quick(OBJECTS, parts=3, limbs=0)
     one, two = (ab.learn(images, templates=1, settings=settings, n_jobs=n) for n in (1, 2))
-    assert len(one.dictionary.layers) > 3
+    assert one.kinds
     assert np.array_equal(one.draw(), two.draw())
-    assert len(one.find(images[0])) == 1
 
 
 @pytest.mark.parametrize("kind", ["blank", "noise", "lines"])

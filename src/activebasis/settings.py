@@ -20,7 +20,7 @@ class StrokeSettings:
     """Share of its response that a stroke loses when light and dark swap sides."""
     saturation: float = 6.0
     """ξ: the most that one response can count."""
-    window: int = 15
+    window: int = 11
     """Side of the square over which energy is normalised, in working pixels."""
     peak_floor: float = 0.0
     """Least normaliser, as a share of the image's largest."""
@@ -119,7 +119,7 @@ class LearningSettings:
 
     start: Literal["outlines", "patches"] = "outlines"
     """Grow templates one by one from closed outlines, or start all from random patches."""
-    iterations: int = 2
+    iterations: int = 3
     """Rounds of encoding and relearning."""
     restarts: int = 1
     """Starts from random patches, of which the likeliest is kept."""
@@ -242,7 +242,13 @@ KORTYLEWSKI = replace(
     search=replace(HONG.search, rotations=36, scales=(1.0,)),
     learning=replace(HONG.learning, iterations=5, min_patches=5),
     hierarchy=HierarchySettings(
-        enabled=True, diagonal=250.0, cell=3, loose_strokes=False, as_taken=False, limbs=0
+        enabled=True,
+        diagonal=250.0,
+        cell=3,
+        support=0.5,
+        loose_strokes=False,
+        as_taken=False,
+        limbs=0,
     ),
 )
 """The hierarchy of Kortylewski et al., with the settings of §4.1."""

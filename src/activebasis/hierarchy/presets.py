@@ -14,7 +14,7 @@ OBJECTS = replace(
     learning=replace(KORTYLEWSKI.learning, iterations=3),
     hierarchy=HierarchySettings(enabled=True),
 )
-"""The paper's filters and pictures at 0.7 times the size, over a few scales, with limbs and a cap on λ."""
+"""The paper's filters and pictures at 0.7 times the size, over five scales, and with limbs."""
 
 MOVABLE = replace(
     OBJECTS,
