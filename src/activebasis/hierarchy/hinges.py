@@ -6,6 +6,7 @@ turn, and scanning and parsing need nothing new.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import cv2
@@ -35,9 +36,9 @@ LEAST_STROKES = 8
 """In a limb. Some four strokes lie on a circle around any point, by chance."""
 ATTACHED = 10
 """Most cells from a hinge to its limb. Farther out, it would take whichever limb passes by."""
-STEADY = 0.65
-"""A stroke belongs to the body if its lower quartile is this share of the usual stroke's."""
-LEAST_SHARE = 0.8
+POOR, STEADY = 12, 0.65
+"""A stroke is the body's if, at this percentile, it has this share of the usual one's strength."""
+LEAST_SHARE = 0.65
 """Of an object's instances that must show a limb."""
 
 Trial = tuple[Part, Matches]
@@ -50,30 +51,32 @@ def with_limbs(body: Part, learner: ObjectLearner) -> Part:
     if not settings.hierarchy.limbs:
         return body
     # The best instances are those whose limbs lie as usual, so weaker ones are asked too.
-    core = _steady(body, learner.instances(body, PEERS**2))
-    core = assemble(learner.instances(core), layers, settings) or core
-    instances = learner.instances(core)
-    core = _steady(core, instances)
+    instances = partial(learner.instances, peers=PEERS**2)
+    core = _steady(body, instances(body))
+    # Without the limbs that misled it, the core aligns them better.
+    core = _steady(core, instances(core))
+    patches = instances(core)
+    core = _steady(assemble(patches, layers, settings) or core, patches)
     radius, limbs = window_radius(settings), []
-    aligned = [View(one) for view, at in instances for one in view.crops(layers[0], at, radius)]
+    aligned = [View(one) for view, at in patches for one in view.crops(layers[0], at, radius)]
     centre = Matches.at([radius], [radius])
     rests = [_without(view, core, centre, settings) for view in aligned]
     near = _near(core, radius)
-    least = PEERS * float(np.median(strengths_of(instances)))
+    least = PEERS * float(np.median(strengths_of(patches)))
     for _ in range(settings.hierarchy.limbs):
         found = _best_limb(rests, near, least, layers, settings)
         if found is None:
             break
         limb, poses = found
         rests = [_without(view, limb, at, settings) for view, at in _one_each(rests, poses)]
-        limbs.append(_hung(limb, poses[poses.score >= least], radius, settings))
+        limbs.append(_hung(limb, poses[poses.score >= PEERS * least], radius, settings))
     return Part.of([*core.links, *limbs]) if limbs else body
 
 
 def _steady(body: Part, instances: Patches) -> Part:
     """Return a body without the children that are only where some limb most often is."""
     parses = [strokes_in(parse(view, body, at))[1] for view, at in instances if len(at)]
-    poor = np.percentile(np.vstack(parses), 25, axis=0)
+    poor = np.percentile(np.vstack(parses), POOR, axis=0)
     shares = np.split(poor, np.cumsum([len(link.child.strokes) for link in body.links[:-1]]))
     weakest = zip(body.links, map(np.min, shares), strict=True)
     return Part.of([link for link, own in weakest if own >= STEADY * np.median(poor)] or body.links)
