@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import activebasis as ab
@@ -53,3 +54,17 @@ def cli(tmp_path, monkeypatch, capsys):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("shared") and not SHARED.is_dir():
         pytest.skip(ABSENT)
+
+
+@pytest.fixture(params=["noise", "gradient", "steps", "flat"])
+def nothing(request):
+    """An image with no object in it."""
+    ramp = np.add.outer(np.arange(200.0), 2 * np.arange(260))
+    noise = np.random.default_rng(0).normal(100, 20, ramp.shape)
+    images = {
+        "noise": noise,
+        "gradient": ramp,
+        "steps": (ramp / 8).astype(np.uint8),
+        "flat": ramp * 0,
+    }
+    return images[request.param]

@@ -8,15 +8,14 @@ import numpy as np
 
 from activebasis.learning.album import Album
 from activebasis.learning.fitting import (
-    Placed,
     blank_template,
     fit_template,
-    scattered,
     with_palette,
 )
 from activebasis.learning.framing import reframed, shared_outline
 from activebasis.learning.greedy import grow
 from activebasis.learning.kinds import kinds_of
+from activebasis.learning.noise import beats_noise, noise_like
 from activebasis.learning.patches import best_of_each
 from activebasis.learning.refine import FIRST_CROPS, Draft, finish, relearn, surest, survey
 from activebasis.learning.rivalry import convincing, explained, merit, won
@@ -37,7 +36,7 @@ def discover(
     album: Album, size: float | None, count: int | None, rng: np.random.Generator
 ) -> list[Template]:
     """Return the templates of what recurs, the best kind first; `count` of them, if given."""
-    seeds, ground = find_seeds(album, size), scattered(album, rng)
+    seeds, noise, salt = find_seeds(album, size), noise_like(album, rng), int(rng.integers(2**32))
     untried, tried = np.ones(sum(map(len, seeds.placed))), list[Draft]()
 
     def worthwhile(frozen: Sequence[Draft], draft: Draft, leeway: float = 1.0) -> bool:
@@ -46,7 +45,7 @@ def discover(
     def propose(frozen: Sequence[Draft]) -> list[Draft]:
         fresh, rivals = (LATER_SEEDS, LATER_RIVALS) if frozen else (FIRST_SEEDS, FIRST_RIVALS)
         chosen = seeds.promising(explained(frozen, seeds.placed, 1.0), untried, fresh)
-        tried.extend(each_thread(partial(_sprout, album, seeds, ground), chosen))
+        tried.extend(each_thread(partial(_sprout, album, seeds, salt), chosen))
         best = sorted(tried, key=lambda draft: -merit(frozen, draft))[:rivals]
         return [draft for draft in best if worthwhile(frozen, draft, UNLEARNED_LEEWAY)]
 
@@ -55,26 +54,25 @@ def discover(
         matches = surest(
             album, draft, won(frozen, draft), FIRST_CROPS if first else album.settings.sketch.crops
         )
-        draft = relearn(album, *reframed(album, draft, matches), ground)
-        return (
-            (draft, merit(frozen, draft))
-            if worthwhile(frozen, draft, 0.7 if first else 1)
-            else None
-        )
+        draft = relearn(album, *reframed(album, draft, matches))
+        if worthwhile(frozen, draft, 0.7 if first else 1) and (
+            first or count or beats_noise(draft, noise)
+        ):
+            return draft, merit(frozen, draft)
+        return None
 
-    # Half the rivals drop out in each round, and the last round leaves one.
-    survivors = [2**left for left in reversed(range(max(album.settings.learning.iterations, 1)))]
+    survivors = [2] + [1] * max(album.settings.learning.iterations - 2, 1)
     drafts = grow(propose, improve, survivors, count or MOST_TEMPLATES)
     templates, kinds = each_thread(partial(finish, album), drafts), kinds_of(drafts)
     order = np.argsort(kinds, kind="stable").tolist()
     return [replace(templates[i], kind=f"shape-{kinds[i]}") for i in order]
 
 
-def _sprout(album: Album, seeds: Seeds, ground: Placed, seed: int) -> Draft:
+def _sprout(album: Album, seeds: Seeds, salt: int, seed: int) -> Draft:
     """Return the draft of one seed, as if it were an example."""
     anchors, extent = seeds.example(seed)
     template = fit_template(album, blank_template(album, *extent), anchors)
-    template = with_palette(album, template, anchors, ground, np.random.default_rng(seed))
+    template = with_palette(album, template, anchors, np.random.default_rng((salt, seed)))
     found = survey(album, template)
     best = best_of_each(found, FIRST_CROPS) if any(map(len, found)) else anchors
     return Draft(

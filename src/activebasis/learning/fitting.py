@@ -14,7 +14,7 @@ from activebasis.search.correlation import Comparison, compare, look
 from activebasis.search.likeness import palette_share
 from activebasis.search.matches import Matches
 from activebasis.templates.appearance import Appearance, Patch, grid_points
-from activebasis.templates.contrast import fit_discriminant, fit_palette, standardised
+from activebasis.templates.contrast import fit_palette, standardised
 from activebasis.templates.sketch import Sketch
 from activebasis.templates.strokes import sketch_strokes
 from activebasis.templates.template import Dictionary, Template
@@ -106,7 +106,7 @@ def compared(album: Album, patch: Patch, placed: Placed) -> Comparison:
 
 
 def with_palette(
-    album: Album, template: Template, placed: Placed, ground: Placed, rng: np.random.Generator
+    album: Album, template: Template, placed: Placed, rng: np.random.Generator
 ) -> Template:
     """Add the colours of some matches' cores, against those around them and on the ground."""
     appearance = appearance_of(template)
@@ -118,7 +118,7 @@ def with_palette(
         return relative.transpose(0, 2, 1).reshape(-1, album.channels)
 
     others = [
-        rng.choice(colours(ground, core), 2000),
+        rng.choice(colours(_scattered(album, rng), core), 2000),
         rng.choice(colours(placed, template.beyond(patch.points) > 0.1), 1000),
     ]
     palette = fit_palette(colours(placed, core), np.concatenate(others))
@@ -127,19 +127,7 @@ def with_palette(
     return replace(template, appearance=replace(appearance, palette=palette, palette_share=share))
 
 
-def with_discriminant(album: Album, template: Template, placed: Placed, ground: Placed) -> Template:
-    """Add the weights that tell some matches from the ground."""
-    appearance = appearance_of(template)
-    patch = appearance.patch
-    own, others = (looks_of(album, p, patch.points, patch.spacing)[0] for p in (placed, ground))
-    weights, bias = fit_discriminant(own, others, patch.shares)
-    fitted = replace(
-        appearance, discriminant=weights.astype(float).round(6), discriminant_bias=bias
-    )
-    return replace(template, appearance=fitted)
-
-
-def scattered(album: Album, rng: np.random.Generator, count: int = 800) -> list[Matches]:
+def _scattered(album: Album, rng: np.random.Generator, count: int = 400) -> list[Matches]:
     """Return poses at random over all pages, which stand for the ground."""
     places = rng.random((len(album), 3, -(-count // len(album))))
     return [

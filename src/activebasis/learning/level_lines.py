@@ -75,13 +75,11 @@ def level_lines(octave: Array, low: float, high: float) -> Iterator[tuple[float,
                 if not closed or not 0.7 * low <= max(width, height) <= high:
                     continue
                 (x, y), sides, tilt = cv2.minAreaRect(line)
-                # Lines run through the lighter pixels: inside a light object, outside a dark one.
-                area = cv2.contourArea(line, oriented=True)
-                width, height = np.add(sides, 1 if area < 0 else -1)
+                area, (width, height) = cv2.contourArea(line), sides
                 if (
                     low <= max(width, height)
-                    and min(width, height) > max(3.5, max(width, height) / 10)
-                    and abs(area) > 0.25 * width * height
+                    and min(width, height) > max(3, max(width, height) / 10)
+                    and area > 0.25 * width * height
                 ):
                     along = np.sort(slope[line[:, 0, 1], line[:, 0, 0]])
                     tilt, aspect = (

@@ -16,7 +16,6 @@ from activebasis.learning.fitting import (
     compared,
     fit_template,
     mean_patch,
-    with_discriminant,
 )
 from activebasis.learning.patches import best_of_each, by_page
 from activebasis.learning.symmetry import symmetry_of
@@ -26,17 +25,17 @@ from activebasis.templates.template import Template
 
 NEAR_SCALE = 1.45
 """Matches to learn from are sought within this factor of the template's size."""
-SHORTLIST = 400
-"""Candidates looked at closely on each page, when only the best are wanted."""
+SHORTLIST = (400, 3000)
+"""Least and most candidates looked at closely on a page, when only the best are wanted."""
 FIRST_CROPS = 8
 """One example finds only its closest relatives surely. Their mean finds more."""
-PEER = 0.8
+PEER = 0.7
 """A match is learned from if it scores this share of the best three others."""
 KIN = 0.25
 """And this share of the examples: what is less alike is another thing."""
 OUTLIER = 4.0
 """Nor may it miss a perfect correlation by this many times as much as the best three do."""
-ACCEPTED, RIGID_ACCEPTED = 0.47, 0.6
+ACCEPTED, RIGID_ACCEPTED = 0.5, 0.6
 """The threshold, as a share of the best matches' score; for things that vary, and for copies."""
 RIGID = (0.93, 0.98)
 """Over this range of their detail's correlation, objects go from varying to being copies."""
@@ -77,10 +76,12 @@ class Draft:
         return near.any(axis=1)
 
 
-def survey(album: Album, template: Template, limit: int | None = SHORTLIST) -> list[Matches]:
-    """Return a template's matches on each page; with a limit, only the best, near its own size."""
+def survey(album: Album, template: Template, *, whole: bool = False) -> list[Matches]:
+    """Return a template's matches on each page; unless `whole`, the best near its own size."""
     near = tuple(scale for scale in template.scales if 1 / NEAR_SCALE < scale < NEAR_SCALE)
-    template = replace(template, scales=near) if limit and near else template
+    template = replace(template, scales=near) if near and not whole else template
+    room = max(map(math.prod, album.shapes)) / template.girth**2
+    limit = None if whole else int(np.clip(room, *SHORTLIST))
     return album.map(partial(encode, dictionary=alone(album, template), min_score=0, limit=limit))
 
 
@@ -98,24 +99,24 @@ def surest(album: Album, draft: Draft, matches: Placed, count: int) -> list[Matc
     return [own[kept] for own, kept in zip(best, by_page(close, best), strict=True)]
 
 
-def relearn(album: Album, draft: Draft, matches: Placed, ground: Placed) -> Draft:
+def relearn(album: Album, draft: Draft, matches: Placed) -> Draft:
     """Return the draft fitted to its anchors and some more matches (Hong et al., step II)."""
     learned = [Matches.join(pair) for pair in zip(draft.anchors, matches, strict=True)]
     template = fit_template(album, draft.template, learned, draft.care)
-    template = with_discriminant(album, template, learned, ground)
+
     return replace(draft, template=template, learned=learned, found=survey(album, template))
 
 
-def refine(album: Album, draft: Draft, ground: Placed) -> Draft:
+def refine(album: Album, draft: Draft) -> Draft:
     """Relearn from ever more matches, for as long as the examples are still found well."""
     settings = album.settings
     for done in range(settings.learning.iterations):
         matches = surest(
-            album, draft, draft.others, min(FIRST_CROPS * 3**done, settings.sketch.crops)
+            album, draft, draft.others, min(FIRST_CROPS * 2**done, settings.sketch.crops)
         )
         if not any(map(len, matches)):
             break
-        better = relearn(album, draft, matches, ground)
+        better = relearn(album, draft, matches)
         if better.anchor_score < ACCEPTED * best_score(better.found):
             break
         draft = better
@@ -139,7 +140,7 @@ def finish(album: Album, draft: Draft) -> Template:
     detail = mean_patch(album, template, draft.anchors, min(DETAIL, template.girth), care)
     detail = replace(detail, values=detail.values[:1])
     template = replace(template, symmetry=symmetry, appearance=replace(appearance, detail=detail))
-    found = survey(album, template, limit=None)
+    found = survey(album, template, whole=True)
     best = best_score(found)
     sure = [own[own.score >= RIGID_ACCEPTED * best] for own in found]
     alike = np.median(compared(album, detail, sure).correlation) if any(map(len, sure)) else 0.0

@@ -13,13 +13,17 @@ from activebasis.search.matches import Matches
 
 CHANCE = 0.35
 """The score that clutter reaches. Only what a match has beyond it is evidence."""
-SPECK = 5.0
+SPECK = 6.0
 """The girth, in pixels, at which an object has no shape left to recognise."""
 OTHER_SIZE = 1.6
 """Overlapping matches that differ by this factor are a whole and its part, not rivals."""
 WORTHWHILE, AS_GOOD = 0.05, 0.75
 """A further template must add this share of the first one's merit; and be about as striking,
 or make up for it in merit."""
+
+
+FEW, SURE = 3, 0.72
+"""Beyond a few templates, one more needs three matches this sure: texture has no end of kinds."""
 
 
 def explained(frozen: Sequence[Draft], placed: Placed, girth: float) -> Array:
@@ -44,8 +48,9 @@ def gains(frozen: Sequence[Draft], draft: Draft) -> Array:
 
 
 def won(frozen: Sequence[Draft], draft: Draft) -> list[Matches]:
-    """Return the `others` on which a draft gains."""
-    pages = by_page(gains(frozen, draft), draft.others)
+    """Return the `others` on which a draft beats the frozen templates."""
+    rival = explained(frozen, draft.others, draft.template.girth)
+    pages = by_page(Matches.join(draft.others).score - rival, draft.others)
     return [own[gain > 0] for own, gain in zip(draft.others, pages, strict=True)]
 
 
@@ -62,6 +67,11 @@ def convincing(frozen: Sequence[Draft], draft: Draft, leeway: float = 1.0) -> bo
     """Return whether a draft is worth one more template; `leeway` lowers the bar."""
     if not frozen:
         return merit([], draft) > 0
+    if (
+        len(frozen) >= FEW
+        and np.sort(Matches.join(draft.others).score)[-3:].sum() < 3 * SURE * leeway**0.25
+    ):
+        return False
     share = merit(frozen, draft) / merit([], frozen[0])
     return (
         share > leeway * WORTHWHILE
@@ -90,5 +100,6 @@ def _score_on(places: Matches, girth: float, matches: Matches, other_girth: floa
     # A part of an object that is surely counted already, or a group of them, is nothing new.
     taken = (np.abs(np.log(own / other)) > np.log(OTHER_SIZE)) & (score > 1.4 * CHANCE)
     overlapping = gaps < 0.55 * np.maximum(own, other)
-    best: Array = (overlapping * np.where(taken, 1.0, score)).max(1)
-    return best
+    best = (overlapping * np.where(taken, 1.0, score)).max(1)
+    # Nor is the gap between three of them.
+    return np.where((gaps < 0.55 * (own + other)).all(1), 1.0, best)

@@ -18,7 +18,6 @@ from activebasis.learning.fitting import (
     blank_template,
     compared,
     fit_template,
-    scattered,
     with_palette,
 )
 from activebasis.learning.negatives import with_rivals
@@ -51,7 +50,7 @@ def learn_from_examples(
     album = Album(
         pages, settings, choose_colour(settings, [s.pixels for own in kinds.values() for s in own])
     )
-    ground = scattered(album, rng)
+
     groups = [
         (kind, group)
         for kind, own in kinds.items()
@@ -71,9 +70,9 @@ def learn_from_examples(
         else:
             template = draft.template
             if all(one.has_ground for one in group):
-                template = with_palette(album, template, draft.anchors, ground, rng)
+                template = with_palette(album, template, draft.anchors, rng)
             found = survey(album, with_rivals(album, template, negatives))
-            draft = refine(album, replace(draft, template=template, found=found), ground)
+            draft = refine(album, replace(draft, template=template, found=found))
             template = finish(
                 album, replace(draft, template=with_rivals(album, draft.template, negatives))
             )
@@ -109,7 +108,7 @@ def _first_draft(album: Album, group: Sequence[Shown]) -> Draft:
         return Draft(template, anchors, anchors, anchors, first.care)
     width, height = np.median([(one.width, one.height) for one in group], axis=0).tolist()
     upright = _upright(album, group, width * height)
-    turned = _nearest(survey(album, template, None), upright, template.girth / 3)
+    turned = _nearest(survey(album, template, whole=True), upright, template.girth / 3)
     choices = []
     for blank, placed in ((blank_template(album, width, height), upright), (template, turned)):
         fitted = fit_template(album, blank, placed)

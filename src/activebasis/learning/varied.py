@@ -19,6 +19,10 @@ CLASS_WINDOW = 56
 """Working size for a varied class, whose shape has to be told by its strokes alone."""
 
 
+UNSEEN = 0.85
+"""A new member of the class scores about this share of what those learned from do."""
+
+
 def loosened(settings: Settings) -> Settings:
     """Return settings for a class whose members differ: no polarity, and strokes that move more."""
     strokes = replace(settings.strokes, polarity=0.0, shift=max(settings.strokes.shift, 2), turn=1)
@@ -32,7 +36,7 @@ def class_template(album: Album, template: Template, boxes: Placed) -> Template:
         placed = _realigned(album, template, boxes)
         template = fit_template(album, template, placed)
     scores = Matches.join(_realigned(album, template, boxes)).score
-    return replace(template, threshold=float(np.percentile(scores, 20)))
+    return replace(template, threshold=round(UNSEEN * float(np.percentile(scores, 20)), 3))
 
 
 def _realigned(album: Album, template: Template, boxes: Placed) -> list[Matches]:

@@ -27,7 +27,7 @@ class Comparison:
     visible: Array
     """Share of the patch's weight that lies within the image."""
     probed: Array
-    """(match, probe): inner products with the match's looks, at zero mean and unit contrast."""
+    """(match, probe): inner products of probes (probe, channel, point) with standardised looks."""
 
 
 def look(
@@ -54,7 +54,7 @@ def look_as(scene: Scene, matches: Matches, patch: Patch) -> tuple[Array, Array]
 
 
 def compare(values: Array, inside: Array, patch: Patch, probes: Array | None = None) -> Comparison:
-    """Compare looks with a patch, in the channels that both have. `probes` is (probe, channel, point)."""
+    """Compare looks with a patch, in the channels that both have."""
     looks = patch.looks[: values.shape[1]]
     values = np.ascontiguousarray(values[:, : len(looks)])
     probes = np.zeros((0, *looks.shape), np.float32) if probes is None else probes

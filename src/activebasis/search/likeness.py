@@ -11,8 +11,8 @@ from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene
 from activebasis.templates.appearance import Appearance, Patch
 
-CORRELATION_POWER, DISCRIMINANT_POWER, PALETTE_POWER = 0.8, 0.5, 0.4
-"""Correlation holds from one image to the next; the other two were fitted to one background."""
+CORRELATION_POWER, PALETTE_POWER = 0.9, 0.4
+"""Correlation holds from one image to the next; the palette was fitted to one ground."""
 LEAST_PALETTE = 0.1
 """The share of the object's colours below which nothing more is lost."""
 FAINT_COST, STRONG_COST = 0.1, 0.05
@@ -28,12 +28,7 @@ def likeness(scene: Scene, matches: Matches, appearance: Appearance) -> Array:
     own = _resemblance(values, inside, patch, core, matches.inverted)
     score = own.copy()
     # What was fitted to colours says nothing about a gray image.
-    comparable = values.shape[1] == len(patch.values)
-    if comparable and appearance.discriminant is not None:
-        probes = appearance.discriminant[None].astype(np.float32)
-        side = compare(values, inside, patch, probes).probed[:, 0] + appearance.discriminant_bias
-        score *= np.clip((1 + side) / 2, 0, 1) ** DISCRIMINANT_POWER
-    if comparable and appearance.palette is not None:
+    if appearance.palette is not None and values.shape[1] == len(patch.values):
         share = palette_share(
             values, inside, patch.shares, np.flatnonzero(core), appearance.palette
         )

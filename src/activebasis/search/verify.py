@@ -12,7 +12,7 @@ from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary, Template
 
-ALIGNING_STEPS = 3
+ALIGNING_STEPS = 2
 ALIGNING_TRUST = 0.5
 """With less trust than this, a patch would pull matches away from their strokes."""
 LEAST_PROMISE, PROMISE_SHARE = 0.12, 0.5
@@ -99,7 +99,7 @@ def sharpen(scene: Scene, dictionary: Dictionary, matches: Matches) -> Matches:
         sharp = _allowed(
             scene,
             dictionary,
-            align(scene, matches[rows], detail, 2 * ALIGNING_STEPS, _scale_range(template)),
+            align(scene, matches[rows], detail, 3 * ALIGNING_STEPS, _scale_range(template)),
         )
         copies = compare(*look_as(scene, sharp, detail), detail).correlation > NEAR_COPY
         for name, column in columns.items():

@@ -73,9 +73,6 @@ class Appearance:
     """Q, such that [colour, 1] Q [colour, 1] is the log odds that a pixel is the object's."""
     palette_share: float = 1.0
     """How much of the example's own core has those colours."""
-    discriminant: Array | None = None
-    """(channel, point): weights that tell the object from its own image's background."""
-    discriminant_bias: float = 0.0
     rivals: tuple[Patch, ...] = ()
     """How the negative examples look, where the template fits them best."""
     detail: Patch | None = None
@@ -83,8 +80,7 @@ class Appearance:
 
     def __post_init__(self) -> None:
         channels, points = self.patch.looks.shape
-        shapes = {(points,): self.core, (channels + 1,) * 2: self.palette}
-        for shape, array in (*shapes.items(), ((channels, points), self.discriminant)):
+        for shape, array in (((points,), self.core), ((channels + 1,) * 2, self.palette)):
             fits = array is None or (array.shape == shape and np.abs(1.0 * array).max() < MAX_VALUE)
             require(fits, "an appearance's arrays do not agree, or hold absurd numbers")
         require(self.core.dtype == bool and self.core.any(), "an appearance has no core")
@@ -94,7 +90,6 @@ class Appearance:
         require_within("the number of rivals", len(self.rivals), 0, 200)
         require_within("trust", self.trust, 0, 1)
         require_within("a palette's share", self.palette_share, 0.01, 1)
-        require_within("a discriminant's bias", self.discriminant_bias, -MAX_VALUE, MAX_VALUE)
 
 
 def grid_points(shape: tuple[int, ...], spacing: float) -> Array:

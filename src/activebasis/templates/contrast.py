@@ -1,11 +1,11 @@
-"""Weights that tell an object from the background of its own image."""
+"""Looks freed of brightness and contrast, and the colours that tell an object from its ground."""
 
 import numpy as np
 
 from activebasis.arrays import Array
 
-SHRINKAGE = 0.02
-"""Directions with less than this share of the background's variance are not whitened."""
+SHRINKAGE = 0.01
+"""Colours with less than this share of the variance are not whitened."""
 PALETTE_PENALTY = 0.01
 """Keeps a palette soft: one example shows only some of the colours that its kind has."""
 
@@ -19,28 +19,13 @@ def standardised(values: Array, weights: Array) -> tuple[Array, Array, Array]:
     return centred / contrasts[:, None, None], means, contrasts
 
 
-def fit_discriminant(objects: Array, others: Array, shares: Array) -> tuple[Array, float]:
-    """Return Fisher's weights on standardised looks, and a bias: others score 0, and objects 1."""
-    root = np.sqrt(shares)
-    wanted, rest = (
-        (standardised(v, shares)[0] * root).reshape(len(v), -1) for v in (objects, others)
-    )
-    mean = rest.mean(0)
-    rest, gap = rest - mean, wanted.mean(0) - mean
-    covariance = rest.T @ rest / len(rest)
-    covariance += np.eye(len(gap), dtype=np.float32) * (SHRINKAGE * covariance.trace() + 1e-6)
-    weights = np.linalg.solve(covariance, gap)
-    weights /= gap @ weights + 1e-9
-    return weights.reshape(objects.shape[1:]) * root, float(-mean @ weights)
-
-
 def fit_palette(own: Array, others: Array) -> Array:
     """Return Q of a logistic regression that is quadratic in colours (pixel, channel)."""
     colours = np.r_[own, others].astype(float)
     wanted = np.arange(len(colours)) < len(own)
     shares = np.where(wanted, 0.5 / len(own), 0.5 / len(others))
     spread = np.atleast_2d(np.cov(colours.T, aweights=shares))
-    spread += np.eye(len(spread)) * (SHRINKAGE / 2 * spread.trace() + 1e-6)
+    spread += np.eye(len(spread)) * (SHRINKAGE * spread.trace() + 1e-6)
     # In whitened colours, one penalty suits every term.
     whiten = np.eye(len(spread) + 1)
     whiten[:-1, :-1] = np.linalg.inv(np.linalg.cholesky(spread))

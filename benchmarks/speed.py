@@ -1,0 +1,185 @@
+"""Speed and memory, as ratios measured side by side in one run; and where the time goes.
+
+python benchmarks/speed.py DATA [PART ...]
+
+The parts are find, paper, discover, threads, growth and memory. Times are CPU seconds on one
+thread, except in `threads`, which needs two idle cores.
+"""
+
+import cProfile
+import json
+import pstats
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import activebasis as ab
+
+STAGES = {
+    "filter": "responses",
+    "pool": "pool_for_scan",
+    "scan": "scan",
+    "verify": "verify",
+    "explain away": "explain_away",
+    "sharpen": "sharpen",
+}
+"""The function that does each stage of a search."""
+
+
+def seconds(
+    work: Callable[[], object], clock: Callable[[], float] = time.process_time, runs: int = 3
+) -> float:
+    times = []
+    for _ in range(runs):
+        start = clock()
+        work()
+        times.append(clock() - start)
+    return min(times)
+
+
+def row(name: str, one: float, other: float, unit: str = "s") -> None:
+    print(f"{name:56}{one:9.2f} /{other:8.2f} {unit:2} ={one / other:6.2f}", flush=True)
+
+
+def match_template(gray: np.ndarray, width: float, height: float) -> None:
+    """Correlate an example with a margin at 24 angles and 5 scales, as OpenCV's users do."""
+    best = np.zeros(gray.shape, np.float32)
+    for scale in (0.7, 0.84, 1, 1.19, 1.41):
+        for angle in np.radians(range(0, 360, 15)):
+            along = np.array([np.cos(angle), np.sin(angle)])
+            columns, rows = (
+                int(1.2 * scale * np.hypot(*along * sides))
+                for sides in ((width, height), (height, width))
+            )
+            scores = cv2.matchTemplate(gray, gray[:rows, :columns], cv2.TM_CCOEFF_NORMED)
+            view = best[: scores.shape[0], : scores.shape[1]]
+            np.maximum(view, scores, out=view)
+
+
+@cache
+def fish(count: int, side: int) -> np.ndarray:
+    return ab.simulate.scene({"fish": count}, size=44, image_shape=(side, side))[0]
+
+
+@cache
+def fish_model() -> ab.Model:
+    return ab.learn(fish(30, 600))
+
+
+def find(data: Path) -> None:
+    profile, totals = cProfile.Profile(time.process_time), []
+    for listing in sorted(data.glob("repeats/*/exemplars.json")):
+        name, ((x, y, width, height), *_) = next(iter(json.loads(listing.read_text()).items()))
+        image = cv2.imread(str(listing.parent / name), cv2.IMREAD_COLOR_RGB)
+        model = ab.learn(
+            examples=[ab.Example(image, (x - width / 2, y - height / 2, width, height))]
+        )
+        search, gray = partial(model.find, image, n_jobs=1), cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+        totals.append(
+            (seconds(partial(match_template, gray, width, height), runs=1), seconds(search))
+        )
+        row(f"OpenCV / find, {listing.parent.name}", *totals[-1])
+        profile.runcall(search)
+    row("OpenCV / find, mean", *np.mean(totals, axis=0))
+    stats = pstats.Stats(profile)
+    spent = {name: times[3] for (_, _, name), times in stats.stats.items()}
+    shares = {stage: spent.get(name, 0) / stats.total_tt for stage, name in STAGES.items()}
+    shares["the rest"] = 1 - sum(shares.values())
+    print("find, by stage:", ", ".join(f"{stage} {share:.0%}" for stage, share in shares.items()))
+
+
+def paper(data: Path) -> None:
+    """One of the run's ten iterations is scanned with NumPy, and its time taken ten times."""
+    path = str(data / "photos/building_480x768.jpg")
+    image, rng = cv2.imread(path, 0), np.random.default_rng(0)
+
+    def scans() -> None:
+        for rows, columns in np.multiply.outer((0.8, 1, 1.2), image.shape).astype(int):
+            maps = np.ones((16, rows + 100, columns + 100), np.float32)
+            for template in rng.integers((16, 100, 100), size=(2 * 32, 40, 3)):
+                total = np.zeros((rows, columns), np.float32)
+                for o, y, x in template:
+                    total += maps[o, y : y + rows, x : x + columns]
+
+    whole = seconds(partial(ab.learn, image, templates=2, settings=ab.HONG, n_jobs=1))
+    row("NumPy's scans / the whole HONG run", 10 * seconds(scans), whole)
+    peak = peak_memory(f"ab.learn({path!r}, templates=2, settings=ab.HONG)")
+    print(f"peak memory of that run: {peak:.0f} MB")
+
+
+def discover(data: Path) -> None:
+    for name in ("photos/building_480x768.jpg", "two_shapes/leaf_fish_480x768.jpg"):
+        image = cv2.imread(str(data / name), 0)
+        learning = seconds(partial(ab.learn, image, n_jobs=1), runs=2)
+        row(
+            f"learn / one OpenCV search, {Path(name).stem}",
+            learning,
+            seconds(partial(match_template, image, 60, 60), runs=1),
+        )
+
+
+def threads(_: Path) -> None:
+    model = fish_model()
+    jobs = {
+        "one large image": partial(model.find, np.tile(fish(30, 600), (8, 8))),
+        "a folder": partial(model.find_all, [fish(30, 600)] * 40),
+    }
+    for name, job in jobs.items():
+        row(
+            f"one thread / two, {name}",
+            *(seconds(partial(job, n_jobs=n), time.perf_counter) for n in (1, 2)),
+        )
+
+
+def growth(_: Path) -> None:
+    def search(*images: np.ndarray) -> float:
+        return seconds(partial(fish_model().find_all, images, n_jobs=1))
+
+    few = fish(30, 1500)
+    row("ten times the pixels", search(np.tile(few, (2, 5))), search(few))
+    row("ten times the images", search(*[few] * 10), search(few))
+    row("ten times the objects", search(fish(300, 1500)), search(few))
+
+
+def peak_memory(code: str) -> float:
+    """Return the megabytes that some code needs in a process of its own."""
+    report = "print(next(line for line in open('/proc/self/status') if 'VmHWM' in line).split()[1])"
+    program = f"import activebasis as ab, numpy as np\ntry: {code}\nfinally: {report}"
+    output = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, check=True, text=True
+    )
+    return int(output.stdout.split()[-1]) / 1000
+
+
+def memory(_: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        model, huge = f"{folder}/model.json", f"{folder}/huge.png"
+        fish_model().save(model)
+        cv2.imwrite(huge, np.tile(fish(100, 2000), (10, 10)))
+        peak = peak_memory(f"assert len(ab.load({model!r}).find({huge!r})) == 10_000")
+        print(f"peak memory of find on 20,000 x 20,000 pixels: {peak:.0f} MB", flush=True)
+        peaks = []
+        for count in (1000, 10):
+            images = Path(folder, str(count))
+            images.mkdir()
+            for number in range(count):
+                cv2.imwrite(str(images / f"{number}.png"), fish(6, 260))
+            command = ["find", model, str(images), "--out", f"{images}-out"]
+            peaks.append(
+                peak_memory(f"__import__('activebasis.cli.main').cli.main.main({command!r})")
+            )
+        row("memory for 1,000 images / for 10", *peaks, "MB")
+
+
+if __name__ == "__main__":
+    cv2.setNumThreads(1)
+    for part in (find, paper, discover, threads, growth, memory):
+        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            part(Path(sys.argv[1]))

@@ -1,0 +1,54 @@
+"""The test of whether a shape recurs more than it would by chance.
+
+Any blurred noise is full of blots that look alike, so a template has to find clearly more in
+the pages than in noise of the same blur and colours.
+"""
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.images import Page
+from activebasis.learning.album import Album
+from activebasis.learning.fitting import Placed
+from activebasis.learning.refine import Draft, survey
+from activebasis.learning.rivalry import CHANCE
+from activebasis.search.matches import Matches
+from activebasis.strokes.scene import Scene
+
+MARGIN = 2.0
+"""How many times more. In noise itself, a template fitted to it finds up to 1.3 times more."""
+
+
+def noise_like(album: Album, rng: np.random.Generator) -> Album:
+    """Return an album of Gaussian noise with each page's spectrum, spread over all directions."""
+    pages = [Page(_scrambled(pixels, rng), "noise") for pixels in album.map(_scaled)]
+    return Album(pages, album.settings, album.colour)
+
+
+def beats_noise(draft: Draft, noise: Album) -> bool:
+    """Return whether a draft's matches are clearly more, or better, than those in noise."""
+
+    def evidence(placed: Placed) -> float:
+        return float(np.square(np.maximum(Matches.join(placed).score - CHANCE, 0)).sum())
+
+    return evidence(draft.others) > MARGIN * evidence(survey(noise, draft.template))
+
+
+def _scaled(scene: Scene) -> Array:
+    return scene.tones.scaled(scene.pixels)
+
+
+def _scrambled(pixels: Array, rng: np.random.Generator) -> Array:
+    shape = pixels.shape[:2]
+    spectrum = np.fft.rfft2(np.atleast_3d(pixels), axes=(0, 1))
+    flat = spectrum.reshape(-1, spectrum.shape[2])
+    ring = np.rint(
+        np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1])) * max(shape)
+    ).ravel()
+    # Each wave takes the strength of another in its ring, and a new phase. The mean stays.
+    order, shuffled = (
+        np.argsort(ring, kind="stable")[1:],
+        np.argsort(ring + rng.random(len(ring)) / 2)[1:],
+    )
+    flat[order] = flat[shuffled] * np.exp(2j * np.pi * rng.random((len(order), 1)))
+    return np.fft.irfft2(flat.reshape(spectrum.shape), shape, axes=(0, 1)).reshape(pixels.shape)
