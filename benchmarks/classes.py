@@ -33,7 +33,8 @@ def report(folder: Path) -> None:
         wrong += len(accepted) - accepted.any(0).sum()
     objects, images = sum(len(boxes) for _, boxes in truth[1::2]), len(truth[1::2])
     print(
-        f"{folder.name:12}best match right in {best} of {images} images; {right} of {objects} found, {wrong} false",
+        f"{folder.name:12}best match right in {best} of {images} images;",
+        f"{right} of {objects} found, {wrong} false",
         flush=True,
     )
 

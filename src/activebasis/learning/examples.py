@@ -1,5 +1,6 @@
 """What a user points at, checked and placed on the pages that are learned from."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -47,7 +48,7 @@ class Shown:
     @property
     def has_ground(self) -> bool:
         """Whether its image shows something besides the object."""
-        return self.pixels.shape[0] * self.pixels.shape[1] > 1.3 * self.width * self.height
+        return math.prod(self.pixels.shape[:2]) > 1.3 * self.width * self.height
 
     def care(self, points: Array) -> Array:
         """Return whether some points (x, y), from the centre, matter."""

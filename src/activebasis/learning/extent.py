@@ -39,7 +39,7 @@ def _traced_extent(
     columns, rows = (box / spacing * 1.3).astype(int) + 5 | 1
     values, _ = look(scene, Matches.at([x], [y]), grid_points((rows, columns), spacing), spacing)
     picture = np.atleast_3d(cv2.GaussianBlur(values[0].T.reshape(rows, columns, -1), (0, 0), 1))
-    fitting = []
+    fitting: list[tuple[float, float, float, float]] = []
     for *centre, tilt, girth, aspect, slope in level_lines(
         picture, box.max() / spacing / 2, rows + columns
     ):
@@ -53,7 +53,7 @@ def _traced_extent(
                 np.abs(np.subtract(centre, (columns // 2, rows // 2))) * spacing < 0.15 * box
             ).all()
         ):
-            fitting.append((slope, *sides.tolist(), tilt))
+            fitting.append((slope, float(sides[0]), float(sides[1]), tilt))
     return max(fitting)[1:] if fitting else None
 
 

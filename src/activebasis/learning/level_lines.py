@@ -13,6 +13,8 @@ from activebasis.strokes.scene import Scene
 OCTAVE_SIZES = (14, 64)
 """The lengths, in an octave's own pixels, at which its blur suits an outline."""
 LEVELS = 14
+LEAST_FILL, MOST_ASPECT = 0.25, 10
+"""A line that encloses less of its rectangle, or a thinner one, goes round a stroke."""
 ABOVE_NOISE = 1.5
 """Least slope along an outline, in the noise's standard deviations. Noise alone gives 0.4."""
 
@@ -46,50 +48,34 @@ def closed_outlines(scene: Scene, sizes: tuple[float, float], count: int) -> Mat
     return outlines[kept[np.argsort(-(slope * girth)[kept], kind="stable")[:count]]]
 
 
-def level_lines(octave: Array, low: float, high: float) -> Iterator[tuple[float, ...]]:
-    """Yield x, y, tilt, girth, aspect and the slope that most of the line has."""
-    rows, columns = octave.shape[:2]
-    slope = np.sqrt(sum((d**2).sum(2) for d in np.gradient(octave, axis=(0, 1))))
-    step = 1 + min(rows, columns) // 150
-    sample = octave[::step, ::step]
-    spreads = np.ptp(np.percentile(sample, [0.2, 99.8], axis=(0, 1)), axis=0)
-    for plane, spread in zip(cv2.split(octave), spreads, strict=True):
-        # A faint hue gets few levels, or none.
-        count = (
-            round(LEVELS * np.sqrt(spread / (spreads.max() + 1e-9)))
-            if spread > 0.15 * spreads.max()
-            else 0
-        )
-        ends = (
-            np.percentile(plane[::step, ::step], [0.2, 99.8])
-            if spread
-            else (plane.min(), plane.max())
-        )
-        for level in np.linspace(*ends, count + 2)[1:-1]:
-            lines, _ = cv2.findContours(
-                (plane > level).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
-            )
-            for line in (line for line in lines if 1.5 * low < len(line) < 6 * high):
-                left, top, width, height = cv2.boundingRect(line)
-                closed = left > 0 and top > 0 and left + width < columns and top + height < rows
-                if not closed or not 0.7 * low <= max(width, height) <= high:
-                    continue
-                (x, y), sides, tilt = cv2.minAreaRect(line)
-                area, (width, height) = cv2.contourArea(line), sides
-                if (
-                    low <= max(width, height)
-                    and min(width, height) > max(3, max(width, height) / 10)
-                    and area > 0.25 * width * height
-                ):
-                    along = np.sort(slope[line[:, 0, 1], line[:, 0, 0]])
-                    tilt, aspect = (
-                        (-tilt, width / height) if width >= height else (90 - tilt, height / width)
-                    )
-                    yield (
-                        x,
-                        y,
-                        (tilt + 90) % 180 - 90,
-                        np.sqrt(width * height),
-                        aspect,
-                        along[len(along) // 4],
-                    )
+def level_lines(picture: Array, low: float, high: float) -> Iterator[tuple[float, ...]]:
+    """Yield the closed lines of a picture (row, column, channel) whose length is in a range.
+
+    Each is the x, y, tilt, girth and aspect of its rectangle, and the slope that most of it has.
+    """
+    rows, columns = picture.shape[:2]
+    slope = np.sqrt(sum((d**2).sum(2) for d in np.gradient(picture, axis=(0, 1))))
+    for above in _thresholded(picture):
+        lines, _ = cv2.findContours(above.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+        for line in (line for line in lines if 1.5 * low < len(line) < 6 * high):
+            left, top, across, down = cv2.boundingRect(line)
+            closed = left > 0 and top > 0 and left + across < columns and top + down < rows
+            if not closed or not 0.7 * low <= max(across, down) <= high:
+                continue
+            (x, y), sides, turn = cv2.minAreaRect(line)
+            width, length = sorted(sides)
+            solid = cv2.contourArea(line) > LEAST_FILL * width * length
+            if solid and length >= low and width > max(3, length / MOST_ASPECT):
+                tilt = (90 * (sides[0] >= sides[1]) - turn) % 180 - 90
+                along = np.sort(slope[line[:, 0, 1], line[:, 0, 0]])
+                yield x, y, tilt, np.sqrt(width * length), length / width, along[len(along) // 4]
+
+
+def _thresholded(picture: Array) -> Iterator[Array]:
+    """Yield where each channel is above each of some levels. A faint hue gets few, or none."""
+    step = 1 + min(picture.shape[:2]) // 150
+    lows, highs = np.percentile(picture[::step, ::step], [0.01, 99.99], axis=(0, 1))
+    shares = (highs - lows) / (np.max(highs - lows) + 1e-9)
+    for plane, low, high, share in zip(cv2.split(picture), lows, highs, shares, strict=True):
+        count = round(LEVELS * np.sqrt(share)) if share > 0.15 else 0
+        yield from (plane > level for level in np.linspace(low, high, count + 2)[1:-1])

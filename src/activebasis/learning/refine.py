@@ -73,7 +73,7 @@ class Draft:
     def _on_anchor(self, matches: Matches, anchors: Matches) -> Array:
         gaps = np.hypot(matches.x[:, None] - anchors.x, matches.y[:, None] - anchors.y)
         near: Array = gaps < 0.4 * min(self.template.width, self.template.height) * anchors.scale
-        return near.any(axis=1)
+        return np.asarray(near.any(axis=1))
 
 
 def survey(album: Album, template: Template, *, whole: bool = False) -> list[Matches]:

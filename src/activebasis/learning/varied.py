@@ -8,6 +8,7 @@ import numpy as np
 
 from activebasis.learning.album import Album
 from activebasis.learning.fitting import Placed, alone, fit_template
+from activebasis.learning.refine import Draft, survey
 from activebasis.search.deformation import best_pixel
 from activebasis.search.matches import Matches
 from activebasis.search.verify import scored
@@ -19,7 +20,7 @@ CLASS_WINDOW = 56
 """Working size for a varied class, whose shape has to be told by its strokes alone."""
 
 
-UNSEEN = 0.85
+UNSEEN = 0.7
 """A new member of the class scores about this share of what those learned from do."""
 
 
@@ -36,7 +37,13 @@ def class_template(album: Album, template: Template, boxes: Placed) -> Template:
         placed = _realigned(album, template, boxes)
         template = fit_template(album, template, placed)
     scores = Matches.join(_realigned(album, template, boxes)).score
-    return replace(template, threshold=round(UNSEEN * float(np.percentile(scores, 20)), 3))
+    draft = Draft(template, boxes, boxes, survey(album, template, whole=True))
+    # Unboxed matches may be members too, so they raise the threshold only so far.
+    tried = np.linspace(UNSEEN * np.percentile(scores, 20), np.percentile(scores, 20), 20)
+    found = (UNSEEN**0.5 * scores >= tried[:, None]).sum(1)
+    false = (Matches.join(draft.others).score >= tried[:, None]).sum(1)
+    best = tried[np.argmax(found / (found + false + len(scores)))]
+    return replace(template, threshold=round(float(best), 3))
 
 
 def _realigned(album: Album, template: Template, boxes: Placed) -> list[Matches]:

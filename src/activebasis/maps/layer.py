@@ -43,7 +43,8 @@ class Layer:
 
     def angle(self, channel: Array) -> Array:
         """Return the degrees by which each channel's element is turned."""
-        return channel % self.turns * (self.period / self.turns)
+        angle: Array = channel % self.turns * (self.period / self.turns)
+        return angle
 
     def turned(self, channel: Array, matrices: Array) -> Array:
         """Return (poses, elements): the channel that each element falls in under each pose."""
@@ -59,7 +60,8 @@ class Layer:
     def reversed(self, channel: Array) -> Array:
         """Return the channels of elements turned by half a turn."""
         half = round(self.turns * 180 / self.period)
-        return channel - channel % self.turns + (channel + half) % self.turns
+        opposite: Array = channel - channel % self.turns + (channel + half) % self.turns
+        return opposite
 
     def placed(
         self, channel: Array, dy: Array, dx: Array, matrices: Array, centres: Array | None = None

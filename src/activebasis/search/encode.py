@@ -45,7 +45,7 @@ def propose(
     coarse = scan_candidates(scene, dictionary, np.where(checked, relaxed, floors))
     coarse = coarse[space_out(coarse, dictionary)]
     verified = [
-        verify(scene, dictionary, coarse[coarse.template == index], floors[index], limit)
+        verify(scene, dictionary, coarse[coarse.template == index], float(floors[index]), limit)
         for index in np.unique(coarse.template)
     ]
     matches, strokes = join(verified, dictionary)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def scanned_angles(template: Template, search: SearchSettings) -> Array:
 
 def scanned_poses(template: Template, index: int, search: SearchSettings) -> Matches:
     """Return every pose of one template, placed at the origin."""
-    choices = (
+    choices: tuple[Any, ...] = (
         scanned_angles(template, search),
         template.scales,
         search.aspects,

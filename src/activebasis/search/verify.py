@@ -17,8 +17,8 @@ ALIGNING_TRUST = 0.5
 """With less trust than this, a patch would pull matches away from their strokes."""
 LEAST_PROMISE, PROMISE_SHARE = 0.12, 0.5
 """A coarse match is dropped below this, or below this share of the score that it must reach."""
-STROKE_POWER = 0.5
-"""How much the strokes count beside a fully trusted appearance; see `likeness`."""
+STROKE_POWERS = (2.5, 0.5)
+"""How much the strokes count alone, and beside appearance, so that both score alike."""
 VISIBLE_POWER = 0.3
 """A match cut by the border is judged on what shows, and the less shows the more it is doubted."""
 SMALL_COST, LARGE_COST = 1.0, 0.15
@@ -75,7 +75,7 @@ def scored(scene: Scene, dictionary: Dictionary, matches: Matches) -> tuple[Matc
     within = ((places > 0) & (places < scene.pixels.shape[1::-1])).all(2)
     visible = np.maximum(within @ template.strokes.weight / template.strokes.weight.sum(), 0.25)
     score = (
-        np.minimum(matches.score / visible, 1) ** (1 - trust * (1 - STROKE_POWER))
+        np.minimum(matches.score / visible, 1) ** np.interp(trust, (0, 1), STROKE_POWERS)
         * visible**VISIBLE_POWER
     )
     if trust:

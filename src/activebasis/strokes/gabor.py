@@ -61,7 +61,9 @@ def stroke_layer(settings: StrokeSettings) -> Layer:
         bank = gabor_bank(settings.scales[band], settings.frequency, settings.orientations)
         overlaps = np.tile(correlations(bank, turn % settings.orientations), (sides, 1, 1))
         reach = bank.shape[1] - 1
-        return np.argwhere(overlaps >= settings.overlap) + np.array([band * turns, -reach, -reach])
+        places: Array = np.argwhere(overlaps >= settings.overlap)
+        places += (band * turns, -reach, -reach)
+        return places
 
     moves = np.array([moves_of(channel) for channel in range(turns * len(settings.scales))])
     return Layer(turns, 180.0 * sides, moves, inhibited)

@@ -28,7 +28,7 @@ def sketch_strokes(
     """
     table = weight_table(settings.strokes.background, settings.strokes.saturation)
     picks = shared_sketch(crops, stroke_layer(settings.strokes), allowed)
-    strokes = []
+    strokes: list[tuple[int, float, float, float, float]] = []
     for channel, dy, dx, code in islice(picks, settings.sketch.strokes):
         mean = code * settings.strokes.saturation / TOP
         weight, log_z = table.fit(mean, settings.sketch.max_weight)
