@@ -82,4 +82,4 @@ class StoredHierarchy:
             for one in self.objects
         )
         layers = ((parts[0],), *map(named, self.layers))
-        return Hierarchy(templates=templates, settings=self.settings, layers=layers)
+        return Hierarchy.of(templates, layers, self.settings)

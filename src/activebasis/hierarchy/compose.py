@@ -66,13 +66,16 @@ def shared_links(
     turns, radius = parts[0].turns, len(window) // 2
     free = _inner(share_on(blocked, parts), radius) <= tolerance(parts[0], settings)
     allowed = (free * window.astype(np.float32)).reshape(len(parts), turns, *window.shape)
-    fitting = np.flatnonzero(allowed.any((1, 2, 3)))
-    if not len(fitting):
+    fitting = np.flatnonzero(allowed.any((1, 2, 3))).tolist()
+    if not fitting:
         return
     # Only the parts that fit are cropped, and only as far out as they do.
     farthest = int(np.abs(np.argwhere(allowed.any((0, 1))) - radius).max())
     parts, radius = [parts[i] for i in fitting], min(farthest + parts[0].shift, radius)
-    crops, allowed = crops_of(patches, parts, radius), np.vstack(_inner(allowed[fitting], radius))
+    crops, allowed = (
+        crops_of(patches, parts, radius),
+        np.concatenate(_inner(allowed[fitting], radius)),
+    )
     for channel, dy, dx, code in shared_sketch(crops, layer_of(parts, settings), allowed, CENTRING):
         link = weighed(parts[channel // turns], channel % turns, dy, dx, code / TOP, settings)
         if gain(link, code / TOP, settings) <= 0:
@@ -151,4 +154,4 @@ def _rival_moves(turns: int) -> Array:
     turn, (change, step) = np.arange(turns)[:, None], np.array(list(product(RIVALS, RIVALS))).T
     angle = 2 * np.pi * turn / turns
     moves = np.broadcast_arrays((turn + change) % turns, step * np.cos(angle), step * np.sin(angle))
-    return np.rint(np.stack(moves, -1)).astype(np.int64)
+    return np.asarray(np.rint(np.stack(moves, -1)), np.int64)

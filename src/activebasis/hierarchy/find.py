@@ -66,6 +66,8 @@ def _scanners(hierarchy: Hierarchy) -> dict[float, list[Scanner]]:
     for index, template in enumerate(hierarchy.templates):
         poses = poses_of(template.root.turns, hierarchy.settings.search.angles, template.scales)
         rungs = RUNG ** np.rint(np.log(poses.scale) / np.log(RUNG))
+        # Enlarging an image far adds work and no detail.
+        rungs = np.maximum(rungs, min(template.zoom, 1) / RUNG**2)
         poses = replace(poses, template=poses.template + index, scale=poses.scale / rungs)
         for rung in np.unique(rungs).tolist():
             scanner = Scanner(template.root, poses[rungs == rung])

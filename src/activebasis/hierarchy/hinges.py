@@ -25,6 +25,7 @@ from activebasis.maps.layer import pose_matrices
 from activebasis.maps.scan import scan
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
+from activebasis.templates.sketch import MAX_ELEMENTS
 
 PROBED = 10
 """Instances on which hinges are first sought."""
@@ -68,6 +69,8 @@ def with_limbs(body: Part, learner: ObjectLearner) -> Part:
         if found is None:
             break
         limb, poses = found
+        if len(Part.of([*core.links, *limbs]).strokes) + len(limb.strokes) > MAX_ELEMENTS:
+            break
         rests = [_without(view, limb, at, settings) for view, at in _one_each(rests, poses)]
         limbs.append(_hung(limb, poses[poses.score >= PEERS * least], radius, settings))
     return Part.of([*core.links, *limbs]) if limbs else body

@@ -12,7 +12,7 @@ from activebasis.errors import require
 from activebasis.hierarchy.bottom_up import Layers, learn_layers
 from activebasis.hierarchy.compose import merit_of, strengths_of
 from activebasis.hierarchy.hinges import with_limbs
-from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, check_settings
+from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, check_settings, colour_of
 from activebasis.hierarchy.overlap import stroke_reach
 from activebasis.hierarchy.part import Part
 from activebasis.hierarchy.supervised import learn_from_examples
@@ -24,7 +24,6 @@ from activebasis.learning.greedy import grow
 from activebasis.search.find import scales_between
 from activebasis.settings import Settings
 from activebasis.strokes.scene import Scene
-from activebasis.templates.template import GRAY
 
 MOST_PAGES = 30
 """As many as a part takes crops from."""
@@ -69,7 +68,7 @@ def learn_hierarchy(
         template(root, threshold=threshold, kind=f"shape-{number}")
         for number, (root, threshold) in enumerate(objects)
     ]
-    return Hierarchy(templates=tuple(composites), settings=settings, layers=layers)
+    return Hierarchy.of(composites, layers, settings)
 
 
 def learn_objects(
@@ -121,5 +120,5 @@ def view_of(page: Page, size: float | None, settings: Settings) -> tuple[View, f
     pixels = page.read()
     zoom = settings.hierarchy.diagonal / (2 * size if size else float(np.hypot(*pixels.shape[:2])))
     require(zoom <= MOST_ZOOM, f"{page}: the image, or its objects, are too small to have parts")
-    level = Scene.of(pixels, settings.strokes, GRAY).level(zoom)
+    level = Scene.of(pixels, settings.strokes, colour_of(settings)).level(zoom)
     return View.of(level, settings.hierarchy.cell), zoom

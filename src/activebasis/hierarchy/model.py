@@ -1,5 +1,6 @@
 """A hierarchy as a dictionary: whatever draws, counts or exports flat templates takes it too."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,8 +10,10 @@ from activebasis.errors import require, require_within
 from activebasis.hierarchy.bottom_up import Layers
 from activebasis.hierarchy.overlap import stroke_reach
 from activebasis.hierarchy.part import Part
+from activebasis.learning.colour import FIXED
 from activebasis.settings import Settings
 from activebasis.strokes.gabor import stroke_layer
+from activebasis.strokes.scene import Colour
 from activebasis.templates.template import Dictionary, Template
 
 MOST_ZOOM = 8
@@ -51,6 +54,12 @@ class Hierarchy(Dictionary):
     templates: tuple[Composite, ...]
     layers: Layers
 
+    @classmethod
+    def of(cls, templates: Iterable[Composite], layers: Layers, settings: Settings) -> "Hierarchy":
+        """Return a hierarchy that looks at the channel which its settings name."""
+        colour = colour_of(settings)
+        return cls(templates=tuple(templates), settings=settings, colour=colour, layers=layers)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         check_settings(self.settings)
@@ -61,6 +70,11 @@ class Hierarchy(Dictionary):
         parts = [part for layer in self.layers for part in layer]
         parts += [part for template in self.templates for part in template.root.descendants()]
         return {part: number for number, part in enumerate(dict.fromkeys(parts))}
+
+
+def colour_of(settings: Settings) -> Colour:
+    """Return the mix of colours that strokes are drawn from: gray, unless one is named."""
+    return FIXED.get(settings.channel, FIXED["gray"])
 
 
 def check_settings(settings: Settings) -> None:

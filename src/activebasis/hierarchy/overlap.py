@@ -39,7 +39,8 @@ def share_on(marked: Array, parts: Sequence[Part]) -> Array:
     reach = math.ceil(max(part.reach for part in parts)) + 1
     marks = lay_out(marked * np.uint8(TOP), reach)
     shares = [scan_each(marks, at, np.ones(at.shape[:2])) for at in map(_rotated_strokes, parts)]
-    return np.concatenate(shares) * np.float32(1 / TOP)
+    share: Array = np.concatenate(shares) * np.float32(1 / TOP)
+    return share
 
 
 def tolerance(part: Part, settings: Settings) -> float:
@@ -70,7 +71,7 @@ def _overlapping(own: Part, turn: int, other: Part, settings: Settings) -> Array
     shape, centre = (own.turns, 2 * radius + 1, 2 * radius + 1), np.array([0, radius, radius])
     covered = footprint(_rotated_strokes(own)[turn] + centre, shape, settings, slack)
     places = np.argwhere(share_on(covered, [other]) > tolerance(other, settings))
-    return (places - centre).astype(np.int16)
+    return np.asarray(places - centre, np.int16)
 
 
 @lru_cache(maxsize=256)

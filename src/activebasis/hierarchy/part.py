@@ -57,8 +57,8 @@ class Part:
         require(low <= 0 <= high < low + self.turns, "a part's swing is not a range of turns")
         require(self.sketch.weight.min() > 0, "a part has a weight that is not positive")
         if self.children:
-            known = self.sketch.channel.max() < len(self.children) * self.turns
-            require(known, "a part has a child that does not exist")
+            used = set((self.sketch.channel // self.turns).tolist())
+            require(used == set(range(len(self.children))), "a part's children are not its own")
             require_within("a part's layer", self.layer, 1, MAX_LAYER)
             require_within("a part's reach", max(self.sketch.reach, self.reach), 0, MAX_REACH)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
-from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, check_settings
+from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, check_settings, colour_of
 from activebasis.hierarchy.movable import movable_parts
 from activebasis.hierarchy.part import stroke
 from activebasis.hierarchy.top_down import PEERS
@@ -19,7 +19,6 @@ from activebasis.search.find import scales_between
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 from activebasis.strokes.scene import Scene
-from activebasis.templates.template import GRAY
 
 LONGEST = 0.65
 """An example's longest side, as a share of the diagonal: a box is looser than a `size`."""
@@ -38,7 +37,7 @@ def learn_from_examples(examples: Sequence[Example], settings: Settings) -> Hier
     templates = tuple(_template(kind, own, settings) for kind, own in kinds.items())
     parts = tuple(part for template in templates for part in template.root.children)
     layers = ((stroke(2 * settings.strokes.orientations),), parts)
-    return Hierarchy(templates=templates, settings=settings, layers=layers)
+    return Hierarchy.of(templates, layers, settings)
 
 
 def _template(kind: str, examples: Sequence[Example], settings: Settings) -> Composite:
@@ -67,7 +66,9 @@ def _cut(example: Example, settings: Settings) -> tuple[View, Array, float]:
     require(zoom <= MOST_ZOOM, f"{page}: the example is too small to have parts")
     left, top = np.maximum(centre - sides.max(), 0).astype(int)
     right, bottom = (centre + sides.max() + 1).astype(int)
-    level = Scene.of(pixels[top:bottom, left:right], settings.strokes, GRAY).level(zoom)
+    level = Scene.of(pixels[top:bottom, left:right], settings.strokes, colour_of(settings)).level(
+        zoom
+    )
     x, y = level.place(centre[:1] - left, centre[1:] - top).T / hierarchy.cell
     radius = math.ceil(LONGEST * hierarchy.diagonal / hierarchy.cell / 2) + ROOM
     leaf = stroke(2 * settings.strokes.orientations)

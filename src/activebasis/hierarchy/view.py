@@ -120,8 +120,8 @@ def pool_part(maps: Array, part: Part) -> Array:
         maps = flat.reshape(spaced.shape)[..., :columns]
     if any(part.swing):
         moves = moves_of(part.turns, 0, part.swing)
-        flat = np.ascontiguousarray(maps).reshape(-1, part.turns, 1, rows * columns)
-        maps = np.reshape([pool(one, moves) for one in flat], maps.shape)
+        each = np.ascontiguousarray(maps).reshape(-1, part.turns, 1, rows * columns)
+        maps = np.reshape([pool(one, moves) for one in each], maps.shape)
     return maps
 
 
