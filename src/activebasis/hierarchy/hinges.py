@@ -89,6 +89,7 @@ def _best_limb(
     rests: Sequence[View], near: Array, least: float, layers: Layers, settings: Settings
 ) -> Trial | None:
     """Return the likeliest limb, if most views show it with the least strength."""
+    merits: dict[Part, float] = {}
 
     def improve(_: Sequence[Trial], trial: Trial) -> tuple[Trial, float] | None:
         poses = trial[1]
@@ -98,7 +99,11 @@ def _best_limb(
         limb, poses = _rehinged(limb, _turned_to_fit(limb, poses, rests))
         if np.hypot(limb.strokes.dy, limb.strokes.dx).min() > ATTACHED:
             return None
-        return (limb, poses), merit_of(limb, _one_each(rests, poses), settings)
+        # A limb that takes in what only some views have must not oust one that all show.
+        shown = float(np.mean(poses.score >= least))
+        merits[limb] = shown * merit_of(limb, _one_each(rests, poses), settings)
+        before = merits.get(trial[0], -np.inf)
+        return ((limb, poses), merits[limb]) if merits[limb] > before else (trial, before)
 
     def seeds(_: Sequence[Trial]) -> list[Trial]:
         probes = _probes(rests[:PROBED], near, layers[min(2, len(layers) - 1)], settings)
