@@ -37,9 +37,7 @@ def write_report(path, images, objects, size):
     box = (truth.x[0] + 0.5 - size / 2, truth.y[0] + 0.5 - size / 2, size, size)
     found = ab.learn([], examples=[ab.Example(pixels, box)]).find(pixels)
     accepted = np.ones(len(found), bool)
-    entry = page_entry(
-        "", 0, pixels, found.dictionary, found.found, accepted, found.outlines, images
-    )
+    entry = page_entry("", 0, pixels, found.found, accepted, found.outlines, images)
     entries = (msgspec.structs.replace(entry, name=f"{n}.png") for n in range(images))
     with path.open("w", encoding="utf-8") as file:
         file.writelines(render_report(found.dictionary, entries, []))

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -56,7 +57,7 @@ def pytest_runtest_setup(item):
         pytest.skip(ABSENT)
 
 
-@pytest.fixture(params=["noise", "gradient", "steps", "flat"])
+@pytest.fixture(params=["noise", "gradient", "steps", "flat", "jpeg"])
 def nothing(request):
     """An image with no object in it."""
     ramp = np.add.outer(np.arange(200.0), 2 * np.arange(260))
@@ -66,5 +67,11 @@ def nothing(request):
         "gradient": ramp,
         "steps": (ramp / 8).astype(np.uint8),
         "flat": ramp * 0,
+        "jpeg": cv2.imdecode(
+            cv2.imencode(
+                ".jpg", (90 + noise / 10).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 75]
+            )[1],
+            0,
+        ),
     }
     return images[request.param]

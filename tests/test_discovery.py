@@ -17,7 +17,7 @@ def counts(model, image):
 
 def test_kinds_and_sizes_are_chosen_with_no_hints():
     image, truth = simulate.scene(
-        {"fish": 7, "leaf": 5}, size={"fish": 36, "leaf": 80}, clutter=10, seed=2
+        {"fish": 7, "bracket": 5}, size={"fish": 36, "bracket": 80}, clutter=10, seed=2
     )
     model = ab.learn(image)
     found = model.find(image)

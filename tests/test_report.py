@@ -23,7 +23,7 @@ ACCEPTED = FOUND.matches.score >= 0.5
 
 def entry(name="scene.png", page=0, pages_in_run=1, image=IMAGE):
     outlines = trace_outlines(image, FOUND[np.flatnonzero(ACCEPTED)], DICTIONARY.colour)
-    return page_entry(name, page, image, DICTIONARY, FOUND, ACCEPTED, outlines, pages_in_run)
+    return page_entry(name, page, image, FOUND, ACCEPTED, outlines, pages_in_run)
 
 
 @pytest.fixture(scope="module")
@@ -166,7 +166,7 @@ def test_names_stay_text(show):
 def test_an_empty_dictionary_says_what_to_try(show):
     empty = dataclasses.replace(DICTIONARY, templates=())
     none = np.zeros(0, int)
-    page = show([page_entry("a.png", 0, IMAGE, empty, FOUND[none], none > 0, [], 1)], empty)
+    page = show([page_entry("a.png", 0, IMAGE, FOUND[none], none > 0, [], 1)], empty)
     expect(page.locator("#summary")).to_have_text("0 objects in 1 image")
     expect(page.locator("#nothing")).to_contain_text("--size")
     wait_for_ink(page, 0, present=False)

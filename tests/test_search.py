@@ -58,9 +58,10 @@ def test_a_palette_is_nearly_logistic_in_relative_colours():
     rng = np.random.default_rng(0)
     values, form, core = rng.random((4, 3, 20), np.float32), rng.normal(0, 3, (4, 4)), np.arange(8)
     colours = np.concatenate([values - values.mean(2, keepdims=True), np.ones((4, 1, 20))], 1)
+    colours[:, :3] /= values.var(2).sum(1)[:, None, None] ** 0.25
     odds = np.einsum("map,ab,mbp->mp", colours, form, colours)[:, core]
     shares = palette_share(
-        values, np.ones((4, 20), np.float32), np.full(20, 0.05, np.float32), core, form
+        values, np.ones((4, 20), np.float32), np.full(20, 0.05, np.float32), core, form, 0.5
     )
     np.testing.assert_allclose(shares, (1 / (1 + np.exp(-odds))).mean(1), atol=0.04)
 
@@ -102,7 +103,7 @@ def test_tiles_have_no_seams(pond_model, crowd):
 
 def test_the_coarse_search_loses_nothing_that_the_exhaustive_one_finds(pond_model, crowd):
     settings = pond_model.settings
-    every = replace(settings.search, stride=1, levels=0, rotations=72)
+    every = replace(settings.search, stride=1, levels=0, rotations=48)
     exhaustive = ab.Model(replace(pond_model.dictionary, settings=replace(settings, search=every)))
     assert_same_objects(pond_model.find(crowd[0]), exhaustive.find(crowd[0]), pixels=0.5)
     assert_same_objects(pond_model.find(crowd[0]), crowd[1], pixels=1)

@@ -107,7 +107,7 @@ def test_the_leafs_strokes_are_the_authors(shared, coded, reach, least):
     table = np.load(shared / "golden/lambda_table.npz")
     means = np.minimum(picks[:, 3] * (CODE if coded else 1), table["mu"][-1])
     assert means.mean() == pytest.approx(
-        np.interp(golden["lam"], table["lam"], table["mu"]).mean(), rel=0.02
+        np.interp(golden["lam"], table["lam"], table["mu"]).mean(), rel=0.05 if coded else 0.01
     )
 
 

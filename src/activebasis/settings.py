@@ -26,7 +26,7 @@ class StrokeSettings:
     """Least normaliser, as a share of the image's largest."""
     contrast_floor: float = 0.05
     """Least normaliser, as the height of an edge in units of the image's range."""
-    noise_floor: float = 2.0
+    noise_floor: float = 3.0
     """Least normaliser, in units of the energy of the image's noise."""
     shift: int = 1
     """Working pixels that a stroke may move along its normal."""

@@ -126,9 +126,7 @@ def record_of(
         files[f"overlay/{stem}.png"] = png_bytes(found.draw())
     shown = _joined(found.found, rejected.found) if rejected else found.found
     accepted = np.arange(len(shown)) < len(found)
-    entry = page_entry(
-        name, index, pixels, found.dictionary, shown, accepted, found.outlines, pages_in_run
-    )
+    entry = page_entry(name, index, pixels, shown, accepted, found.outlines, pages_in_run)
     rows = csv_text(zip(*(column.tolist() for column in table.values()), strict=True))
     annotations = exports.coco_annotations(objects) if "coco" in formats else []
     return Record(name, index, found.shape, rows, found.counts, entry, annotations, files)

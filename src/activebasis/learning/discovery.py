@@ -6,7 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from activebasis.learning.acceptance import finish
 from activebasis.learning.album import Album
+from activebasis.learning.draft import Draft, survey
 from activebasis.learning.fitting import (
     blank_template,
     fit_template,
@@ -17,7 +19,7 @@ from activebasis.learning.greedy import grow
 from activebasis.learning.kinds import kinds_of
 from activebasis.learning.noise import beats_noise, noise_like
 from activebasis.learning.patches import best_of_each
-from activebasis.learning.refine import FIRST_CROPS, Draft, finish, relearn, surest, survey
+from activebasis.learning.refine import FIRST_CROPS, relearn, surest
 from activebasis.learning.rivalry import convincing, explained, merit, won
 from activebasis.learning.seeds import Seeds, find_seeds
 from activebasis.parallel import each_thread

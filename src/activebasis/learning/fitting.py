@@ -11,7 +11,7 @@ from activebasis.arrays import Array
 from activebasis.learning.album import Album
 from activebasis.learning.patches import crop_matches
 from activebasis.search.correlation import Comparison, compare, look
-from activebasis.search.likeness import palette_share
+from activebasis.search.likeness import EVENING, palette_share
 from activebasis.search.matches import Matches
 from activebasis.templates.appearance import Appearance, Patch, grid_points
 from activebasis.templates.contrast import fit_palette, standardised
@@ -114,7 +114,8 @@ def with_palette(
 
     def colours(matches: Placed, points: Array) -> Array:
         values, _ = looks_of(album, matches, patch.points, patch.spacing)
-        relative: Array = (values - (values @ patch.shares)[..., None])[..., points]
+        unit, _, contrasts = standardised(values, patch.shares)
+        relative: Array = unit[..., points] * contrasts[:, None, None] ** (1 - EVENING)
         return relative.transpose(0, 2, 1).reshape(-1, album.channels)
 
     others = [
@@ -123,7 +124,9 @@ def with_palette(
     ]
     palette = fit_palette(colours(placed, core), np.concatenate(others))
     own = looks_of(album, placed, patch.points, patch.spacing)
-    share = max(float(palette_share(*own, patch.shares, np.flatnonzero(core), palette).mean()), 0.1)
+    share = max(
+        float(palette_share(*own, patch.shares, np.flatnonzero(core), palette, EVENING).mean()), 0.1
+    )
     return replace(template, appearance=replace(appearance, palette=palette, palette_share=share))
 
 

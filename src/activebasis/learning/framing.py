@@ -6,9 +6,9 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.learning.album import Album
+from activebasis.learning.draft import Draft
 from activebasis.learning.fitting import Placed, blank_template, looks_of
 from activebasis.learning.level_lines import level_lines
-from activebasis.learning.refine import Draft
 from activebasis.search.matches import Matches
 from activebasis.search.spacing import pick_apart
 from activebasis.templates.appearance import grid_points

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from activebasis.learning.refine import Draft
+from activebasis.learning.draft import Draft
 from activebasis.learning.rivalry import explained, merit
 
 VARIANT = 0.7

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from activebasis.errors import InputError
 from activebasis.images import Page
 from activebasis.learning.album import Album
 from activebasis.learning.colour import choose_colour
@@ -41,6 +42,7 @@ def learn_dictionary(
     settings, rng = replace(settings, search=search), np.random.default_rng(seed)
     if examples:
         return learn_from_examples(evenly(pages), examples, settings, rng)
+    _require_room(pages, (size or settings.learning.window or 0) * min(settings.search.scales))
     if settings.learning.start == "patches":
         album = Album(pages, settings, choose_colour(settings, []))
         return learn_by_em(album, templates, size, rng)
@@ -49,6 +51,14 @@ def learn_dictionary(
         if found := discover(album, size and size / factor, templates, rng):
             return Dictionary(tuple(enlarged(t, factor) for t in found), settings, album.colour)
     return Dictionary((), settings)
+
+
+def _require_room(pages: Sequence[Page], size: float) -> None:
+    if not any(max(page.read().shape[:2]) >= size for page in pages):
+        rows, columns = pages[0].read().shape[:2]
+        raise InputError(
+            f"{pages[0]}: at {columns}x{rows} pixels, the image is smaller than the template"
+        )
 
 
 def evenly(pages: Sequence[Page]) -> Sequence[Page]:

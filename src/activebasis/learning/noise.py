@@ -9,8 +9,8 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.images import Page
 from activebasis.learning.album import Album
+from activebasis.learning.draft import Draft, survey
 from activebasis.learning.fitting import Placed
-from activebasis.learning.refine import Draft, survey
 from activebasis.learning.rivalry import CHANCE
 from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene

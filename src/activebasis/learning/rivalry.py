@@ -6,9 +6,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from activebasis.arrays import Array
+from activebasis.learning.draft import Draft
 from activebasis.learning.fitting import Placed
 from activebasis.learning.patches import by_page
-from activebasis.learning.refine import Draft
 from activebasis.search.matches import Matches
 
 CHANCE = 0.35
@@ -97,9 +97,9 @@ def _score_on(places: Matches, girth: float, matches: Matches, other_girth: floa
         matches.scale[near] * other_girth,
         matches.score[near],
     )
-    # A part of an object that is surely counted already, or a group of them, is nothing new.
-    taken = (np.abs(np.log(own / other)) > np.log(OTHER_SIZE)) & (score > 1.4 * CHANCE)
+    # A part of an object that is surely counted already is nothing new.
+    taken = (other > OTHER_SIZE * own) & (score > 1.4 * CHANCE)
     overlapping = gaps < 0.55 * np.maximum(own, other)
     best = (overlapping * np.where(taken, 1.0, score)).max(1)
     # Nor is the gap between three of them.
-    return np.where((gaps < 0.55 * (own + other)).all(1), 1.0, best)
+    return np.where(((gaps < 0.55 * (own + other)) & (own < OTHER_SIZE * other)).all(1), 1.0, best)

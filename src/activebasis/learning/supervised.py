@@ -8,8 +8,10 @@ import numpy as np
 
 from activebasis.errors import require
 from activebasis.images import Page
+from activebasis.learning.acceptance import finish
 from activebasis.learning.album import Album
 from activebasis.learning.colour import choose_colour
+from activebasis.learning.draft import Draft, survey
 from activebasis.learning.examples import Example, Shown, place_examples
 from activebasis.learning.extent import object_extent
 from activebasis.learning.fitting import (
@@ -21,7 +23,7 @@ from activebasis.learning.fitting import (
     with_palette,
 )
 from activebasis.learning.negatives import with_rivals
-from activebasis.learning.refine import Draft, finish, refine, survey
+from activebasis.learning.refine import refine
 from activebasis.learning.varied import class_template, loosened
 from activebasis.progress import steps
 from activebasis.search.matches import Matches
@@ -63,19 +65,15 @@ def learn_from_examples(
     templates = []
     for (kind, group), draft in steps("Learning", list(zip(groups, drafts, strict=True))):
         negatives = [s for s in shown if s.example.negative and s.example.kind in (None, kind)]
-        if appearance_of(draft.template).trust < ALIGNING_TRUST:
-            template = with_rivals(
-                album, class_template(album, draft.template, draft.anchors), negatives
-            )
+        wary, template = partial(with_rivals, album, negatives=negatives), draft.template
+        if appearance_of(template).trust < ALIGNING_TRUST:
+            template = wary(class_template(album, template, draft.anchors))
         else:
-            template = draft.template
             if all(one.has_ground for one in group):
                 template = with_palette(album, template, draft.anchors, rng)
-            found = survey(album, with_rivals(album, template, negatives))
-            draft = refine(album, replace(draft, template=template, found=found))
-            template = finish(
-                album, replace(draft, template=with_rivals(album, draft.template, negatives))
-            )
+            template = wary(template)
+            first = replace(draft, template=template, found=survey(album, template), wary=wary)
+            template = finish(album, refine(album, first))
         templates.append(replace(template, kind=kind))
     return Dictionary(tuple(templates), album.settings, album.colour)
 

@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 
 from activebasis.learning.album import Album
+from activebasis.learning.draft import Draft, survey
 from activebasis.learning.fitting import Placed, alone, fit_template
-from activebasis.learning.refine import Draft, survey
 from activebasis.search.deformation import best_pixel
 from activebasis.search.matches import Matches
 from activebasis.search.verify import scored

@@ -11,7 +11,6 @@ from activebasis.pictures.encode import jpeg_bytes
 from activebasis.pictures.pen import bar_ends
 from activebasis.pictures.tones import to_rgb, tone_range
 from activebasis.search.found import Found
-from activebasis.templates.template import Dictionary
 
 RUN_PIXELS = 100_000_000
 """Pixels of all the thumbnails of a run: 10 to 25 MB as JPEG."""
@@ -69,7 +68,6 @@ def page_entry(
     name: str,
     page: int,
     pixels: Array,
-    dictionary: Dictionary,
     found: Found,
     accepted: Array,
     outlines: Sequence[Array] | None,

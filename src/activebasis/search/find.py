@@ -14,6 +14,7 @@ from activebasis.search.found import Found, measure
 from activebasis.search.tiles import propose_by_tile
 from activebasis.templates.template import Dictionary, Template
 
+LEAST_SIDE = 4
 SCALES_PER_OCTAVE = 4
 """Between neighbouring scales, a stroke 20 pixels out moves as far as it still responds."""
 
@@ -37,7 +38,8 @@ def find(
     """Return the objects in an image whose centres lie in a region, best first."""
     rows, columns = shape = pixels.shape[:2]
     require(
-        not dictionary.templates or any(_fits(t, shape) for t in dictionary.templates),
+        min(shape) >= LEAST_SIDE
+        and (not dictionary.templates or any(_fits(t, shape) for t in dictionary.templates)),
         f"{name}: at {columns}x{rows} pixels, the image is smaller than the template",
     )
     found = search(dictionary, pixels, score_floors(dictionary, min_score))

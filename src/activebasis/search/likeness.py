@@ -13,6 +13,8 @@ from activebasis.templates.appearance import Appearance, Patch
 
 CORRELATION_POWER, PALETTE_POWER = 0.9, 0.4
 """Correlation holds from one image to the next; the palette was fitted to one ground."""
+EVENING = 0.5
+"""Colours are divided by this power of a match's contrast, which varies with the light."""
 LEAST_PALETTE = 0.1
 """The share of the object's colours below which nothing more is lost."""
 FAINT_COST, STRONG_COST = 0.1, 0.05
@@ -30,7 +32,7 @@ def likeness(scene: Scene, matches: Matches, appearance: Appearance) -> Array:
     # What was fitted to colours says nothing about a gray image.
     if appearance.palette is not None and values.shape[1] == len(patch.values):
         share = palette_share(
-            values, inside, patch.shares, np.flatnonzero(core), appearance.palette
+            values, inside, patch.shares, np.flatnonzero(core), appearance.palette, EVENING
         )
         score *= np.clip(share / appearance.palette_share, LEAST_PALETTE, 1) ** PALETTE_POWER
     for rival in appearance.rivals:
@@ -56,22 +58,26 @@ def _resemblance(values: Array, inside: Array, patch: Patch, core: Array, invert
 
 @kernel
 def palette_share(
-    values: Array, inside: Array, shares: Array, core: Array, palette: Array
+    values: Array, inside: Array, shares: Array, core: Array, palette: Array, evening: float
 ) -> Array:
     """Return the share of each match's core that has the object's colours.
 
-    Colours are taken from the match's own mean, so that the ground may change.
+    Colours are taken from the match's own mean and evened, so that ground and light may change.
     """
     count, channels, points = values.shape
     result, colours = np.empty(count), np.ones((channels + 1, len(core)), np.float32)
     odds = np.empty(len(core), np.float32)
     for m in range(count):
+        power = np.float32(1e-9)
         for c in range(channels):
             mean = np.float32(0)
             for i in range(points):
                 mean += shares[i] * values[m, c, i]
+            for i in range(points):
+                power += shares[i] * (values[m, c, i] - mean) ** 2
             for i in range(len(core)):
                 colours[c, i] = values[m, c, core[i]] - mean
+        colours[:channels] *= np.float32(power ** (-evening / 2))
         odds[:] = 0
         for a in range(channels + 1):
             for b in range(channels + 1):

@@ -7,6 +7,8 @@ import numpy as np
 from activebasis.arrays import Array
 
 SAMPLES = 15_000
+BYTE_NOISE = 2.0
+"""Gray levels of ripple that JPEG leaves in an empty frame, where the finest band shows none."""
 OUTLIERS = 0.05
 """Percent of the pixels, at either end, that may be hot or dead without setting the range."""
 
@@ -67,4 +69,6 @@ def measure_tones(pixels: Array, colour: tuple[float, float, float]) -> Tones:
         detail = (a - b - c + d) / 2 @ colour if a.ndim == 3 else (a - b - c + d) / 2
     detail = np.abs(detail[np.isfinite(detail)])
     noise = float(np.median(detail)) / 0.6745 / span if detail.size else 0.0
+    if pixels.dtype == np.uint8 and not np.isin(values, (low, high)).all():  # Not a mask.
+        noise = max(noise, BYTE_NOISE / span)
     return Tones(low if np.isfinite(low) else middle, span, middle, noise)

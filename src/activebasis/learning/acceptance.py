@@ -1,0 +1,95 @@
+"""Settling what a learned template accepts: its threshold, its scales and its symmetry."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from activebasis.arrays import Array
+from activebasis.learning.album import Album
+from activebasis.learning.draft import Draft, survey
+from activebasis.learning.fitting import (
+    Placed,
+    appearance_of,
+    compared,
+    mean_patch,
+)
+from activebasis.learning.symmetry import symmetry_of
+from activebasis.search.matches import Matches
+from activebasis.templates.template import Template
+
+ACCEPTED, RIGID_ACCEPTED, FOLLOWING = 0.41, 0.57, 0.6
+"""The threshold if the best matches score 1, for things that vary and for copies; and the power
+of their score that it follows. It lies between them and clutter, whose scores do not follow."""
+RIGID = (0.96, 0.99)
+"""Over this range of their detail's correlation, objects go from varying to being copies."""
+DETAIL = 56
+"""Most pixels across the object in the picture that fixes a rigid part's pose."""
+GAP = 0.18
+"""Scores of one rigid shape differ by less than this share."""
+
+
+def best_score(found: Placed, count: int = 8) -> float:
+    """Return the mean of the best few scores, leaving out any under half of the very best."""
+    scores = np.sort(Matches.join(found).score)[-count:]
+    return float(scores[scores >= scores[-1] / 2].mean()) if len(scores) else 1.0
+
+
+def finish(album: Album, draft: Draft) -> Template:
+    """Return a draft's template with its symmetry, its threshold and the scales that it needs."""
+    template, care, appearance = draft.template, draft.care, appearance_of(draft.template)
+    scatter = 1 - compared(album, appearance.patch, draft.learned).correlation.mean()
+    symmetry = symmetry_of(
+        mean_patch(album, template, draft.learned, min(24, template.girth), care), scatter
+    )
+    detail = mean_patch(album, template, draft.anchors, min(DETAIL, template.girth), care)
+    detail = replace(detail, values=detail.values[:1])
+    template = replace(template, symmetry=symmetry, appearance=replace(appearance, detail=detail))
+    found = survey(album, template, whole=True)
+    every = Matches.join(found)
+    if not len(every):
+        return replace(template, threshold=ACCEPTED)
+    best, seen = best_score(found), compared(album, detail, found)
+    alike = np.median(seen.correlation[every.score >= RIGID_ACCEPTED * best])
+    threshold = best**FOLLOWING * np.interp(alike, RIGID, (ACCEPTED, RIGID_ACCEPTED))
+    leading = every.score >= _end_of_lead(every.score)
+    # A lone example is always a copy of itself, which means little once others were learned from.
+    copies = np.median(seen.correlation[leading]) > RIGID[0]
+    if copies and (leading.sum() > 1 or draft.learned is draft.anchors):
+        threshold = max(
+            threshold, _above_other_shape(template, found, ~leading & (seen.visible > 0.9))
+        )
+    scales = needed_scales(template.scales, every.scale[every.score >= threshold])
+    return replace(template, threshold=round(float(threshold), 3), scales=scales)
+
+
+def _above_other_shape(template: Template, found: Placed, trailing: Array) -> float:
+    """Return a score above those of another rigid shape, if the trailing matches are one; or 0.
+
+    They are if three stand free and score alike. Hidden copies would touch, and score unevenly.
+    """
+    scores = Matches.join(found).score
+    free = []
+    for own in found:
+        places = np.c_[own.x, own.y]
+        peers = KDTree(places[own.score >= 0.9 * scores[trailing].max(initial=0)])
+        free.append(peers.query(places, 2)[0][:, 1] > template.girth * own.scale)
+    best = np.sort(scores[trailing & np.concatenate(free)])[-3:]
+    level = len(best) == 3 and np.ptp(best) < GAP * scores.max() / 4
+    return best[-1] + GAP * scores.max() / 3 if level else 0.0
+
+
+def _end_of_lead(scores: Array) -> float:
+    """Return the least score above the first wide gap."""
+    falling = np.r_[np.sort(scores)[::-1], -1]
+    return float(falling[np.argmax(-np.diff(falling) > GAP * falling[0])])
+
+
+def needed_scales(scales: tuple[float, ...], seen: Array) -> tuple[float, ...]:
+    """Return the scales that cover those seen, with a margin that is wider the fewer they are."""
+    if not len(seen):
+        return scales
+    margin = math.exp(0.15 + 0.6 / math.sqrt(len(seen)))
+    low, high = np.percentile(seen, [3, 97]) * (1 / margin, margin)
+    return tuple(scale for scale in scales if low <= scale <= high) or scales
