@@ -124,7 +124,7 @@ def table(ledger, kind):
 def mean_of_tasks(tasks):
     """Return the interval over the runs that every task has."""
     whole = set.intersection(*map(set, tasks))
-    return f"{interval(np.mean([t[run] for t in tasks]) for run in whole)} ({len(whole)} runs)"
+    return f"{interval(np.mean([t[run] for t in tasks]) for run in whole)} (runs: {len(whole)})"
 
 
 def main():
