@@ -151,6 +151,15 @@ def test_a_dragged_box_is_a_flag_in_the_pixels_of_the_input(show, name):
     assert page.evaluate("navigator.clipboard.readText()") == flag
 
 
+def test_a_box_on_a_stack_names_its_page(show):
+    page = show([entry("stack.tif", page=2)])
+    wait_for_ink(page, 0, present=True)
+    page.check("#boxing")
+    drag(page, on_screen(page, 10, 20), on_screen(page, 40, 60))
+    flag = page.locator("#example-flag code").text_content()
+    assert shlex.split(flag) == ["--example", "stack.tif#2:10,20,30,40"]
+
+
 def test_names_stay_text(show):
     names = ["<b>leaf.png", "=leaf.png", "</script><b>a.png", "<!--<script>.png"]
     dictionary = planted.dictionary_of({"<b>fish": "fish", "{{ leaf }}": "leaf"})

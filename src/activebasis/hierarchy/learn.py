@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,7 +20,7 @@ from activebasis.hierarchy.view import View
 from activebasis.images import Page
 from activebasis.learning.examples import Example
 from activebasis.learning.greedy import grow
-from activebasis.search.find import scales_between
+from activebasis.search.find import scales_between, within
 from activebasis.settings import Settings
 from activebasis.strokes.scene import Scene
 
@@ -50,18 +49,16 @@ def learn_hierarchy(
     Without a size, each page is taken to show one object, and is resized to the same diagonal.
     With examples, the pages are not used.
     """
-    search = replace(
-        settings.search,
-        angles=angles or settings.search.angles,
-        scales=scales_between(*scales) if scales else settings.search.scales,
-    )
-    settings, rng = replace(settings, search=search), np.random.default_rng(seed)
+    settings, rng = within(settings, angles, scales), np.random.default_rng(seed)
     if examples:
         return learn_from_examples(examples, settings)
     views, zooms = sample_views(pages, size, settings, rng)
     layers = learn_layers(views, settings, rng)
     zoom = float(np.median(zooms))
-    spread = (min(search.scales) * zoom / zooms.max(), max(search.scales) * zoom / zooms.min())
+    spread = (
+        min(settings.search.scales) * zoom / zooms.max(),
+        max(settings.search.scales) * zoom / zooms.min(),
+    )
     template = partial(Composite.of, settings=settings, zoom=zoom, scales=scales_between(*spread))
     objects = learn_objects(views, layers, templates, settings)
     composites = [

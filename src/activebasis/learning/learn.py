@@ -1,7 +1,6 @@
 """The way in to every kind of learning."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from activebasis.learning.em import learn_by_em
 from activebasis.learning.examples import Example
 from activebasis.learning.reduction import enlarged, reductions
 from activebasis.learning.supervised import learn_from_examples
-from activebasis.search.find import scales_between
+from activebasis.search.find import within
 from activebasis.settings import Settings
 from activebasis.templates.template import Dictionary
 
@@ -34,12 +33,7 @@ def learn_dictionary(
     scales: tuple[float, float] | None = None,
 ) -> Dictionary:
     """Return the templates of what recurs in some pages; none, if nothing does."""
-    search = replace(
-        settings.search,
-        angles=angles or settings.search.angles,
-        scales=scales_between(*scales) if scales else settings.search.scales,
-    )
-    settings, rng = replace(settings, search=search), np.random.default_rng(seed)
+    settings, rng = within(settings, angles, scales), np.random.default_rng(seed)
     if examples:
         return learn_from_examples(evenly(pages), examples, settings, rng)
     _require_room(pages, (size or settings.learning.window or 0) * min(settings.search.scales))

@@ -12,6 +12,7 @@ from activebasis.errors import require, require_within
 from activebasis.search.encode import score_floors, settle
 from activebasis.search.found import Found, measure
 from activebasis.search.tiles import propose_by_tile
+from activebasis.settings import Settings
 from activebasis.templates.template import Dictionary, Template
 
 LEAST_SIDE = 4
@@ -72,6 +73,15 @@ def restricted(
     return replace(
         dictionary, templates=templates, settings=replace(dictionary.settings, search=search)
     )
+
+
+def within(
+    settings: Settings, angles: tuple[float, float] | None, scales: tuple[float, float] | None
+) -> Settings:
+    """Return settings that search these ranges; None keeps one as it is."""
+    search = settings.search
+    scanned = scales_between(*scales) if scales else search.scales
+    return replace(settings, search=replace(search, angles=angles or search.angles, scales=scanned))
 
 
 def scales_between(low: float, high: float) -> tuple[float, ...]:

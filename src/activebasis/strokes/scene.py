@@ -84,8 +84,10 @@ class Scene:
     @property
     def nbytes(self) -> int:
         """About how much memory the scene holds."""
-        maps = sum(level.stack.codes.nbytes for level in self._levels.values())
-        return self.pixels.nbytes + sum(o.nbytes for o in self._octaves.values()) + 5 * maps // 2
+        # Copies, because other threads may be adding to both.
+        levels, octaves = self._levels.copy().values(), self._octaves.copy().values()
+        maps = sum(level.stack.codes.nbytes for level in levels)
+        return self.pixels.nbytes + sum(o.nbytes for o in octaves) + 5 * maps // 2
 
     def octave(self, depth: int) -> Array:
         """Return (row, column, channel): gray or `OPPONENTS`, halved `depth` times."""
