@@ -83,8 +83,9 @@ function boxBetween(from, to) {
 
 function setBox(box) {
   view.box = box;
-  showFlag("example-flag", box && `--example ${shellWord(`${state.page.name}:${box.join(",")}`)}`);
-  byId("example-caveat").hidden = !pages.some(({ name, page }) => page && name === state.page.name);
+  const stacked = pages.some(({ name, page }) => page && name === state.page.name);
+  const file = stacked ? `${state.page.name}#${state.page.page}` : state.page.name;
+  showFlag("example-flag", box && `--example ${shellWord(`${file}:${box.join(",")}`)}`);
 }
 
 function describe(point) {
