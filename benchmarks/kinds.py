@@ -34,4 +34,7 @@ if __name__ == "__main__":
     trials = [trial(seed) for seed in range(100, 100 + int(sys.argv[1]) if sys.argv[1:] else 130)]
     right = np.mean([len(names) == kinds for names, kinds, _ in trials])
     print(f"number of kinds right in {right:.0%} of {len(trials)} scenes")
+    print(
+        "wrong in:", *(sorted(names) for names, kinds, _ in trials if len(names) != kinds), sep="\n"
+    )
     print(f"mean F1 {np.mean([f1 for *_, f1 in trials]):.3f}")

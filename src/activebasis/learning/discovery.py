@@ -1,7 +1,6 @@
 """Discovering what repeats: templates grown one at a time from the most promising seeds."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,7 +15,7 @@ from activebasis.learning.fitting import (
 )
 from activebasis.learning.framing import reframed, shared_outline
 from activebasis.learning.greedy import grow
-from activebasis.learning.kinds import kinds_of
+from activebasis.learning.kinds import name_kinds
 from activebasis.learning.noise import beats_noise, noise_like
 from activebasis.learning.patches import best_of_each
 from activebasis.learning.refine import FIRST_CROPS, relearn, surest
@@ -65,9 +64,7 @@ def discover(
 
     survivors = [2] + [1] * max(album.settings.learning.iterations - 2, 1)
     drafts = grow(propose, improve, survivors, count or MOST_TEMPLATES)
-    templates, kinds = each_thread(partial(finish, album), drafts), kinds_of(drafts)
-    order = np.argsort(kinds, kind="stable").tolist()
-    return [replace(templates[i], kind=f"shape-{kinds[i]}") for i in order]
+    return name_kinds(album, drafts, each_thread(partial(finish, album), drafts))
 
 
 def _sprout(album: Album, seeds: Seeds, salt: int, seed: int) -> Draft:

@@ -17,6 +17,8 @@ SPECK = 6.0
 """The girth, in pixels, at which an object has no shape left to recognise."""
 OTHER_SIZE = 1.6
 """Overlapping matches that differ by this factor are a whole and its part, not rivals."""
+WHOLE_MARGIN = 0.12
+"""A whole must beat its counted parts by this much, or it is only a group of them."""
 WORTHWHILE, AS_GOOD = 0.05, 0.75
 """A further template must add this share of the first one's merit; and be about as striking,
 or make up for it in merit."""
@@ -100,6 +102,7 @@ def _score_on(places: Matches, girth: float, matches: Matches, other_girth: floa
     # A part of an object that is surely counted already is nothing new.
     taken = (other > OTHER_SIZE * own) & (score > 1.4 * CHANCE)
     overlapping = gaps < 0.55 * np.maximum(own, other)
+    score = score + WHOLE_MARGIN * (own > OTHER_SIZE * other)
     best = (overlapping * np.where(taken, 1.0, score)).max(1)
     # Nor is the gap between three of them.
     return np.where(((gaps < 0.55 * (own + other)) & (own < OTHER_SIZE * other)).all(1), 1.0, best)
