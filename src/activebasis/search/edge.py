@@ -27,11 +27,11 @@ MOST_CHANGE = 3
 """Places by which neighbouring points may differ; more costs time and is seldom chosen."""
 STIFFNESS = 0.5
 """Cost of leaving the loop's course at 45°, where a typical edge gains 1."""
-PULL = 0.5
+PULL = 0.3
 """Cost of moving by the whole reach, so that the strokes decide where no edge shows."""
 SHARP = 0.7
 """σ of the slope across a perfect edge, in pixels, once it is sampled and smoothed."""
-ROUNDNESS = 2.0
+ROUNDNESS = 3.0
 """Radius² that an object loses to blur, in units of σ²: 1 for a flat disc, more for a ball."""
 
 

@@ -14,6 +14,8 @@ ALONG_STROKES = 0.25
 """Cost of a pixel along strokes, against 1 across a gap: a bay may be 4 times its mouth."""
 LONE = 1.5
 """A stroke this many lengths, or usual gaps, from every other is clutter and not edge."""
+OWN = 1.05
+"""A stroke beyond this many times the object's box may lie on a neighbour."""
 LEAST_FILL = 0.2
 """Strokes that span less of the object's box than this do not go round it."""
 CIRCLE = np.exp(2j * np.pi * np.arange(POINTS) / POINTS)
@@ -89,20 +91,27 @@ def _uncrossed(outline: Array) -> Array:
 def _starts(
     strokes: Array, centre: complex, width: float, height: float, tilt: float
 ) -> list[Array]:
-    """Return rough loops: a polygon through the outer strokes, and the ellipse in the box.
+    """Return rough loops: through the outer strokes, through those in the box, and its ellipse.
 
     The ellipse wins where the strokes go only part of the way round, or stray onto neighbours.
     """
     x, y, angle, length, _ = strokes.astype(float).T
     points = x + 1j * y - centre
     loops = [(width * CIRCLE.real + 1j * height * CIRCLE.imag) / 2 * _direction(tilt)]
-    if len(set(points)) >= 3:
-        nearest = np.partition(np.abs(points - points[:, None]), 1)[:, 1]
-        joined = nearest <= LONE * np.maximum(length, nearest.mean())
-        points = points[joined]
-        costs = _link_costs(points, _direction(angle[joined]), length[joined])
-        loops.insert(0, points[_cheapest_tour(costs, _hull(points))])
+    upright = points / _direction(tilt)
+    boxed = np.maximum(np.abs(upright.real) / width, np.abs(upright.imag) / height) < OWN / 2
+    for own in (boxed,) if boxed.all() else (boxed, slice(None)):
+        if len(set(points[own])) >= 3:
+            loops.insert(0, _loop_through(points[own], _direction(angle[own]), length[own]))
     return [loop + centre for loop in loops if signed_area(loop) > LEAST_FILL * width * height]
+
+
+def _loop_through(points: Array, directions: Array, lengths: Array) -> Array:
+    nearest = np.partition(np.abs(points - points[:, None]), 1)[:, 1]
+    joined = nearest <= LONE * np.maximum(lengths, nearest.mean())
+    costs = _link_costs(points[joined], directions[joined], lengths[joined])
+    loop: Array = points[joined][_cheapest_tour(costs, _hull(points[joined]))]
+    return loop
 
 
 def _direction(degrees: Array | float) -> Array:
