@@ -58,7 +58,8 @@ def with_limbs(body: Part, learner: ObjectLearner) -> Part:
     core = _steady(core, instances(core))
     patches = instances(core)
     core = _steady(assemble(patches, layers, settings) or core, patches)
-    radius, limbs = window_radius(settings), []
+    radius = window_radius(settings)
+    limbs: list[Link] = []
     aligned = [View(one) for view, at in patches for one in view.crops(layers[0], at, radius)]
     centre = Matches.at([radius], [radius])
     rests = [_without(view, core, centre, settings) for view in aligned]
