@@ -45,8 +45,10 @@ def test_one_box_finds_its_kind_and_no_other(pond):
 
 def test_a_lone_object_does_not_drift_to_a_commoner_kind():
     image, truth = simulate.scene({"fish": 1, "heart": 9}, size=44, seed=0)
-    found = ab.learn(examples=[example_in(truth, image, 0, 44)]).find(image)
-    assert (*found.x, *found.y) == pytest.approx((truth.x[0], truth.y[0]), abs=4)
+    example = example_in(truth, image, 0, 44)
+    found, (left, top, width, height) = ab.learn(examples=[example]).find(image), example.box
+    centre = left + width / 2 - 0.5, top + height / 2 - 0.5
+    assert (*found.x, *found.y) == pytest.approx(centre, abs=0.1)
 
 
 def test_a_pose_is_exact_below_the_pixel(fish):

@@ -26,6 +26,8 @@ RIGID = (0.96, 0.99)
 """Over this range of their detail's correlation, objects go from varying to being copies."""
 DETAIL = 56
 """Most pixels across the object in the picture that fixes a rigid part's pose."""
+CLEAR_CUT = 0.65
+"""Where only copies are found, the least threshold, as a share of the weakest one's score."""
 GAP = 0.18
 """Scores of one rigid shape differ by less than this share."""
 
@@ -60,6 +62,9 @@ def finish(album: Album, draft: Draft) -> Template:
         threshold = max(
             threshold, _above_other_shape(template, found, ~leading & (seen.visible > 0.9))
         )
+        if (leading == (every.score >= threshold)).all():
+            # Nothing here asks for leniency, and other images hold more clutter.
+            threshold = max(threshold, CLEAR_CUT * every.score[leading].min())
     scales = needed_scales(template.scales, every.scale[every.score >= threshold])
     return replace(template, threshold=round(float(threshold), 3), scales=scales)
 

@@ -17,8 +17,8 @@ from activebasis.strokes.scene import Scene
 from activebasis.templates.appearance import grid_points
 from activebasis.templates.template import Dictionary, Template
 
-RIVALS = 6
-"""Poses kept of each negative example: the template may fit it in more than one way."""
+RIVALS = 17
+"""Poses kept of each negative example: a round template fits it at every angle."""
 
 
 def with_rivals(album: Album, template: Template, negatives: Sequence[Shown]) -> Template:
@@ -53,6 +53,6 @@ def _poses_on(scene: Scene, dictionary: Dictionary, one: Shown) -> Matches:
             (np.abs(coarse.x - one.x) < one.width / 2) & (np.abs(coarse.y - one.y) < one.height / 2)
         ]
         if len(coarse):
-            matches, _ = verify(scene, dictionary, coarse, 0, None)
+            matches, _ = verify(scene, sector, coarse, 0, None)
             fits.append(matches[np.argsort(-matches.score)[:1]])
     return Matches.join(fits)
