@@ -166,7 +166,7 @@ def memory(_: Path) -> None:
         peak = peak_memory(f"assert len(ab.load({model!r}).find({huge!r})) == 10_000")
         print(f"peak memory of find on 20,000 x 20,000 pixels: {peak:.0f} MB", flush=True)
         peaks = []
-        for count in (1000, 10):
+        for count in (1, 1000, 10):  # The first run may have to compile.
             images = Path(folder, str(count))
             images.mkdir()
             for number in range(count):
@@ -175,7 +175,7 @@ def memory(_: Path) -> None:
             peaks.append(
                 peak_memory(f"__import__('activebasis.cli.main').cli.main.main({command!r})")
             )
-        row("memory for 1,000 images / for 10", *peaks, "MB")
+        row("memory for 1,000 images / for 10", *peaks[1:], "MB")
 
 
 if __name__ == "__main__":
