@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from operator import attrgetter
+from operator import attrgetter, call
 from typing import Any, TypeVar
 
 from activebasis.images import Page
@@ -75,11 +75,7 @@ class Album:
 
     def visit(self, jobs: Iterable[tuple[int, Callable[[Scene], Result]]]) -> list[Result]:
         """Return the results of jobs, each a page's number and the work to do on its scene."""
-        return each(_call, [partial(self.leaves[index].visit, work) for index, work in jobs])
-
-
-def _call(job: Callable[[], Result]) -> Result:
-    return job()
+        return each(call, [partial(self.leaves[index].visit, work) for index, work in jobs])
 
 
 def _shape(scene: Scene) -> tuple[int, ...]:
