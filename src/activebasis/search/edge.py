@@ -14,8 +14,8 @@ POINTS = 96
 """Points of an outline: enough for a leaf's lobes."""
 DETAIL = 256
 """Larger crops are reduced to below this many pixels a side, which bounds the time."""
-MARGIN = 0.6
-"""Ground read around the loop, as a share of the shorter side: its moves and a blurred flank."""
+MARGIN = 1.2
+"""Ground read around the loop, as a share of the shorter side: as far as it may grow."""
 BLUR = 0.02
 """Smoothing against noise and texture, as a share of the object's shorter side."""
 REACHES = (0.25, 0.2)
@@ -29,6 +29,10 @@ STIFFNESS = 0.5
 """Cost of leaving the loop's course at 45°, where a typical edge gains 1."""
 PULL = 0.3
 """Cost of moving by the whole reach, so that the strokes decide where no edge shows."""
+FAINT, MOST_BARE = 0.3, 0.1
+"""Under this share of a loop's typical slope there is no edge; and how much may lie on none."""
+MOST_GROWTH = 2.5
+"""A region of one tone that is more times larger than its loop is a clump, not one object."""
 SHARP = 0.7
 """σ of the slope across a perfect edge, in pixels, once it is sampled and smoothed."""
 ROUNDNESS = 3.0
@@ -41,36 +45,72 @@ class _Fit(NamedTuple):
     """1 if the ground is lighter than the object, -1 if it is darker."""
     support: float
     """How much of an edge the loop lies on, comparable between loops of one object."""
+    bare: float
+    """The share of the loop that lies on no edge."""
 
 
-def fit_edge(pixels: Array, colour: tuple[float, ...], starts: list[Array], side: float) -> Array:
-    """Return the edge that the best of some rough loops leads to; `side` is the shorter one."""
+def fit_edge(
+    pixels: Array, colour: tuple[float, ...], starts: list[Array], side: float, others: Array
+) -> Array:
+    """Return the edge that the best of some rough loops leads to.
+
+    `side` is the object's shorter one, and `others` are its neighbours' centres.
+    """
     plane, origin, zoom = _crop(pixels, colour, np.concatenate(starts), MARGIN * side + 3)
     plane = cv2.GaussianBlur(plane, (0, 0), max(BLUR * side * zoom, 0.5))
-    far, *nearer = (max(share * side * zoom, 1.5) for share in REACHES)
-    fits = [_moved(plane, (start - origin) * zoom, far) for start in starts]
+    far, near = (max(share * side * zoom, 1.5) for share in REACHES)
+    fits = [_moved(plane, (start - origin) * zoom, far, 0.0) for start in starts]
     fit = max(fits, key=lambda fit: fit.support)
-    for reach in nearer:
-        fit = _moved(plane, fit.loop, reach, fit.polarity)
+    fit = _moved(plane, fit.loop, near, fit.polarity)
+    if fit.bare > MOST_BARE and len(whole := _flooded(plane, fit, (others - origin) * zoom)):
+        fit = max(fit, _moved(plane, whole, near, fit.polarity), key=lambda fit: fit.support)
     loop, normals, spacing = _evenly(fit.loop)
     radius = max(2 * signed_area(loop) / (POINTS * spacing), 1)
-    profile = fit.polarity * _slopes(plane, loop[::3], radius * normals[::3]).sum(axis=0)
+    profile = fit.polarity * _slopes(plane, loop, normals, radius).sum(axis=0)
     fitted: Array = (loop + normals * _lost_to_blur(profile, radius)) / zoom + origin
     return fitted
 
 
-def _moved(plane: Array, loop: Array, reach: float, polarity: float = 0.0) -> _Fit:
-    """Move a loop along its normals to the strongest smooth edge of one polarity."""
-    loop, normals, spacing = _evenly(loop)
-    slopes = _slopes(plane, loop, reach * normals)
-    polarity = polarity or np.sign(slopes.sum(axis=0) @ (1 - np.abs(PLACES)))
+@kernel
+def _moved(plane: Array, rough: Array, reach: float, polarity: float) -> _Fit:
+    """Move a loop along its normals to the strongest smooth edge; of either polarity, given 0."""
+    loop, normals, spacing = _evenly(rough)
+    slopes = _slopes(plane, loop, normals, reach)
+    polarity = polarity or np.sign((slopes * (1 - np.abs(PLACES))).sum())
     slopes *= polarity
-    gain = slopes / (np.maximum(slopes.max(axis=1), 0).sum() / POINTS or 1)
+    typical = 1e-9
+    for point in range(POINTS):
+        typical += max(slopes[point].max(), 0) / POINTS
+    gain = slopes / typical
     # The root keeps a neighbour's far stronger edge from drawing the loop away.
     gain = np.minimum(gain, np.sqrt(np.abs(gain))) - PULL * PLACES**2
     path = _best_path(gain, STIFFNESS * (reach * STEP / spacing) ** 2)
-    support = np.sqrt(np.maximum(slopes[np.arange(POINTS), path], 0)).sum()
-    return _Fit(loop + normals * _smooth(reach * _between_places(slopes, path)), polarity, support)
+    support, bare, moves = 0.0, 0.0, np.empty_like(loop)
+    for point in range(POINTS):
+        support += np.sqrt(max(slopes[point, path[point]], 0))
+        bare += (slopes[point, path[point]] < FAINT * typical) / POINTS
+        moves[point] = reach * _between_places(slopes[point], path[point])
+    return _Fit(loop + normals * _smooth(moves), polarity, support, bare)
+
+
+def _flooded(plane: Array, fit: _Fit, others: Array) -> Array:
+    """Return the level line that a loop mostly follows; nothing, if it goes round others too.
+
+    A template that is shorter than its object leaves a loop cutting straight through it.
+    """
+    darkness = plane * np.float32(-fit.polarity)
+    level = np.percentile([_tone(darkness, at.real, at.imag) for at in fit.loop], 25)
+    inside = (darkness > level).view(np.uint8)
+    lines, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+
+    def holds(line: Array, at: complex) -> bool:
+        return cv2.pointPolygonTest(line, (at.real, at.imag), False) >= 0
+
+    for line in (line for line in lines if holds(line, fit.loop.mean())):
+        alone = not any(holds(line, other) for other in others)
+        if alone and 1 < cv2.contourArea(line) / signed_area(fit.loop) < MOST_GROWTH:
+            return np.asarray(line[::-1, 0] @ (1, 1j))
+    return fit.loop[:0]
 
 
 def signed_area(loop: Array) -> float:
@@ -101,37 +141,69 @@ def _crop(
     return plane, complex(columns.start, rows.start) + (block - 1) * (0.5 + 0.5j), 1 / block
 
 
+@kernel
 def _evenly(loop: Array) -> tuple[Array, Array, float]:
     """Return evenly spaced points on a loop, its outward normals there, and their spacing."""
-    closed = np.concatenate([loop[-1:], loop])
-    travelled = np.concatenate([[0], np.abs(closed[1:] - closed[:-1]).cumsum()])
-    spacing = travelled[-1] / POINTS
-    points = np.interp(np.arange(POINTS) * spacing, travelled, closed)
-    around = np.concatenate([points[-2:], points, points[:2]])
-    return points, _smooth(-1j * np.sign(around[4:] - around[:-4])), spacing
+    length = 0.0
+    for corner in range(len(loop)):
+        length += abs(loop[corner] - loop[corner - 1])
+    points, normals = np.empty(POINTS, np.complex128), np.empty(POINTS, np.complex128)
+    corner, left = 0, 0.0
+    for point in range(POINTS):
+        while left > abs(loop[corner] - loop[corner - 1]) and corner < len(loop) - 1:
+            corner, left = corner + 1, left - abs(loop[corner] - loop[corner - 1])
+        side = loop[corner] - loop[corner - 1]
+        points[point] = loop[corner - 1] + side * (left / (abs(side) + 1e-12))
+        left += length / POINTS
+    for point in range(POINTS):
+        along = points[point + 2 - POINTS] - points[point - 2]
+        normals[point] = along * (-1j / (abs(along) + 1e-12))
+    return points, _smooth(normals), length / POINTS
 
 
+@kernel
 def _smooth(values: Array) -> Array:
-    around = np.concatenate([values[-1:], values, values[:1]])
-    smoothed: Array = (around[:-2] + 2 * values + around[2:]) / 4
+    smoothed = np.empty_like(values)
+    for i in range(POINTS):
+        smoothed[i] = 0.25 * (values[i - 1] + 2 * values[i] + values[i + 1 - POINTS])
     return smoothed
 
 
-def _slopes(plane: Array, loop: Array, reaches: Array) -> Array:
+@kernel
+def _slopes(plane: Array, loop: Array, normals: Array, reach: float) -> Array:
     """Return (points, places): the outward change of tone at each place along each normal."""
-    where = loop[:, None] + reaches[:, None] * (np.arange(len(PLACES) + 2) * STEP - 1 - STEP)
-    x, y = where.real.astype(np.float32), where.imag.astype(np.float32)
-    tones = cv2.remap(plane, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-    return (tones[:, 2:] - tones[:, :-2]).astype(float)
+    slopes, tones = np.empty((POINTS, len(PLACES))), np.empty(len(PLACES) + 2)
+    for point in range(POINTS):
+        for place in range(len(tones)):
+            at = loop[point] + normals[point] * reach * ((place - 1) * STEP - 1)
+            tones[place] = _tone(plane, at.real, at.imag)
+        for place in range(len(PLACES)):
+            slopes[point, place] = tones[place + 2] - tones[place]
+    return slopes
 
 
-def _between_places(slopes: Array, path: Array) -> Array:
-    """Return the path's places, each moved by at most half a step to the top of a parabola."""
-    inner = path.clip(1, len(PLACES) - 2)
-    before, at, after = slopes[np.arange(POINTS), inner + np.array([[-1], [0], [1]])]
-    shift = (after - before) / np.maximum(4 * at - 2 * (before + after), 1e-6)
-    places: Array = PLACES[path] + STEP * shift.clip(-0.5, 0.5)
-    return places
+@kernel
+def _tone(plane: Array, x: float, y: float) -> float:
+    """Interpolate by a quadratic B-spline, whose slope has no steps at the pixels."""
+    (rows, columns), tone = plane.shape, 0.0
+    row, column = round(y), round(x)
+    u, v = x - column, y - row
+    across = ((0.5 - u) ** 2 / 2, 0.75 - u * u, (0.5 + u) ** 2 / 2)
+    down = ((0.5 - v) ** 2 / 2, 0.75 - v * v, (0.5 + v) ** 2 / 2)
+    for i in range(3):
+        for j in range(3):
+            at = min(max(row + i - 1, 0), rows - 1), min(max(column + j - 1, 0), columns - 1)
+            tone += down[i] * across[j] * plane[at]
+    return tone
+
+
+@kernel
+def _between_places(slopes: Array, place: int) -> float:
+    """Return a place, moved by at most half a step to the top of a parabola."""
+    inner = min(max(place, 1), len(PLACES) - 2)
+    before, at, after = slopes[inner - 1], slopes[inner], slopes[inner + 1]
+    shift = (after - before) / max(4 * at - 2 * (before + after), 1e-6)
+    return float(PLACES[place] + STEP * min(max(shift, -0.5), 0.5))
 
 
 def _lost_to_blur(profile: Array, radius: float) -> float:

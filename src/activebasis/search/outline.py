@@ -5,6 +5,7 @@ Inside this module, points and directions are complex numbers, x + iy.
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from activebasis.arrays import Array, kernel
 from activebasis.search.edge import POINTS, fit_edge, signed_area
@@ -18,6 +19,8 @@ OWN = 1.05
 """A stroke beyond this many times the object's box may lie on a neighbour."""
 LEAST_FILL = 0.2
 """Strokes that span less of the object's box than this do not go round it."""
+NEIGHBOURS = 6
+"""As many as can touch one object of their own size."""
 CIRCLE = np.exp(2j * np.pi * np.arange(POINTS) / POINTS)
 
 
@@ -25,10 +28,13 @@ def trace_outlines(pixels: Array, found: Found, colour: tuple[float, float, floa
     """Return a closed polygon for each match, as (points, 2) of x, y, cut at the image's border."""
     centres = found.matches.x + 1j * found.matches.y
     boxes = zip(centres, found.width, found.height, found.tilt, strict=True)
+    _, nearest = KDTree(found.matches.centres).query(found.matches.centres, NEIGHBOURS + 1)
     outlines = []
-    for strokes, (centre, width, height, tilt) in zip(found.strokes, boxes, strict=True):
+    for strokes, near, (centre, width, height, tilt) in zip(
+        found.strokes, nearest, boxes, strict=True
+    ):
         starts = _starts(strokes, centre, width, height, tilt)
-        loop = fit_edge(pixels, colour, starts, min(width, height))
+        loop = fit_edge(pixels, colour, starts, min(width, height), centres[near[1 : len(centres)]])
         outlines.append(_uncrossed(_cut(_pairs(loop), pixels.shape)))
     return outlines
 
