@@ -8,6 +8,7 @@ results file are not made again; `--runs 0` only prints the table.
 
 import argparse
 import resource
+import time
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -39,9 +40,11 @@ METHODS = hong_table1.METHODS | {"paper": paper}
 def measure(method, folder, trained, run):
     names = sorted(d for d in folder.iterdir() if d.is_dir() and d.name != "BACKGROUND_Google")
     train, labels, test, truth = split(list(map(images_in, names)), trained, run, MOST_TESTED)
+    start = time.perf_counter()
     predicted = METHODS[method](train, labels, test, run)
     return {
         "variants": {name: accuracies(truth, guess) for name, guess in predicted.items()},
+        "wall_seconds": round(time.perf_counter() - start),
         "process_peak_gb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024e-9, 2),
     }
 

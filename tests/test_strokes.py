@@ -12,7 +12,7 @@ from activebasis import HONG
 from activebasis.maps.layer import pose_matrices
 from activebasis.maps.pool import pool
 from activebasis.strokes.background import WeightTable, weight_table
-from activebasis.strokes.filtering import gabor_filter
+from activebasis.strokes.filtering import folded_bank, gabor_filter
 from activebasis.strokes.gabor import correlations, gabor_bank, stroke_layer
 from activebasis.strokes.responses import responses
 from activebasis.templates.shared_sketch import shared_sketch
@@ -86,7 +86,7 @@ def test_the_weight_table_is_the_authors(shared):
 
 
 def responses_with_the_authors_border(image):
-    even, odd, _ = gabor_filter(np.pad(image.astype(np.float32), 8), BANK)
+    even, odd, _ = gabor_filter(np.pad(image.astype(np.float32), 8), folded_bank(0.7, 1.0, 16))
     energy = np.zeros((16, 100, 100), np.float32)
     energy[:, 9:-9, 9:-9] = (even**2 + odd**2).transpose(1, 0, 2)[:, 9:-9, 9:-9]
     local = np.pad(cv2.blur(energy.mean(0), (41, 41))[28:-28, 28:-28], 28, "edge")

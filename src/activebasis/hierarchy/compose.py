@@ -106,7 +106,7 @@ def merit_of(part: Part, patches: Patches, settings: Settings) -> float:
     """
     moves, own = moves_of(part.turns, 1, (0, 0)), part.strokes
     codes = [
-        deform(view.strokes, moves, posed(own, part.turns, at.matrices, np.c_[at.x, at.y]))[0]
+        deform(view.strokes, moves, posed(own, part.turns, at.matrices, at.centres))[0]
         for view, at in patches
         if len(at)
     ]

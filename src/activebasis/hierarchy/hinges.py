@@ -161,7 +161,7 @@ def _turned_to_fit(limb: Part, hinge: Matches, rests: Sequence[View], play: int 
 def _rehinged(limb: Part, poses: Matches) -> tuple[Part, Matches]:
     """Move a limb's origin to its point that stays most nearly still, by least squares."""
     good = poses.score >= PEERS * np.median(poses.score)
-    places, matrices = np.c_[poses.x, poses.y], pose_matrices(poses.angle)
+    places, matrices = poses.centres, pose_matrices(poses.angle)
     slopes = np.vstack(matrices[good] - matrices[good].mean(0))
     errors = (places[good] - places[good].mean(0)).ravel()
     origin = np.linalg.solve(slopes.T @ slopes + 0.1 * np.eye(2), -slopes.T @ errors)

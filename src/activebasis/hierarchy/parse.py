@@ -36,7 +36,7 @@ class Placed:
 
 def parse(view: View, part: Part, matches: Matches) -> tuple[Placed, ...]:
     """Return a part's children after the moves that won the pooling, and so on downwards."""
-    at = posed(part.sketch, part.turns, matches.matrices, np.c_[matches.x, matches.y])
+    at = posed(part.sketch, part.turns, matches.matrices, matches.centres)
     return _descend(view, part, at)
 
 
@@ -77,7 +77,7 @@ def fitted(part: Part, matches: Matches, places: Array, trust: Array) -> Matches
     across = pose_matrices(strokes.channel * 360 / part.turns)[:, :, 1]
     normal = across @ pose_matrices(matches.angle).transpose(0, 2, 1)
     arm = np.c_[strokes.dx, strokes.dy] @ matches.matrices.transpose(0, 2, 1)
-    error = ((places - arm - np.c_[matches.x, matches.y][:, None]) * normal).sum(2)
+    error = ((places - arm - matches.centres[:, None]) * normal).sum(2)
     turning, growing = ((way * normal).sum(2) / reach for way in (arm[..., ::-1] * (1, -1), arm))
     slopes = np.dstack([normal, turning, growing])
     # Where a limb lies says nothing about its parent's pose.

@@ -149,7 +149,7 @@ class ObjectLearner:
         self._instances.clear()
         for taken, (_, matches) in zip(self.taken, self.matches(whole), strict=True):
             found = matches[matches.score >= threshold]
-            for x, y in np.c_[found.x, found.y].astype(int).tolist():
+            for x, y in found.centres.astype(int).tolist():
                 cv2.circle(taken, (x, y), math.ceil(whole.reach), 2, cv2.FILLED)
 
 

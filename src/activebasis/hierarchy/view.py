@@ -64,7 +64,7 @@ class View:
         """Yield (channel, row, column): the sums of some parts, as each pose sees them."""
         maps = _joined([self.sums(part) for part in parts])
         layer, shape = turning(parts[0].turns, len(parts)), (2 * radius + 1, 2 * radius + 1)
-        for centre, matrix in zip(np.array([poses.x, poses.y]).T, poses.matrices, strict=True):
+        for centre, matrix in zip(poses.centres, poses.matrices, strict=True):
             yield crop(maps, layer, centre[None], matrix[None], shape)[..., 0]
 
     def tiles(self, margin: int) -> Iterator["View"]:

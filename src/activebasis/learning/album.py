@@ -22,6 +22,8 @@ class Leaf:
     page: Page
     settings: Settings
     colour: Colour
+    pages: int
+    """In the album."""
     held: dict[int, int] = field(repr=False)
     """Bytes kept by each leaf of the album."""
     kept: Scene | None = None
@@ -32,11 +34,11 @@ class Leaf:
     def visit(self, work: Callable[[Scene], Result]) -> Result:
         """Return the result of some work on the scene."""
         scene = self.kept or Scene.of(self.page.read(), self.settings.strokes, self.colour)
-        result = work(scene)
+        result, budget = work(scene), self.settings.learning.memory
+        if scene.nbytes > budget / self.pages:
+            scene.shed()
         self.held[id(self)] = scene.nbytes
-        self.kept = (
-            scene if sum(self.held.copy().values()) <= self.settings.learning.memory else None
-        )
+        self.kept = scene if sum(self.held.copy().values()) <= budget else None
         if self.kept is None:
             self.held[id(self)] = 0
         return result
@@ -48,7 +50,7 @@ class Album:
     def __init__(self, pages: Sequence[Page], settings: Settings, colour: Colour) -> None:
         held: dict[int, int] = {}
         self.settings, self.colour = settings, colour
-        self.leaves = [Leaf(page, settings, colour, held) for page in pages]
+        self.leaves = [Leaf(page, settings, colour, len(pages), held) for page in pages]
 
     def __len__(self) -> int:
         return len(self.leaves)

@@ -12,13 +12,10 @@ from activebasis.learning.bic import adjusted_bic, penalised_likelihood
 from activebasis.learning.patches import best_of_each, crops_by_template
 from activebasis.parallel import each_thread
 from activebasis.progress import steps
-from activebasis.search.candidates import scan_candidates
-from activebasis.search.encode import encode, score_floors
+from activebasis.search.encode import encode_roughly
 from activebasis.search.matches import Matches
 from activebasis.search.poses import scanned_angles
-from activebasis.search.spacing import space_out
 from activebasis.settings import Settings
-from activebasis.strokes.scene import Scene
 from activebasis.templates.sketch import Sketch
 from activebasis.templates.strokes import sketch_strokes
 from activebasis.templates.template import Dictionary, Template, Trial
@@ -35,24 +32,24 @@ def learn_by_em(
 
     The size is chosen among `settings.learning.sizes`, and is the window's if there are none.
     """
-    learning, shapes = album.settings.learning, np.array(album.shapes)
+    learning = album.settings.learning
     window = learning.window or PAPER_WINDOW
     sizes = (size,) if size else learning.sizes or (window,)
     if count and len(sizes) == 1:
-        return _likeliest(album, blank_dictionary(album, count, sizes[0]), shapes, rng)
-    tried = [pair for side in sizes for pair in _trials(album, count, side, shapes, rng)]
+        return _likeliest(album, blank_dictionary(album, count, sizes[0]), rng)
+    tried = [pair for side in sizes for pair in _trials(album, count, side, rng)]
     _, best = max(tried, key=lambda pair: pair[0].bic_per_pixel)
     return replace(best, trials=tuple(trial for trial, _ in tried))
 
 
 def _trials(
-    album: Album, count: int | None, size: float, shapes: Array, rng: np.random.Generator
+    album: Album, count: int | None, size: float, rng: np.random.Generator
 ) -> Iterator[tuple[Trial, Dictionary]]:
     """Yield the dictionaries of one size. The BIC is per pixel of the images as they are zoomed."""
-    curve = []
+    curve, shapes = [], np.array(album.shapes)
     for number in [count] if count else range(1, MOST_TRIED + 1):
         blank = blank_dictionary(album, number, size)
-        dictionary = _likeliest(album, blank, shapes, rng)
+        dictionary = _likeliest(album, blank, rng)
         curve.append(adjusted_bic(dictionary, encode_album(album, dictionary), shapes))
         pixels = float(shapes.prod(1).sum() * blank.templates[0].zoom ** 2)
         yield Trial(float(size), number, curve[-1], curve[-1] / pixels), dictionary
@@ -60,11 +57,10 @@ def _trials(
             return
 
 
-def _likeliest(
-    album: Album, blank: Dictionary, shapes: Array, rng: np.random.Generator
-) -> Dictionary:
+def _likeliest(album: Album, blank: Dictionary, rng: np.random.Generator) -> Dictionary:
     """Return the likeliest (3.7) of the dictionaries learned from several random starts."""
-    starts = (random_patches(blank, shapes, rng) for _ in range(blank.settings.learning.restarts))
+    restarts, shapes = blank.settings.learning.restarts, np.array(album.shapes)
+    starts = (random_patches(blank, shapes, rng) for _ in range(restarts))
     results = [iterate(album, blank, patches) for patches in starts]
     if len(results) == 1:
         return results[0]
@@ -89,15 +85,7 @@ def encode_album(
     album: Album, dictionary: Dictionary, min_score: float | None = None
 ) -> list[Matches]:
     """Return each page's matches (step I)."""
-    return album.map(partial(pursue, dictionary=dictionary, min_score=min_score))
-
-
-def pursue(scene: Scene, dictionary: Dictionary, min_score: float | None) -> Matches:
-    """Return a scene's matches, best first, as the coarse scan puts them: moves absorb a pixel."""
-    if dictionary.settings.search.explain_away:  # That needs each candidate's own strokes.
-        return encode(scene, dictionary, min_score)
-    candidates = scan_candidates(scene, dictionary, score_floors(dictionary, min_score))
-    return candidates[space_out(candidates, dictionary)]
+    return album.map(partial(encode_roughly, dictionary=dictionary, min_score=min_score))
 
 
 def relearn(

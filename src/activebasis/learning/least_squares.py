@@ -8,7 +8,7 @@ from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.maps.pool import deform
 from activebasis.settings import StrokeSettings
-from activebasis.strokes.filtering import gabor_filter
+from activebasis.strokes.filtering import folded_bank, gabor_filter
 from activebasis.strokes.gabor import gabor_bank, stroke_bars, stroke_layer
 from activebasis.templates.shared_sketch import shared_sketch
 
@@ -25,7 +25,7 @@ def least_squares_sketch(
     banks = [gabor_bank(s, settings.frequency, settings.orientations) for s in settings.scales]
     pad = max(bank.shape[1] for bank in banks) // 2
     residuals = [np.pad((p - p.mean()) / (p.std() or 1), pad, "edge") for p in planes]
-    energy = np.stack([_energy(residual, banks, pad) for residual in residuals], axis=-1)
+    energy = np.stack([_energy(residual, settings, pad) for residual in residuals], axis=-1)
     picks = []
     for _ in range(count):
         # Only the first pick is taken, so nothing is inhibited: subtraction does that.
@@ -39,7 +39,9 @@ def least_squares_sketch(
             band, turn = divmod(channel, layer.turns)
             subtract(residual, banks[band][turn], y + pad, x + pad)
             top, left = max(y - 2 * pad, 0), max(x - 2 * pad, 0)
-            changed = _energy(residual[top : y + 4 * pad + 1, left : x + 4 * pad + 1], banks, pad)
+            changed = _energy(
+                residual[top : y + 4 * pad + 1, left : x + 4 * pad + 1], settings, pad
+            )
             energy[:, top : y + 2 * pad + 1, left : x + 2 * pad + 1, index] = changed
     return np.array(picks, int)
 
@@ -69,11 +71,12 @@ def reconstruct(plane: Array, bars: Array, settings: StrokeSettings) -> Array:
     return explained
 
 
-def _energy(padded: Array, banks: Sequence[Array], pad: int) -> Array:
+def _energy(padded: Array, settings: StrokeSettings, pad: int) -> Array:
     """Return (channel, row, column): |<U, B>|² for a residual that is padded by `pad`."""
     maps = []
-    for bank in banks:
-        spare = pad - bank.shape[1] // 2
+    for scale in settings.scales:
+        bank = folded_bank(scale, settings.frequency, settings.orientations)
+        spare = pad - bank.radius
         own = padded[spare : padded.shape[0] - spare, spare : padded.shape[1] - spare]
         even, odd, _ = gabor_filter(np.ascontiguousarray(own), bank)
         maps.append((even**2 + odd**2).transpose(1, 0, 2))

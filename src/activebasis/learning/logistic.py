@@ -7,8 +7,8 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.learning.album import Album
-from activebasis.learning.em import pursue
 from activebasis.search.deformation import deformed
+from activebasis.search.encode import encode_roughly
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
 
@@ -67,5 +67,5 @@ def logistic_weights(positives: Array, negatives: Array) -> tuple[Array, float]:
 
 def _best_patches(scene: Scene, dictionary: Dictionary) -> Array:
     """Return (patch, stroke): the strengths where the template matches a scene best."""
-    matches = pursue(scene, dictionary, min_score=0)[:PATCHES_PER_NEGATIVE]
+    matches = encode_roughly(scene, dictionary, min_score=0)[:PATCHES_PER_NEGATIVE]
     return deformed(scene, dictionary, matches)[1][..., 4]

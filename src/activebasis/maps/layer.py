@@ -79,9 +79,10 @@ def pose_matrices(
     angle: ArrayLike, scale: ArrayLike = 1.0, aspect: ArrayLike = 1.0, mirrored: ArrayLike = False
 ) -> Array:
     """Return (poses, 2, 2), acting on (x, y): mirror x, stretch, scale, then turn anticlockwise."""
-    radians, size, stretch, flip = np.broadcast_arrays(
-        np.radians(np.atleast_1d(angle)), scale, np.sqrt(aspect), np.where(mirrored, -1, 1)
-    )
+    radians, stretch = np.radians(angle), np.sqrt(aspect)
     cos, sin = np.cos(radians), np.sin(radians)
-    wide, high = size * stretch * flip, size / stretch
-    return np.stack([cos * wide, sin * high, -sin * wide, cos * high], -1).reshape(-1, 2, 2)
+    wide, high = np.where(mirrored, -stretch, stretch) * scale, scale / stretch
+    matrices = np.empty((np.broadcast(cos, wide).size, 2, 2))
+    matrices[:, 0, 0], matrices[:, 0, 1] = cos * wide, sin * high
+    matrices[:, 1, 0], matrices[:, 1, 1] = -sin * wide, cos * high
+    return matrices

@@ -50,17 +50,14 @@ def scan(pooled: Pooled, elements: Array, weights: Array, bias: Array) -> tuple[
     either sign; `bias` is (pose,). A score is the weighted sum of values, plus the bias.
     """
     stack, (rows, columns) = pooled.stack, pooled.shape
-    starts, pitch = _starts(pooled, elements), stack.codes.shape[-1]
+    pitch, magnitudes = stack.codes.shape[-1], np.abs(weights)
     bias = bias + stack.offset * weights.sum(1)
-    swing = np.abs(weights).sum(1).max() * TOP * stack.scale
-    heaviest = np.abs(weights).max() * stack.scale * 128 / 127
-    unit = max(swing / HEADROOM, np.ptp(bias) / HEADROOM, heaviest, 1e-12)
-    spare = ((0, 0), (0, -weights.shape[1] % 4))
-    whole = np.pad(np.rint(weights * (128 * stack.scale / unit)).astype(np.int16), spare)
-    # Each product is rounded down, which loses half a unit on average.
-    first = np.rint((bias - bias.max()) / unit + np.count_nonzero(whole, 1) / 2).astype(np.int16)
-    best, winner = _scan(stack.codes.ravel(), np.pad(starts, spare), whole, first, rows * pitch)
-    scores = best.reshape(rows, pitch)[:, :columns] * np.float32(unit) + np.float32(bias.max())
+    swing, highest = magnitudes.sum(1).max() * TOP * stack.scale, bias.max()
+    heaviest = magnitudes.max() * stack.scale * 128 / 127
+    unit = max(swing / HEADROOM, (highest - bias.min()) / HEADROOM, heaviest, 1e-12)
+    terms = _terms(stack.codes, rows, pooled.reach, elements, weights * (128 * stack.scale / unit))
+    best, winner = _scan(stack.codes.ravel(), *terms, (bias - highest) / unit, rows * pitch)
+    scores = best.reshape(rows, pitch)[:, :columns] * np.float32(unit) + np.float32(highest)
     return scores, winner.reshape(rows, pitch)[:, :columns]
 
 
@@ -69,26 +66,34 @@ def scan_each(pooled: Pooled, elements: Array, weights: Array) -> Array:
 
     The arguments are those of `scan`, but no weight may be negative.
     """
-    (rows, columns), pitch = pooled.shape, pooled.stack.codes.shape[-1]
-    whole = np.zeros((len(weights), -(-weights.shape[1] // 4) * 4), np.int16)
-    starts = np.zeros(whole.shape, np.int64)
+    codes, (rows, columns) = pooled.stack.codes, pooled.shape
     unit = np.maximum(weights.max(1) / 127, weights.sum(1) * TOP / 128 / HEADROOM)
-    whole[:, : weights.shape[1]] = np.rint(weights / unit[:, None])
-    starts[:, : weights.shape[1]] = _starts(pooled, elements)
-    means = _scan_each(pooled.stack.codes.ravel(), starts, whole, rows * pitch)
-    return np.ascontiguousarray(means.reshape(-1, rows, pitch)[..., :columns])
+    terms = _terms(codes, rows, pooled.reach, elements, weights / unit[:, None])
+    means = _scan_each(codes.ravel(), *terms, rows * codes.shape[-1])
+    return np.ascontiguousarray(means.reshape(len(weights), rows, -1)[..., :columns])
 
 
-def _starts(pooled: Pooled, elements: Array) -> Array:
-    """Return where each element's shifted map begins among the codes."""
-    _, stride, _, height, _ = shape = pooled.stack.codes.shape
-    channel, dy, dx = elements.transpose(2, 0, 1)
-    if np.abs(elements[..., 1:]).max() > pooled.reach:
-        raise IndexError("an element reaches beyond the maps' padding")
-    top = (height - pooled.shape[0]) // 2
-    index = (channel, dy % stride, dx % stride, top + dy // stride, 0)
-    starts: Array = np.ravel_multi_index(index, shape) + dx // stride
-    return starts
+@kernel
+def _terms(
+    codes: Array, rows: int, reach: int, elements: Array, weights: Array
+) -> tuple[Array, Array]:
+    """Return where each element's shifted map begins among the codes, and its whole weight.
+
+    Both are filled up to a multiple of four elements.
+    """
+    channels, stride, _, height, pitch = codes.shape
+    starts = np.zeros((len(weights), -(-weights.shape[1] // 4) * 4), np.int64)
+    whole = np.zeros(starts.shape, np.int16)
+    for pose in range(len(weights)):
+        for i in range(weights.shape[1]):
+            channel, dy, dx = elements[pose, i, 0], elements[pose, i, 1], elements[pose, i, 2]
+            if max(abs(dy), abs(dx)) > reach or not 0 <= channel < channels:
+                raise IndexError("an element reaches beyond the maps' padding")
+            plane = (channel * stride + dy % stride) * stride + dx % stride
+            row = (height - rows) // 2 + dy // stride
+            starts[pose, i] = (plane * height + row) * pitch + dx // stride
+            whole[pose, i] = np.rint(weights[pose, i])
+    return starts, whole
 
 
 @kernel
@@ -114,7 +119,7 @@ def _pool_by_parity(maps: Array, moves: Array, top: int, out: Array) -> None:
 
 @kernel
 def _scan(
-    maps: Array, starts: Array, weights: Array, first: Array, size: int
+    maps: Array, starts: Array, weights: Array, bias: Array, size: int
 ) -> tuple[Array, Array]:
     best, winner = np.full(size, -32768, np.int16), np.zeros(size, np.uint16)
     total = np.empty(CHUNK, np.int16)
@@ -122,8 +127,10 @@ def _scan(
         count = np.uint64(min(CHUNK, size - origin))
         leader, leading = best[origin:], winner[origin:]
         for pose in range(len(starts)):
+            # Each product is rounded down, which loses half a unit on average.
+            first = np.int16(np.rint(bias[pose] + np.count_nonzero(weights[pose]) / 2))
             for i in range(count):
-                total[i] = first[pose]
+                total[i] = first
             _add(maps, origin, starts[pose], weights[pose], count, total)
             for i in range(count):
                 # Poses come in rising order, so a maximum stands in for a branch.

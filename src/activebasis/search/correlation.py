@@ -37,12 +37,11 @@ def look(
     depths = np.maximum(np.floor(np.log2(spacing * matches.scale) + 0.4), 0).astype(int)
     values = np.empty((len(matches), min(channels, scene.channels), len(points)), np.float32)
     inside = np.empty((len(matches), len(points)), np.float32)
-    centres, matrices = np.c_[matches.x, matches.y] - scene.origin, matches.matrices
-    for depth in np.unique(depths).tolist():
-        rows, shrink = np.flatnonzero(depths == depth), 0.5**depth
-        sample(
-            scene.octave(depth), centres * shrink, matrices * shrink, points, rows, values, inside
-        )
+    centres, matrices = matches.centres - scene.origin, matches.matrices
+    for depth in set(depths.tolist()):
+        rows, shrink = (depths == depth).nonzero()[0], 0.5**depth
+        octave = scene.octave(depth)
+        sample(octave, centres * shrink, matrices * shrink, points, rows, values, inside)
     if matches.inverted.any():
         values[matches.inverted] *= -1
     return values, inside
@@ -71,16 +70,29 @@ def align(
     """
     solver, radius = _solver(patch, min(len(patch.values), scene.channels))
     for _ in range(steps):
-        step = -compare(*look_as(scene, matches, patch), patch, solver).probed
-        travel = np.linalg.norm(step * (1, 1, radius, radius), axis=1, keepdims=True)
-        step *= np.minimum(1, LONGEST_STEP * patch.spacing / (travel + 1e-9))
-        dx, dy = np.einsum("mab,mb->am", matches.matrices, step[:, :2])
-        turn = np.degrees(step[:, 2]) * np.where(matches.mirrored, -1, 1)
-        scale = np.clip(matches.scale * np.exp(step[:, 3]), *scales)
+        errors = compare(*look_as(scene, matches, patch), patch, solver).probed
+        dx, dy, turn, growth = _steps(
+            errors, matches.matrices, radius, LONGEST_STEP * patch.spacing
+        )
+        scale = (matches.scale * growth).clip(*scales)
         matches = replace(
             matches, x=matches.x + dx, y=matches.y + dy, angle=matches.angle + turn, scale=scale
         )
     return matches
+
+
+@kernel
+def _steps(errors: Array, matrices: Array, radius: float, longest: float) -> Array:
+    """Return (4, match): the x, y, degrees and factor that undo errors in the patch's own frame."""
+    steps = np.empty((4, len(errors)))
+    for m in range(len(errors)):
+        (x, y, turn, growth), (a, b), (c, d) = errors[m], matrices[m, 0], matrices[m, 1]
+        travel = np.sqrt(x * x + y * y + radius**2 * (turn * turn + growth * growth))
+        share = -min(1.0, longest / (travel + 1e-9))
+        steps[0, m], steps[1, m] = share * (a * x + b * y), share * (c * x + d * y)
+        steps[2, m] = np.degrees(share * turn) * np.sign(a * d - b * c)
+        steps[3, m] = np.exp(share * growth)
+    return steps
 
 
 @lru_cache(maxsize=64)

@@ -28,6 +28,13 @@ def encode(
     return settle(*propose(scene, dictionary, floors, limit), dictionary, floors)[0]
 
 
+def encode_roughly(scene: Scene, dictionary: Dictionary, min_score: float | None) -> Matches:
+    """Return `encode` in the coarse poses of the scan, for learning: moves absorb a pixel."""
+    if dictionary.settings.search.explain_away:  # That needs each candidate's own strokes.
+        return encode(scene, dictionary, min_score)
+    return _spaced_candidates(scene, dictionary, score_floors(dictionary, min_score))
+
+
 def score_floors(dictionary: Dictionary, min_score: float | None) -> Array:
     """Return the least score for each template: its own threshold, unless one is given."""
     return np.array([t.threshold if min_score is None else min_score for t in dictionary.templates])
@@ -42,8 +49,7 @@ def propose(
     """
     checked = np.array([t.appearance is not None for t in dictionary.templates], bool)
     relaxed = np.maximum(LEAST_STRENGTH, STROKES_SHARE * floors)
-    coarse = scan_candidates(scene, dictionary, np.where(checked, relaxed, floors))
-    coarse = coarse[space_out(coarse, dictionary)]
+    coarse = _spaced_candidates(scene, dictionary, np.where(checked, relaxed, floors))
     verified = [
         verify(scene, dictionary, coarse[coarse.template == index], float(floors[index]), limit)
         for index in np.unique(coarse.template)
@@ -65,6 +71,11 @@ def join(parts: list[tuple[Matches, Array]], dictionary: Dictionary) -> tuple[Ma
     """Return several tables of matches and their strokes as one."""
     none = np.zeros((0, dictionary.most_strokes, 5), np.float32)
     return Matches.join([m for m, _ in parts]), np.concatenate([none, *(s for _, s in parts)])
+
+
+def _spaced_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Matches:
+    candidates = scan_candidates(scene, dictionary, floors)
+    return candidates[space_out(candidates, dictionary)]
 
 
 def _pick(

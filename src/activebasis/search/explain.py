@@ -11,6 +11,7 @@ import numpy as np
 from activebasis.arrays import Array, kernel
 from activebasis.search.found import object_axes
 from activebasis.search.matches import Matches
+from activebasis.strokes.gabor import stroke_layer
 from activebasis.templates.template import Dictionary
 
 _SPIRAL = np.arange(32)
@@ -31,9 +32,9 @@ def explain_away(
         return np.zeros(0, int), np.zeros(0)
     axes, period = (
         object_axes(matches, dictionary),
-        360.0 if dictionary.settings.strokes.polarity else 180.0,
+        stroke_layer(dictionary.settings.strokes).period,
     )
-    centres, least = np.c_[matches.x, matches.y], np.maximum(floors[matches.template], LEAST_SCORE)
+    centres, least = matches.centres, np.maximum(floors[matches.template], LEAST_SCORE)
     return _pursue(centres, axes, np.linalg.inv(axes), strokes, period, matches.score, least)
 
 

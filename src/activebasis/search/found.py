@@ -51,7 +51,7 @@ def measure(
     sides = object_axes(matches, dictionary)
     width, height = 2 * np.linalg.norm(sides, axis=1).T
     tilt = np.degrees(np.arctan2(-sides[:, 1, 0], sides[:, 0, 0]))
-    centre, reach = np.c_[matches.x, matches.y] + 0.5, np.linalg.norm(sides, axis=2)
+    centre, reach = matches.centres + 0.5, np.linalg.norm(sides, axis=2)
     at_border = ((centre < reach - 0.5) | (centre + reach - 0.5 > shape[1::-1])).any(1)
     own = tuple(bars[: len(t.strokes)] for bars, t in zip(strokes, templates, strict=True))
     return Found(matches, width, height, tilt, at_border, own)

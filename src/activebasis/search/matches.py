@@ -50,7 +50,12 @@ class Matches:
         return len(self.x)
 
     def __getitem__(self, rows: slice | Array) -> Self:
-        return type(self)(*(column[rows] for column in vars(self).values()))
+        return type(self)(*[column[rows] for column in vars(self).values()])
+
+    @property
+    def centres(self) -> Array:
+        """(matches, 2): x and y."""
+        return np.array([self.x, self.y]).T.copy()
 
     @property
     def matrices(self) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any
 
@@ -30,7 +30,7 @@ class Pass:
     weights: Array
     bias: Array
 
-    @property
+    @cached_property
     def reach(self) -> int:
         """The greatest dy or dx."""
         return int(np.abs(self.elements[..., 1:]).max())

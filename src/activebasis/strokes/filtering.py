@@ -1,32 +1,53 @@
 """Convolution with the Gabor bank. Its filters are small, so this beats the FFT."""
 
+import math
+from functools import cache
+from typing import NamedTuple
+
 import numpy as np
 
 from activebasis.arrays import Array, kernel
+from activebasis.strokes.gabor import gabor_bank
 
 RUN = 256
 """Pixels filtered at a time, so that their neighbours stay in the fastest cache."""
 
 
-def gabor_filter(
-    padded: Array, bank: Array, room: Array | None = None
-) -> tuple[Array, Array, Array]:
-    """Filter a float32 plane that is padded by the bank's radius.
+class Folded(NamedTuple):
+    """Half of a bank. A cosine is even and a sine odd, so opposite pixels share one product."""
 
-    Return the cosine and sine responses, as (row, orientation, column), and the mean energy.
-    They are written to `room`, a flat float32 array, if one is given.
-    """
-    radius = bank.shape[1] // 2
-    # A cosine is even and a sine odd, so each pair of opposite pixels needs one product.
+    radius: int
+    taps: Array
+    """(tap, 2): rows and columns, up to the centre."""
+    weights: Array
+    """(cosine or sine, orientation, tap), filled up to a multiple of four taps."""
+
+
+@cache
+def folded_bank(scale: float, frequency: float, orientations: int) -> Folded:
+    """Return `gabor_bank` in the form that it is applied in."""
+    bank = gabor_bank(scale, frequency, orientations)
     taps = np.argwhere(np.abs(bank[0]) > 0)
     taps = taps[: len(taps) // 2 + 1]
     halves = bank[:, taps[:, 0], taps[:, 1]]
     halves[:, -1] /= 2
     weights = np.zeros((2, len(bank), -(-len(taps) // 4) * 4), np.float32)
     weights[..., : len(taps)] = halves.real, halves.imag
-    shape = (2, padded.shape[0] - 2 * radius, len(bank), padded.shape[1] - 2 * radius)
-    out = np.empty(shape, np.float32) if room is None else room[: np.prod(shape)].reshape(shape)
-    mean = _filter(padded, radius, taps, weights, out)
+    return Folded(bank.shape[1] // 2, taps, weights)
+
+
+def gabor_filter(
+    padded: Array, bank: Folded, room: Array | None = None
+) -> tuple[Array, Array, Array]:
+    """Filter a float32 plane that is padded by the bank's radius.
+
+    Return the cosine and sine responses, as (row, orientation, column), and the mean energy.
+    They are written to `room`, a flat float32 array, if one is given.
+    """
+    rows, columns = (side - 2 * bank.radius for side in padded.shape)
+    shape = (2, rows, bank.weights.shape[1], columns)
+    out = np.empty(shape, np.float32) if room is None else room[: math.prod(shape)].reshape(shape)
+    mean = _filter(padded, *bank, out)
     return out[0], out[1], mean
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from activebasis.arrays import Array, kernel
 from activebasis.maps.layer import TOP, Stack
 from activebasis.settings import StrokeSettings
-from activebasis.strokes.filtering import gabor_filter
-from activebasis.strokes.gabor import gabor_bank, stroke_layer
+from activebasis.strokes.filtering import folded_bank, gabor_filter
+from activebasis.strokes.gabor import stroke_layer
 
 BAND = 96
 """Rows normalised at a time, so that the float energies are never held whole."""
@@ -17,35 +17,35 @@ BAND = 96
 
 def responses(plane: Array, settings: StrokeSettings, noise: float = 0.0) -> Stack:
     """Return h(normalised energy), unpooled, for a plane whose values span about 0 to 1."""
-    layer = stroke_layer(settings)
-    codes = np.empty((layer.channels, *plane.shape), np.uint8)
-    for scale, out in zip(settings.scales, np.split(codes, len(settings.scales)), strict=True):
-        bank = gabor_bank(scale, settings.frequency, settings.orientations)
-        radius, halo = bank.shape[1] // 2, settings.window // 2
-        padded = np.pad(plane.astype(np.float32, copy=False), radius, "edge")
+    layer, plane = stroke_layer(settings), plane.astype(np.float32, copy=False)
+    codes = np.empty((len(settings.scales), layer.turns, *plane.shape), np.uint8)
+    saturation, polarity = np.float32(settings.saturation), np.float32(settings.polarity)
+    for scale, out in zip(settings.scales, codes, strict=True):
+        bank = folded_bank(scale, settings.frequency, settings.orientations)
+        radius, halo = bank.radius, settings.window // 2
+        padded = cv2.copyMakeBorder(plane, radius, radius, radius, radius, cv2.BORDER_REPLICATE)
         edge = settings.contrast_floor**2 * _edge_energy(scale, settings)
         # Noise of variance 1 has energy 2, from the two filters of unit norm.
         floor = max(edge, settings.noise_floor * 2 * noise**2, 1e-10)
         # A floor that follows the largest normaliser has to see the whole plane.
         rows = len(plane) if settings.peak_floor else BAND
-        room = np.empty(2 * len(bank) * (rows + 2 * halo) * plane.shape[1], np.float32)
+        room = np.empty(2 * settings.orientations * (rows + 2 * halo) * plane.shape[1], np.float32)
         for top in range(0, len(plane), rows):
             above = min(top, halo)
-            even, odd, mean = gabor_filter(
-                padded[top - above : top + rows + halo + 2 * radius], bank, room
-            )
+            band = padded[top - above : top + rows + halo + 2 * radius]
+            even, odd, mean = gabor_filter(band, bank, room)
             local = cv2.blur(mean, (settings.window, settings.window))[above : above + rows]
-            least = max(floor, settings.peak_floor * float(local.max()))
-            gain = 1 / (settings.saturation * np.maximum(local, least))
-            _saturate(even, odd, gain, np.float32(settings.polarity), above, top, out)
-    return Stack(codes, settings.saturation / TOP)
+            peak = settings.peak_floor * float(local.max()) if settings.peak_floor else 0.0
+            least = np.float32(max(floor, peak))
+            _saturate(even[above:], odd[above:], local, least, saturation, polarity, top, out)
+    return Stack(codes.reshape(-1, *plane.shape), settings.saturation / TOP)
 
 
 @cache
 def _edge_energy(scale: float, settings: StrokeSettings) -> float:
     """Return the normaliser on a straight edge of height 1."""
-    bank = gabor_bank(scale, settings.frequency, settings.orientations)
-    side = bank.shape[1]
+    bank = folded_bank(scale, settings.frequency, settings.orientations)
+    side = 2 * bank.radius + 1
     step = np.repeat(np.array([0, 1], np.float32), side)[:, None] * np.ones(side, np.float32)
     return float(gabor_filter(step, bank)[2].sum()) / max(settings.window, side)
 
@@ -61,13 +61,21 @@ def _tanh(x: np.float32) -> np.float32:
 
 @kernel
 def _saturate(
-    even: Array, odd: Array, gain: Array, polarity: np.float32, above: int, top: int, out: Array
+    even: Array,
+    odd: Array,
+    local: Array,
+    least: np.float32,
+    saturation: np.float32,
+    polarity: np.float32,
+    top: int,
+    out: Array,
 ) -> None:
     """Write h(r) = ξ tanh(r / ξ), the paper's sigmoid, as codes; with polarity, for each side."""
     count, half, full = even.shape[1], np.float32(0.5), np.float32(TOP)
-    for row in range(len(gain)):
+    for row in range(len(local)):
+        by = np.float32(1) / (saturation * np.maximum(local[row], least))
         for k in range(count):
-            real, imaginary, by = even[above + row, k], odd[above + row, k], gain[row]
+            real, imaginary = even[row, k], odd[row, k]
             right = out[k, top + row]
             if polarity == 0:
                 for i in range(len(by)):

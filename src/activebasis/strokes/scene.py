@@ -32,7 +32,14 @@ class Level:
     """The x and y of the first pixel, in the whole image's pixels at this zoom."""
     stack: Stack
     layer: Layer
-    _pooled: Pooled | None = None
+    kept: Pooled | None = None
+    """The last that `pooled` returned."""
+
+    @property
+    def nbytes(self) -> int:
+        """How much memory the level holds."""
+        kept = self.kept
+        return int(self.stack.codes.nbytes + (kept.stack.codes.nbytes if kept else 0))
 
     def place(self, x: Array, y: Array) -> Array:
         """Return (points, 2): the columns and rows, not rounded, of points of the input."""
@@ -45,10 +52,10 @@ class Level:
 
     def pooled(self, reach: int, stride: int) -> Pooled:
         """Return the pooled responses, for templates that reach no farther than this."""
-        kept = self._pooled
+        kept = self.kept
         if kept is None or kept.reach < reach or kept.stack.codes.shape[1] != stride:
             kept = pool_for_scan(self.stack, self.layer.moves, -(-reach // 8) * 8, stride)
-            self._pooled = kept
+            self.kept = kept
         return kept
 
 
@@ -83,22 +90,28 @@ class Scene:
 
     @property
     def nbytes(self) -> int:
-        """About how much memory the scene holds."""
+        """How much memory the scene holds."""
         # Copies, because other threads may be adding to both.
         levels, octaves = self._levels.copy().values(), self._octaves.copy().values()
-        maps = sum(level.stack.codes.nbytes for level in levels)
-        return self.pixels.nbytes + sum(o.nbytes for o in octaves) + 5 * maps // 2
+        return self.pixels.nbytes + sum(o.nbytes for o in octaves) + sum(k.nbytes for k in levels)
+
+    def shed(self) -> None:
+        """Forget what is quick to compute again: all but the responses."""
+        self._octaves = {}
+        for level in self._levels.copy().values():
+            level.kept = None
 
     def octave(self, depth: int) -> Array:
         """Return (row, column, channel): gray or `OPPONENTS`, halved `depth` times."""
-        if depth not in self._octaves:
+        octaves = self._octaves
+        if depth not in octaves:
             if depth:
                 octave = cv2.pyrDown(self.octave(depth - 1))
             else:
                 octave = self.tones.scaled(self.pixels)
                 octave = cv2.transform(octave, OPPONENTS) if octave.ndim == 3 else octave
-            self._octaves[depth] = np.ascontiguousarray(np.atleast_3d(octave))
-        return self._octaves[depth]
+            octaves[depth] = np.ascontiguousarray(np.atleast_3d(octave))
+        return octaves[depth]
 
     def plane(self, zoom: float) -> tuple[Array, Array]:
         """Return the plane that strokes are drawn from, and its corner as in `Level`."""
