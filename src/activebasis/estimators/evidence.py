@@ -63,7 +63,7 @@ def find_evidence(
     stretch = np.divide(page.read().shape[1::-1], scene.pixels.shape[1::-1])
     strokes[..., :2] = (strokes[..., :2] + 0.5) * stretch - 0.5
     strokes[..., 3] *= stretch.mean()
-    x, y = ((np.c_[matches.x, matches.y] + 0.5) * stretch - 0.5).T
+    x, y = ((matches.centres + 0.5) * stretch - 0.5).T
     return Evidence(label, matches.template, x, y, totals[words], strokes, page)
 
 

@@ -77,7 +77,7 @@ def _above_other_shape(template: Template, found: Placed, trailing: Array) -> fl
     scores = Matches.join(found).score
     free = []
     for own in found:
-        places = np.c_[own.x, own.y]
+        places = own.centres
         peers = KDTree(places[own.score >= 0.9 * scores[trailing].max(initial=0)])
         free.append(peers.query(places, 2)[0][:, 1] > template.girth * own.scale)
     best = np.sort(scores[trailing & np.concatenate(free)])[-3:]

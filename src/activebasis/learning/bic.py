@@ -35,7 +35,7 @@ def adjusted_bic(dictionary: Dictionary, encodings: Sequence[Matches], shapes: A
 
 def _cover(dictionary: Dictionary, matches: Matches, shape: Array) -> tuple[int, int]:
     """Return n₁ and n₂: the pixels under the matches' boxes, without repeats and with them."""
-    centres = np.c_[matches.x, matches.y][:, None]
+    centres = matches.centres[:, None]
     boxes = np.rint(centres + (object_axes(matches, dictionary) @ CORNERS).transpose(0, 2, 1))
     covered, repeatedly = np.zeros(shape, np.uint8), 0
     for box in boxes.astype(np.int32):

@@ -1,35 +1,35 @@
 """Discovering what repeats: templates grown one at a time from the most promising seeds."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from activebasis.learning.acceptance import finish
 from activebasis.learning.album import Album
 from activebasis.learning.draft import Draft, survey
-from activebasis.learning.fitting import (
-    blank_template,
-    fit_template,
-    with_palette,
-)
-from activebasis.learning.framing import reframed, shared_outline
+from activebasis.learning.fitting import blank_template, fit_template, with_palette
+from activebasis.learning.framing import reframed
 from activebasis.learning.greedy import grow
-from activebasis.learning.kinds import name_kinds
+from activebasis.learning.kinds import by_kind, named
+from activebasis.learning.lookalikes import told_apart
 from activebasis.learning.noise import beats_noise, noise_like
 from activebasis.learning.patches import best_of_each
 from activebasis.learning.refine import FIRST_CROPS, relearn, surest
-from activebasis.learning.rivalry import convincing, explained, merit, won
+from activebasis.learning.rivalry import OWN_SHARE, convincing, explained, merit, won
 from activebasis.learning.seeds import Seeds, find_seeds
 from activebasis.parallel import each_thread
 from activebasis.templates.template import Template
 
 FIRST_SEEDS, LATER_SEEDS = 10, 3
 """Seeds tried for the first template, and added for each later one."""
-FIRST_RIVALS, LATER_RIVALS = 5, 3
+RIVALS = 3
 """The best of all that have been tried, which are then relearned."""
-UNLEARNED_LEEWAY = 0.4
-"""A seed's template has seen one object, so it shows only about this share of its merit."""
+LEEWAY = 0.7
+"""A sprout has seen few objects, so it shows only about this share of its merit."""
+SIZE_DOUBT = 0.5
+"""In log size. Framing may take a draft away from the size that was given, at this cost."""
 MOST_TEMPLATES = 8
 
 
@@ -37,43 +37,57 @@ def discover(
     album: Album, size: float | None, count: int | None, rng: np.random.Generator
 ) -> list[Template]:
     """Return the templates of what recurs, the best kind first; `count` of them, if given."""
-    seeds, noise, salt = find_seeds(album, size), noise_like(album, rng), int(rng.integers(2**32))
+    seeds, salt = find_seeds(album, size), int(rng.integers(2**32))
+    noise = None if count else noise_like(album, rng)
     untried, tried = np.ones(sum(map(len, seeds.placed))), list[Draft]()
 
     def worthwhile(frozen: Sequence[Draft], draft: Draft, leeway: float = 1.0) -> bool:
         return merit(frozen, draft) > 0 if count else convincing(frozen, draft, leeway)
 
+    def rank(frozen: Sequence[Draft], draft: Draft) -> float:
+        misfit = np.log(draft.template.size / size) if size else 0.0
+        return merit(frozen, draft) * math.exp(-((misfit / SIZE_DOUBT) ** 2))
+
     def propose(frozen: Sequence[Draft]) -> list[Draft]:
-        fresh, rivals = (LATER_SEEDS, LATER_RIVALS) if frozen else (FIRST_SEEDS, FIRST_RIVALS)
+        fresh = LATER_SEEDS if frozen else FIRST_SEEDS
         chosen = seeds.promising(explained(frozen, seeds.placed, 1.0), untried, fresh)
-        tried.extend(each_thread(partial(_sprout, album, seeds, salt), chosen))
-        best = sorted(tried, key=lambda draft: -merit(frozen, draft))[:rivals]
-        return [draft for draft in best if worthwhile(frozen, draft, UNLEARNED_LEEWAY)]
+        tried.extend(each_thread(partial(_sprout, album, seeds, salt, frozen), chosen))
+        hopeful = [draft for draft in tried if worthwhile(frozen, draft, LEEWAY)]
+        return sorted(hopeful, key=lambda draft: -rank(frozen, draft))[:RIVALS]
 
     def improve(frozen: Sequence[Draft], draft: Draft) -> tuple[Draft, float] | None:
-        first = draft.learned is draft.anchors
-        matches = surest(
-            album, draft, won(frozen, draft), FIRST_CROPS if first else album.settings.sketch.crops
-        )
-        draft = relearn(album, *reframed(album, draft, matches))
-        if worthwhile(frozen, draft, 0.7 if first else 1) and (
-            first or count or beats_noise(draft, noise)
-        ):
-            return draft, merit(frozen, draft)
+        again = _relearned(album, frozen, _reanchored(frozen, draft), album.settings.sketch.crops)
+        # More crops can blur an outline until it no longer closes.
+        draft = again if merit(frozen, again) > LEEWAY * merit(frozen, draft) else draft
+        if worthwhile(frozen, draft) and (noise is None or beats_noise(draft, noise)):
+            return draft, rank(frozen, draft)
         return None
 
-    survivors = [2] + [1] * max(album.settings.learning.iterations - 2, 1)
-    drafts = grow(propose, improve, survivors, count or MOST_TEMPLATES)
-    return name_kinds(album, drafts, each_thread(partial(finish, album), drafts))
+    survivors = [1] * max(album.settings.learning.iterations - 1, 1)
+    kinds = by_kind(grow(propose, improve, survivors, count or MOST_TEMPLATES))
+    return named(album, kinds if count else told_apart(album, kinds), least=0 if count else 2)
 
 
-def _sprout(album: Album, seeds: Seeds, salt: int, seed: int) -> Draft:
-    """Return the draft of one seed, as if it were an example."""
+def _sprout(album: Album, seeds: Seeds, salt: int, frozen: Sequence[Draft], seed: int) -> Draft:
+    """Return the draft of a seed and its closest relatives.
+
+    Seeds cannot be judged alone: the larger an object, the less it resembles any one other.
+    """
     anchors, extent = seeds.example(seed)
     template = fit_template(album, blank_template(album, *extent), anchors)
     template = with_palette(album, template, anchors, np.random.default_rng((salt, seed)))
-    found = survey(album, template)
-    best = best_of_each(found, FIRST_CROPS) if any(map(len, found)) else anchors
-    return Draft(
-        template, anchors, anchors, found, clarity=shared_outline(album, template, best)[-1]
-    )
+    lone = Draft(template, anchors, anchors, survey(album, template))
+    return _relearned(album, frozen, lone, FIRST_CROPS)
+
+
+def _reanchored(frozen: Sequence[Draft], draft: Draft) -> Draft:
+    """Return a draft that has let go of its seed, if a frozen template explains that as well."""
+    rival = explained(frozen, draft.anchors, draft.template.girth).item()
+    heirs = best_of_each(won(frozen, draft), 1)
+    lost = rival > draft.anchor_score - OWN_SHARE / sum(map(len, draft.learned))
+    return replace(draft, anchors=heirs) if lost and any(map(len, heirs)) else draft
+
+
+def _relearned(album: Album, frozen: Sequence[Draft], draft: Draft, crops: int) -> Draft:
+    """Return a draft learned again from the surest matches that it wins, and framed anew."""
+    return relearn(album, *reframed(album, draft, surest(album, draft, won(frozen, draft), crops)))

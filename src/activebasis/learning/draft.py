@@ -39,6 +39,8 @@ class Draft:
     """Adds what negative examples teach to a newly fitted template."""
     clarity: float = 1.0
     """How well marked the outline is that its matches share."""
+    fill: float = 1.0
+    """The share of its rectangle that this outline encloses."""
 
     @cached_property
     def others(self) -> list[Matches]:

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from activebasis.learning.level_lines import level_lines
+from activebasis.learning.level_lines import Line, level_lines
 from activebasis.maps.layer import pose_matrices
 from activebasis.search.correlation import look
 from activebasis.search.matches import Matches
@@ -39,22 +39,17 @@ def _traced_extent(
     columns, rows = (box / spacing * 1.3).astype(int) + 5 | 1
     values, _ = look(scene, Matches.at([x], [y]), grid_points((rows, columns), spacing), spacing)
     picture = np.atleast_3d(cv2.GaussianBlur(values[0].T.reshape(rows, columns, -1), (0, 0), 1))
-    fitting: list[tuple[float, float, float, float]] = []
-    for *centre, tilt, girth, aspect, slope in level_lines(
-        picture, box.max() / spacing / 2, rows + columns
-    ):
-        sides = girth * spacing * np.array([aspect**0.5, aspect**-0.5])
-        spans = np.abs(pose_matrices(tilt)[0]) * sides
+
+    def fills_box(line: Line) -> bool:
+        spans = np.abs(pose_matrices(line.tilt)[0]) * line.sides * spacing
+        astray = np.abs([line.x - columns // 2, line.y - rows // 2]) * spacing
         # An object's upright box lies between those of its ellipse and of its rectangle.
-        fills = (np.hypot(*spans.T) < 1.1 * box).all() and (spans.sum(1) > 0.88 * box).all()
-        if (
-            fills
-            and (
-                np.abs(np.subtract(centre, (columns // 2, rows // 2))) * spacing < 0.15 * box
-            ).all()
-        ):
-            fitting.append((slope, float(sides[0]), float(sides[1]), tilt))
-    return max(fitting)[1:] if fitting else None
+        fits = (np.hypot(*spans.T) < 1.1 * box) & (spans.sum(1) > 0.88 * box)
+        return bool((fits & (astray < 0.15 * box)).all())
+
+    lines = filter(fills_box, level_lines(picture, box.max() / spacing / 2, rows + columns))
+    best = max(lines, key=lambda line: line.slope, default=None)
+    return best and (*best.scaled(spacing).sides, best.tilt)
 
 
 def _ellipse_extent(

@@ -1,6 +1,7 @@
 """Closed level lines that follow an edge all the way round: the mark of one whole object."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -19,6 +20,30 @@ ABOVE_NOISE = 1.5
 """Least slope along an outline, in the noise's standard deviations. Noise alone gives 0.4."""
 
 
+class Line(NamedTuple):
+    """A closed level line, by the smallest rectangle around it."""
+
+    x: float
+    y: float
+    tilt: float
+    girth: float
+    aspect: float
+    slope: float
+    """The slope across it that three quarters of it have."""
+    fill: float
+    """The share of the rectangle that it encloses."""
+
+    @property
+    def sides(self) -> tuple[float, float]:
+        """The rectangle's long side, which lies along the tilt, and its short one."""
+        return self.girth * self.aspect**0.5, self.girth / self.aspect**0.5
+
+    def scaled(self, factor: float, origin: int = 0) -> "Line":
+        """Return the line in other pixels, measured from (origin, origin)."""
+        x, y = (self.x - origin) * factor, (self.y - origin) * factor
+        return self._replace(x=x, y=y, girth=self.girth * factor)
+
+
 def closed_outlines(scene: Scene, sizes: tuple[float, float], count: int) -> Matches:
     """Return the best-marked level lines of a scene, one for each place and size."""
     rows = []
@@ -30,14 +55,11 @@ def closed_outlines(scene: Scene, sizes: tuple[float, float], count: int) -> Mat
         if low < high and min(octave.shape[:2]) > low / 2:
             blurred = np.atleast_3d(cv2.GaussianBlur(octave, (0, 0), 0.8))
             least = max(ABOVE_NOISE * scene.tones.noise / shrink, 0.005)
-            rows += [
-                (x * shrink, y * shrink, angle, girth * shrink, aspect, slope)
-                for x, y, angle, girth, aspect, slope in level_lines(blurred, low, high)
-                if slope > least
-            ]
+            lines = level_lines(blurred, low, high)
+            rows += [line.scaled(shrink) for line in lines if line.slope > least]
     if not rows:
         return Matches.join([])
-    x, y, angle, girth, aspect, slope = np.array(rows).T
+    x, y, angle, girth, aspect, slope, _ = np.array(rows).T
     outlines = Matches.at(x, y, angle=angle, scale=girth, aspect=aspect, score=slope)
     # Neighbouring levels and octaves trace the same object again. A part of it may stay.
     kept = np.arange(len(outlines))
@@ -48,11 +70,8 @@ def closed_outlines(scene: Scene, sizes: tuple[float, float], count: int) -> Mat
     return outlines[kept[np.argsort(-(slope * girth)[kept], kind="stable")[:count]]]
 
 
-def level_lines(picture: Array, low: float, high: float) -> Iterator[tuple[float, ...]]:
-    """Yield the closed lines of a picture (row, column, channel) whose length is in a range.
-
-    Each is the x, y, tilt, girth and aspect of its rectangle, and the slope that most of it has.
-    """
+def level_lines(picture: Array, low: float, high: float) -> Iterator[Line]:
+    """Yield the closed lines of a picture (row, column, channel) whose length is in a range."""
     rows, columns = picture.shape[:2]
     slope = np.sqrt(sum((d**2).sum(2) for d in np.gradient(picture, axis=(0, 1))))
     for above in _thresholded(picture):
@@ -64,11 +83,12 @@ def level_lines(picture: Array, low: float, high: float) -> Iterator[tuple[float
                 continue
             (x, y), sides, turn = cv2.minAreaRect(line)
             width, length = sorted(sides)
-            solid = cv2.contourArea(line) > LEAST_FILL * width * length
-            if solid and length >= low and width > max(3, length / MOST_ASPECT):
+            fill = cv2.contourArea(line) / max(width * length, 1)
+            if fill > LEAST_FILL and length >= low and width > max(3, length / MOST_ASPECT):
                 tilt = (90 * (sides[0] >= sides[1]) - turn) % 180 - 90
                 along = np.sort(slope[line[:, 0, 1], line[:, 0, 0]])
-                yield x, y, tilt, np.sqrt(width * length), length / width, along[len(along) // 4]
+                girth = np.sqrt(width * length)
+                yield Line(x, y, tilt, girth, length / width, along[len(along) // 4], fill)
 
 
 def _thresholded(picture: Array) -> Iterator[Array]:

@@ -22,10 +22,14 @@ def best_of_each(encodings: Sequence[Matches], count: int) -> list[Matches]:
     every = Matches.join(encodings)
     order = np.lexsort((-every.score, every.template))
     rank = np.arange(len(every)) - np.searchsorted(every.template[order], every.template[order])
-    chosen = np.zeros(len(every), bool)
-    chosen[order] = rank < count
-    shares = by_page(chosen, encodings)
-    return [matches[share] for matches, share in zip(encodings, shares, strict=True)]
+    best = np.zeros(len(every), bool)
+    best[order] = rank < count
+    return chosen(encodings, best)
+
+
+def chosen(encodings: Sequence[Matches], wanted: Array) -> list[Matches]:
+    """Return each page's matches that are wanted, by a flag for each match of all pages."""
+    return [own[kept] for own, kept in zip(encodings, by_page(wanted, encodings), strict=True)]
 
 
 def by_page(values: Array, encodings: Sequence[Matches]) -> list[Array]:

@@ -14,7 +14,7 @@ from activebasis.learning.fitting import (
     fit_template,
     looks_of,
 )
-from activebasis.learning.patches import best_of_each, by_page
+from activebasis.learning.patches import best_of_each, chosen
 from activebasis.search.matches import Matches
 from activebasis.templates.contrast import standardised
 
@@ -41,7 +41,7 @@ def surest(album: Album, draft: Draft, matches: Placed, count: int) -> list[Matc
     misfit = 1 - seen.correlation
     # Anything resembles an object of which half is guessed.
     close = (seen.visible > 0.9) & (misfit < OUTLIER * (np.sort(misfit)[:3].mean() + 0.005))
-    return [own[kept] for own, kept in zip(best, by_page(close, best), strict=True)]
+    return chosen(best, close)
 
 
 def relearn(album: Album, draft: Draft, matches: Placed) -> Draft:

@@ -8,24 +8,33 @@ from scipy.spatial import KDTree
 from activebasis.arrays import Array
 from activebasis.learning.draft import Draft
 from activebasis.learning.fitting import Placed
-from activebasis.learning.patches import by_page
+from activebasis.learning.patches import chosen
 from activebasis.search.matches import Matches
 
 CHANCE = 0.35
 """The score that clutter reaches. Only what a match has beyond it is evidence."""
+CHANCE_GIRTH, CHANCE_GROWTH = 15.0, 1.5
+"""That holds at this girth, and goes with the inverse: few pixels are soon alike by accident."""
+OWN_SHARE = 0.2
+"""The score that a template gains on a patch that it was learned from, times their number."""
+PLUMP = 0.75
+"""An ellipse fills this much of its rectangle. The ground between objects fills far less."""
+COPIES = (0.78, 0.88)
+"""Over this range of the best scores, matches come to be copies, which are objects in any shape."""
 SPECK = 6.0
 """The girth, in pixels, at which an object has no shape left to recognise."""
 OTHER_SIZE = 1.6
 """Overlapping matches that differ by this factor are a whole and its part, not rivals."""
 WHOLE_MARGIN = 0.12
 """A whole must beat its counted parts by this much, or it is only a group of them."""
-WORTHWHILE, AS_GOOD = 0.05, 0.75
-"""A further template must add this share of the first one's merit; and be about as striking,
-or make up for it in merit."""
+WORTHWHILE = 0.05
+"""A further template must add this share of the first one's merit."""
+AS_GOOD = (0.6, 0.75)
+"""And be this share as striking, or make up for it in merit: if its matches are copies, if not."""
 
 
-FEW, SURE = 3, 0.72
-"""Beyond a few templates, one more needs three matches this sure: texture has no end of kinds."""
+SURE = (0.55, 0.63, 0.72)
+"""A second, third and later template needs three matches this sure: texture has no end of kinds."""
 
 
 def explained(frozen: Sequence[Draft], placed: Placed, girth: float) -> Array:
@@ -42,18 +51,10 @@ def explained(frozen: Sequence[Draft], placed: Placed, girth: float) -> Array:
     return best
 
 
-def gains(frozen: Sequence[Draft], draft: Draft) -> Array:
-    """Return by how much each of a draft's `others` beats chance and the frozen templates."""
-    rival = np.maximum(explained(frozen, draft.others, draft.template.girth), CHANCE)
-    gain: Array = np.maximum(Matches.join(draft.others).score - rival, 0)
-    return gain
-
-
 def won(frozen: Sequence[Draft], draft: Draft) -> list[Matches]:
     """Return the `others` on which a draft beats the frozen templates."""
     rival = explained(frozen, draft.others, draft.template.girth)
-    pages = by_page(Matches.join(draft.others).score - rival, draft.others)
-    return [own[gain > 0] for own, gain in zip(draft.others, pages, strict=True)]
+    return chosen(draft.others, Matches.join(draft.others).score > rival)
 
 
 def merit(frozen: Sequence[Draft], draft: Draft) -> float:
@@ -61,29 +62,54 @@ def merit(frozen: Sequence[Draft], draft: Draft) -> float:
 
     Counting matches would favour specks, and adding their areas would favour blots.
     """
-    lengths = np.maximum(Matches.join(draft.others).scale * draft.template.girth - SPECK, 1)
-    return float(gains(frozen, draft) @ lengths * draft.clarity)
+    rival = explained(frozen, draft.others, draft.template.girth)
+    return float(evidence(draft, draft.others, rival).sum())
+
+
+def evidence(draft: Draft, placed: Placed, rival: Array | float = 0.0) -> Array:
+    """Return what each of a draft's matches adds to its merit, beyond chance and a rival."""
+    matches = Matches.join(placed)
+    girth = matches.scale * draft.template.girth
+    chance = CHANCE + CHANCE_GROWTH * (1 / girth - 1 / CHANCE_GIRTH)
+    chance += OWN_SHARE / sum(map(len, draft.learned))
+    gain = np.maximum(matches.score - np.maximum(rival, chance), 0)
+    plumpness = min(draft.fill / PLUMP, 1) ** (2 * doubt(draft))
+    worth: Array = gain * np.maximum(girth - SPECK, 1) * draft.clarity * plumpness
+    return worth
 
 
 def convincing(frozen: Sequence[Draft], draft: Draft, leeway: float = 1.0) -> bool:
     """Return whether a draft is worth one more template; `leeway` lowers the bar."""
     if not frozen:
         return merit([], draft) > 0
-    if (
-        len(frozen) >= FEW
-        and np.sort(Matches.join(draft.others).score)[-3:].sum() < 3 * SURE * leeway**0.25
-    ):
+    if _best_three(draft).sum() < 3 * SURE[: len(frozen)][-1] * leeway**0.25:
+        return False
+    if any(_breaks_up(draft, whole) for whole in frozen):
         return False
     share = merit(frozen, draft) / merit([], frozen[0])
-    return (
-        share > leeway * WORTHWHILE
-        and _striking(draft) / _striking(frozen[0]) + share > leeway * AS_GOOD
-    )
+    as_striking = _striking(draft) / (_striking(frozen[0]) + 1e-9)
+    as_good = float(np.interp(doubt(draft), (0, 1), AS_GOOD))
+    return share > leeway * WORTHWHILE and as_striking + share > leeway * as_good
+
+
+def _breaks_up(draft: Draft, whole: Draft) -> bool:
+    """Return whether a draft is a part, such as a petal, that would take the place of its whole."""
+    smaller = OTHER_SIZE * draft.template.girth < whole.template.girth
+    return smaller and merit([draft], whole) < merit([], whole) / 2
+
+
+def doubt(draft: Draft) -> float:
+    """Return 0 if a draft's best matches are copies, and up to 1 the more they vary."""
+    return float(np.interp(_best_three(draft).sum() / 3, COPIES, (1, 0)))
+
+
+def _best_three(draft: Draft) -> Array:
+    return np.sort(Matches.join(draft.others).score)[-3:]
 
 
 def _striking(draft: Draft) -> float:
     """Return the merit of a draft's best three matches, for each pixel of their outlines."""
-    best = np.maximum(np.sort(Matches.join(draft.others).score)[-3:] - CHANCE, 0)
+    best = np.maximum(_best_three(draft) - CHANCE, 0)
     return float(best.sum() * draft.clarity * max(1 - SPECK / draft.template.girth, 0.1))
 
 
@@ -92,7 +118,7 @@ def _score_on(places: Matches, girth: float, matches: Matches, other_girth: floa
     matches = matches[matches.score > CHANCE]
     if not len(places) or not len(matches):
         return np.zeros(len(places))
-    gaps, near = KDTree(np.c_[matches.x, matches.y]).query(np.c_[places.x, places.y], [1, 2, 3])
+    gaps, near = KDTree(matches.centres).query(places.centres, [1, 2, 3])
     near = np.minimum(near, len(matches) - 1)
     own, other, score = (
         places.scale[:, None] * girth,

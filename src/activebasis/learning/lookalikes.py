@@ -1,0 +1,88 @@
+"""Telling apart rigid shapes that one template finds equally well, such as discs and hexagons.
+
+Strokes may move, so they forgive a small difference in shape. Close up, such objects fall into
+groups whose members are copies of each other and of no one else.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.learning.acceptance import RIGID
+from activebasis.learning.album import Album
+from activebasis.learning.draft import Draft
+from activebasis.learning.fitting import Placed, looks_of
+from activebasis.learning.framing import reframed
+from activebasis.learning.kinds import Kind
+from activebasis.learning.patches import best_of_each, by_page, chosen
+from activebasis.learning.refine import relearn
+from activebasis.learning.rivalry import COPIES, explained
+from activebasis.search.matches import Matches
+from activebasis.templates.contrast import standardised
+
+RINGS, TURNS = 24, 120
+"""The points at which objects are compared, so that a turn is a roll."""
+MOST_COMPARED = 60
+LEAST_GROUP = 3
+APART = 2.5
+"""Objects of two groups differ this many times as much as those within either."""
+SAMPLING = 0.001
+"""The misfit that the pixel grid alone leaves between copies."""
+
+
+def told_apart(album: Album, kinds: Sequence[Kind]) -> list[Kind]:
+    """Return the kinds, with each that holds two groups of copies split in two."""
+    result = []
+    for kind in kinds:
+        others = [draft for other in kinds if other is not kind for draft in other]
+        found, girth = kind[0].found, kind[0].template.girth
+        own = Matches.join(found).score > np.maximum(explained(others, found, girth), COPIES[0])
+        halves = _split(album, kind[0], best_of_each(chosen(found, own), MOST_COMPARED))
+        result += [[half] for half in halves] or [kind]
+    return result
+
+
+def _split(album: Album, draft: Draft, placed: Placed) -> list[Draft]:
+    """Return a draft for each of two groups of some matches; none, if they are one group."""
+    if sum(map(len, placed)) < 2 * LEAST_GROUP:
+        return []
+    misfit, turn = _compare_all(album, draft, placed)
+    # A group's head is the object with the closest relatives.
+    closeness = np.sort(misfit)[:, LEAST_GROUP - 1] + SAMPLING
+    first = closeness.argmin()
+    second = (misfit[first] / closeness).argmax()
+    groups = [misfit[first] < misfit[second], misfit[second] < misfit[first]]
+    if min(map(np.sum, groups)) < LEAST_GROUP:
+        return []
+    within = max(
+        np.median(misfit[np.ix_(own, own)][~np.eye(own.sum(), dtype=bool)]) for own in groups
+    )
+    if 1 - within < RIGID[0] or np.median(misfit[np.ix_(*groups)]) < APART * (within + SAMPLING):
+        return []
+
+    def draft_of(head: np.intp, group: Array) -> Draft:
+        turned = [
+            replace(own, angle=own.angle + by)
+            for own, by in zip(placed, by_page(turn[head], placed), strict=True)
+        ]
+        is_head = np.arange(len(group)) == head
+        anchors, members = chosen(turned, is_head), chosen(turned, group & ~is_head)
+        return relearn(album, *reframed(album, replace(draft, anchors=anchors), members))
+
+    return list(map(draft_of, (first, second), groups))
+
+
+def _compare_all(album: Album, draft: Draft, placed: Placed) -> tuple[Array, Array]:
+    """Return (match, other): 1 less their best correlation, and the other's turn that gives it."""
+    spacing = 0.65 * draft.template.size / RINGS
+    radius = spacing * np.arange(1, RINGS + 1)[:, None]
+    points = (radius * np.exp(-2j * np.pi * np.arange(TURNS) / TURNS)).view(float).reshape(-1, 2)
+    shares = np.repeat(radius / radius.sum() / TURNS, TURNS)
+    # All from the finest octave, or those read from a more blurred one would form a group.
+    values, _ = looks_of(album, placed, points, spacing=0.1)
+    unit = standardised(values, shares)[0] * shares**0.5
+    waves = np.fft.rfft(unit.reshape(len(unit), -1, TURNS))
+    correlation = np.fft.irfft(np.einsum("arf,brf->abf", waves.conj(), waves))
+    return 1 - correlation.max(2), correlation.argmax(2) * (360 / TURNS)
