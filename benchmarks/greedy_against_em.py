@@ -20,9 +20,9 @@ from activebasis.hierarchy.bottom_up import LEAST_STRENGTH, LayerLearner, apart,
 from activebasis.hierarchy.compose import gain, strongest
 from activebasis.hierarchy.learn import view_of
 from activebasis.hierarchy.part import Link, stroke
-from activebasis.hierarchy.presets import OBJECTS
 from activebasis.hierarchy.view import Scanner, View
 from activebasis.parallel import jobs
+from activebasis.presets import OBJECTS
 from activebasis.search.matches import Matches
 
 PICTURES = 8

@@ -107,6 +107,10 @@ def nothing(seed):
 TASKS = {"tree": tree, "arms": arms, "flat": partial(arms, hierarchy=False), "nothing": nothing}
 
 
+FIRST_SEED = 100
+"""The defaults were developed on lower ones."""
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
@@ -115,7 +119,7 @@ def main():
     options = parser.parse_args()
     ledger = Ledger(options.results)
     for task in options.tasks:
-        for seed in range(options.seeds):
+        for seed in range(FIRST_SEED, FIRST_SEED + options.seeds):
             ledger.once(partial(TASKS[task], seed), task=task, seed=seed)
         if rows := ledger.select(task=task):
             columns = list(rows[0])[1:]

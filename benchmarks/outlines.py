@@ -16,6 +16,7 @@ import numpy as np
 
 import activebasis as ab
 from activebasis import simulate
+from activebasis.polygons import render
 from activebasis.search.outline import trace_outlines
 
 
@@ -23,7 +24,7 @@ def pixels_inside(polygon, shape):
     """Return the flat indices of the pixels that a polygon covers by more than half."""
     low = np.maximum(polygon.min(axis=0), 0).astype(int)
     high = np.minimum(polygon.max(axis=0).astype(int) + 2, shape[::-1])
-    rows, columns = np.nonzero(simulate.render([polygon - low], (high - low)[::-1]) > 0.5)
+    rows, columns = np.nonzero(render([polygon - low], (high - low)[::-1]) > 0.5)
     return (rows + low[1]) * shape[1] + columns + low[0]
 
 

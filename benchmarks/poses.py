@@ -13,6 +13,7 @@ import numpy as np
 
 import activebasis as ab
 from activebasis import simulate
+from activebasis.polygons import render
 
 ANGLES = np.concatenate([start + np.arange(20) / 10 for start in (-1, 44, -128)])
 NOISE = 3.0
@@ -22,7 +23,7 @@ PHOTOGRAPHS = {"Src3.png": (625, 535, 160, 120), "sbm_case1_train.png": (130, 11
 
 def simulated(shape: str, size: float, x: float, y: float, angle: float) -> np.ndarray:
     side = 3 * int(size)
-    return 200 - 120 * simulate.render([simulate.outline(shape, size, x, y, angle)], (side, side))
+    return 200 - 120 * render([simulate.outline(shape, size, x, y, angle)], (side, side))
 
 
 def photographed(image: np.ndarray, box: tuple, x: float, y: float, angle: float) -> np.ndarray:

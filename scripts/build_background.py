@@ -12,7 +12,8 @@ import numpy as np
 from activebasis.images import pages_of
 from activebasis.maps.layer import TOP
 from activebasis.maps.pool import pool
-from activebasis.settings import HONG, StrokeSettings
+from activebasis.presets import HONG
+from activebasis.settings import StrokeSettings
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import GRAY
 

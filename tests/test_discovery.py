@@ -27,6 +27,19 @@ def test_kinds_and_sizes_are_chosen_with_no_hints():
     assert sorted(t.size for t in model.templates) == pytest.approx([36, 80], rel=0.15)
 
 
+def test_shapes_that_one_template_fits_alike_are_told_apart():
+    image, truth = simulate.scene({"disc": 6, "hexagon": 6}, seed=1)
+    found = ab.learn(image).find(image)
+    nearest = np.hypot(found.x[:, None] - truth.x, found.y[:, None] - truth.y).argmin(1)
+    assert sorted(found.counts.values()) == [6, 6]
+    assert len(set(zip(found.kind, truth.kind[nearest], strict=True))) == 2
+
+
+def test_copies_at_many_scales_stay_one_kind():
+    image, _ = simulate.scene({"hexagon": 14}, size=50, scales=(0.75, 1.3), seed=1)
+    assert counts(ab.learn(image), image) == [14]
+
+
 def test_hints_are_obeyed():
     image, _ = simulate.scene({"heart": 8, "arrow": 5}, size={"heart": 70, "arrow": 34}, seed=1)
     model = ab.learn(image, size=34, templates=1)

@@ -6,11 +6,12 @@ import pytest
 
 import activebasis as ab
 from activebasis import simulate
+from activebasis.polygons import render
 
 
 def picture(shape, size, *poses, image_shape=(200, 260)):
     outlines = [simulate.outline(shape, size, *pose) for pose in poses]
-    return 200 - 120 * simulate.render(outlines, image_shape)
+    return 200 - 120 * render(outlines, image_shape)
 
 
 def box_of(shape, size, x, y, angle=0.0):
@@ -52,9 +53,7 @@ def test_a_lone_object_does_not_drift_to_a_commoner_kind():
 
 
 def test_a_pose_is_exact_below_the_pixel(fish):
-    image = 200 - 120 * simulate.render(
-        [simulate.outline("fish", 44 * 1.13, 80.3, 70.6, 33.3)], (150, 170)
-    )
+    image = 200 - 120 * render([simulate.outline("fish", 44 * 1.13, 80.3, 70.6, 33.3)], (150, 170))
     found = fish.find(image)
     assert (*found.x, *found.y) == pytest.approx((80.3, 70.6), abs=0.1)
     assert (*found.angle, *found.scale * 10) == pytest.approx((33.3, 11.3), abs=0.2)
@@ -167,7 +166,7 @@ def test_a_mask_hides_a_blemish():
 
 def test_colour_tells_equal_shapes_apart_unless_appearance_is_off():
     red, green = (
-        simulate.render([simulate.outline("fish", 44, x, y, 0) for x in (50, 130, 210)], (200, 260))
+        render([simulate.outline("fish", 44, x, y, 0) for x in (50, 130, 210)], (200, 260))
         for y in (50, 140)
     )
     image = 200 - red[..., None] * [40, 160, 160] - green[..., None] * [160, 60, 160]

@@ -13,8 +13,9 @@ from sklearn.svm import LinearSVC
 
 import activebasis as ab
 from activebasis.estimators import HierarchyFeatures
-from activebasis.hierarchy.presets import OBJECTS
 from activebasis.maps.layer import pose_matrices
+from activebasis.polygons import render
+from activebasis.presets import OBJECTS
 
 SIZE = 60
 
@@ -134,7 +135,7 @@ def test_an_arm_is_hinged_and_measured():
     def picture(angle, bend):
         pieces = [body, arm @ pose_matrices(bend)[0].T + (6, 0)]
         placed = [piece @ pose_matrices(angle)[0].T + 46 for piece in pieces]
-        return ab.simulate.render(placed, (93, 93))
+        return render(placed, (93, 93))
 
     rng = np.random.default_rng(0)
     images = [picture(rng.uniform(0, 360), bend) for bend in np.linspace(-50, 50, 12)]
@@ -154,7 +155,7 @@ def test_movable_parts_follow_a_stretched_object():
     model = ab.learn(examples=boxes, hierarchy=True)
     assert {part.layer for part in model.templates[0].root.children} == {1}
     plain = ab.simulate.outline("hammer", SIZE)
-    stretched = ab.simulate.render([plain * (1.1, 0.9) + (70, 50)], (100, 130))
+    stretched = render([plain * (1.1, 0.9) + (70, 50)], (100, 130))
     found = model.find(stretched)
     assert found.counts == {"hammer": 1}
     assert np.hypot(found.x[0] - 70, found.y[0] - 50) < 4

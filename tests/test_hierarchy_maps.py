@@ -8,11 +8,11 @@ import pytest
 from activebasis.hierarchy.overlap import footprint, layer_of
 from activebasis.hierarchy.parse import parse, strokes_in
 from activebasis.hierarchy.part import Link, Part, stroke
-from activebasis.hierarchy.presets import OBJECTS
 from activebasis.hierarchy.responses import Responder
 from activebasis.hierarchy.view import View, lay_out, pool_part
 from activebasis.maps.pool import pool
 from activebasis.maps.scan import scan_each
+from activebasis.presets import OBJECTS
 from activebasis.search.matches import Matches
 from activebasis.strokes.gabor import stroke_layer
 

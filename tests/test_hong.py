@@ -11,6 +11,7 @@ from activebasis import simulate
 from activebasis.learning.bic import adjusted_bic
 from activebasis.learning.least_squares import least_squares_sketch, reconstruct
 from activebasis.learning.logistic import logistic_weights
+from activebasis.polygons import render
 from activebasis.search.matches import Matches
 from activebasis.strokes.gabor import gabor_bank, stroke_bars
 from activebasis.templates.sketch import Sketch
@@ -33,7 +34,7 @@ def small(**changes):
 
 
 def drawn(outlines, shape=(BOX, BOX), seed=0):
-    return simulate.render(outlines, shape) + np.random.default_rng(seed).normal(0, 0.03, shape)
+    return render(outlines, shape) + np.random.default_rng(seed).normal(0, 0.03, shape)
 
 
 def centred(kind):

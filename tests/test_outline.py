@@ -11,6 +11,7 @@ import shapely
 from scipy.sparse.csgraph import shortest_path
 
 from activebasis import simulate
+from activebasis.polygons import render
 from activebasis.search import edge
 from activebasis.search.outline import (
     _cheapest_tour,
@@ -31,8 +32,7 @@ def rough(found, size=60):
 
 def worst_iou(outlines, polygons, shape):
     covers = (
-        [simulate.render([one], shape[:2]) for one in pair]
-        for pair in zip(outlines, polygons, strict=True)
+        [render([one], shape[:2]) for one in pair] for pair in zip(outlines, polygons, strict=True)
     )
     return min(np.minimum(*pair).sum() / np.maximum(*pair).sum() for pair in covers)
 
@@ -42,7 +42,7 @@ def discs(xs, size, shape=(80, 120)):
     one = np.ones(len(xs))
     truth = simulate.Truth(np.full(len(xs), "disc"), xs * one, one * shape[0] / 2, 0 * one, one)
     polygons = planted.true_outlines(truth, size)
-    return simulate.render(polygons, shape), rough(planted.found_at(truth, size), size), polygons
+    return render(polygons, shape), rough(planted.found_at(truth, size), size), polygons
 
 
 @pytest.mark.parametrize("name", simulate.SHAPES)
@@ -58,6 +58,16 @@ def test_a_disc_keeps_its_area_and_place(size, tolerance):
     (outline,) = trace_outlines(image, found, GRAY)
     assert measure_outline(outline)[0] == pytest.approx(np.pi * size**2 / 4, rel=tolerance)
     assert outline.mean(axis=0) == pytest.approx((size + 0.3, size), abs=0.1 + size / 1000)
+
+
+def test_an_object_longer_than_its_template_is_traced_whole_unless_it_is_shared():
+    # A bar with round ends, which a disc's template fits at either end.
+    bar = shapely.LineString([(40, 40), (70, 40)]).buffer(15)
+    polygon = np.array(bar.exterior.coords)
+    image = render([polygon], (80, 120))
+    assert worst_iou(trace_outlines(image, discs([40], 30)[1], GRAY), [polygon], image.shape) > 0.93
+    for half in trace_outlines(image, discs([40, 70], 30)[1], GRAY):
+        assert measure_outline(half)[0] < 0.65 * bar.area
 
 
 def test_blur_does_not_shrink_a_ball():

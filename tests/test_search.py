@@ -61,7 +61,7 @@ def test_a_palette_is_nearly_logistic_in_relative_colours():
     colours[:, :3] /= values.var(2).sum(1)[:, None, None] ** 0.25
     odds = np.einsum("map,ab,mbp->mp", colours, form, colours)[:, core]
     shares = palette_share(
-        values, np.ones((4, 20), np.float32), np.full(20, 0.05, np.float32), core, form, 0.5
+        values, np.ones((4, 20), np.float32), np.full(20, 0.05, np.float32), core, form
     )
     np.testing.assert_allclose(shares, (1 / (1 + np.exp(-odds))).mean(1), atol=0.04)
 

@@ -6,6 +6,7 @@ import pytest
 
 from activebasis import simulate
 from activebasis.errors import InputError
+from activebasis.polygons import render
 
 
 def area_and_centroid(points):
@@ -20,7 +21,7 @@ def test_rendering_keeps_the_exact_area_and_place(name):
     rows, columns = np.indices((100, 100))
     for x, y, angle in np.random.default_rng(0).uniform((45, 45, -180), (55, 55, 180), (5, 3)):
         points = simulate.outline(name, 60, x, y, angle)
-        image = simulate.render([points], (100, 100))
+        image = render([points], (100, 100))
         area, centroid = area_and_centroid(points)
         assert image.sum() == pytest.approx(area)
         seen = np.array([(image * columns).sum(), (image * rows).sum()]) / area
@@ -30,16 +31,14 @@ def test_rendering_keeps_the_exact_area_and_place(name):
 def test_pixels_are_centred_on_whole_coordinates():
     square = np.array([[0, 0], [2, 0], [2, 1.5], [0, 1.5]])
     expected = [[0.25, 0.5, 0.25, 0], [0.5, 1, 0.5, 0], [0, 0, 0, 0]]
-    assert simulate.render([square], (3, 4)) == pytest.approx(np.array(expected))
+    assert render([square], (3, 4)) == pytest.approx(np.array(expected))
 
 
 def test_shapes_are_cut_by_the_border():
     disc = simulate.outline("disc", 20)
-    whole = simulate.render([disc + 20], (40, 40))
-    assert simulate.render([disc], (5, 40)) == pytest.approx(
-        np.pad(whole[20:25, 20:], [(0, 0), (0, 20)])
-    )
-    assert not simulate.render([disc - 50, disc + 90], (40, 40)).any()
+    whole = render([disc + 20], (40, 40))
+    assert render([disc], (5, 40)) == pytest.approx(np.pad(whole[20:25, 20:], [(0, 0), (0, 20)]))
+    assert not render([disc - 50, disc + 90], (40, 40)).any()
 
 
 def test_angles_turn_anticlockwise_on_screen():
@@ -56,7 +55,7 @@ def test_the_truth_redraws_the_scene():
         simulate.outline(polygons.get(kind, kind), sizes[kind] * scale, x, y, angle)
         for kind, x, y, angle, scale in zip(*vars(truth).values(), strict=True)
     ]
-    cover = simulate.render(outlines, image.shape)
+    cover = render(outlines, image.shape)
     assert (image[cover < 0.001] == simulate.GROUND).all()
     assert image[cover > 0.999].max() < 100
 

@@ -4,9 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from activebasis.errors import InputError
+from activebasis.presets import HONG, KORTYLEWSKI
 from activebasis.settings import (
-    HONG,
-    KORTYLEWSKI,
     HierarchySettings,
     LearningSettings,
     SearchSettings,

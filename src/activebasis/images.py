@@ -1,11 +1,13 @@
 """Images as users give them: files, folders and arrays, one page at a time."""
 
 import logging
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
@@ -45,6 +47,12 @@ class Page:
     def __str__(self) -> str:
         return f"{self.name}, page {self.index}" if self.index else self.name
 
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        """Its rows and columns, for which it is decoded once."""
+        rows, columns = self.read().shape[:2]
+        return rows, columns
+
     def read(self) -> Array:
         """Return (rows, columns) or (rows, columns, RGB), in the dtype that was stored."""
         if not isinstance(self.source, Path):
@@ -83,6 +91,14 @@ def one_page(image: Image) -> Page:
         "loop over activebasis.pages_of(...)",
     )
     return pages[0]
+
+
+def resized(pixels: Array, columns: int, rows: int) -> Array:
+    """Return pixels stretched to a size: bytes as bytes, and all others as floats."""
+    if pixels.dtype != np.uint8:
+        pixels = pixels.astype(np.result_type(pixels.dtype, np.float32))
+    how = cv2.INTER_AREA if columns * rows < math.prod(pixels.shape[:2]) else cv2.INTER_LINEAR
+    return cv2.resize(pixels, (columns, rows), interpolation=how)
 
 
 def _pages(images: Images, name: str) -> Iterator[Page]:

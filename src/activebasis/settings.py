@@ -1,6 +1,6 @@
 """Every knob, grouped by subject. The published algorithm and the defaults are two values."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 from activebasis.errors import require, require_within
@@ -196,59 +196,3 @@ class Settings:
     channel: Literal["auto", "gray", "red", "green", "blue"] = "auto"
     """What strokes are drawn from. "auto" mixes the colours so that the objects stand out."""
     hierarchy: HierarchySettings = HierarchySettings()
-
-
-HONG = Settings(
-    StrokeSettings(
-        scales=(0.7,),
-        frequency=1.0,
-        orientations=16,
-        polarity=0.0,
-        window=41,
-        peak_floor=0.01,
-        contrast_floor=0.0,
-        noise_floor=0.0,
-        shift=3,
-        turn=1,
-        overlap=0.1,
-        background="unpooled",
-    ),
-    SketchSettings(strokes=40, min_gain=1.0, max_weight=4.9),
-    SearchSettings(
-        rotations=32,
-        scales=(1 / 1.2, 1.0, 1 / 0.8),
-        appearance=False,
-        levels=0,
-        spacing=0.4,
-        explain_away=False,
-    ),
-    LearningSettings(start="patches", iterations=10, window=100),
-    channel="gray",
-)
-"""The algorithm of Hong et al., with the settings of §4.1."""
-
-KORTYLEWSKI = replace(
-    HONG,
-    strokes=replace(
-        HONG.strokes,
-        orientations=18,
-        peak_floor=0.0,
-        contrast_floor=0.1,
-        noise_floor=2.0,
-        shift=1,
-        turn=0,
-        overlap=0.05,
-    ),
-    search=replace(HONG.search, rotations=36, scales=(1.0,)),
-    learning=replace(HONG.learning, iterations=5, min_patches=5),
-    hierarchy=HierarchySettings(
-        enabled=True,
-        diagonal=250.0,
-        cell=3,
-        support=0.5,
-        loose_strokes=False,
-        as_taken=False,
-        limbs=0,
-    ),
-)
-"""The hierarchy of Kortylewski et al., with the settings of §4.1."""

@@ -1,6 +1,6 @@
 """Scenes of known shapes at known poses, to try the library on and to test it with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import cv2
@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require, require_within
-from activebasis.maps.layer import pose_matrices
+from activebasis.maps.layer import pose_matrices, wrapped
+from activebasis.polygons import paint, render
 
 __all__ = ["SHAPES", "Truth", "outline", "render", "scene"]
 
@@ -85,14 +86,6 @@ def outline(
     return placed
 
 
-def render(outlines: Sequence[Array], image_shape: tuple[int, int]) -> Array:
-    """Return the exact share, from 0 to 1, of each pixel that some `outline`s cover."""
-    image = np.zeros(image_shape)
-    for points in outlines:
-        _paint(image, points, 1.0)
-    return image
-
-
 def scene(
     counts: Mapping[str, int],
     *,
@@ -139,11 +132,9 @@ def scene(
     for row, kind in enumerate(kinds):
         points = outline((polygons or {}).get(kind, kind), sides[row], angle=angle[row])
         centres[row] = _claim_place(taken, points, overlap, rng)
-        _paint(image, points + centres[row], INK + rng.uniform(-20, 20))
+        paint(image, points + centres[row], INK + rng.uniform(-20, 20))
     image += rng.normal(0, noise, image.shape)
-    truth = Truth(
-        np.array(kinds, str), centres[:, 0], centres[:, 1], 180 - (180 - angle) % 360, scale
-    )
+    truth = Truth(np.array(kinds, str), centres[:, 0], centres[:, 1], wrapped(angle), scale)
     return np.rint(image.clip(0, 255)).astype(np.uint8), truth
 
 
@@ -161,14 +152,14 @@ def _scribble(image: Array, count: int, size: float, rng: np.random.Generator) -
         steps = along * rng.uniform(0.1, 0.4, (len(along), 1)) * size
         path = rng.uniform(0, image.shape[::-1]) + np.cumsum(steps, axis=0)
         across = along[:, ::-1] * (-1, 1) * rng.uniform(0.4, 1.2)
-        _paint(image, np.vstack([path + across, (path - across)[::-1]]), rng.uniform(INK, 255))
+        paint(image, np.vstack([path + across, (path - across)[::-1]]), rng.uniform(INK, 255))
 
 
 def _claim_place(taken: Array, points: Array, overlap: float, rng: np.random.Generator) -> Array:
     """Return a random x, y at which a shape is whole and free, and mark its pixels as taken."""
     corner = np.floor(points.min(axis=0)) - GAP
     body = np.zeros(np.ceil(points.max(axis=0) - corner).astype(int)[::-1] + GAP + 2)
-    _paint(body, points - corner, 1.0)
+    paint(body, points - corner, 1.0)
     side = 1 if overlap else 2 * GAP + 1
     needed = cv2.dilate(body, np.ones((side, side), np.uint8)) > 0.01
     room = np.subtract(taken.shape, body.shape)
@@ -180,37 +171,3 @@ def _claim_place(taken: Array, points: Array, overlap: float, rng: np.random.Gen
             there |= body > 0.01
             return np.array([left, top] - corner + rng.uniform(-0.5, 0.5, 2))
     raise InputError("the objects do not fit: ask for fewer, a larger image or more overlap")
-
-
-def _paint(image: Array, points: Array, tone: float) -> None:
-    """Blend a tone into each pixel by the exact area of it that a polygon covers."""
-    low = np.floor(points.min(axis=0) + 0.5).astype(int)
-    cover = _coverage(points + 0.5 - low)
-    left, top = np.maximum(low, 0)
-    cover = cover[top - low[1] :, left - low[0] :]
-    view = image[top : top + cover.shape[0], left : left + cover.shape[1]]
-    view += (tone - view) * cover[: view.shape[0], : view.shape[1]]
-
-
-def _coverage(points: Array) -> Array:
-    """Return the area of a polygon in each unit square, counted from (0, 0).
-
-    The sides are cut wherever they cross the grid. Each piece then adds its signed height to
-    everything on its right, which is a running sum along the row.
-    """
-    start, step = points, np.roll(points, -1, axis=0) - points
-    columns, rows = points.max(axis=0).astype(int) + 1
-    cuts = [np.arange(len(points) + 1.0)]
-    for axis, lines in enumerate((columns, rows)):
-        with np.errstate(divide="ignore", invalid="ignore"):
-            share = (np.arange(lines)[:, None] - start[:, axis]) / step[:, axis]
-        cuts.append((share + np.arange(len(points)))[(share > 0) & (share < 1)])
-    along = np.sort(np.concatenate(cuts))
-    x, y = (np.interp(along, cuts[0], np.append(axis, axis[0])) for axis in points.T)
-    height, middle = np.diff(y), (x[1:] + x[:-1]) / 2
-    row, column = ((y[1:] + y[:-1]) / 2).astype(int), middle.astype(int)
-    change = np.zeros((rows, columns + 1))
-    np.add.at(change, (row, column), height * (column + 1 - middle))
-    np.add.at(change, (row, column + 1), height * (middle - column))
-    area: Array = np.minimum(np.abs(np.cumsum(change, axis=1)), 1)
-    return area

@@ -5,7 +5,8 @@ from activebasis.errors import require
 from activebasis.images import Images, pages_of
 from activebasis.learning.aligned import Method, learn_aligned_template
 from activebasis.parallel import jobs
-from activebasis.settings import HONG, Settings
+from activebasis.presets import HONG
+from activebasis.settings import Settings
 
 
 def learn_aligned(

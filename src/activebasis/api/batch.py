@@ -26,6 +26,7 @@ from activebasis.files.whole import Content
 from activebasis.images import Page
 from activebasis.parallel import stream
 from activebasis.progress import steps
+from activebasis.search.encode import score_floors
 from activebasis.units import PixelSize
 
 NEAR_MISS = 0.7
@@ -119,13 +120,12 @@ def readable(pages: Sequence[Page]) -> tuple[list[Page], list[str]]:
 
 def _problem(page: Page) -> str:
     try:
-        rows, columns = page.read().shape[:2]
+        rows, columns = page.shape
     except InputError as error:
         return str(error)
-    small = min(rows, columns) < LEAST_SIDE
-    return (
-        f"{page}: at {columns}x{rows} pixels, the image is too small for a shape" if small else ""
-    )
+    if min(rows, columns) >= LEAST_SIDE:
+        return ""
+    return f"{page}: at {columns}x{rows} pixels, the image is too small for a shape"
 
 
 def _search(job: Job, pages_in_run: int, task: tuple[str, Page, str]) -> tuple[str, Record | str]:
@@ -152,8 +152,7 @@ def _near_misses(job: Job, found: Detections) -> Detections:
 
     They need a search of their own: a lower threshold admits rivals, which can change the count.
     """
-    asked = job.controls.get("min_score")
-    limits = np.array([t.threshold if asked is None else asked for t in job.model.templates])
+    limits = score_floors(job.model.dictionary, job.controls.get("min_score"))
     if not job.near_misses or not limits.any() or len(found) == job.controls.get("max_count"):
         return found[:0]
     lowered = {"min_score": NEAR_MISS * limits.min(), "max_count": None}

@@ -10,11 +10,12 @@ from activebasis.api.model import Model
 from activebasis.errors import require
 from activebasis.files.rois import read_rois
 from activebasis.hierarchy.learn import learn_hierarchy
-from activebasis.hierarchy.presets import default_settings
 from activebasis.images import Image, Images, pages_of
 from activebasis.learning.examples import Example
 from activebasis.learning.learn import learn_dictionary
 from activebasis.parallel import jobs
+from activebasis.presets import default_settings
+from activebasis.search.controls import steered
 from activebasis.settings import Settings
 
 NOTHING_RECURS = "nothing convincing recurs, so nothing is counted"
@@ -54,8 +55,9 @@ def learn(
     pages, examples = pages_of(images), list(examples)
     require(pages or examples, "there are no images and no examples to learn from")
     require(all(isinstance(e, Example) for e in examples), "each example must be an Example")
-    hints = check_controls(size=size, templates=templates, angles=angles, scales=scales, seed=seed)
+    hints = check_controls(size=size, templates=templates, seed=seed)
     settings = settings or default_settings(hierarchy=hierarchy, examples=bool(examples))
+    settings = steered(settings, **check_controls(angles=angles, scales=scales))
     learner = learn_hierarchy if hierarchy or settings.hierarchy.enabled else learn_dictionary
     with jobs(n_jobs):
         dictionary = learner(pages, examples=examples, settings=settings, **hints)

@@ -21,7 +21,8 @@ from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.hierarchy import draw_hierarchy
 from activebasis.pictures.learning import draw_emergence
 from activebasis.pictures.sketch import draw_dictionary
-from activebasis.search.find import find, match_templates, restricted
+from activebasis.search.controls import restricted
+from activebasis.search.find import find, match_templates
 from activebasis.settings import Settings
 from activebasis.templates.template import Dictionary, Template, Trial
 from activebasis.units import PixelSize

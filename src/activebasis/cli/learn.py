@@ -10,7 +10,7 @@ from activebasis.cli import options
 from activebasis.cli.terminal import complain
 from activebasis.errors import require
 from activebasis.names import MODEL
-from activebasis.settings import HONG, KORTYLEWSKI
+from activebasis.presets import HONG, KORTYLEWSKI, default_settings
 
 PRESETS = {"hong": HONG, "kortylewski": KORTYLEWSKI}
 BOXED = "FILE[:LEFT,TOP,WIDTH,HEIGHT[,KIND]]"
@@ -76,7 +76,7 @@ def learn(
     from activebasis.api.learning import NOTHING_RECURS
     from activebasis.cli import running
     from activebasis.cli.examples import examples_from_flags
-    from activebasis.hierarchy.presets import default_settings
+    from activebasis.search.controls import steered
 
     with options.wrong_call():
         require(images or example, "give some images, or an --example")
@@ -91,10 +91,9 @@ def learn(
         )
         controls = check_controls(pixel_size=pixel_size)
     usual = default_settings(hierarchy=hierarchy, examples=bool(example or rois))
-    settings = PRESETS.get(preset, usual)
     switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
-    search = replace(settings.search, **{k: v for k, v in switches.items() if v is not None})  # type: ignore[arg-type]
-    settings = replace(settings, search=search, channel=channel or settings.channel)
+    settings = steered(PRESETS.get(preset, usual), **switches)
+    settings = replace(settings, channel=channel or settings.channel)
     examples = examples_from_flags(example, example_mask, negative, rois, images)
     pages, problems = running.gather(images or ())
     running.claim_results(out, exports or (), MODEL, overwrite=overwrite)

@@ -60,7 +60,7 @@ def find_evidence(
     maps = list(describer.score_maps(scene))
     matches = Matches.join([_place(describer, scene, maps, w, shares[:, w]) for w in words])
     strokes = deformed(scene, describer.dictionary, matches)[1]
-    stretch = np.divide(page.read().shape[1::-1], scene.pixels.shape[1::-1])
+    stretch = np.divide(page.shape[::-1], scene.pixels.shape[1::-1])
     strokes[..., :2] = (strokes[..., :2] + 0.5) * stretch - 0.5
     strokes[..., 3] *= stretch.mean()
     x, y = ((matches.centres + 0.5) * stretch - 0.5).T

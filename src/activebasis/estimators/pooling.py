@@ -41,12 +41,13 @@ class Pooling:
         return [(s, n, y, x) for s, n in self.grids for y, x in product(range(n), repeat=2)]
 
 
+CELLS = Pooling((1,), (1, 5), spread=0.5, power=2, floor=0.3, stride=4, whiten=True)
+"""Ours, whose values were chosen as docs/classification.md says."""
 POOLINGS: dict[PoolingName, Pooling] = {
     "image": Pooling(maxima=(1,)),
     "quarters": Pooling(maxima=(1, 2), means=(1, 2)),
-    "cells": Pooling((1,), (1, 5), spread=0.5, power=2, floor=0.3, stride=4, whiten=True),
+    "cells": CELLS,
 }
-"""The paper's two, and ours, whose values were chosen as docs/classification.md says."""
 
 
 def pool_cells(codes: Array, floors: Array, pooling: Pooling) -> tuple[Array, Array]:

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from activebasis.settings import HONG, SketchSettings
+from activebasis.presets import HONG, OBJECTS
+from activebasis.settings import HierarchySettings, SketchSettings, StrokeSettings
 
 TABLE_1 = replace(
     HONG,
@@ -18,20 +19,12 @@ CALTECH = replace(
 )
 """The paper drops templates under 5 patches with 15 images a class, and under 10 with 30."""
 
+FINE_STROKES = StrokeSettings(frequency=0.6, polarity=0.0, window=9, contrast_floor=0.15)
+"""Without polarity, since the members of a class may be light or dark."""
+
 PARTS = replace(
     HONG,
-    strokes=replace(
-        HONG.strokes,
-        scales=(0.35,),
-        frequency=0.6,
-        orientations=8,
-        window=9,
-        peak_floor=0.0,
-        contrast_floor=0.15,
-        shift=2,
-        turn=0,
-        background="pooled",
-    ),
+    strokes=replace(FINE_STROKES, noise_floor=0.0, shift=2, overlap=0.1),
     sketch=SketchSettings(strokes=12, min_gain=0.0, max_weight=1.5, crops=1),
     search=replace(HONG.search, angles=(0.0, 0.0), scales=(1.0,)),
     learning=replace(HONG.learning, iterations=0, window=24),
@@ -40,3 +33,11 @@ PARTS = replace(
 
 Chosen by cross-validation, as docs/classification.md says. Rounds of relearning gained nothing.
 """
+
+FINE = replace(
+    OBJECTS,
+    strokes=replace(FINE_STROKES, noise_floor=2.0, overlap=0.03),
+    learning=replace(OBJECTS.learning, iterations=2),
+    hierarchy=HierarchySettings(enabled=True, diagonal=200.0, cell=3, parts=16, layers=3),
+)
+"""Finer strokes in fewer turns, and more parts in fewer layers, than suit whole objects."""

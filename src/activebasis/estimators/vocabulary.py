@@ -1,16 +1,15 @@
 """A dictionary used as the words that images are described in (Hong et al., §4.2)."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import require, require_within
 from activebasis.estimators.pooling import POOLINGS, PoolingName, pool_cells
-from activebasis.images import Page
+from activebasis.images import Page, resized
 from activebasis.maps.layer import TOP
 from activebasis.maps.scan import scan_each
 from activebasis.search.matches import Matches
@@ -63,7 +62,7 @@ class Describer:
 
     def scene(self, page: Page) -> Scene:
         """Return a page at the size at which it is described."""
-        pixels = resized(page, self.side)
+        pixels = at_side(page, self.side).read()
         return Scene.of(pixels, self.dictionary.settings.strokes, self.dictionary.colour)
 
     def score_maps(self, scene: Scene) -> Iterator[tuple[Scan, Array]]:
@@ -94,12 +93,10 @@ class Describer:
         return Scan(one, word, floor.astype(np.float32), gain.astype(np.float32))
 
 
-def resized(page: Page, side: float) -> Array:
-    """Return a page's pixels with their aspect ratio kept, and `side` squared of them."""
+def at_side(page: Page, side: float) -> Page:
+    """Return a page with its aspect ratio kept, and `side` squared of pixels."""
     pixels = page.read()
     rows, columns = pixels.shape[:2]
     zoom = side / np.sqrt(rows * columns)
-    if pixels.dtype != np.uint8:
-        pixels = pixels.astype(np.result_type(pixels.dtype, np.float32))
-    size = max(round(columns * zoom), 1), max(round(rows * zoom), 1)
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
+    sides = (max(round(length * zoom), 1) for length in (columns, rows))
+    return replace(page, source=resized(pixels, *sides))

@@ -17,7 +17,7 @@ import tifffile
 
 from activebasis.arrays import Array
 from activebasis.maps.layer import pose_matrices
-from activebasis.simulate import render
+from activebasis.polygons import render
 
 TO_CORNER = 0.5
 DECIMALS = 3

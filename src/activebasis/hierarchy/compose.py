@@ -11,6 +11,7 @@ from activebasis.arrays import Array
 from activebasis.hierarchy.overlap import layer_of, share_on, tolerance
 from activebasis.hierarchy.part import Link, Part, moves_of, posed, stroke
 from activebasis.hierarchy.view import View
+from activebasis.learning.patches import chosen
 from activebasis.maps.layer import TOP
 from activebasis.maps.pool import deform, pool
 from activebasis.search.matches import Matches
@@ -25,6 +26,9 @@ RIVALS = (0, -1, 1, -2, 2)
 FAINTEST = 0.7
 """A stroke with no stronger neighbour is still held against this share of the strongest."""
 
+FAINTEST_JOINED = 0.35
+"""Or this share, where it joins those: a head or a strap lies less steadily than a body."""
+
 Patches = Sequence[tuple[View, Matches]]
 """Views, each with the poses at which it is cut."""
 
@@ -37,22 +41,29 @@ def crops_of(patches: Patches, parts: Sequence[Part], radius: int) -> Array:
 
 
 def unsupported(
-    patches: Patches, radius: int, settings: Settings, *, ground: bool = False
+    patches: Patches, radius: int, settings: Settings, *, ground: bool = False, joined: bool = False
 ) -> Array:
     """Return (turn, row, column), True where the patches share no edge or a better one is near.
 
     The paper has no such test. Without it, parts use their freedom of movement to draw one edge
     several times over, and a large part scores well while some of its strokes lie on nothing.
     With `ground`, only what exceeds each direction's mean counts: outdoors, most edges are level.
+    With `joined`, a faint edge counts too where it continues a strong one.
     """
     turns = 2 * settings.strokes.orientations
     shared = crops_of(patches, [stroke(turns)], radius).mean(-1, dtype=np.float32)
     if ground:
         usual = shared.sum((1, 2), keepdims=True) / max(np.count_nonzero(shared.any(0)), 1)
         shared = np.maximum(shared - usual, 0)
-    rivals = np.maximum(pool(shared, _rival_moves(turns)), FAINTEST * shared.max())
-    weak: Array = shared < settings.hierarchy.support * rivals
-    return weak
+    support, strongest = settings.hierarchy.support, shared.max()
+    ridges = shared >= support * pool(shared, _rival_moves(turns))
+    sure: Array = ridges & (shared >= support * FAINTEST * strongest)
+    if not joined:
+        return ~sure
+    faint: Array = ridges & (shared >= support * FAINTEST_JOINED * strongest)
+    _, pieces = cv2.connectedComponents(faint.view(np.uint8).max(0))
+    faint &= np.isin(pieces, pieces[sure.any(0)])
+    return ~faint
 
 
 def shared_links(
@@ -72,10 +83,8 @@ def shared_links(
     # Only the parts that fit are cropped, and only as far out as they do.
     farthest = int(np.abs(np.argwhere(allowed.any((0, 1))) - radius).max())
     parts, radius = [parts[i] for i in fitting], min(farthest + parts[0].shift, radius)
-    crops, allowed = (
-        crops_of(patches, parts, radius),
-        np.concatenate(_inner(allowed[fitting], radius)),
-    )
+    crops = crops_of(patches, parts, radius)
+    allowed = np.concatenate(_inner(allowed[fitting], radius))
     for channel, dy, dx, code in shared_sketch(crops, layer_of(parts, settings), allowed, CENTRING):
         link = weighed(parts[channel // turns], channel % turns, dy, dx, code / TOP, settings)
         if gain(link, code / TOP, settings) <= 0:
@@ -126,9 +135,8 @@ def strongest(patches: Patches, count: int, least: float = 0.0) -> Patches:
     scores = np.concatenate([poses.score for _, poses in patches])
     kept = np.zeros(len(scores), bool)
     kept[np.argsort(-scores, kind="stable")[:count]] = True
-    ends = np.cumsum([len(poses) for _, poses in patches])
-    shares = np.split(kept & (scores >= least), ends[:-1])
-    return [(view, poses[own]) for (view, poses), own in zip(patches, shares, strict=True)]
+    views, poses = zip(*patches, strict=True)
+    return list(zip(views, chosen(poses, kept & (scores >= least)), strict=True))
 
 
 def strengths_of(patches: Patches) -> Array:

@@ -14,8 +14,9 @@ from activebasis.hierarchy.parse import Placed, fitted, parse, strokes_in
 from activebasis.hierarchy.parsed import Parse, Parsed
 from activebasis.hierarchy.part import Part
 from activebasis.hierarchy.view import Scanner, View, poses_of
-from activebasis.maps.layer import TOP
+from activebasis.maps.layer import TOP, wrapped
 from activebasis.maps.pool import deform
+from activebasis.maps.scan import BLANK
 from activebasis.parallel import each_thread
 from activebasis.search.found import measure
 from activebasis.search.matches import Matches
@@ -27,9 +28,6 @@ RUNG = 1.5
 """Ratio between the resolutions searched. In between, an object's parts keep their size."""
 SPACING = 0.4
 """Least distance between two objects, as a share of the better one's size: Hong et al.'s ρ."""
-BLANK = 0.02
-"""The scan rounds, so a blank image scores a little above nothing."""
-
 
 Candidates = tuple[Matches, list[Array], list[Parse]]
 """Matches in the input's pixels, each with its strokes as in `Found`, and its parse."""
@@ -104,7 +102,7 @@ class _Reader:
         score, own = np.clip(peaks.score, 0, 1), template.strokes
         ratio = score * settings.strokes.saturation * own.weight.sum() - own.log_z.sum()
         x, y = self.locate(poses.x, poses.y)
-        scale, angle = poses.scale * template.zoom / self.level.zoom, _wrapped(poses.angle)
+        scale, angle = poses.scale * template.zoom / self.level.zoom, wrapped(poses.angle)
         matches = Matches.at(
             x, y, template=index, angle=angle, scale=scale, score=score, log_likelihood=ratio
         )
@@ -117,7 +115,7 @@ class _Reader:
         """Return a part's `Parse` in each match."""
         below = [self.nodes(one.part, self.poses(one), one.children) for one in children]
         columns = np.c_[
-            *self.locate(poses.x, poses.y), _wrapped(poses.angle), poses.score.clip(0, 1)
+            *self.locate(poses.x, poses.y), wrapped(poses.angle), poses.score.clip(0, 1)
         ]
         number = self.hierarchy.numbers[part]
         return [
@@ -147,8 +145,3 @@ class _Reader:
     def locate(self, column: Array, row: Array) -> tuple[Array, Array]:
         cell, (left, top) = self.hierarchy.settings.hierarchy.cell, self.view.origin
         return self.level.locate((column + left) * cell, (row + top) * cell)
-
-
-def _wrapped(angle: Array) -> Array:
-    wrapped: Array = 180 - (180 - angle) % 360
-    return wrapped

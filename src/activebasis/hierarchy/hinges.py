@@ -46,11 +46,11 @@ Trial = tuple[Part, Matches]
 """A limb, with its pose in each view."""
 
 
-def with_limbs(body: Part, learner: ObjectLearner) -> Part:
-    """Return an object with a limb for each hinge about which the rest of its instances agree."""
+def with_limbs(body: Part, learner: ObjectLearner) -> Part | None:
+    """Return an object with a limb for each hinge that its instances agree on, if there is any."""
     layers, settings = learner.layers, learner.settings
     if not settings.hierarchy.limbs:
-        return body
+        return None
     # The best instances are those whose limbs lie as usual, so weaker ones are asked too.
     instances = partial(learner.instances, peers=PEERS**2)
     core = _steady(body, instances(body))
@@ -74,7 +74,7 @@ def with_limbs(body: Part, learner: ObjectLearner) -> Part:
             break
         rests = [_without(view, limb, at, settings) for view, at in _one_each(rests, poses)]
         limbs.append(_hung(limb, poses[poses.score >= PEERS * least], radius, settings))
-    return Part.of([*core.links, *limbs]) if limbs else body
+    return Part.of([*core.links, *limbs]) if limbs else None
 
 
 def _steady(body: Part, instances: Patches) -> Part:

@@ -9,7 +9,7 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.hierarchy.bottom_up import Layers, learn_layers
-from activebasis.hierarchy.compose import merit_of, strengths_of
+from activebasis.hierarchy.compose import strengths_of
 from activebasis.hierarchy.hinges import with_limbs
 from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, check_settings, colour_of
 from activebasis.hierarchy.overlap import stroke_reach
@@ -20,7 +20,7 @@ from activebasis.hierarchy.view import View
 from activebasis.images import Page
 from activebasis.learning.examples import Example
 from activebasis.learning.greedy import grow
-from activebasis.search.find import scales_between, within
+from activebasis.search.controls import scales_between
 from activebasis.settings import Settings
 from activebasis.strokes.scene import Scene
 
@@ -41,15 +41,13 @@ def learn_hierarchy(
     examples: Sequence[Example] = (),
     settings: Settings,
     seed: int = 0,
-    angles: tuple[float, float] | None = None,
-    scales: tuple[float, float] | None = None,
 ) -> Hierarchy:
     """Return the parts and the objects that recur in some pages; no objects, if none does.
 
     Without a size, each page is taken to show one object, and is resized to the same diagonal.
     With examples, the pages are not used.
     """
-    settings, rng = within(settings, angles, scales), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     if examples:
         return learn_from_examples(examples, settings)
     views, zooms = sample_views(pages, size, settings, rng)
@@ -80,8 +78,8 @@ def learn_objects(
         if not bodies or len(bodies[0].strokes) < chance_strokes(settings):
             break
         if not objects and not count:
-            learner.least = MINOR * merit_of(bodies[0], learner.instances(bodies[0]), settings)
-        whole = with_limbs(bodies[0], learner)
+            learner.least = MINOR * learner.merit(bodies[0])
+        whole = with_limbs(bodies[0], learner) or learner.completed(bodies[0])
         threshold = PEERS * float(np.median(strengths_of(learner.instances(whole))))
         objects.append((whole, threshold))
         learner.take(whole, threshold)

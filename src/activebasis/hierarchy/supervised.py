@@ -13,9 +13,9 @@ from activebasis.hierarchy.part import stroke
 from activebasis.hierarchy.top_down import PEERS
 from activebasis.hierarchy.view import Scanner, View, poses_of
 from activebasis.images import one_page
-from activebasis.learning.examples import Example
+from activebasis.learning.examples import Example, shown_in
 from activebasis.parallel import each
-from activebasis.search.find import scales_between
+from activebasis.search.controls import scales_between
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 from activebasis.strokes.scene import Scene
@@ -57,18 +57,14 @@ def _cut(example: Example, settings: Settings) -> tuple[View, Array, float]:
     """Return the square view around an example, its box's sides in cells, and its zoom."""
     page, hierarchy = one_page(example.image), settings.hierarchy
     pixels = page.read()
-    box = np.array(example.box or (0, 0, *pixels.shape[1::-1]), float)
-    require(box.shape == (4,) and np.isfinite(box).all(), f"{page}: a box needs four numbers")
-    centre, sides = box[:2] + box[2:] / 2 - 0.5, box[2:]
-    inside = ((centre >= 0) & (centre < pixels.shape[1::-1])).all() and sides.min() >= 1
-    require(inside, f"{page}: the box {example.box} is empty or lies outside the image")
+    box = shown_in(example, pixels, str(page))
+    centre, sides = np.array([box.x, box.y]), np.array([box.width, box.height])
     zoom = LONGEST * hierarchy.diagonal / sides.max()
     require(zoom <= MOST_ZOOM, f"{page}: the example is too small to have parts")
     left, top = np.maximum(centre - sides.max(), 0).astype(int)
     right, bottom = (centre + sides.max() + 1).astype(int)
-    level = Scene.of(pixels[top:bottom, left:right], settings.strokes, colour_of(settings)).level(
-        zoom
-    )
+    scene = Scene.of(pixels[top:bottom, left:right], settings.strokes, colour_of(settings))
+    level = scene.level(zoom)
     x, y = level.place(centre[:1] - left, centre[1:] - top).T / hierarchy.cell
     radius = math.ceil(LONGEST * hierarchy.diagonal / hierarchy.cell / 2) + ROOM
     leaf = stroke(2 * settings.strokes.orientations)

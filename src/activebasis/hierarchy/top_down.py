@@ -24,6 +24,7 @@ from activebasis.hierarchy.parse import settled
 from activebasis.hierarchy.part import Link, Part, posed, rotations
 from activebasis.hierarchy.view import Scanner, View, poses_of
 from activebasis.maps.layer import TOP
+from activebasis.search.controls import steered
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 
@@ -33,6 +34,8 @@ SPACING = 0.3
 """Least distance between two objects, as a share of the diagonal."""
 PEERS = 0.85
 """A match is learned from if it has this share of the strength of the best few."""
+UPRIGHT = (-10.0, 10.0)
+"""Degrees within which an object stands as the pictures were taken."""
 FEW = 1 / 3
 """Those few are at least this share of the views, so that a handful of look-alikes cannot win."""
 STRAIGHT = 0.75
@@ -54,11 +57,13 @@ def chance_strokes(settings: Settings) -> float:
     return CHANCE * hierarchy.diagonal / (2 * stroke_reach(settings) * hierarchy.cell)
 
 
-def assemble(patches: Patches, layers: Layers, settings: Settings) -> Part | None:
+def assemble(
+    patches: Patches, layers: Layers, settings: Settings, *, joined: bool = False
+) -> Part | None:
     """Return what aligned patches share: the top layer's parts first, then ever lower ones."""
     radius, turns = window_radius(settings), layers[0][0].turns
     window = distances(radius) <= radius
-    blocked = unsupported(patches, radius, settings, ground=True) | ~window
+    blocked = unsupported(patches, radius, settings, ground=True, joined=joined) | ~window
     links: list[Link] = []
     for parts in reversed(layers[0 if settings.hierarchy.loose_strokes else 1 :]):
         room = MOST_STROKES - sum(len(link.child.strokes) for link in links)
@@ -104,11 +109,28 @@ class ObjectLearner:
         if whole is None or _straight(whole):
             return None
         whole = whole.centred()[0]
-        merit = merit_of(whole, self.instances(whole), self.settings)
         # A corner that occurs several times in each view must not outrank the object it is on.
-        merit *= 1 - chance_strokes(self.settings) / 2 / len(whole.strokes)
+        merit = self.merit(whole) * (1 - chance_strokes(self.settings) / 2 / len(whole.strokes))
         # A seed's first completion is still rough.
         return (whole, merit) if merit > self.least / (4 if part.shift else 1) else None
+
+    def completed(self, body: Part) -> Part:
+        """Return a body with the fainter edges that continue it.
+
+        They are added last, because aligning by them from the start would lock on to clutter.
+        """
+        aligners = [self]
+        if self.settings.hierarchy.as_taken:  # A round body says nothing of how the rest lies.
+            upright = steered(self.settings, angles=UPRIGHT)
+            aligners.append(replace(self, settings=upright, _instances={}))
+        found = (aligner.instances(body) for aligner in aligners)
+        alignments = (_as_usual(one, body.turns) for one in found if len(strengths_of(one)))
+        wholes = (assemble(one, self.layers, self.settings, joined=True) for one in alignments)
+        return max([body, *(whole.centred()[0] for whole in wholes if whole)], key=self.merit)
+
+    def merit(self, whole: Part) -> float:
+        """Return an object's summed gain on its instances."""
+        return merit_of(whole, self.instances(whole), self.settings)
 
     def matches(self, part: Part) -> Patches:
         """Return a part's best match in every neighbourhood that is free."""

@@ -75,6 +75,10 @@ class Album:
         """Return the result of the same work on every scene."""
         return self.visit((index, work) for index in range(len(self)))
 
+    def on(self, page: int, work: Callable[[Scene], Result]) -> Result:
+        """Return the result of some work on one page's scene."""
+        return self.leaves[page].visit(work)
+
     def visit(self, jobs: Iterable[tuple[int, Callable[[Scene], Result]]]) -> list[Result]:
         """Return the results of jobs, each a page's number and the work to do on its scene."""
         return each(call, [partial(self.leaves[index].visit, work) for index, work in jobs])

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
-from activebasis.images import Page
+from activebasis.images import Page, resized
 from activebasis.learning.album import Album
 from activebasis.learning.colour import choose_colour
 from activebasis.learning.em import PAPER_WINDOW, break_even
@@ -37,7 +37,7 @@ def learn_aligned_template(
 ) -> Dictionary:
     """Return one template, whose box is the pages' median one. Every page is stretched to it."""
     require(method in SKETCHERS, f"method must be one of {', '.join(SKETCHERS)}")
-    height, width = np.median(each(_shape, pages), axis=0).tolist()
+    height, width = np.median(each(attrgetter("shape"), pages), axis=0).tolist()
     zoom = (settings.learning.window or PAPER_WINDOW) / max(width, height)
     # Odd sides put the box's centre on a pixel.
     sides = tuple(int(side * zoom / 2) * 2 + 1 for side in (width, height))
@@ -93,14 +93,7 @@ def _strengths(album: Album, strokes: Array) -> Array:
 
 
 def _stretched(page: Page, sides: tuple[int, ...]) -> Page:
-    pixels = page.read()
-    pixels = pixels.astype(np.result_type(pixels.dtype, np.float32))
-    how = cv2.INTER_AREA if sides[0] < pixels.shape[1] else cv2.INTER_LINEAR
-    return replace(page, source=cv2.resize(pixels, sides, interpolation=how))
-
-
-def _shape(page: Page) -> tuple[int, ...]:
-    return page.read().shape[:2]
+    return replace(page, source=resized(page.read(), *sides))
 
 
 def _codes(scene: Scene) -> Array:

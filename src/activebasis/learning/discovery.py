@@ -9,12 +9,13 @@ import numpy as np
 
 from activebasis.learning.album import Album
 from activebasis.learning.draft import Draft, survey
-from activebasis.learning.fitting import blank_template, fit_template, with_palette
+from activebasis.learning.fitting import blank_template, fit_template
 from activebasis.learning.framing import reframed
 from activebasis.learning.greedy import grow
 from activebasis.learning.kinds import by_kind, named
 from activebasis.learning.lookalikes import told_apart
 from activebasis.learning.noise import beats_noise, noise_like
+from activebasis.learning.palette import with_palette
 from activebasis.learning.patches import best_of_each
 from activebasis.learning.refine import FIRST_CROPS, relearn, surest
 from activebasis.learning.rivalry import OWN_SHARE, convincing, explained, merit, won

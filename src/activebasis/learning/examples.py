@@ -81,7 +81,7 @@ def place_examples(
     for example in examples:
         page = one_page(example.image)
         pixels = page.read()
-        one = _checked(example, pixels, str(page))
+        one = shown_in(example, pixels, str(page))
         side = max(side, PAGE_SIDES * one.width, PAGE_SIDES * one.height)
         window, left, top = excerpt(pixels, side, (one.x, one.y))
         shown.append(replace(one, page=number_of(window, str(page)), x=one.x - left, y=one.y - top))
@@ -101,7 +101,8 @@ def excerpt(
     return window if window.shape == pixels.shape else window.copy(), left, top
 
 
-def _checked(example: Example, pixels: Array, name: str) -> Shown:
+def shown_in(example: Example, pixels: Array, name: str) -> Shown:
+    """Return an example as a box on its image, or say what is wrong with it."""
     rows, columns = pixels.shape[:2]
     try:
         box = (0, 0, columns, rows) if example.box is None else example.box

@@ -70,10 +70,8 @@ def _ellipse_extent(
 
     def edge_along(skew: float) -> float:
         shear = np.linalg.cholesky([[1, skew], [skew, 1]])
-        normal, rims = (
-            circle @ np.linalg.inv(shear),
-            np.multiply.outer([0.85, 0.95, 1.05], circle @ shear.T),
-        )
+        normal = circle @ np.linalg.inv(shear)
+        rims = np.multiply.outer([0.85, 0.95, 1.05], circle @ shear.T)
         column, row = np.rint(side // 2 + RADIUS * rims).astype(int).transpose(2, 0, 1)
         across = dx[:, row, column] * normal[:, 0] + dy[:, row, column] * normal[:, 1]
         length = np.linalg.norm(normal, axis=1)

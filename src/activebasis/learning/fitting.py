@@ -11,10 +11,8 @@ from activebasis.arrays import Array
 from activebasis.learning.album import Album
 from activebasis.learning.patches import crop_matches
 from activebasis.search.correlation import Comparison, compare, look
-from activebasis.search.likeness import EVENING, palette_share
 from activebasis.search.matches import Matches
-from activebasis.templates.appearance import Appearance, Patch, grid_points
-from activebasis.templates.contrast import fit_palette, standardised
+from activebasis.templates.appearance import Appearance, Patch, grid_points, standardised
 from activebasis.templates.sketch import Sketch
 from activebasis.templates.strokes import sketch_strokes
 from activebasis.templates.template import Dictionary, Template
@@ -103,40 +101,6 @@ def looks_of(album: Album, placed: Placed, points: Array, spacing: float) -> tup
 def compared(album: Album, patch: Patch, placed: Placed) -> Comparison:
     """Compare the matches of all pages with a patch."""
     return compare(*looks_of(album, placed, patch.points, patch.spacing), patch)
-
-
-def with_palette(
-    album: Album, template: Template, placed: Placed, rng: np.random.Generator
-) -> Template:
-    """Add the colours of some matches' cores, against those around them and on the ground."""
-    appearance = appearance_of(template)
-    patch, core = appearance.patch, appearance.core
-
-    def colours(matches: Placed, points: Array) -> Array:
-        values, _ = looks_of(album, matches, patch.points, patch.spacing)
-        unit, _, contrasts = standardised(values, patch.shares)
-        relative: Array = unit[..., points] * contrasts[:, None, None] ** (1 - EVENING)
-        return relative.transpose(0, 2, 1).reshape(-1, album.channels)
-
-    others = [
-        rng.choice(colours(_scattered(album, rng), core), 2000),
-        rng.choice(colours(placed, template.beyond(patch.points) > 0.1), 1000),
-    ]
-    palette = fit_palette(colours(placed, core), np.concatenate(others))
-    own = looks_of(album, placed, patch.points, patch.spacing)
-    share = max(
-        float(palette_share(*own, patch.shares, np.flatnonzero(core), palette, EVENING).mean()), 0.1
-    )
-    return replace(template, appearance=replace(appearance, palette=palette, palette_share=share))
-
-
-def _scattered(album: Album, rng: np.random.Generator, count: int = 400) -> list[Matches]:
-    """Return poses at random over all pages, which stand for the ground."""
-    places = rng.random((len(album), 3, -(-count // len(album))))
-    return [
-        Matches.at(x * (columns - 1), y * (rows - 1), angle=360 * turn)
-        for (rows, columns), (x, y, turn) in zip(album.shapes, places, strict=True)
-    ]
 
 
 def appearance_of(template: Template) -> Appearance:

@@ -13,7 +13,6 @@ from activebasis.learning.em import learn_by_em
 from activebasis.learning.examples import Example
 from activebasis.learning.reduction import enlarged, reductions
 from activebasis.learning.supervised import learn_from_examples
-from activebasis.search.find import within
 from activebasis.settings import Settings
 from activebasis.templates.template import Dictionary
 
@@ -29,11 +28,9 @@ def learn_dictionary(
     examples: Sequence[Example] = (),
     settings: Settings,
     seed: int = 0,
-    angles: tuple[float, float] | None = None,
-    scales: tuple[float, float] | None = None,
 ) -> Dictionary:
     """Return the templates of what recurs in some pages; none, if nothing does."""
-    settings, rng = within(settings, angles, scales), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     if examples:
         return learn_from_examples(evenly(pages), examples, settings, rng)
     _require_room(pages, (size or settings.learning.window or 0) * min(settings.search.scales))
@@ -48,8 +45,8 @@ def learn_dictionary(
 
 
 def _require_room(pages: Sequence[Page], size: float) -> None:
-    if not any(max(page.read().shape[:2]) >= size for page in pages):
-        rows, columns = pages[0].read().shape[:2]
+    if not any(max(page.shape) >= size for page in pages):
+        rows, columns = pages[0].shape
         raise InputError(
             f"{pages[0]}: at {columns}x{rows} pixels, the image is smaller than the template"
         )
@@ -57,7 +54,4 @@ def _require_room(pages: Sequence[Page], size: float) -> None:
 
 def evenly(pages: Sequence[Page]) -> Sequence[Page]:
     """Return as many pages as a template can learn from, spread over all."""
-    return [
-        pages[i]
-        for i in np.unique(np.linspace(0, len(pages) - 1, min(len(pages), MOST_PAGES)).astype(int))
-    ]
+    return [pages[int(i)] for i in np.linspace(0, len(pages) - 1, min(len(pages), MOST_PAGES))]

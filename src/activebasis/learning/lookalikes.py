@@ -20,10 +20,10 @@ from activebasis.learning.patches import best_of_each, by_page, chosen
 from activebasis.learning.refine import relearn
 from activebasis.learning.rivalry import COPIES, explained
 from activebasis.search.matches import Matches
-from activebasis.templates.contrast import standardised
+from activebasis.templates.appearance import ring_points, standardised
 
 RINGS, TURNS = 24, 120
-"""The points at which objects are compared, so that a turn is a roll."""
+"""The points at which objects are compared: twice as finely as a search does."""
 MOST_COMPARED = 60
 LEAST_GROUP = 3
 APART = 2.5
@@ -76,10 +76,8 @@ def _split(album: Album, draft: Draft, placed: Placed) -> list[Draft]:
 
 def _compare_all(album: Album, draft: Draft, placed: Placed) -> tuple[Array, Array]:
     """Return (match, other): 1 less their best correlation, and the other's turn that gives it."""
-    spacing = 0.65 * draft.template.size / RINGS
-    radius = spacing * np.arange(1, RINGS + 1)[:, None]
-    points = (radius * np.exp(-2j * np.pi * np.arange(TURNS) / TURNS)).view(float).reshape(-1, 2)
-    shares = np.repeat(radius / radius.sum() / TURNS, TURNS)
+    radii = np.linspace(0, 0.65 * draft.template.size, RINGS + 1)[1:]
+    points, shares = ring_points(radii, TURNS), np.repeat(radii / radii.sum() / TURNS, TURNS)
     # All from the finest octave, or those read from a more blurred one would form a group.
     values, _ = looks_of(album, placed, points, spacing=0.1)
     unit = standardised(values, shares)[0] * shares**0.5

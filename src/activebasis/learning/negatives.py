@@ -8,9 +8,10 @@ import numpy as np
 
 from activebasis.learning.album import Album
 from activebasis.learning.examples import Shown
-from activebasis.learning.fitting import alone, appearance_of, looks_of
+from activebasis.learning.fitting import alone, appearance_of
 from activebasis.search.candidates import scan_candidates
-from activebasis.search.find import restricted
+from activebasis.search.controls import restricted
+from activebasis.search.correlation import look
 from activebasis.search.matches import Matches
 from activebasis.search.verify import verify
 from activebasis.strokes.scene import Scene
@@ -25,21 +26,13 @@ def with_rivals(album: Album, template: Template, negatives: Sequence[Shown]) ->
     """Add how each negative example looks in the poses where the template fits it best."""
     appearance = appearance_of(template)
     patch, rivals = appearance.patch, []
+    points = grid_points(patch.weights.shape, patch.spacing)
     for one in negatives:
-        [poses] = album.visit(
-            [(one.page, partial(_poses_on, dictionary=alone(album, template), one=one))]
-        )
-        placed = [poses[: RIVALS * (page == one.page)] for page in range(len(album))]
-        for looks in (
-            looks_of(album, placed, grid_points(patch.weights.shape, patch.spacing), patch.spacing)[
-                0
-            ]
-            if len(poses)
-            else ()
-        ):
-            rivals.append(
-                replace(patch, values=looks.reshape(patch.values.shape).astype(float).round(5))
-            )
+        poses = album.on(one.page, partial(_poses_on, dictionary=alone(album, template), one=one))
+        seen = partial(look, matches=poses, points=points, spacing=patch.spacing)
+        looks, _ = album.on(one.page, partial(seen, channels=album.channels))
+        pictures = looks.reshape(len(looks), *patch.values.shape).astype(float).round(5)
+        rivals += [replace(patch, values=values) for values in pictures]
     return replace(template, appearance=replace(appearance, rivals=tuple(rivals)))
 
 
@@ -49,9 +42,8 @@ def _poses_on(scene: Scene, dictionary: Dictionary, one: Shown) -> Matches:
     for low in np.linspace(-180, 180, RIVALS, endpoint=False):
         sector = restricted(dictionary, angles=(low, low + 360 / RIVALS))
         coarse = scan_candidates(scene, sector, np.zeros(1))
-        coarse = coarse[
-            (np.abs(coarse.x - one.x) < one.width / 2) & (np.abs(coarse.y - one.y) < one.height / 2)
-        ]
+        away = np.abs(coarse.centres - (one.x, one.y))
+        coarse = coarse[np.all(2 * away < (one.width, one.height), axis=1)]
         if len(coarse):
             matches, _ = verify(scene, sector, coarse, 0, None)
             fits.append(matches[np.argsort(-matches.score)[:1]])

@@ -42,13 +42,10 @@ def _scrambled(pixels: Array, rng: np.random.Generator) -> Array:
     shape = pixels.shape[:2]
     spectrum = np.fft.rfft2(np.atleast_3d(pixels), axes=(0, 1))
     flat = spectrum.reshape(-1, spectrum.shape[2])
-    ring = np.rint(
-        np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1])) * max(shape)
-    ).ravel()
+    frequency = np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1]))
+    ring = np.rint(frequency * max(shape)).ravel()
     # Each wave takes the strength of another in its ring, and a new phase. The mean stays.
-    order, shuffled = (
-        np.argsort(ring, kind="stable")[1:],
-        np.argsort(ring + rng.random(len(ring)) / 2)[1:],
-    )
+    order = np.argsort(ring, kind="stable")[1:]
+    shuffled = np.argsort(ring + rng.random(len(ring)) / 2)[1:]
     flat[order] = flat[shuffled] * np.exp(2j * np.pi * rng.random((len(order), 1)))
     return np.fft.irfft2(flat.reshape(spectrum.shape), shape, axes=(0, 1)).reshape(pixels.shape)

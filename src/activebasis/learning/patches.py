@@ -48,9 +48,8 @@ def crop_matches(scene: Scene, dictionary: Dictionary, matches: Matches, side: i
             level.stack.codes, layer, level.place(own.x, own.y), matrices, (side, side)
         )
     if matches.inverted.any():
-        crops[..., matches.inverted] = crops[layer.reversed(np.arange(layer.channels))][
-            ..., matches.inverted
-        ]
+        swapped = crops[layer.reversed(np.arange(layer.channels))]
+        crops[..., matches.inverted] = swapped[..., matches.inverted]
     return crops
 
 

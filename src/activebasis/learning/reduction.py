@@ -26,7 +26,7 @@ def reductions(pages: Sequence[Page], size: float | None) -> Iterator[tuple[list
     The first shows as much as it can of every page. The next shows their middles in full detail.
     """
     allowed = max(PIXELS / len(pages), PAGE_PIXELS)
-    largest = max(math.prod(page.read().shape[:2]) for page in pages)
+    largest = max(math.prod(page.shape) for page in pages)
     if largest <= allowed:
         yield list(pages), 1
         return
@@ -34,10 +34,8 @@ def reductions(pages: Sequence[Page], size: float | None) -> Iterator[tuple[list
     factor = max(min(factor, int(size / AMPLE_SIZE)) if size else min(factor, 8), 1)
     for shrink in (factor,) if size or factor == 1 else (factor, 1):
         side = shrink * max(math.sqrt(allowed) * 1.2, 4 * (size or 0) / shrink)
-        yield (
-            [Page(_shrunk(excerpt(page.read(), side)[0], shrink), str(page)) for page in pages],
-            shrink,
-        )
+        views = [Page(_shrunk(excerpt(page.read(), side)[0], shrink), str(page)) for page in pages]
+        yield views, shrink
 
 
 def _shrunk(pixels: Array, factor: int) -> Array:

@@ -16,7 +16,7 @@ from activebasis.learning.fitting import (
 )
 from activebasis.learning.patches import best_of_each, chosen
 from activebasis.search.matches import Matches
-from activebasis.templates.contrast import standardised
+from activebasis.templates.appearance import standardised
 
 FIRST_CROPS = 8
 """One example finds only its closest relatives surely. Their mean finds more."""

@@ -42,11 +42,8 @@ def explained(frozen: Sequence[Draft], placed: Placed, girth: float) -> Array:
     scores = [np.zeros(sum(map(len, placed)))]
     for draft in frozen:
         pages = zip(placed, draft.found, strict=True)
-        scores.append(
-            np.concatenate(
-                [_score_on(own, girth, found, draft.template.girth) for own, found in pages]
-            )
-        )
+        each_page = [_score_on(own, girth, found, draft.template.girth) for own, found in pages]
+        scores.append(np.concatenate(each_page))
     best: Array = np.max(scores, axis=0)
     return best
 
@@ -120,11 +117,8 @@ def _score_on(places: Matches, girth: float, matches: Matches, other_girth: floa
         return np.zeros(len(places))
     gaps, near = KDTree(matches.centres).query(places.centres, [1, 2, 3])
     near = np.minimum(near, len(matches) - 1)
-    own, other, score = (
-        places.scale[:, None] * girth,
-        matches.scale[near] * other_girth,
-        matches.score[near],
-    )
+    own, other = places.scale[:, None] * girth, matches.scale[near] * other_girth
+    score = matches.score[near]
     # A part of an object that is surely counted already is nothing new.
     taken = (other > OTHER_SIZE * own) & (score > 1.4 * CHANCE)
     overlapping = gaps < 0.55 * np.maximum(own, other)

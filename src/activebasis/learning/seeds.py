@@ -15,12 +15,13 @@ from activebasis.learning.fitting import Placed, looks_of
 from activebasis.learning.level_lines import closed_outlines
 from activebasis.learning.rivalry import SPECK
 from activebasis.search.matches import Matches
-from activebasis.templates.contrast import standardised
+from activebasis.templates.appearance import ring_points, standardised
 
 LEAST_SIZE, MOST_SIZE = 9, 560
 SIZE_RANGE = 1.35
 """A given size is taken to be right within this factor."""
 MOST_SEEDS = 1500
+TURNS = 24
 LIKE = 0.6
 """The correlation from which two outlines' contents begin to count as alike."""
 
@@ -63,29 +64,26 @@ def find_seeds(album: Album, size: float | None) -> Seeds:
     """Return the clearest outlines of all pages; if a size is given, those about so long."""
     sizes = (size / SIZE_RANGE, size * SIZE_RANGE) if size else (LEAST_SIZE, MOST_SIZE)
     placed = album.map(partial(closed_outlines, sizes=sizes, count=MOST_SEEDS // len(album)))
-    poses = Matches.join(placed)
-    page = _pages(placed)
+    poses, page = Matches.join(placed), _pages(placed)
     if not len(poses):
         return Seeds(placed, np.zeros((0, 0)))
-    # Rings of points, so that a turn is a roll.
-    turns = np.linspace(0, 2 * np.pi, 24, endpoint=False)
-    points = np.concatenate(
-        [r * np.c_[np.cos(turns), np.sin(turns)] for r in np.linspace(0.1, 0.7, 6)]
-    )
-    values, _ = looks_of(album, placed, points, 0.1)
-    unit = standardised(values, np.ones(len(points), np.float32))[0].reshape(
-        len(poses), -1, len(turns)
-    )
-    flat = unit.reshape(len(poses), -1) / len(points)
-    correlation = np.full((len(poses),) * 2, -1, np.float32)
-    for roll in range(0, len(turns), 2):
-        np.maximum(
-            correlation, flat @ np.roll(unit, roll, 2).reshape(flat.shape).T, out=correlation
-        )
+    looks = np.clip((_correlations(album, placed) - LIKE) / (1 - LIKE), 0, 1)
     size, stretch = (np.subtract.outer(v, v) for v in np.log([poses.scale, poses.aspect]))
-    alike = np.clip((correlation - LIKE) / (1 - LIKE), 0, 1) * np.exp(
-        -((size / 0.35) ** 2) - (stretch / 0.5) ** 2
-    )
+    alike = looks * np.exp(-((size / 0.35) ** 2) - (stretch / 0.5) ** 2)
     gaps = np.hypot(np.subtract.outer(poses.x, poses.x), np.subtract.outer(poses.y, poses.y))
     together = (page[:, None] == page) & (gaps < poses.scale / np.sqrt(poses.aspect) / 2)
     return Seeds(placed, alike * ~together)
+
+
+def _correlations(album: Album, placed: Placed) -> Array:
+    """Return (seed, seed): the correlation of what two outlines hold, at the best of some turns."""
+    points = ring_points(np.linspace(0.1, 0.7, 6), TURNS)
+    values, _ = looks_of(album, placed, points, 0.1)
+    rings = standardised(values, np.ones(len(points), np.float32))[0].reshape(
+        len(values), -1, TURNS
+    )
+    flat = rings.reshape(len(rings), -1) / len(points)
+    best = np.full((len(rings),) * 2, -1, np.float32)
+    for roll in range(0, TURNS, 2):
+        np.maximum(best, flat @ np.roll(rings, roll, 2).reshape(flat.shape).T, out=best)
+    return best

@@ -20,16 +20,16 @@ from activebasis.learning.fitting import (
     blank_template,
     compared,
     fit_template,
-    with_palette,
 )
 from activebasis.learning.negatives import with_rivals
+from activebasis.learning.palette import with_palette
 from activebasis.learning.refine import refine
 from activebasis.learning.varied import class_template, loosened
 from activebasis.progress import steps
 from activebasis.search.matches import Matches
 from activebasis.search.verify import ALIGNING_TRUST
 from activebasis.settings import Settings
-from activebasis.templates.template import Dictionary
+from activebasis.templates.template import Dictionary, Template
 
 MANY = 5
 """From this many examples on, a kind gets one template for all rather than one for each."""
@@ -80,50 +80,40 @@ def learn_from_examples(
 
 def _first_draft(album: Album, group: Sequence[Shown]) -> Draft:
     """Return a template of the examples alone: as the first lies, if the others match it turned."""
-    first = group[0]
-    extent = first.width, first.height, 0.0
-    if first.has_ground:
-        [extent] = album.visit(
-            [
-                (
-                    first.page,
-                    partial(
-                        object_extent, x=first.x, y=first.y, width=first.width, height=first.height
-                    ),
-                )
-            ]
-        )
-    template, anchors = (
-        blank_template(album, *extent),
-        _upright(album, [first], first.width * first.height),
-    )
-    template = fit_template(album, template, anchors, first.care)
-    require(
-        len(template.strokes) > 1,
-        f"{first.name}: the example has no edges above the noise, so it has no shape",
-    )
+    first = _lone_draft(album, group[0])
     if len(group) == 1:
-        return Draft(template, anchors, anchors, anchors, first.care)
+        return first
     width, height = np.median([(one.width, one.height) for one in group], axis=0).tolist()
-    upright = _upright(album, group, width * height)
-    turned = _nearest(survey(album, template, whole=True), upright, template.girth / 3)
-    choices = []
-    for blank, placed in ((blank_template(album, width, height), upright), (template, turned)):
-        fitted = fit_template(album, blank, placed)
-        # Each example is part of the mean, which alone makes it correlate by 1 / √n.
-        alike = compared(album, appearance_of(fitted).patch, placed).correlation.mean()
-        choices.append(
-            (np.sqrt(max((alike**2 * len(group) - 1) / (len(group) - 1), 0)), fitted, placed)
-        )
-    turning_helps = choices[1][0] > max(ALIKE, choices[0][0])
-    alike, template, placed = choices[int(turning_helps)]
-    trust = float(np.clip((alike - VARIED) / (ALIKE - VARIED), 0, 1))
-    return Draft(
-        replace(template, appearance=replace(appearance_of(template), trust=trust)),
-        placed,
-        placed,
-        placed,
-    )
+    boxes = _upright(album, group, width * height)
+    poses = _nearest(survey(album, first.template, whole=True), boxes, first.template.girth / 3)
+    upright = fit_template(album, blank_template(album, width, height), boxes)
+    turned = fit_template(album, first.template, poses)
+    template, placed, alike = upright, boxes, _agreement(album, upright, boxes)
+    if (alike_turned := _agreement(album, turned, poses)) > max(ALIKE, alike):
+        template, placed, alike = turned, poses, alike_turned
+    trust = float(np.interp(alike, (VARIED, ALIKE), (0, 1)))
+    template = replace(template, appearance=replace(appearance_of(template), trust=trust))
+    return Draft(template, placed, placed, placed)
+
+
+def _lone_draft(album: Album, one: Shown) -> Draft:
+    """Return the template of one example."""
+    extent = one.width, one.height, 0.0
+    if one.has_ground:
+        box = partial(object_extent, x=one.x, y=one.y, width=one.width, height=one.height)
+        extent = album.on(one.page, box)
+    anchors = _upright(album, [one], one.width * one.height)
+    template = fit_template(album, blank_template(album, *extent), anchors, one.care)
+    shapeless = f"{one.name}: the example has no edges above the noise, so it has no shape"
+    require(len(template.strokes) > 1, shapeless)
+    return Draft(template, anchors, anchors, anchors, one.care)
+
+
+def _agreement(album: Album, template: Template, placed: Placed) -> float:
+    """Return how well some examples correlate with the mean of the others."""
+    alike = compared(album, appearance_of(template).patch, placed).correlation
+    # Each is part of the template's mean, which alone makes it correlate by 1 / √n.
+    return float(np.sqrt(max((alike.mean() ** 2 * len(alike) - 1) / (len(alike) - 1), 0)))
 
 
 def _upright(album: Album, group: Sequence[Shown], area: float) -> list[Matches]:

@@ -20,6 +20,8 @@ CLASS_WINDOW = 56
 """Working size for a varied class, whose shape has to be told by its strokes alone."""
 
 
+NUDGE = (1 / 18, 1 / 18, 8, 0.08)
+"""How far a drawn box is likely to be off: x and y in girths, degrees, and log scale."""
 UNSEEN = 0.7
 """A new member of the class scores about this share of what those learned from do."""
 
@@ -54,25 +56,13 @@ def _realigned(album: Album, template: Template, boxes: Placed) -> list[Matches]
 def _nudged(scene: Scene, dictionary: Dictionary, matches: Matches) -> Matches:
     """Return the best of the poses around each match."""
     template = dictionary.templates[0]
-    steps = np.array(list(product((0, -1, 1), repeat=4))) * (
-        template.girth / 18,
-        template.girth / 18,
-        8,
-        0.08,
-    )
-    tried, (dx, dy, turn, growth) = (
-        matches[np.repeat(np.arange(len(matches)), len(steps))],
-        np.tile(steps, (len(matches), 1)).T,
-    )
-    tried = replace(
-        tried,
-        x=tried.x + dx * tried.scale,
-        y=tried.y + dy * tried.scale,
-        angle=tried.angle + turn,
-        scale=tried.scale * np.exp(growth),
-    )
+    nudges = np.array(list(product((0, -1, 1), repeat=4))) * NUDGE
+    tried = matches[np.repeat(np.arange(len(matches)), len(nudges))]
+    dx, dy, turn, growth = np.tile(nudges, (len(matches), 1)).T
+    girth = template.girth * tried.scale
+    tried = replace(tried, x=tried.x + dx * girth, y=tried.y + dy * girth)
+    tried = replace(tried, angle=tried.angle + turn, scale=tried.scale * np.exp(growth))
     own = replace(dictionary, templates=(replace(template, scales=(0.05, 20.0)),))
     tried, _ = scored(scene, own, best_pixel(scene, own, tried))
-    return tried[
-        tried.score.reshape(len(matches), -1).argmax(1) + len(steps) * np.arange(len(matches))
-    ]
+    best = tried.score.reshape(len(matches), -1).argmax(1)
+    return tried[best + len(nudges) * np.arange(len(matches))]

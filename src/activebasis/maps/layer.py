@@ -86,3 +86,9 @@ def pose_matrices(
     matrices[:, 0, 0], matrices[:, 0, 1] = cos * wide, sin * high
     matrices[:, 1, 0], matrices[:, 1, 1] = -sin * wide, cos * high
     return matrices
+
+
+def wrapped(angle: Array, period: Array | float = 360.0) -> Array:
+    """Return degrees brought into (-period / 2, period / 2]."""
+    within: Array = period / 2 - (period / 2 - angle) % period
+    return within

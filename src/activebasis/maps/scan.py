@@ -14,6 +14,8 @@ from activebasis.maps.pool import pool_row
 
 CHUNK = 8192
 """Positions summed at a time: the sums and what they read stay in the processor's cache."""
+BLANK = 0.02
+"""The share of the greatest score that rounding may give to a blank image."""
 HEADROOM = 16_000
 """Most that either the responses or the bias may add to a 16-bit sum."""
 

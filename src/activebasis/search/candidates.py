@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.maps.scan import scan
+from activebasis.maps.scan import BLANK, scan
 from activebasis.search.matches import Matches
 from activebasis.search.poses import Pass, plan
 from activebasis.strokes.scene import Scene
@@ -21,8 +21,7 @@ def scan_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Matc
     settings, strokes = dictionary.settings, [t.strokes for t in dictionary.templates]
     full = np.array([s.weight.sum() * settings.strokes.saturation for s in strokes])
     log_z = np.array([s.log_z.sum() for s in strokes])
-    # The scan rounds, so a blank image scores a little above nothing.
-    least = np.maximum(floors, 0.02) * full
+    least = np.maximum(floors, BLANK) * full
 
     def candidates(one: Pass) -> Matches:
         level, stride = scene.level(one.zoom), settings.search.stride

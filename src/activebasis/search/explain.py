@@ -9,6 +9,7 @@ import heapq
 import numpy as np
 
 from activebasis.arrays import Array, kernel
+from activebasis.maps.scan import BLANK
 from activebasis.search.found import object_axes
 from activebasis.search.matches import Matches
 from activebasis.strokes.gabor import stroke_layer
@@ -21,7 +22,6 @@ TOUCHING, SAME = 0.1, 0.8
 """Shared ground that costs nothing, as ellipses fit loosely; and that leaves nothing."""
 PARALLEL = 31.0
 """Degrees within which two strokes at one place are the same edge."""
-LEAST_SCORE = 0.02
 
 
 def explain_away(
@@ -34,7 +34,7 @@ def explain_away(
         object_axes(matches, dictionary),
         stroke_layer(dictionary.settings.strokes).period,
     )
-    centres, least = matches.centres, np.maximum(floors[matches.template], LEAST_SCORE)
+    centres, least = matches.centres, np.maximum(floors[matches.template], BLANK)
     return _pursue(centres, axes, np.linalg.inv(axes), strokes, period, matches.score, least)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.maps.layer import pose_matrices
+from activebasis.maps.layer import pose_matrices, wrapped
 from activebasis.search.matches import Matches
 from activebasis.templates.template import ROUND, Dictionary
 
@@ -45,8 +45,7 @@ def measure(
     """Return the matches of an image of some shape, with their objects' boxes."""
     templates = [dictionary.templates[index] for index in matches.template]
     symmetry = np.array([template.symmetry for template in templates])
-    period = 360 / np.maximum(symmetry, 1)
-    angle = period / 2 - (period / 2 - matches.angle) % period
+    angle = wrapped(matches.angle, 360 / np.maximum(symmetry, 1))
     matches = replace(matches, angle=np.where(symmetry == ROUND, 0.0, angle))
     sides = object_axes(matches, dictionary)
     width, height = 2 * np.linalg.norm(sides, axis=1).T

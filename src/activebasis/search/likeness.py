@@ -32,7 +32,7 @@ def likeness(scene: Scene, matches: Matches, appearance: Appearance) -> Array:
     # What was fitted to colours says nothing about a gray image.
     if appearance.palette is not None and values.shape[1] == len(patch.values):
         share = palette_share(
-            values, inside, patch.shares, np.flatnonzero(core), appearance.palette, EVENING
+            values, inside, patch.shares, np.flatnonzero(core), appearance.palette
         )
         score *= np.clip(share / appearance.palette_share, LEAST_PALETTE, 1) ** PALETTE_POWER
     for rival in appearance.rivals:
@@ -42,11 +42,8 @@ def likeness(scene: Scene, matches: Matches, appearance: Appearance) -> Array:
 
 def _resemblance(values: Array, inside: Array, patch: Patch, core: Array, inverted: Array) -> Array:
     """Return the correlation with a patch, less for another contrast or another mean colour."""
-    seen, looks, weights = (
-        compare(values, inside, patch),
-        patch.looks[: values.shape[1]],
-        inside * core,
-    )
+    seen = compare(values, inside, patch)
+    looks, weights = patch.looks[: values.shape[1]], inside * core
     shift = np.einsum("mcp,mp->mc", values, weights) - weights @ looks.T
     shift = (shift / ((weights.sum(1) + 1e-9) * patch.contrast)[:, None]) ** 2 * ~inverted[:, None]
     gain = np.log(seen.gain)
@@ -58,7 +55,7 @@ def _resemblance(values: Array, inside: Array, patch: Patch, core: Array, invert
 
 @kernel
 def palette_share(
-    values: Array, inside: Array, shares: Array, core: Array, palette: Array, evening: float
+    values: Array, inside: Array, shares: Array, core: Array, palette: Array
 ) -> Array:
     """Return the share of each match's core that has the object's colours.
 
@@ -77,7 +74,7 @@ def palette_share(
                 power += shares[i] * (values[m, c, i] - mean) ** 2
             for i in range(len(core)):
                 colours[c, i] = values[m, c, core[i]] - mean
-        colours[:channels] *= np.float32(power ** (-evening / 2))
+        colours[:channels] *= np.float32(power ** (-EVENING / 2))
         odds[:] = 0
         for a in range(channels + 1):
             for b in range(channels + 1):

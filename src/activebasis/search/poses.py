@@ -53,9 +53,8 @@ def level_zoom(template: Template, scale: Array, search: SearchSettings) -> Arra
 def scanned_angles(template: Template, search: SearchSettings) -> Array:
     """Return evenly spaced angles within the allowed range, none twice under the symmetry."""
     low, high = search.angles
-    rotations = search.rotations or 4 * math.ceil(
-        np.pi * template.strokes.reach / TIP_STEP / 2 + 0.01
-    )
+    quarter_turn = np.pi / 2 * template.strokes.reach
+    rotations = search.rotations or 4 * math.ceil(quarter_turn / TIP_STEP + 0.01)
     turns = np.arange(-rotations, rotations + 1) * (360 / rotations)
     angles: Array = turns[(low - 1e-6 <= turns) & (turns <= high + 1e-6)]
     if not len(angles) or template.symmetry == ROUND:
@@ -91,10 +90,8 @@ def posed_strokes(
     dictionary: Dictionary, matches: Matches, zoom: float, centres: Array | None = None
 ) -> Array:
     """Return (match, stroke, 3): channel, row and column of one template's strokes, at a zoom."""
-    template, layer = (
-        dictionary.templates[matches.template[0]],
-        stroke_layer(dictionary.settings.strokes),
-    )
+    template = dictionary.templates[matches.template[0]]
+    layer = stroke_layer(dictionary.settings.strokes)
     strokes, matrices = template.strokes, matches.matrices * (zoom / template.zoom)
     placed = layer.placed(strokes.channel, strokes.dy, strokes.dx, matrices, centres)
     if matches.inverted.any():

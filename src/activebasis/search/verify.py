@@ -10,6 +10,7 @@ from activebasis.search.deformation import best_pixel, deformed
 from activebasis.search.likeness import likeness
 from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene
+from activebasis.templates.appearance import Patch
 from activebasis.templates.template import Dictionary, Template
 
 ALIGNING_STEPS = 2
@@ -29,11 +30,8 @@ NEAR_COPY = 0.9
 
 def trust_in(template: Template, dictionary: Dictionary) -> float:
     """Return how much a template's appearance counts in this dictionary's searches."""
-    return (
-        template.appearance.trust
-        if template.appearance and dictionary.settings.search.appearance
-        else 0.0
-    )
+    appearance = template.appearance
+    return appearance.trust if appearance and dictionary.settings.search.appearance else 0.0
 
 
 def verify(
@@ -43,22 +41,13 @@ def verify(
     template = dictionary.templates[candidates.template[0]]
     appearance, trust = template.appearance, trust_in(template, dictionary)
     if appearance is None or trust < ALIGNING_TRUST:
-        candidates = best_pixel(
-            scene, dictionary, candidates[np.argsort(-candidates.score, kind="stable")[:limit]]
-        )
-    else:
-        correlation = compare(
-            *look_as(scene, candidates, appearance.patch), appearance.patch
-        ).correlation
-        promise = correlation * np.sqrt(candidates.score)
-        order = np.argsort(-promise, kind="stable")[:limit]
-        candidates = candidates[order[promise[order] > max(LEAST_PROMISE, PROMISE_SHARE * floor)]]
-        candidates = _allowed(
-            scene,
-            dictionary,
-            align(scene, candidates, appearance.patch, ALIGNING_STEPS, _scale_range(template)),
-        )
-    return scored(scene, dictionary, candidates)
+        likeliest = candidates[np.argsort(-candidates.score, kind="stable")[:limit]]
+        return scored(scene, dictionary, best_pixel(scene, dictionary, likeliest))
+    promise = _correlation(scene, candidates, appearance.patch) * np.sqrt(candidates.score)
+    order = np.argsort(-promise, kind="stable")[:limit]
+    promising = candidates[order[promise[order] > max(LEAST_PROMISE, PROMISE_SHARE * floor)]]
+    aligned = align(scene, promising, appearance.patch, ALIGNING_STEPS, _scale_range(template))
+    return scored(scene, dictionary, _allowed(scene, dictionary, aligned))
 
 
 def scored(scene: Scene, dictionary: Dictionary, matches: Matches) -> tuple[Matches, Array]:
@@ -74,10 +63,8 @@ def scored(scene: Scene, dictionary: Dictionary, matches: Matches) -> tuple[Matc
     places = own[..., :2] - scene.origin + 0.5
     within = ((places > 0) & (places < scene.pixels.shape[1::-1])).all(2)
     visible = np.maximum(within @ template.strokes.weight / template.strokes.weight.sum(), 0.25)
-    score = (
-        np.minimum(matches.score / visible, 1) ** np.interp(trust, (0, 1), STROKE_POWERS)
-        * visible**VISIBLE_POWER
-    )
+    power = np.interp(trust, (0, 1), STROKE_POWERS)
+    score = np.minimum(matches.score / visible, 1) ** power * visible**VISIBLE_POWER
     if trust:
         score *= likeness(scene, matches, appearance) ** trust
     size = np.log(matches.scale)
@@ -93,18 +80,17 @@ def sharpen(scene: Scene, dictionary: Dictionary, matches: Matches) -> Matches:
         rows = np.flatnonzero(matches.template == index)
         if detail is None or not len(rows):
             continue
-        rows = rows[
-            compare(*look_as(scene, matches[rows], detail), detail).correlation > NEAR_COPY - 0.2
-        ]
-        sharp = _allowed(
-            scene,
-            dictionary,
-            align(scene, matches[rows], detail, 3 * ALIGNING_STEPS, _scale_range(template)),
-        )
-        copies = compare(*look_as(scene, sharp, detail), detail).correlation > NEAR_COPY
+        rows = rows[_correlation(scene, matches[rows], detail) > NEAR_COPY - 0.2]
+        sharp = align(scene, matches[rows], detail, 3 * ALIGNING_STEPS, _scale_range(template))
+        sharp = _allowed(scene, dictionary, sharp)
+        copies = _correlation(scene, sharp, detail) > NEAR_COPY
         for name, column in columns.items():
             column[rows[copies]] = getattr(sharp, name)[copies]
     return replace(matches, **columns)
+
+
+def _correlation(scene: Scene, matches: Matches, patch: Patch) -> Array:
+    return compare(*look_as(scene, matches, patch), patch).correlation
 
 
 def _scale_range(template: Template) -> tuple[float, float]:

@@ -98,3 +98,18 @@ def grid_points(shape: tuple[int, ...], spacing: float) -> Array:
     y, x = np.mgrid[:rows, :columns]
     points: Array = np.c_[x.ravel() - (columns - 1) / 2, y.ravel() - (rows - 1) / 2] * spacing
     return points
+
+
+def ring_points(radii: Array, turns: int) -> Array:
+    """Return (rings * turns, 2): x and y, anticlockwise round each ring. A turn is then a roll."""
+    points: Array = np.outer(radii, np.exp(-2j * np.pi * np.arange(turns) / turns)).view(float)
+    return points.reshape(-1, 2)
+
+
+def standardised(values: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Return looks (match, channel, point) at zero mean and unit contrast; and those two."""
+    shares = np.broadcast_to(weights / (weights.sum(-1, keepdims=True) + 1e-12), values[:, 0].shape)
+    means = np.einsum("mcp,mp->mc", values, shares)[..., None]
+    centred = values - means
+    contrasts = np.sqrt(np.einsum("mcp,mp->m", centred**2, shares) + 1e-9)
+    return centred / contrasts[:, None, None], means, contrasts

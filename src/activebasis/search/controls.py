@@ -1,0 +1,40 @@
+"""Changing which poses a search tries, and what it checks."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from activebasis.errors import require, require_within
+from activebasis.settings import Settings
+from activebasis.templates.template import Dictionary
+
+SCALES_PER_OCTAVE = 4
+"""Between neighbouring scales, a stroke 20 pixels out moves as far as it still responds."""
+
+
+def steered(settings: Settings, **controls: Any) -> Settings:
+    """Return settings with other fields of `search`, `scales` being a range; None changes none."""
+    changes = {name: value for name, value in controls.items() if value is not None}
+    if "scales" in changes:
+        changes["scales"] = scales_between(*changes["scales"])
+    return replace(settings, search=replace(settings.search, **changes)) if changes else settings
+
+
+def restricted(dictionary: Dictionary, **controls: Any) -> Dictionary:
+    """Return the dictionary with its settings `steered`. Given scales replace each template's."""
+    settings, templates = steered(dictionary.settings, **controls), dictionary.templates
+    if settings is dictionary.settings:  # Its plan of scans is cached.
+        return dictionary
+    if controls.get("scales") is not None:
+        templates = tuple(replace(t, scales=settings.search.scales) for t in templates)
+    return replace(dictionary, templates=templates, settings=settings)
+
+
+def scales_between(low: float, high: float) -> tuple[float, ...]:
+    """Return scales to scan, evenly spaced in ratio, that span a range."""
+    require_within("scales", (low, high), 0.05, 20)
+    require(low <= high, "scales must go from the least to the greatest")
+    steps = math.ceil(math.log2(high / low) * SCALES_PER_OCTAVE - 1e-6)
+    return tuple(np.geomspace(low, high, steps + 1).tolist())
