@@ -10,7 +10,7 @@ import numpy as np
 from activebasis.learning.album import Album
 from activebasis.learning.draft import Draft, survey
 from activebasis.learning.fitting import blank_template, fit_template
-from activebasis.learning.framing import reframed
+from activebasis.learning.framing import endedness, reframed
 from activebasis.learning.greedy import grow
 from activebasis.learning.kinds import by_kind, named
 from activebasis.learning.lookalikes import told_apart
@@ -91,4 +91,5 @@ def _reanchored(frozen: Sequence[Draft], draft: Draft) -> Draft:
 
 def _relearned(album: Album, frozen: Sequence[Draft], draft: Draft, crops: int) -> Draft:
     """Return a draft learned again from the surest matches that it wins, and framed anew."""
-    return relearn(album, *reframed(album, draft, surest(album, draft, won(frozen, draft), crops)))
+    draft = relearn(album, *reframed(album, draft, surest(album, draft, won(frozen, draft), crops)))
+    return replace(draft, clarity=draft.clarity * endedness(album, draft))

@@ -6,8 +6,11 @@ import numpy as np
 
 from activebasis.learning.album import Album
 from activebasis.learning.draft import Draft
-from activebasis.learning.fitting import Placed, blank_template, looks_of
+from activebasis.learning.fitting import Placed, appearance_of, blank_template, compared, looks_of
 from activebasis.learning.level_lines import Line, level_lines
+from activebasis.learning.patches import best_of_each
+from activebasis.learning.refine import FIRST_CROPS
+from activebasis.maps.layer import pose_matrices
 from activebasis.search.matches import Matches
 from activebasis.search.spacing import pick_apart
 from activebasis.templates.appearance import grid_points
@@ -21,6 +24,13 @@ UNCLEAR = 0.003
 
 GROUP_AREA = 0.15
 """A whole is a group if its parts, the largest aside, fill this much. Eyes and holes fill less."""
+
+
+SLIDE, SLIDING = 0.6, (0.45, 0.8)
+"""Slid by this share of its length, an object keeps at most the first share of its correlation,
+and a line at least the second."""
+ALIKE = (0.92, 0.96)
+"""Over this range of correlation, matches come to be too alike for stray lines."""
 
 
 def shared_outline(album: Album, template: Template, placed: Placed) -> Line:
@@ -49,6 +59,27 @@ def _is_group(template: Template, parts: list[Line]) -> bool:
     return bool((girth[apart[1:]] ** 2).sum() > GROUP_AREA * template.girth**2)
 
 
+def endedness(album: Album, draft: Draft) -> float:
+    """Return 1 if a draft's matches have ends, and down to 0 if they are stretches of long lines.
+
+    Edges, stems and wood grain recur in any photograph, and fit as well when slid along.
+    """
+    template, best = draft.template, best_of_each(draft.others, FIRST_CROPS)
+    if not any(map(len, best)):
+        return 1.0
+    along = pose_matrices(template.tilt)[0] @ (SLIDE * template.width, 0)
+    patch = appearance_of(template).patch
+    here, ahead, behind = (
+        compared(album, patch, [own.moved(way * along) for own in best]).correlation
+        for way in (0, 1, -1)
+    )
+    kept = np.median(np.maximum(ahead, behind) / np.maximum(here, 0.1))
+    # Bricks lie end to end too, but resemble each other far more than stray lines do.
+    return float(
+        max(np.interp(kept, SLIDING, (1, 0.05)), np.interp(np.median(here), ALIKE, (0, 1)))
+    )
+
+
 def reframed(album: Album, draft: Draft, matches: Placed) -> tuple[Draft, list[Matches]]:
     """Return a draft and its matches, with the shared outline centred and at scale 1."""
     learned = [Matches.join(pair) for pair in zip(draft.anchors, matches, strict=True)]
@@ -56,8 +87,7 @@ def reframed(album: Album, draft: Draft, matches: Placed) -> tuple[Draft, list[M
     typical = float(np.median(Matches.join(learned).scale))
 
     def moved(own: Matches) -> Matches:
-        dx, dy = (own.matrices @ (outline.x, outline.y)).T
-        return replace(own, x=own.x + dx, y=own.y + dy, scale=own.scale / typical)
+        return replace(own.moved((outline.x, outline.y)), scale=own.scale / typical)
 
     blank = blank_template(album, *outline.scaled(typical).sides, outline.tilt)
     template = replace(blank, appearance=draft.template.appearance)

@@ -1,7 +1,7 @@
 """Placed templates, as a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -51,6 +51,11 @@ class Matches:
 
     def __getitem__(self, rows: slice | Array) -> Self:
         return type(self)(*[column[rows] for column in vars(self).values()])
+
+    def moved(self, offset: Array | tuple[float, float]) -> Self:
+        """Return the matches centred on another point (x, y) of their template."""
+        dx, dy = (self.matrices @ offset).T
+        return replace(self, x=self.x + dx, y=self.y + dy)
 
     @property
     def centres(self) -> Array:
