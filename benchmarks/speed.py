@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -21,6 +22,7 @@ import cv2
 import numpy as np
 
 import activebasis as ab
+from activebasis.cli.main import main
 
 STAGES = {
     "filter": "responses",
@@ -126,16 +128,28 @@ def discover(data: Path) -> None:
 
 
 def threads(_: Path) -> None:
-    model = fish_model()
-    jobs = {
-        "one large image": partial(model.find, np.tile(fish(30, 600), (8, 8))),
-        "a folder": partial(model.find_all, [fish(30, 600)] * 40),
-    }
-    for name, job in jobs.items():
-        row(
-            f"one thread / two, {name}",
-            *(seconds(partial(job, n_jobs=n), time.perf_counter) for n in (1, 2)),
-        )
+    """The two sides take turns, and the best of each counts, since a shared host's speed drifts."""
+    with tempfile.TemporaryDirectory() as folder:
+        model, images = f"{folder}/model.json", Path(folder, "images")
+        fish_model().save(model)
+        images.mkdir()
+        for number in range(60):
+            cv2.imwrite(str(images / f"{number}.png"), fish(30, 600))
+
+        def command(n_jobs: int) -> None:
+            flags = ["--out", f"{folder}/out", "--overwrite", "--jobs", str(n_jobs)]
+            with suppress(SystemExit), redirect_stdout(None):
+                main(["find", model, str(images), *flags])
+
+        jobs = {
+            "one large image": partial(fish_model().find, np.tile(fish(30, 600), (8, 8))),
+            "a folder": partial(fish_model().find_all, images),
+            "a folder, with outlines and the report": command,
+        }
+        for name, job in jobs.items():
+            turns = [partial(job, n_jobs=n) for n in (1, 2)]
+            times = [[seconds(turn, time.perf_counter, 1) for turn in turns] for _ in range(5)]
+            row(f"one thread / two, {name}", *np.min(times, axis=0))
 
 
 def growth(_: Path) -> None:
