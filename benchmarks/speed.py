@@ -128,7 +128,7 @@ def discover(data: Path) -> None:
 
 
 def threads(_: Path) -> None:
-    """The two sides take turns, and the best of each counts, since a shared host's speed drifts."""
+    """Let the two sides take turns, and keep the best of each: a shared host drifts in speed."""
     with tempfile.TemporaryDirectory() as folder:
         model, images = f"{folder}/model.json", Path(folder, "images")
         fish_model().save(model)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 
-from activebasis.maps.crop import crop
+from activebasis.maps.crop import crop, interleaved
 from activebasis.maps.layer import Layer, Stack, pose_matrices
 from activebasis.maps.pool import deform, pool
 from activebasis.maps.sample import sample
@@ -94,7 +94,10 @@ def test_a_crop_undoes_a_turn(quarters):
     crops = crop(
         turned, random_layer(rng), np.array([[3, 3]]), pose_matrices(90 * quarters), (9, 9)
     )
-    np.testing.assert_array_equal(crops[..., 0], np.pad(maps, ((0, 0), (1, 1), (1, 1))))
+    np.testing.assert_array_equal(crops[0], np.pad(maps, ((0, 0), (1, 1), (1, 1))))
+    np.testing.assert_array_equal(
+        interleaved(np.vstack([crops, crops // 2]))[..., 1], crops[0] // 2
+    )
 
 
 @quickly

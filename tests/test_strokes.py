@@ -34,9 +34,9 @@ def sigmoid(energy):
 def test_responses_follow_their_formula_across_bands(polarity):
     plane = np.random.default_rng(0).random((130, 270))
     settings = replace(
-        HONG.strokes, scales=(0.35,), orientations=4, window=15, peak_floor=0.0, polarity=polarity
+        HONG.strokes, scales=(0.35,), orientations=5, window=15, peak_floor=0.0, polarity=polarity
     )
-    filtered = slow_filter(plane, gabor_bank(0.35, 1.0, 4))
+    filtered = slow_filter(plane, gabor_bank(0.35, 1.0, 5))
     energy = np.abs(filtered) ** 2
     expected = sigmoid(energy / uniform_filter(energy.mean(0), 15, mode="mirror"))
     if polarity:

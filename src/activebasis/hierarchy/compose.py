@@ -12,6 +12,7 @@ from activebasis.hierarchy.overlap import layer_of, share_on, tolerance
 from activebasis.hierarchy.part import Link, Part, moves_of, posed, stroke
 from activebasis.hierarchy.view import View
 from activebasis.learning.patches import chosen
+from activebasis.maps.crop import interleaved
 from activebasis.maps.layer import TOP
 from activebasis.maps.pool import deform, pool
 from activebasis.search.matches import Matches
@@ -35,9 +36,9 @@ Patches = Sequence[tuple[View, Matches]]
 
 def crops_of(patches: Patches, parts: Sequence[Part], radius: int) -> Array:
     """Return (channel, row, column, patch): the maps of some parts around every pose."""
-    cut = [one for view, at in patches if len(at) for one in view.crops(parts, at, radius)]
-    # Stacking along the last axis takes several times as long as this.
-    return cv2.transpose(np.reshape(cut, (len(cut), -1))).reshape(*cut[0].shape, -1)
+    return interleaved(
+        np.vstack([view.crops(parts, at, radius) for view, at in patches if len(at)])
+    )
 
 
 def unsupported(

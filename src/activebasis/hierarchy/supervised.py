@@ -69,4 +69,4 @@ def _cut(example: Example, settings: Settings) -> tuple[View, Array, float]:
     radius = math.ceil(LONGEST * hierarchy.diagonal / hierarchy.cell / 2) + ROOM
     leaf = stroke(2 * settings.strokes.orientations)
     (strokes,) = View.of(level, hierarchy.cell).crops([leaf], Matches.at(x, y), radius)
-    return View(np.ascontiguousarray(strokes)), sides * zoom / hierarchy.cell, float(zoom)
+    return View(strokes), sides * zoom / hierarchy.cell, float(zoom)

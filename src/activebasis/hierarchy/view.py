@@ -60,12 +60,11 @@ class View:
         """Return the maxima of some parts, one after the other, ready to be scanned."""
         return lay_out(_joined([self.maxima(part) for part in parts]), reach)
 
-    def crops(self, parts: Sequence[Part], poses: Matches, radius: int) -> Iterator[Array]:
-        """Yield (channel, row, column): the sums of some parts, as each pose sees them."""
+    def crops(self, parts: Sequence[Part], poses: Matches, radius: int) -> Array:
+        """Return (pose, channel, row, column): the sums of some parts, as each pose sees them."""
         maps = _joined([self.sums(part) for part in parts])
         layer, shape = turning(parts[0].turns, len(parts)), (2 * radius + 1, 2 * radius + 1)
-        for centre, matrix in zip(poses.centres, poses.matrices, strict=True):
-            yield crop(maps, layer, centre[None], matrix[None], shape)[..., 0]
+        return crop(maps, layer, poses.centres, poses.matrices, shape)
 
     def tiles(self, margin: int) -> Iterator["View"]:
         """Yield overlapping views whose cores cover this one once."""

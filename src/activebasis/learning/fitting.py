@@ -9,7 +9,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.learning.album import Album
-from activebasis.learning.patches import crop_matches
+from activebasis.learning.patches import crops_by_template
 from activebasis.search.correlation import Comparison, compare, look
 from activebasis.search.matches import Matches
 from activebasis.templates.appearance import Appearance, Patch, grid_points, standardised
@@ -52,14 +52,9 @@ def fit_template(
     side = int(template.size * template.zoom * 1.4) | 1
     points = grid_points((side, side), 1 / template.zoom)
     allowed = (template.beyond(points) < STROKE_MARGIN) * (care(points) if care else 1)
-    crops = album.gather(
-        partial(crop_matches, dictionary=alone(album, template), side=side), placed
-    )
+    [crops] = crops_by_template(album, alone(album, template), placed, side).values()
     strokes = sketch_strokes(
-        np.concatenate(crops, axis=-1),
-        album.settings,
-        allowed.reshape(side, side),
-        least=LEAST_STROKES,
+        crops, album.settings, allowed.reshape(side, side), least=LEAST_STROKES
     )
     patch = mean_patch(album, template, placed, RESOLUTION, care)
     depth = -template.beyond(patch.points)
@@ -67,11 +62,7 @@ def fit_template(
     appearance = Appearance(patch, core)
     if old := template.appearance:
         appearance = Appearance(patch, core, old.trust, old.palette, old.palette_share)
-    return replace(
-        template,
-        strokes=strokes or template.strokes,
-        appearance=appearance,
-    )
+    return replace(template, strokes=strokes or template.strokes, appearance=appearance)
 
 
 def mean_patch(

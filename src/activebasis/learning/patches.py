@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 
-import cv2
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.learning.album import Album
-from activebasis.maps.crop import crop
+from activebasis.maps.crop import crop, interleaved
 from activebasis.search.deformation import by_level
 from activebasis.search.matches import Matches
 from activebasis.strokes.gabor import stroke_layer
@@ -38,36 +37,24 @@ def by_page(values: Array, encodings: Sequence[Matches]) -> list[Array]:
 
 
 def crop_matches(scene: Scene, dictionary: Dictionary, matches: Matches, side: int) -> Array:
-    """Return (channel, row, column, match): responses under the matches, in the template's pose."""
+    """Return (match, channel, row, column): responses under the matches, in the template's pose."""
     layer = stroke_layer(dictionary.settings.strokes)
-    crops = np.zeros((layer.channels, side, side, len(matches)), np.uint8)
+    crops = np.empty((len(matches), layer.channels, side, side), np.uint8)
     for rows, template, level in by_level(scene, dictionary, matches):
         own = matches[rows]
-        matrices = own.matrices * (level.zoom / template.zoom)
-        crops[..., rows] = crop(
-            level.stack.codes, layer, level.place(own.x, own.y), matrices, (side, side)
-        )
-    if matches.inverted.any():
-        swapped = crops[layer.reversed(np.arange(layer.channels))]
-        crops[..., matches.inverted] = swapped[..., matches.inverted]
+        centres, matrices = level.place(own.x, own.y), own.matrices * (level.zoom / template.zoom)
+        crops[rows] = crop(level.stack.codes, layer, centres, matrices, (side, side))
+    crops[matches.inverted] = crops[matches.inverted][:, layer.reversed(np.arange(layer.channels))]
     return crops
 
 
 def crops_by_template(
     album: Album, dictionary: Dictionary, encodings: Sequence[Matches], side: int
 ) -> dict[int, Array]:
-    """Return the crops of each template that has matches, as in `crop_matches`."""
-    cuts = album.gather(partial(_crop_singly, dictionary=dictionary, side=side), encodings)
-    pieces: dict[int, list[Array]] = {}
-    for index, piece in zip(Matches.join(encodings).template.tolist(), chain(*cuts), strict=True):
-        pieces.setdefault(index, []).append(piece.ravel())
-    del cuts
-    # One transposition of whole crops is far quicker than interleaving them a few at a time.
+    """Return the `interleaved` crops of each template that has matches."""
+    cuts = album.gather(partial(crop_matches, dictionary=dictionary, side=side), encodings)
+    crops, owner = list(chain(*cuts)), Matches.join(encodings).template
     return {
-        index: cv2.transpose(np.array(own)).reshape(-1, side, side, len(own))
-        for index, own in ((index, pieces.pop(index)) for index in sorted(pieces))
+        index: interleaved(np.array([crops[row] for row in np.flatnonzero(owner == index)]))
+        for index in np.unique(owner).tolist()
     }
-
-
-def _crop_singly(scene: Scene, dictionary: Dictionary, matches: Matches, side: int) -> list[Array]:
-    return [crop_matches(scene, dictionary, matches[i : i + 1], side) for i in range(len(matches))]

@@ -54,7 +54,7 @@ def gabor_filter(
 @kernel
 def _filter(padded: Array, radius: int, taps: Array, weights: Array, out: Array) -> Array:
     _, rows, count, columns = out.shape
-    folded, total = np.zeros((2, weights.shape[2], RUN), np.float32), np.empty(RUN, np.float32)
+    folded, pair = np.zeros((2, weights.shape[2], RUN), np.float32), np.empty((2, RUN), np.float32)
     mean, share = np.zeros((rows, columns), np.float32), np.float32(1 / count)
     for row in range(rows):
         for left in range(0, columns, RUN):
@@ -69,7 +69,9 @@ def _filter(padded: Array, radius: int, taps: Array, weights: Array, out: Array)
             whole = np.uint64(-(-min(RUN, columns - left) // 32) * 32)
             for part in range(2):
                 for k in range(count):
-                    _combine(folded[part], weights[part, k], whole, total)
+                    if k % 2 == 0:
+                        _combine(folded[part], weights[part, k : k + 2], whole, pair[0], pair[1])
+                    total = pair[k % 2]
                     for i in range(run):
                         out[part, row, k, start + i] = total[i]
                     for i in range(run):
@@ -78,13 +80,14 @@ def _filter(padded: Array, radius: int, taps: Array, weights: Array, out: Array)
 
 
 @kernel
-def _combine(rows: Array, weights: Array, run: np.uint64, total: Array) -> None:
-    """Write the weighted sum of some rows, taking four in a pass."""
+def _combine(rows: Array, weights: Array, run: np.uint64, one: Array, other: Array) -> None:
+    """Write two weighted sums of some rows. Taking four rows for both at once saves loads."""
     for i in range(run):
-        total[i] = 0
-    for t in range(0, len(weights), 4):
-        p, q, r, s = weights[t], weights[t + 1], weights[t + 2], weights[t + 3]
+        one[i], other[i] = 0, 0
+    for t in range(0, weights.shape[1], 4):
+        p, q, r, s = weights[0, t], weights[0, t + 1], weights[0, t + 2], weights[0, t + 3]
+        u, v, w, x = weights[-1, t], weights[-1, t + 1], weights[-1, t + 2], weights[-1, t + 3]
         for i in range(run):
-            total[i] += (
-                p * rows[t, i] + q * rows[t + 1, i] + r * rows[t + 2, i] + s * rows[t + 3, i]
-            )
+            a, b, c, d = rows[t, i], rows[t + 1, i], rows[t + 2, i], rows[t + 3, i]
+            one[i] += p * a + q * b + r * c + s * d
+            other[i] += u * a + v * b + w * c + x * d

@@ -40,7 +40,7 @@ def shared_sketch(
             return
         values, winners = _winners(crops, layer.moves[channel], row, column)
         yield Pick(channel, row - rows // 2, column - columns // 2, float(values.mean(dtype=float)))
-        for winner in np.unique(winners[:, 0]).tolist():
+        for winner in set(winners[:, 0].tolist()):
             _inhibit(crops, winners, winner, layer.inhibited(winner))
 
 
