@@ -22,6 +22,8 @@ UNCLEAR = 0.003
 """The clarity of matches that share no closed outline, or only one round a group."""
 
 
+AS_CLEAR = 0.75
+"""The members of a group share its outer edge, so their outlines are about as clear as its."""
 GROUP_AREA = 0.15
 """A whole is a group if its parts, the largest aside, fill this much. Eyes and holes fill less."""
 
@@ -43,9 +45,8 @@ def shared_outline(album: Album, template: Template, placed: Placed) -> Line:
     own = Line(0, 0, template.tilt, template.girth, template.width / template.height, UNCLEAR, 1)
     wholes = [line for line in lines if line.girth > 0.6 * template.girth]
     best = max([own, *wholes], key=lambda line: line.slope * line.girth**0.5)
-    parts = [
-        line for line in lines if line.girth < 0.75 * template.girth and line.slope > best.slope
-    ]
+    clear = [line for line in lines if line.slope > AS_CLEAR * best.slope]
+    parts = [line for line in clear if line.girth < 0.75 * template.girth]
     return best._replace(slope=UNCLEAR) if _is_group(template, parts) else best
 
 
