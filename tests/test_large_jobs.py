@@ -15,6 +15,7 @@ from PIL import Image
 
 import activebasis as ab
 from activebasis.api import batch
+from activebasis.cli.terminal import COMPILING
 from activebasis.files.journal import Journal
 from activebasis.files.model_file import encode_model
 
@@ -68,7 +69,8 @@ def test_a_stopped_run_goes_on_to_the_same_files(cli, pond_model, stop, status):
         text=True,
     )
     assert run.returncode == status
-    assert ("--resume" in run.stderr, "Traceback" in run.stderr) == (stop == "SIGINT", False)
+    said = [line for line in run.stderr.splitlines() if line != COMPILING]
+    assert ["--resume" in line for line in said] == ([True] if stop == "SIGINT" else [])
     assert not results("out")
 
     pond_model.rename({pond_model.kinds[0]: "cod"}).save("other.json")

@@ -2,13 +2,14 @@
 
 import os
 import threading
+import warnings
 
 import cv2
 import joblib
 import pytest
 
 from activebasis.errors import InputError
-from activebasis.parallel import each, each_thread, jobs
+from activebasis.parallel import each, each_thread, jobs, stream
 
 
 @pytest.mark.parametrize("spread", [each, each_thread])
@@ -38,6 +39,42 @@ def test_only_each_follows_joblib_to_other_processes():
     with joblib.parallel_config(backend="loky", n_jobs=2):
         assert os.getpid() not in each(lambda _: os.getpid(), range(2))
         assert each_thread(lambda _: os.getpid(), range(2)) == [os.getpid()] * 2
+
+
+@pytest.mark.parametrize("spread", [each, each_thread])
+def test_python_waits_for_the_workers_at_exit(spread):
+    with jobs(2):
+        assert not any(spread(lambda _: threading.current_thread().daemon, range(4)))
+
+
+@pytest.mark.parametrize("ordered", [True, False])
+def test_leaving_a_stream_gives_up_the_other_images_and_tiles(ordered):
+    both_begun, left, done = threading.Barrier(3, timeout=30), threading.Event(), []
+
+    def tile(number):
+        done.append(number)
+        if not left.is_set():
+            both_begun.wait()
+            left.wait(30)
+
+    with jobs(2):
+        with stream(lambda _: each_thread(tile, range(5)), range(9), ordered=ordered):
+            both_begun.wait()
+        left.set()
+        idle = threading.Barrier(2, timeout=30)
+        each(lambda _: idle.wait(), range(2))
+    assert done == [0, 0]
+
+
+def test_leaving_a_stream_of_other_processes_is_quiet():
+    with (
+        joblib.parallel_config(backend="loky", n_jobs=2),
+        warnings.catch_warnings(record=True) as w,
+    ):
+        with stream(abs, range(99)) as results:
+            assert next(results) == 0
+        del results
+    assert not w
 
 
 def test_opencv_is_held_to_one_thread_and_then_released():

@@ -3,9 +3,10 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache, lru_cache, partial
 from typing import TypeVar
@@ -20,7 +21,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _asked: ContextVar[int | None] = ContextVar("n_jobs", default=None)
-_in_worker: ContextVar[bool] = ContextVar("in_worker", default=False)
+_given_up: ContextVar[threading.Event | None] = ContextVar("given_up", default=None)
+"""In a worker, what is set once its result is no longer wanted. Elsewhere, None."""
 
 
 @contextmanager
@@ -37,40 +39,82 @@ def jobs(n_jobs: int | None) -> Iterator[None]:
 
 def each(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Return a function of each item, in order: in threads, or where joblib is configured to."""
-    return list(stream(function, items))
-
-
-def stream(
-    function: Callable[[Item], Result], items: Iterable[Item], *, ordered: bool = True
-) -> Iterator[Result]:
-    """Yield what `each` returns, as it becomes ready."""
-    items = list(items)
-    if len(items) < 2 or _in_worker.get():  # A lone item keeps the threads for its own parts.
-        return map(function, items)
-    return_as = "generator" if ordered else "generator_unordered"
-    run = joblib.Parallel(_n_jobs(), prefer="threads", return_as=return_as, batch_size=1)
-    # Dask would keep a large argument on one worker only, and lose it if that worker died.
-    calls = (joblib.delayed(partial(_as_worker, function, item))() for item in items)
-    results: Iterator[Result] = run(calls)
-    return results
+    with stream(function, items) as results:
+        return list(results)
 
 
 def each_thread(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Return a function of each item, in order, always in this process's threads."""
+    with _in_threads(function, list(items), ordered=True) as results:
+        return list(results)
+
+
+def stream(
+    function: Callable[[Item], Result], items: Iterable[Item], *, ordered: bool = True
+) -> AbstractContextManager[Iterator[Result]]:
+    """Give what `each` returns, as it becomes ready. Leaving the context gives up the rest."""
     items = list(items)
-    threads = 1 if len(items) < 2 or _in_worker.get() else _threads(_n_jobs())
+    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+    here = _alone(items) or isinstance(backend, joblib.parallel.ThreadingBackend)
+    return (_in_threads if here else _through_joblib)(function, items, ordered)
+
+
+@contextmanager
+def _in_threads(
+    function: Callable[[Item], Result], items: list[Item], ordered: bool
+) -> Iterator[Iterator[Result]]:
+    """Use threads that Python waits for at exit. It kills joblib's, which aborts inside OpenCV."""
+    threads = 1 if _alone(items) else _threads(_n_jobs())
     if threads == 1:
-        return list(map(function, items))
-    return list(_pool(threads, os.getpid()).map(partial(_as_worker, function), items))
+        yield map(partial(_unless_given_up, function), items)
+        return
+    pool, given_up = _pool(threads, os.getpid()), threading.Event()
+    work = partial(_as_worker, function, given_up=given_up)
+    try:
+        if ordered:
+            yield pool.map(work, items)
+        else:
+            yield map(Future.result, as_completed([pool.submit(work, item) for item in items]))
+    finally:
+        given_up.set()
 
 
-def _as_worker(function: Callable[[Item], Result], item: Item) -> Result:
-    token = _in_worker.set(True)
+@contextmanager
+def _through_joblib(
+    function: Callable[[Item], Result], items: list[Item], ordered: bool
+) -> Iterator[Iterator[Result]]:
+    return_as = "generator" if ordered else "generator_unordered"
+    run = joblib.Parallel(_n_jobs(), return_as=return_as, batch_size=1)
+    # Dask would keep a large argument on one worker only, and lose it if that worker died.
+    results = run(joblib.delayed(partial(_as_worker, function, item))() for item in items)
+    try:
+        yield results
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # It advises against stopping early.
+            results.close()
+
+
+def _alone(items: Sized) -> bool:
+    """Whether to start no workers: inside one, or for a lone item, whose parts may use them."""
+    return len(items) < 2 or _given_up.get() is not None
+
+
+def _as_worker(
+    function: Callable[[Item], Result], item: Item, given_up: threading.Event | None = None
+) -> Result:
+    token = _given_up.set(given_up or threading.Event())
     try:
         with _single_threaded_libraries:
-            return function(item)
+            return _unless_given_up(function, item)
     finally:
-        _in_worker.reset(token)
+        _given_up.reset(token)
+
+
+def _unless_given_up(function: Callable[[Item], Result], item: Item) -> Result:
+    """Do one item, so that after Ctrl-C a worker finishes its tile and not its whole image."""
+    if (given_up := _given_up.get()) and given_up.is_set():
+        raise CancelledError
+    return function(item)
 
 
 def _n_jobs() -> int:

@@ -84,12 +84,12 @@ def run(
     tasks = {_key(*task): task for task in zip(pages, file_stems(pages), strict=True)}
     waiting = [(key, *task) for key, task in tasks.items() if key not in journal]
     failed = {}
-    results = stream(partial(_search, job, len(pages)), waiting, ordered=False)
-    for _, (key, result) in zip(steps("Finding", waiting), results, strict=True):
-        if isinstance(result, str):
-            failed[key] = result
-        else:
-            journal[key] = msgspec.msgpack.encode(result)
+    with stream(partial(_search, job, len(pages)), waiting, ordered=False) as results:
+        for _, (key, result) in zip(steps("Finding", waiting), results, strict=True):
+            if isinstance(result, str):
+                failed[key] = result
+            else:
+                journal[key] = msgspec.msgpack.encode(result)
 
     def records() -> Iterator[Record]:
         return (msgspec.msgpack.decode(journal[k], type=Record) for k in tasks if k not in failed)
@@ -113,8 +113,8 @@ def run(
 
 def readable(pages: Sequence[Page]) -> tuple[list[Page], list[str]]:
     """Return the pages that can be learned from, and what is wrong with the others."""
-    checks = zip(steps("Reading", pages), stream(_problem, pages), strict=True)
-    problems = dict(checks)
+    with stream(_problem, pages) as checks:
+        problems = dict(zip(steps("Reading", pages), checks, strict=True))
     return [page for page in pages if not problems[page]], list(filter(None, problems.values()))
 
 

@@ -77,9 +77,10 @@ class PooledFeatures(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     def _described(self, pages: list[Page]) -> Array:
         shape = len(pages), len(self._pooling().cells), len(self._words())
-        described, rows = np.empty(shape, np.float32), stream(self._describer(), pages)
-        for index, row in zip(steps("Describing", range(len(pages))), rows, strict=True):
-            described[index] = row
+        described = np.empty(shape, np.float32)
+        with stream(self._describer(), pages) as rows:
+            for index, row in zip(steps("Describing", range(len(pages))), rows, strict=True):
+                described[index] = row
         return described
 
     def _finished(self, described: Array) -> Array:
