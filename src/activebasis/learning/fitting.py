@@ -30,6 +30,8 @@ STROKE_MARGIN, PATCH_MARGIN = 0.25, 0.5
 """How far beyond the object's ellipse strokes may lie, and a patch reaches, in mean radii."""
 LEAST_STROKES = 12
 """Fewer than this cannot go round an object, however little each gains."""
+OUTLYING = 30.0
+"""In contrasts. A match on flat ground has none, so whatever lies beside it would be boundless."""
 
 
 def blank_template(album: Album, width: float, height: float, tilt: float = 0.0) -> Template:
@@ -76,6 +78,7 @@ def mean_patch(
     values, inside = looks_of(album, placed, points, spacing)
     weights *= inside.max(0) * (care(points) if care else 1)
     unit, means, contrasts = standardised(values, inside * weights)
+    unit = unit.clip(-OUTLYING, OUTLYING)
     mean = np.average(unit, 0, np.broadcast_to(inside[:, None] + 1e-6, unit.shape))
     mean = (mean * contrasts.mean() + means.mean(0)).reshape(-1, side, side)
     return Patch(mean.round(5), weights.reshape(side, side).round(2), spacing)
