@@ -46,10 +46,8 @@ def slow_pool(maps, moves):
 @given(seed=seeds)
 def test_pooling_takes_the_best_move(seed, dtype):
     rng = np.random.default_rng(seed)
-    maps, moves = (
-        rng.uniform(0, 255, (CHANNELS, *rng.integers(1, 9, 2))).astype(dtype),
-        random_layer(rng).moves,
-    )
+    maps = rng.uniform(0, 255, (CHANNELS, *rng.integers(1, 9, 2))).astype(dtype)
+    moves = random_layer(rng).moves
     expected = slow_pool(maps, moves)
     np.testing.assert_array_equal(pool(maps, moves), expected)
     values, moved = deform(maps, moves, np.argwhere(np.ones(maps.shape))[None].copy())
@@ -65,10 +63,8 @@ def test_scan_sums_shifted_maps_with_signed_weights(seed, stride):
     moves, weights, bias = random_layer(rng).moves, rng.normal(size=(3, 7)), rng.normal(size=3)
     elements = np.dstack([rng.integers(0, CHANNELS, (3, 7)), rng.integers(-5, 6, (3, 7, 2))])
     best, winner = scan(pool_for_scan(stack, moves, 5, stride), elements, weights, bias)
-    pooled, tolerance = (
-        slow_pool(stack.codes, moves),
-        0.015 * np.abs(weights).sum(1).max() * 255 * stack.scale,
-    )
+    pooled = slow_pool(stack.codes, moves)
+    tolerance = 0.015 * np.abs(weights).sum(1).max() * 255 * stack.scale
     for row, column in np.ndindex(best.shape):
         codes = [
             [value_at(pooled, c, stride * row + dy, stride * column + dx) for c, dy, dx in pose]

@@ -39,10 +39,8 @@ def test_hard_inhibition_is_greedy(seed):
 
 def test_correlation_is_weighted_and_ignores_what_is_beyond_the_border():
     rng = np.random.default_rng(0)
-    patch, values = (
-        Patch(rng.random((3, 5, 5)), rng.random((5, 5)), 1.0),
-        rng.random((4, 3, 25), np.float32),
-    )
+    patch = Patch(rng.random((3, 5, 5)), rng.random((5, 5)), 1.0)
+    values = rng.random((4, 3, 25), np.float32)
     inside = (rng.random((4, 25)) < 0.8).astype(np.float32)
     seen = compare(values, inside, patch)
     for row, weights in enumerate(inside * patch.shares):

@@ -18,8 +18,7 @@ Angles = Annotated[
     typer.Option(metavar="LOW,HIGH", help="The range of angles, in degrees anticlockwise."),
 ]
 Scales = Annotated[
-    str | None,
-    typer.Option(metavar="LOW,HIGH", help="The range of sizes, over the template's."),
+    str | None, typer.Option(metavar="LOW,HIGH", help="The range of sizes, over the template's.")
 ]
 Appearance = Annotated[
     bool | None,

@@ -60,10 +60,8 @@ class HierarchyFeatures(PooledFeatures):
 
     def _learn(self, pages: list[Page]) -> None:
         require(self.pooling in POOLINGS, f"pooling must be one of {', '.join(POOLINGS)}")
-        rng, settings = (
-            np.random.default_rng(**check_controls(seed=self.seed)),
-            self.settings or FINE,
-        )
+        rng = np.random.default_rng(**check_controls(seed=self.seed))
+        settings = self.settings or FINE
         layers = learn_layers(sample_views(pages, None, settings, rng)[0], settings, rng)
         require(len(layers) > 1, "nothing recurs in these images, so no parts were learned")
         self.layers_, self.settings_, self.pooling_ = layers, settings, POOLINGS[self.pooling]

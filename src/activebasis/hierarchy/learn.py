@@ -53,10 +53,8 @@ def learn_hierarchy(
     views, zooms = sample_views(pages, size, settings, rng)
     layers = learn_layers(views, settings, rng)
     zoom = float(np.median(zooms))
-    spread = (
-        min(settings.search.scales) * zoom / zooms.max(),
-        max(settings.search.scales) * zoom / zooms.min(),
-    )
+    scales = settings.search.scales
+    spread = min(scales) * zoom / zooms.max(), max(scales) * zoom / zooms.min()
     template = partial(Composite.of, settings=settings, zoom=zoom, scales=scales_between(*spread))
     objects = learn_objects(views, layers, templates, settings)
     composites = [
