@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from activebasis.hierarchy import top_down
 from activebasis.hierarchy.overlap import footprint, layer_of
 from activebasis.hierarchy.parse import parse, strokes_in
 from activebasis.hierarchy.part import Link, Part, stroke
 from activebasis.hierarchy.responses import Responder
-from activebasis.hierarchy.view import View, lay_out, pool_part
+from activebasis.hierarchy.view import Scanner, View, lay_out, pool_part
 from activebasis.maps.pool import pool
 from activebasis.maps.scan import scan_each
 from activebasis.presets import OBJECTS
+from activebasis.search.controls import steered
 from activebasis.search.matches import Matches
 from activebasis.strokes.gabor import stroke_layer
 
@@ -76,3 +78,26 @@ def test_tiles_answer_for_every_cell_once():
     cores = [tile.sums(HOOK)[:, *tile.core] for tile in whole.tiles(margin=14)]
     assert len(cores) == 2
     assert np.array_equal(np.concatenate(cores, axis=1), whole.sums(HOOK))
+
+
+@pytest.mark.parametrize(
+    ("angles", "allowed", "upright"),
+    [
+        ((-20, 20), {340, 350, 0, 10, 20}, {350, 0, 10}),
+        ((5, 30), {10, 20, 30}, {10}),
+        ((330, 350), {330, 340, 350}, {350}),
+        ((80, 100), {80, 90, 100}, None),
+    ],
+)
+def test_a_body_is_completed_only_at_allowed_angles(view, monkeypatch, angles, allowed, upright):
+    tried, body = [], replace(HOOK, shift=0)
+
+    def scanner(part, poses):
+        tried.append(set(poses.angle.tolist()))
+        return Scanner(part, poses)
+
+    monkeypatch.setattr(top_down, "Scanner", scanner)
+    monkeypatch.setattr(top_down, "assemble", lambda *_, **__: None)
+    settings, free = steered(OBJECTS, angles=angles), np.zeros(view.strokes.shape[1:])
+    top_down.ObjectLearner([view], ((LEAF,),), settings, [free]).completed(body)
+    assert tried == ([allowed, upright] if upright else [allowed])

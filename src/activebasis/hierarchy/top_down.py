@@ -23,8 +23,7 @@ from activebasis.hierarchy.overlap import footprint, stroke_reach
 from activebasis.hierarchy.parse import settled
 from activebasis.hierarchy.part import Link, Part, posed, rotations
 from activebasis.hierarchy.view import Scanner, View, poses_of
-from activebasis.maps.layer import TOP
-from activebasis.search.controls import steered
+from activebasis.maps.layer import TOP, wrapped
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 
@@ -34,8 +33,8 @@ SPACING = 0.3
 """Least distance between two objects, as a share of the diagonal."""
 PEERS = 0.85
 """A match is learned from if it has this share of the strength of the best few."""
-UPRIGHT = (-10.0, 10.0)
-"""Degrees within which an object stands as the pictures were taken."""
+UPRIGHT = 10.0
+"""Degrees either way within which an object stands as the pictures were taken."""
 FEW = 1 / 3
 """Those few are at least this share of the views, so that a handful of look-alikes cannot win."""
 STRAIGHT = 0.75
@@ -87,6 +86,8 @@ class ObjectLearner:
     """For each view, the least score: more than any match has where an earlier object lies."""
     least: float = 0.0
     """The merit below which an object is given up."""
+    most_tilt: float = 180.0
+    """Of the angles that the settings allow, only those this near to upright are tried."""
     _instances: dict[tuple[Part, float], Patches] = field(default_factory=dict)
 
     def seeds(self, _: Sequence[Part]) -> list[Part]:
@@ -119,10 +120,10 @@ class ObjectLearner:
 
         They are added last, because aligning by them from the start would lock on to clutter.
         """
-        aligners = [self]
-        if self.settings.hierarchy.as_taken:  # A round body says nothing of how the rest lies.
-            upright = steered(self.settings, angles=UPRIGHT)
-            aligners.append(replace(self, settings=upright, _instances={}))
+        # A round body says nothing of how the rest lies.
+        aligners, upright = [self], replace(self, most_tilt=UPRIGHT, _instances={})
+        if self.settings.hierarchy.as_taken and len(upright.poses(body)):
+            aligners.append(upright)
         found = (aligner.instances(body) for aligner in aligners)
         alignments = (_as_usual(one, body.turns) for one in found if len(strengths_of(one)))
         wholes = (assemble(one, self.layers, self.settings, joined=True) for one in alignments)
@@ -132,12 +133,17 @@ class ObjectLearner:
         """Return an object's summed gain on its instances."""
         return merit_of(whole, self.instances(whole), self.settings)
 
-    def matches(self, part: Part) -> Patches:
-        """Return a part's best match in every neighbourhood that is free."""
-        search, hierarchy = self.settings.search, self.settings.hierarchy
+    def poses(self, part: Part) -> Matches:
+        """Return the poses in which a part is sought."""
+        search = self.settings.search
         # A seed's own pose says nothing about the object's.
         angles = (-180.0, 180.0) if part.shift else search.angles
-        scanner = Scanner(part, poses_of(part.turns, angles, search.scales))
+        poses = poses_of(part.turns, angles, search.scales)
+        return poses[np.abs(wrapped(poses.angle)) <= self.most_tilt]
+
+    def matches(self, part: Part) -> Patches:
+        """Return a part's best match in every neighbourhood that is free."""
+        scanner, hierarchy = Scanner(part, self.poses(part)), self.settings.hierarchy
         radius = SPACING * hierarchy.diagonal / hierarchy.cell
         peaks = map(scanner.peaks, self.views, self.taken)
         return list(zip(self.views, (apart(one, radius) for one in peaks), strict=True))
