@@ -8,6 +8,7 @@ import numpy as np
 import planted
 import pytest
 import shapely
+from scipy.ndimage import map_coordinates
 from scipy.sparse.csgraph import shortest_path
 
 from activebasis import simulate
@@ -188,3 +189,44 @@ def test_the_best_path_is_the_best_of_all(seed):
     paths = np.array(list(itertools.product(range(3), repeat=8)))
     totals = laps[np.arange(8), paths].sum(axis=1) - 0.4 * (np.diff(paths) ** 2).sum(axis=1)
     assert edge._best_path(gain, 0.4).tolist() == paths[totals.argmax(), 2:6].tolist()
+
+
+def slow_tones(plane, points):
+    """A quadratic B-spline whose coefficients are the pixels, which repeat beyond the border."""
+    padded, at = np.pad(plane.astype(float), 20, "edge"), points + (20 + 20j)
+    return map_coordinates(padded, (at.imag, at.real), order=2, prefilter=False)
+
+
+def test_a_tone_is_a_quadratic_spline_that_repeats_the_border():
+    rng = np.random.default_rng(0)
+    plane = rng.random((7, 9), np.float32)
+    points = np.r_[rng.uniform(-3, 12, 200).view(complex), 0, 8 + 6j, 2.5 + 3.5j]
+    tones = [edge._tone(plane, at.real, at.imag) for at in points]
+    np.testing.assert_allclose(tones, slow_tones(plane, points), atol=1e-9)
+
+
+def test_a_slope_is_the_tone_a_step_outward_less_that_a_step_inward():
+    rng = np.random.default_rng(0)
+    plane, reach = rng.random((15, 20), np.float32), 4.0
+    loop = rng.uniform(0, 20, 2 * edge.POINTS).view(complex)
+    normals = np.exp(2j * np.pi * rng.random(edge.POINTS))
+    outer, inner = (
+        slow_tones(plane, loop[:, None] + np.outer(normals, reach * (edge.PLACES + step)))
+        for step in (edge.STEP, -edge.STEP)
+    )
+    np.testing.assert_allclose(edge._slopes(plane, loop, normals, reach), outer - inner, atol=1e-9)
+
+
+@pytest.mark.parametrize("repeats", [1, 2])
+@pytest.mark.parametrize("name", ["fish", "bracket", "disc"])
+def test_even_points_walk_the_loop_from_its_last_corner_with_outward_normals(name, repeats):
+    ring = shapely.orient_polygons(shapely.Polygon(simulate.outline(name, 60))).exterior
+    corners = shapely.get_coordinates(ring)[1:] @ (1, 1j)
+    points, normals, spacing = edge._evenly(corners.repeat(repeats))
+    assert spacing == pytest.approx(ring.length / edge.POINTS)
+    walked = shapely.get_coordinates(ring.interpolate(spacing * np.arange(edge.POINTS))) @ (1, 1j)
+    np.testing.assert_allclose(points, walked, atol=1e-6)
+    across = np.exp(1j * np.angle(np.roll(walked, -2) - np.roll(walked, 2))) / 1j
+    smoothed = np.average([np.roll(across, by) for by in (-1, 0, 1)], axis=0, weights=(1, 2, 1))
+    np.testing.assert_allclose(normals, smoothed, atol=1e-6)
+    assert np.vdot(points - points.mean(), normals).real > 0

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import activebasis as ab
-from activebasis.search.correlation import compare
+from activebasis.maps.layer import pose_matrices
+from activebasis.search.correlation import _steps, compare
 from activebasis.search.encode import score_floors, settle
 from activebasis.search.explain import explain_away
 from activebasis.search.likeness import palette_share
@@ -50,6 +51,23 @@ def test_correlation_is_weighted_and_ignores_what_is_beyond_the_border():
         assert (seen.correlation[row], seen.gain[row], seen.visible[row]) == pytest.approx(
             expected, abs=1e-4
         )
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_step_composes_a_pose_with_its_error_undone_and_is_never_long(mirrored):
+    rng, radius, longest = np.random.default_rng(0), 8.0, 1.5
+    angle, scale = rng.uniform((-180, 0.5), (180, 2), (12, 2)).T
+    errors = rng.normal(size=(12, 4)) * (1, 1, 0.1, 0.1) * np.linspace(0, 2, 12)[:, None]
+    matrices = pose_matrices(angle, scale, mirrored=mirrored)
+    dx, dy, turn, growth = _steps(errors, matrices, radius, longest)
+    stepped = pose_matrices(angle + turn, scale * growth, mirrored=mirrored)
+    lengths = np.linalg.norm(errors * (1, 1, radius, radius), axis=1)
+    assert 3 < np.sum(lengths > longest) < 9
+    for row, matrix in enumerate(matrices):
+        x, y, radians, log_scale = -errors[row] * longest / max(lengths[row], longest)
+        undoing = pose_matrices(np.degrees(radians), np.exp(log_scale))[0]
+        np.testing.assert_allclose((dx[row], dy[row]), matrix @ (x, y), atol=1e-6)
+        np.testing.assert_allclose(stepped[row], matrix @ undoing, atol=1e-6)
 
 
 def test_a_palette_is_nearly_logistic_in_relative_colours():
