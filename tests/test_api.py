@@ -15,7 +15,7 @@ THREE = ab.Model(planted.dictionary_of({"a": "fish", "b": "leaf", "c": "disc"}))
 
 
 def test_every_public_name_exists():
-    assert all(getattr(ab, name) for name in dir(ab))
+    assert [name for name in dir(ab) if getattr(ab, name)] == sorted(ab.__all__)
     assert not hasattr(ab, "no_such_name")
 
 

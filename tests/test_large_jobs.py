@@ -95,7 +95,10 @@ def test_resuming_repeats_only_the_files_that_failed_or_changed(cli):
     assert cli(*few)[1].startswith("Found 7 objects in 3 images (1 done earlier).")
 
 
-def test_a_run_keeps_nothing_of_a_page_in_memory(pond_model, tmp_path, monkeypatch):
+def test_a_run_keeps_nothing_of_a_page_in_memory(pond_model, tmp_path, monkeypatch, request):
+    job, pages = batch.Job(pond_model, formats=["overlay"]), ab.pages_of(tmp_path / "in")
+    # Whatever these pixels make Numba compile or load would count as memory held.
+    batch.run(job, ab.pages_of([page.read() for page in pages]), tmp_path / "out")
     held, publish = [], batch.publish
 
     def measure(*arguments):
@@ -105,12 +108,11 @@ def test_a_run_keeps_nothing_of_a_page_in_memory(pond_model, tmp_path, monkeypat
 
     monkeypatch.setattr(batch, "publish", measure)
     tracemalloc.start()
-    for count in (2, 2, PAGES):
-        job = batch.Job(pond_model, formats=["overlay"])
-        batch.run(job, ab.pages_of(tmp_path / "in")[:count], tmp_path / "out")
-    tracemalloc.stop()
+    request.addfinalizer(tracemalloc.stop)
+    for count in (2, PAGES):
+        batch.run(job, pages[:count], tmp_path / "out")
     one_overlay = (tmp_path / "out/overlay/0.png").stat().st_size
-    assert held[2] - held[1] < 2 * one_overlay
+    assert held[1] - held[0] < 2 * one_overlay
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(cli, monkeypatch):
@@ -120,9 +122,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cli, monkeypatch)
     local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
     local += ("--scheduler-file", "cluster.json")
     assert cli(*FIND, "whole")[0] == 0
+    # Learning here first fills Numba's cache, which two workers would race to write.
+    alone = ab.learn(["in/0.png", "in/1.png"], size=44, templates=1, n_jobs=1)
     with ExitStack() as stack:
         stack.enter_context(started("dask", "scheduler", "--port", "0", *local))
-        worker = ("dask", "worker", "--nthreads", "1", "--no-nanny", *local)
+        # By default a worker pauses for good near one core's share of the memory.
+        worker = ("dask", "worker", "--nthreads", "1", "--no-nanny", "--memory-limit", "0", *local)
         workers = [stack.enter_context(started(*worker)) for _ in range(2)]
         client = stack.enter_context(Client(scheduler_file="cluster.json", timeout=120))
         client.wait_for_workers(2, timeout=120)
@@ -130,7 +135,6 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cli, monkeypatch)
         with joblib.parallel_config(backend="dask"):
             spread = ab.learn(["in/0.png", "in/1.png"], size=44, templates=1)
         assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
-        alone = ab.learn(["in/0.png", "in/1.png"], size=44, templates=1, n_jobs=1)
         assert encode_model(spread.dictionary) == encode_model(alone.dictionary)
 
         keep = Journal.__setitem__

@@ -14,14 +14,18 @@ from activebasis.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
 FIRST = ROOT / "docs/first-count.md"
-PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(python|sh|bash|shell|console)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def blocks_of(page):
+    return BLOCK.findall(page.read_text("utf-8"))
 
 
 def run_examples(page):
     """Run a page's Python, and its `activebasis` commands; installing is not tested here."""
     names = {}
-    for language, code in BLOCK.findall(page.read_text("utf-8")):
+    for language, code in blocks_of(page):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
             continue
@@ -49,7 +53,9 @@ def test_the_first_count_is_right(first_count):
         assert sorted(found.counts.values()) == counts
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page != FIRST], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page != FIRST and blocks_of(page)], ids=lambda p: p.name
+)
 def test_examples_run(page, first_count, tmp_path, monkeypatch):
     shutil.copytree(first_count, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)

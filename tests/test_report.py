@@ -19,6 +19,8 @@ DICTIONARY = planted.dictionary_of({"fish": "fish", "leaf": "leaf"})
 IMAGE, TRUTH = simulate.scene({"fish": 5, "leaf": 3}, image_shape=(300, 400))
 FOUND = planted.found_at(TRUTH, 60, scores=np.array([0.9, 0.8, 0.7, 0.65, 0.6, 0.55, 0.4, 0.3]))
 ACCEPTED = FOUND.matches.score >= 0.5
+PATIENCE = 60_000
+"""Milliseconds. Playwright's own 5 seconds are too few for a busy machine."""
 
 
 def entry(name="scene.png", page=0, pages_in_run=1, image=IMAGE):
@@ -31,6 +33,7 @@ def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("Chromium is not on the PATH")
+    expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 
@@ -39,6 +42,7 @@ def browser():
 def show(browser, tmp_path):
     """Open a report from a file, and fail on any script error or request for something else."""
     page = browser.new_page(viewport={"width": 1300, "height": 900})
+    page.set_default_timeout(PATIENCE)
     faults = []
     page.on("pageerror", faults.append)
     page.on("console", lambda note: note.type == "error" and faults.append(note.text))
@@ -125,7 +129,10 @@ def test_zoom_keeps_the_pointed_pixel_and_a_drag_carries_it(show):
     x, y = on_screen(page, 100.5, 80.5)
     farther = on_screen(page, 140.5, 80.5)
     page.mouse.move(x, y)
+    # Playwright does not wait for the page to receive a turn of the wheel.
+    page.evaluate("addEventListener('wheel', () => (window.turned = true))")
     page.mouse.wheel(0, -300)
+    page.wait_for_function("() => window.turned")
     page.mouse.move(*farther)
     expect(page.locator("#pointer")).to_contain_text("x 120, y 80")
     drag(page, (x, y), (x + 90, y + 50))
