@@ -48,9 +48,10 @@ def show(browser, tmp_path):
     page.on("console", lambda note: note.type == "error" and faults.append(note.text))
     page.on("request", lambda r: r.url.endswith("report.html") or faults.append(r.url))
 
-    def show(entries, dictionary=DICTIONARY, problems=(), figures=()):
+    def show(entries, dictionary=DICTIONARY, problems=(), figures=(), min_score=None):
         path = tmp_path / "report.html"
-        path.write_text("".join(render_report(dictionary, entries, problems, figures)), "utf-8")
+        pieces = render_report(dictionary, entries, problems, figures, min_score)
+        path.write_text("".join(pieces), "utf-8")
         page.goto(path.as_uri())
         return page
 
@@ -102,6 +103,13 @@ def test_counts_follow_the_threshold(show):
     expect(page.locator("#summary")).to_have_text("12 objects in 2 images")
 
 
+def test_the_line_starts_at_the_runs_own_threshold_and_warns_below_it(show):
+    page = show([entry()], min_score=0.54)
+    expect(page.locator("#threshold")).to_have_value("0.54")
+    page.locator("#threshold").fill("0.52")
+    expect(page.locator("#score-caveat")).to_be_visible()
+
+
 @pytest.mark.parametrize("style", ["strokes", "outline", "box"])
 def test_a_template_switched_off_is_neither_drawn_nor_counted(show, style):
     page = show([entry()])
@@ -139,7 +147,6 @@ def test_zoom_keeps_the_pointed_pixel_and_a_drag_carries_it(show):
     page.mouse.move(x + 90.1, y + 50)
     expect(page.locator("#pointer")).to_contain_text("x 100, y 80")
     page.click("#fit")
-    page.hover("#view", position={"x": 5, "y": 5})
     page.mouse.move(*farther)
     expect(page.locator("#pointer")).to_contain_text("x 140, y 80")
 

@@ -20,11 +20,12 @@ def render_report(
     entries: Iterable[Entry],
     problems: Sequence[str],
     figures: Sequence[tuple[str, Array]] = (),
+    min_score: float | None = None,
 ) -> Iterator[str]:
     """Yield the report's text in pieces, holding one entry at a time.
 
     `problems` is read after the last entry, so it may grow meanwhile. `figures` are captions, each
-    with an RGB picture.
+    with an RGB picture. `min_score` is what the run used in place of the templates' thresholds.
     """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("activebasis.pictures", "page"),
@@ -41,8 +42,9 @@ def render_report(
         }
         for index, template in enumerate(dictionary.templates)
     ]
+    crops = {"closeCalls": CLOSE_CALLS, "cropMargin": CROP_MARGIN}
     return environment.get_template("report.html").generate(
-        run={"templates": styles, "closeCalls": CLOSE_CALLS, "cropMargin": CROP_MARGIN},
+        run={"templates": styles, "minScore": min_score, **crops},
         dictionary=dictionary,
         draw_template=draw_template,
         entries=map(msgspec.to_builtins, entries),

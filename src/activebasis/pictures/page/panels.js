@@ -5,12 +5,12 @@ const CROP_SIDE = 96;
 const SETTLE_MS = 120; // Crops need decoding, so they wait until the slider rests.
 
 const templateRows = [...document.querySelectorAll("#templates label")];
-const runThreshold = thresholdOfRun();
+const runThreshold = run.minScore ?? thresholdOfModel();
 const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 let cropTimer;
 
-// The model's, unless the run was given another or its templates disagree.
-function thresholdOfRun() {
+// The templates' least threshold if it explains every verdict, or else the weakest accepted score.
+function thresholdOfModel() {
   const least = Math.min(1, ...run.templates.map(({ threshold }) => threshold));
   const agrees = marks.every((mark) => mark.accepted === mark.score >= least);
   return agrees ? least : (marks.findLast((mark) => mark.accepted)?.score ?? 1);
@@ -102,8 +102,9 @@ function startPanels() {
     byId("pages").append(page.row);
   }
   byId("pages").onkeydown = (event) => {
+    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
     const listed = pages.filter((page) => !page.row.hidden);
-    const next = listed[listed.indexOf(state.page) + { ArrowUp: -1, ArrowDown: 1 }[event.key]];
+    const next = step && listed[listed.indexOf(state.page) + step];
     if (!next) return;
     event.preventDefault();
     next.row.focus();

@@ -48,7 +48,7 @@ function showFlag(id, text) {
   code.textContent = text;
   button.textContent = "Copy";
   button.onclick = async () => {
-    getSelection().selectAllChildren(code);
+    getSelection().selectAllChildren(code); // A page served over plain HTTP has no clipboard.
     await navigator.clipboard.writeText(text);
     button.textContent = "Copied";
   };

@@ -8,10 +8,6 @@ const view = { x: 0, y: 0, zoom: 1, fitted: true, bitmap: null, box: null, drag:
 
 const drawView = oncePerFrame(() => {
   const { clientWidth: width, clientHeight: height } = canvas;
-  if (view.fitted && state.page) {
-    const [, , columns, rows] = state.page.thumbnail.box;
-    Object.assign(view, { x: columns / 2, y: rows / 2, zoom: fittingZoom() });
-  }
   const context = aim(canvas, view, width, height);
   if (!view.bitmap) return;
   context.drawImage(view.bitmap, ...state.page.thumbnail.box);
@@ -36,13 +32,20 @@ function fittingZoom() {
   return Math.min(canvas.clientWidth / columns, canvas.clientHeight / rows);
 }
 
+// The view changes at once, since the pointer may be read before the next frame is drawn.
+function fitView() {
+  const [, , columns, rows] = state.page.thumbnail.box;
+  Object.assign(view, { x: columns / 2, y: rows / 2, zoom: fittingZoom(), fitted: true });
+}
+
 async function showPage(page) {
   state.page.row.ariaCurrent = "false";
   page.row.ariaCurrent = "true";
   state.page = page;
   byId("page-name").textContent = page.title;
-  Object.assign(view, { fitted: true, bitmap: null });
+  view.bitmap = null;
   setBox(null);
+  fitView();
   const bitmap = await decode(page.thumbnail);
   if (state.page === page) view.bitmap = bitmap;
   drawView();
@@ -62,6 +65,10 @@ function pointOf(event) {
     x: view.x + (event.clientX - left - width / 2) / view.zoom,
     y: view.y + (event.clientY - top - height / 2) / view.zoom,
   };
+}
+
+function panBy(dx, dy) {
+  Object.assign(view, { x: view.x + dx, y: view.y + dy, fitted: false });
 }
 
 function zoomBy(factor, fixed = { ...view }) {
@@ -114,8 +121,7 @@ function startViewer() {
     if (!view.drag) return;
     const { from, boxing } = view.drag;
     if (boxing) setBox(boxBetween(from, point));
-    else Object.assign(view, { x: view.x + from.x - point.x, y: view.y + from.y - point.y });
-    view.fitted &&= boxing;
+    else panBy(from.x - point.x, from.y - point.y);
     drawView();
   };
   canvas.onpointerup = canvas.onpointercancel = () => (view.drag = null);
@@ -127,10 +133,13 @@ function startViewer() {
   byId("zoom-in").onclick = () => zoomBy(1.5);
   byId("zoom-out").onclick = () => zoomBy(1 / 1.5);
   byId("fit").onclick = () => {
-    view.fitted = true;
+    fitView();
     drawView();
   };
   byId("style").onchange = byId("show-rejected").onchange = drawView;
-  new ResizeObserver(drawView).observe(canvas);
+  new ResizeObserver(() => {
+    if (view.fitted) fitView();
+    drawView();
+  }).observe(canvas);
   showPage(state.page);
 }
