@@ -86,6 +86,27 @@ def test_a_stopped_run_goes_on_to_the_same_files(cli, pond_model, stop, status):
     assert results("out") == results("whole")
 
 
+def test_find_goes_on_with_the_count_that_learn_was_stopped_in(cli, monkeypatch):
+    def keep_then_stop(*arguments, keep=Journal.__setitem__):
+        keep(*arguments)
+        raise KeyboardInterrupt
+
+    run = ("in/0.png", "in/1.png", "--out", "out", "--pixel-size", "2um", "--jobs", 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(Journal, "__setitem__", keep_then_stop)
+        status, _, errors = cli("learn", *run, "--size", 44, "--templates", 1)
+    assert (status, "find --resume" in errors) == (130, True)
+    status, said, _ = cli("find", "out/model.json", *run, "--resume")
+    assert (status, "(1 done earlier)" in said) == (0, True)
+
+
+def test_overwrite_lets_a_resumed_run_with_other_options_start_anew(cli):
+    one = ("find", "model.json", "in/0.png", "--out", "out", "--resume")
+    assert cli(*one)[0] == 0
+    assert cli(*one, "--max-count", 1)[0] == 2
+    assert cli(*one, "--max-count", 1, "--overwrite")[1].startswith("Found 1 object in 1 image.")
+
+
 def test_resuming_repeats_only_the_files_that_failed_or_changed(cli):
     few = ("find", "model.json", "in/0.png", "in/1.png", "in/2.png", "--out", "out", "--resume")
     Path("in/0.png").write_bytes(b"")

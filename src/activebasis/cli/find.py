@@ -66,9 +66,10 @@ def find(
         require(clear, f"--region is LEFT,TOP,WIDTH,HEIGHT or a file, not {region!r}")
     allowed = box or (read_mask(region) if region else None)
     switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
-    job = Job(load(model), {**checked, **switches, "region": allowed}, exports or (), rejected)
+    controls = options.given(**checked, **switches, region=allowed)
+    job = Job(load(model), controls, exports or (), rejected)
     pages, problems = running.gather(images)
-    resume = resume and Journal(out).continues(job.identity())
+    resume = resume and Journal(out).continues(job.identity(), overwrite=overwrite)
     running.claim_results(out, job.formats, overwrite=overwrite or resume)
     try:
         with running.working(jobs, scheduler):

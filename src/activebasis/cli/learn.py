@@ -89,7 +89,7 @@ def learn(
             angles=options.number_range("--angles", angles),
             scales=options.number_range("--scales", scales),
         )
-        controls = check_controls(pixel_size=pixel_size)
+        controls = options.given(**check_controls(pixel_size=pixel_size))
     usual = default_settings(hierarchy=hierarchy, examples=bool(example or rois))
     switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
     settings = steered(PRESETS.get(preset, usual), **switches)

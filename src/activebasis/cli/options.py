@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -56,6 +56,11 @@ def wrong_call() -> Iterator[None]:
         yield
     except InputError as error:
         raise typer.BadParameter(str(error)) from None
+
+
+def given(**controls: Any) -> dict[str, Any]:
+    """Return the controls that were set, so that `learn` and `find` describe a run alike."""
+    return {name: value for name, value in controls.items() if value is not None}
 
 
 def numbers(text: str, count: int) -> tuple[float, ...] | None:

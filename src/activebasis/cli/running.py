@@ -76,10 +76,15 @@ def claim_results(out: Path, formats: Sequence[str], *more: str, overwrite: bool
 def run_learned(job: Job, pages: Sequence[Page], out: Path, problems: Sequence[str]) -> Summary:
     """Search the pages that a model was learned from, and write the model with the results."""
     # Learning is kept at once, unless earlier results would then lie beside the wrong model.
-    if not (out / MODEL).exists():
+    if kept := not (out / MODEL).exists():
         job.model.save(out / MODEL)
     model_file = MODEL, encode_model(job.model.dictionary)
-    return run(job, pages, out, problems=problems, extra=[model_file])
+    try:
+        return run(job, pages, out, problems=problems, extra=[model_file])
+    except KeyboardInterrupt:
+        if kept:
+            complain(f"stopped; to go on counting, give {out / MODEL} to `find --resume`", "note")
+        raise
 
 
 def give_up(problems: Sequence[str]) -> typer.Exit:

@@ -33,13 +33,15 @@ class Journal:
             for subject, digest in identity.items():
                 write_whole(self.folder / RUN_FOLDER / subject, [digest])
 
-    def continues(self, identity: Mapping[str, str]) -> bool:
-        """Return whether a run was begun here; refuse one that was not of this identity."""
+    def continues(self, identity: Mapping[str, str], *, overwrite: bool) -> bool:
+        """Return whether a run of this identity was begun here. Refuse to lose another unasked."""
         for subject, digest in identity.items():
             note = self.folder / RUN_FOLDER / subject
             if not note.is_file():
                 return False
             if note.read_bytes() != digest.encode():
+                if overwrite:
+                    return False
                 raise OccupiedError(f"{self.folder}: the run there differs in its {subject}")
         return True
 
