@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import planted
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -220,3 +221,17 @@ def test_commands_train_on_folders_and_label_new_images(cli, train, unseen):
     assert cv2.imread(f"o/{row['picture']}") is not None
     assert cli("classify", "c.json", "new.png", "--out", "o")[0] == 2
     assert cli("classify", "c.json", "new.png", "--out", "o", "--overwrite")[0] == 0
+
+
+def test_classifying_again_reads_no_evidence_and_replaces_only_its_own(cli, classifier, unseen):
+    classifier.save("c.json")
+    Path("in").mkdir()
+    for number in range(2):
+        cv2.imwrite(f"in/{number}.png", unseen[0][number])
+    ab.export(ab.Model(planted.dictionary_of({"a": "fish"})).find("in/0.png"), "in/out")
+    command = ("classify", "c.json", "in", "--out", "in/out", "--explain")
+    assert cli(*command)[1].startswith("Labelled 2 images")
+    Path("in/1.png").unlink()
+    assert cli(*command, "--overwrite")[1].startswith("Labelled 1 image ")
+    assert [path.name for path in Path("in/out/evidence").iterdir()] == ["1.png"]
+    assert Path("in/out/counts.csv").exists()

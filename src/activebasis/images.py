@@ -17,7 +17,7 @@ import tifffile
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
-from activebasis.names import RUN_FOLDER, Export
+from activebasis.names import EVIDENCE, RUN_FOLDER, Export
 
 Image: TypeAlias = "str | os.PathLike[str] | Array | Page"
 Images: TypeAlias = "Image | Iterable[Images]"
@@ -138,7 +138,7 @@ def _files(path: Path) -> list[Path]:
     files: list[Path] = []
     closed: list[OSError] = []
     for folder, inner, names in os.walk(path, onerror=closed.append):
-        exports = list(Export) if RUN_FOLDER in inner else []
+        exports = [*Export, EVIDENCE] if RUN_FOLDER in inner else []
         inner[:] = [name for name in inner if name[0] != "." and name not in exports]
         files += filter(_is_image, (Path(folder, name) for name in names if name[0] != "."))
     files += [Path(error.filename) for error in closed]  # Reading one will say what is wrong.

@@ -3,6 +3,8 @@
 from enum import StrEnum
 
 MODEL = "model.json"
+EVIDENCE = "evidence"
+"""The subfolder of the pictures that explain a classifier's labels."""
 RUN_FOLDER = ".activebasis"
 """Holds a run's unfinished work, and marks a folder whose exports must not be taken for input."""
 

@@ -9,7 +9,8 @@ import typer
 from activebasis.cli import options
 from activebasis.cli.terminal import counted
 from activebasis.errors import require
-from activebasis.files.folder import OccupiedError, claim
+from activebasis.files.folder import OccupiedError, claim, publish
+from activebasis.names import EVIDENCE
 
 LABELS = "labels.csv"
 HEADER = ("image", "page", "label", "probability", "picture")
@@ -67,27 +68,31 @@ def classify(
     from activebasis.cli import running
     from activebasis.estimators import ShapeClassifier
     from activebasis.files.tables import csv_text
-    from activebasis.files.whole import write_whole, writing
     from activebasis.pictures.encode import png_bytes
     from activebasis.progress import steps
 
     classifier = ShapeClassifier.load(path)
     pages, problems = running.gather(images)
-    claim(out, [LABELS], overwrite=overwrite)
-    with running.working(jobs), writing(out):
+    claim(out, [LABELS, EVIDENCE] if explain else [LABELS], overwrite=overwrite)
+    with running.working(jobs):
         pages, unreadable = readable(pages)
         problems += unreadable
         if not pages:
             raise running.give_up(problems)
         chances = classifier.predict_proba(pages)
-        labels, rows = classifier.classes_[chances.argmax(1)].tolist(), []
-        for row, (page, label) in enumerate(zip(steps("Writing", pages), labels, strict=True)):
-            # Images in different folders may share a name, so pictures are numbered.
-            picture = f"evidence/{row + 1}.png" if explain else ""
-            if explain:
-                write_whole(out / picture, png_bytes(classifier.explain(page, label).draw()))
-            rows.append((page.name, page.index, label, float(chances[row].max()), picture))
-        write_whole(out / LABELS, [csv_text([HEADER, *rows])])
+        labels = classifier.classes_[chances.argmax(1)].tolist()
+        # Images in different folders may share a name, so pictures are numbered.
+        names = [f"{EVIDENCE}/{row + 1}.png" if explain else "" for row in range(len(pages))]
+        rows = [
+            (page.name, page.index, labels[row], float(chances[row].max()), names[row])
+            for row, page in enumerate(pages)
+        ]
+        pictures = (
+            (name, png_bytes(classifier.explain(page, label).draw()))
+            for page, label, name in zip(steps("Writing", pages), labels, names, strict=True)
+            if name
+        )
+        publish(out, pictures, [(LABELS, [csv_text([HEADER, *rows])])], series="labelled")
     print(f"Labelled {counted(len(pages), 'image')} in {out / LABELS}")
     _print_counts(labels)
     raise running.give_up(problems)

@@ -28,9 +28,12 @@ def claim(folder: Path, names: Iterable[str], *, overwrite: bool) -> None:
             tempfile.TemporaryFile(dir=place).close()
 
 
-def publish(folder: Path, *files: Iterable[tuple[str, Content]]) -> None:
-    """Write every file aside, then move them all in and remove those left from the last run."""
-    drafts, listing = folder / RUN_FOLDER / "drafts", folder / RUN_FOLDER / "written"
+def publish(folder: Path, *files: Iterable[tuple[str, Content]], series: str = "written") -> None:
+    """Write every file aside, then move them all in and remove those left from the last run.
+
+    Runs of different series share a folder without removing each other's files.
+    """
+    drafts, listing = folder / RUN_FOLDER / "drafts", folder / RUN_FOLDER / series
     with writing(folder):
         try:
             names = []
