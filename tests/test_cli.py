@@ -123,6 +123,9 @@ def test_names_stay_text(cli):
         ("kinds model.json --drop fish", 2, "needs --out"),
         ("kinds model.json --drop cod --out new.json", 2, "the model has fish, leaf"),
         ("kinds model.json --drop fish --out model.json", 2, "--overwrite"),
+        ("kinds model.json --drop fish --out in", 1, "in: this is a folder"),
+        ("train in --out in --overwrite", 1, "in: this is a folder"),
+        ("train in --out model.json/new/c.json", 1, "cannot write there: Not a directory"),
     ],
 )
 def test_a_command_that_cannot_run_says_why(cli, command, status, cause):

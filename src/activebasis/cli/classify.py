@@ -9,7 +9,7 @@ import typer
 from activebasis.cli import options
 from activebasis.cli.terminal import counted
 from activebasis.errors import require
-from activebasis.files.folder import OccupiedError, claim, publish
+from activebasis.files.folder import claim, claim_file, publish
 from activebasis.names import EVIDENCE
 
 LABELS = "labels.csv"
@@ -33,8 +33,7 @@ def train(
     from activebasis.cli import running
     from activebasis.estimators import ShapeClassifier
 
-    if out.exists() and not overwrite:
-        raise OccupiedError(f"{out}: it already exists")
+    claim_file(out, overwrite=overwrite)
     pages, labels, problems = [], [], []
     with running.working(jobs):
         for subfolder in _class_folders(folder):

@@ -8,7 +8,7 @@ import typer
 from activebasis.cli import options
 from activebasis.cli.terminal import counted
 from activebasis.errors import require
-from activebasis.files.folder import OccupiedError
+from activebasis.files.folder import claim_file
 
 
 def kinds(
@@ -44,8 +44,7 @@ def kinds(
         require(all("=" in pair for pair in rename or ()), "--rename needs OLD=NEW")
         model = model.rename(dict(pair.split("=", 1) for pair in rename or ()))
     if out:
-        if out.exists() and not overwrite:
-            raise OccupiedError(f"{out}: it already exists")
+        claim_file(out, overwrite=overwrite)
         model.save(out)
     print(f"{out or path} has {counted(len(model.kinds), 'kind')}.")
     for kind in model.kinds:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from activebasis.errors import InputError
+from activebasis.errors import InputError, require
 from activebasis.files.whole import Content, write_whole, writing
 from activebasis.names import MODEL, RUN_FOLDER
 
@@ -26,6 +26,16 @@ def claim(folder: Path, names: Iterable[str], *, overwrite: bool) -> None:
         (folder / RUN_FOLDER).mkdir(parents=True, exist_ok=True)
         for place in (folder, folder / RUN_FOLDER):
             tempfile.TemporaryFile(dir=place).close()
+
+
+def claim_file(path: Path, *, overwrite: bool) -> None:
+    """Check, before any long work, that a file can be written and replaces none."""
+    require(not os.path.isdir(path), f"{path}: this is a folder, and a file's name is needed")
+    if os.path.lexists(path) and not overwrite:
+        raise OccupiedError(f"{path}: it already exists")
+    with writing(path):
+        nearest = next(folder for folder in path.parents if folder.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
 
 
 def publish(folder: Path, *files: Iterable[tuple[str, Content]], series: str = "written") -> None:
