@@ -106,6 +106,8 @@ def test_names_stay_text(cli):
     ("command", "status", "cause"),
     [
         ("find in/pond.png in --out out", 1, "in/pond.png: not a model file"),
+        ("find . in --out out", 1, "this is a folder; name the file of a model"),
+        ("classify model.json in --out out", 1, "a model from `learn`, not a classifier"),
         ("find model.json in --out model.json/out", 1, "model.json/out: cannot write there"),
         ("find model.json in --out out --min-score 2", 2, "from 0 to 1"),
         ("find model.json in --out out --angles 5", 2, "LOW,HIGH"),
@@ -116,6 +118,8 @@ def test_names_stay_text(cli):
         ("learn --out out", 2, "give some images"),
         ("learn in --out out --size -4", 2, "size"),
         ("learn in --out out --example in/pond.png:1,2,3", 2, "LEFT,TOP,WIDTH,HEIGHT"),
+        ("learn in --out out --example in/pond.png 1,2,30,40", 2, "FILE:LEFT,TOP,WIDTH,HEIGHT"),
+        ("learn in --out out --example in/pond.png,1,2,30,40,cod", 2, "FILE:LEFT,TOP,WIDTH"),
         ("learn in --out out --example gone.png:1,2,30,40", 1, "gone.png: No such file"),
         ("learn gone.png --out out", 1, "gone.png: No such file"),
         ("learn dot.png --out out", 1, "dot.png: at 1x1 pixels"),

@@ -145,6 +145,7 @@ def test_arrays_are_not_copied_and_lose_only_their_transparency():
         (np.zeros(20), "shape"),
         (np.zeros((0, 20)), "0 pixels"),
         (np.zeros((20, 20), complex), "real"),
+        ("", "path is empty"),
         (None, "a path or an array"),
     ],
 )

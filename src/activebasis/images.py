@@ -105,6 +105,7 @@ def _pages(images: Images, name: str) -> Iterator[Page]:
     if isinstance(images, Page):
         yield images
     elif isinstance(images, str | os.PathLike):
+        require(os.fspath(images), "an image's path is empty")  # Else it would be this folder.
         for path in _files(Path(images)):
             yield from _pages_in(path)
     elif hasattr(images, "__array__") or hasattr(images, "__array_interface__"):

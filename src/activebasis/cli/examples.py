@@ -14,6 +14,8 @@ from activebasis.images import Page, pages_of
 
 NUMBER = r" *([-+]?(?:\d+\.?\d*|\.\d+)) *"
 BOXED = re.compile(rf"(.+):{NUMBER},{NUMBER},{NUMBER},{NUMBER}(?:,(.+))?", re.DOTALL)
+LOOSE_BOX = re.compile(rf"(:[^:/\\]*,[^:/\\]*|{NUMBER},{NUMBER},{NUMBER},{NUMBER}(,[^.]*)?)$")
+"""What was meant as a box: commas after a colon, or four numbers that lack their colon."""
 ROIS = re.compile(r"(.+\.(?:roi|zip|tif)):(.+)", re.IGNORECASE)
 
 Flags = Sequence[str] | None
@@ -23,6 +25,8 @@ def examples_from_flags(
     boxes: Flags, masks: Flags, negatives: Flags, rois: Flags, images: Flags
 ) -> list[Example]:
     """Return the examples that --example, --example-mask, --negative and --rois give."""
+    for text in images or ():
+        _refuse_loose_box(text)
     examples = [_example(text, mask) for text, mask in zip_longest(boxes or (), masks or ())]
     for text in rois or ():
         assert images
@@ -40,9 +44,13 @@ def split_example(text: str) -> tuple[str, tuple[float, float, float, float] | N
     if boxed:
         left, top, width, height = map(float, boxed.groups()[1:5])
         return boxed[1], (left, top, width, height), boxed[6] and boxed[6].strip()
-    if re.search(r":[^:/\\]*,[^:/\\]*$", text) and not os.path.exists(text):
-        raise typer.BadParameter(f"a box is FILE:LEFT,TOP,WIDTH,HEIGHT[,KIND], not {text!r}")
+    _refuse_loose_box(text)
     return text, None, None
+
+
+def _refuse_loose_box(text: str) -> None:
+    if LOOSE_BOX.search(text) and not os.path.exists(text):
+        raise typer.BadParameter(f"a box is FILE:LEFT,TOP,WIDTH,HEIGHT[,KIND], not {text!r}")
 
 
 def _example(text: str, mask: str | None = None, *, negative: bool = False) -> Example:

@@ -10,10 +10,9 @@ from activebasis.errors import require
 from activebasis.estimators.features import TemplateFeatures
 from activebasis.estimators.vocabulary import Describer, Vocabulary
 from activebasis.estimators.whitening import Whitening
-from activebasis.files.model_file import VERSION, Header, encode_file, read_file
+from activebasis.files.model_file import CLASSIFIER_FORMAT, VERSION, Header, encode_file, read_file
 from activebasis.files.whole import write_whole, writing
 
-FORMAT = "activebasis classifier"
 LARGEST = 1e15
 """No number above this is real, and no product of two below it overflows float32."""
 
@@ -67,7 +66,7 @@ def write_classifier(
 ) -> None:
     """Write a fitted classifier's parts."""
     content = ClassifierFile(
-        FORMAT,
+        CLASSIFIER_FORMAT,
         VERSION,
         classes.tolist(),
         int(features.templates),
@@ -84,4 +83,4 @@ def write_classifier(
 
 def read_classifier(path: Path) -> ClassifierFile:
     """Return what a classifier's file holds."""
-    return read_file(path, FORMAT, ClassifierFile)
+    return read_file(path, CLASSIFIER_FORMAT, ClassifierFile)

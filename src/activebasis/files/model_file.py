@@ -1,5 +1,6 @@
 """The model file: versioned JSON that mirrors the dataclasses, which check themselves."""
 
+import os
 import re
 from pathlib import Path
 from typing import TypeVar, cast
@@ -13,7 +14,8 @@ from activebasis.files.hierarchy_file import StoredHierarchy
 from activebasis.hierarchy.model import Hierarchy
 from activebasis.templates.template import Dictionary
 
-FORMAT = "activebasis"
+FORMAT, CLASSIFIER_FORMAT = "activebasis", "activebasis classifier"
+CONTENTS = {FORMAT: "a model from `learn`", CLASSIFIER_FORMAT: "a classifier from `train`"}
 VERSION = 1
 """Raised whenever an older release would misread a newer file."""
 MAX_BYTES = 200_000_000
@@ -63,12 +65,13 @@ def read_model(path: Path) -> Dictionary:
 
 def read_file(path: Path, name: str, layout: type[Content]) -> Content:
     """Return the checked content of a JSON file, whose format must have this name."""
+    require(not os.path.isdir(path), f"{path}: this is a folder; name the file of {CONTENTS[name]}")
     try:
         require(path.stat().st_size <= MAX_BYTES, f"it is larger than {MAX_BYTES:,} bytes")
         text = path.read_text(encoding="utf-8-sig")
         header = msgspec.json.decode(text, type=Header)
-        require(header.format == name, f"its format is {header.format!r}")
-        if header.version <= VERSION:
+        require(header.format in CONTENTS, f"its format is {header.format!r}")
+        if header.format == name and header.version <= VERSION:
             return msgspec.json.decode(text, type=layout, dec_hook=_array)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
@@ -76,6 +79,8 @@ def read_file(path: Path, name: str, layout: type[Content]) -> Content:
         raise InputError(f"{path}: not a model file, which is JSON in UTF-8") from None
     except (msgspec.DecodeError, ValueError, LookupError, OverflowError, RecursionError) as error:
         raise InputError(f"{path}: the model file is damaged, or is not one: {error}") from None
+    held = CONTENTS[header.format]
+    require(header.format == name, f"{path}: this is {held}, not {CONTENTS[name]}")
     raise InputError(
         f"{path}: the model file is newer (version {header.version}) than this release reads "
         f"(version {VERSION}); upgrade activebasis"
