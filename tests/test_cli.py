@@ -102,6 +102,16 @@ def test_names_stay_text(cli):
     assert "<b>leaf.png" not in Path("out/report.html").read_text("utf-8")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such names")
+def test_folders_and_kinds_whose_names_are_not_unicode_are_written_escaped(cli):
+    name = os.fsdecode(b"caf\xe9")
+    Path(name).mkdir()
+    assert cli("kinds", "model.json", "--rename", f"fish={name}", "--out", "new.json")[0] == 0
+    assert cli("find", "new.json", "in", name, "--out", "out")[0] == 1
+    assert counts()[0][2] == split_example(f"a.png:1,2,3,4,{name}")[2] == r"caf\xe9"
+    assert r"caf\xe9: the folder holds no images" in Path("out/report.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize(
     ("command", "status", "cause"),
     [

@@ -17,7 +17,7 @@ import tifffile
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
-from activebasis.names import EVIDENCE, RUN_FOLDER, Export
+from activebasis.names import EVIDENCE, RUN_FOLDER, Export, as_text
 
 Image: TypeAlias = "str | os.PathLike[str] | Array | Page"
 Images: TypeAlias = "Image | Iterable[Images]"
@@ -161,9 +161,7 @@ def _is_image(path: Path) -> bool:
 
 def _pages_in(path: Path) -> list[Page]:
     """List a file's pages without decoding them. Only TIFF has several."""
-    # Names from old archives may not be valid Unicode, which tables and pages must be.
-    name = os.fsencode(path.as_posix()).decode(errors="backslashreplace")
-    first, pages = Page(path.absolute(), name), []
+    first, pages = Page(path.absolute(), as_text(path.as_posix())), []
     # Whatever is wrong with a file that is no sound TIFF, reading its first page will say.
     with suppress(Exception), tifffile.TiffFile(path) as tiff:
         for index, frame in enumerate(tiff.pages):

@@ -1,5 +1,6 @@
-"""What the files in a folder of results are called."""
+"""What the files in a folder of results are called, and how any name is written in them."""
 
+import sys
 from enum import StrEnum
 
 MODEL = "model.json"
@@ -19,3 +20,8 @@ class Export(StrEnum):
     YOLO = "yolo"
     OVERLAY = "overlay"
     PARSES = "parses"
+
+
+def as_text(name: str) -> str:
+    """Return a name as valid Unicode, which one from an old archive or terminal may not be."""
+    return name.encode(errors=sys.getfilesystemencodeerrors()).decode(errors="backslashreplace")

@@ -10,7 +10,7 @@ from activebasis.cli import options
 from activebasis.cli.terminal import counted
 from activebasis.errors import require
 from activebasis.files.folder import claim, claim_file, publish
-from activebasis.names import EVIDENCE
+from activebasis.names import EVIDENCE, as_text
 
 LABELS = "labels.csv"
 HEADER = ("image", "page", "label", "probability", "picture")
@@ -40,7 +40,7 @@ def train(
             listed, unlisted = running.gather([str(subfolder)])
             own, unreadable = readable(listed)
             pages += own
-            labels += [subfolder.name.encode(errors="backslashreplace").decode()] * len(own)
+            labels += [as_text(subfolder.name)] * len(own)
             problems += unlisted + unreadable
         if len(set(labels)) < 2:
             raise running.give_up([*problems, f"{folder}: two subfolders with images are needed"])

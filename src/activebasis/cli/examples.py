@@ -11,6 +11,7 @@ from activebasis.api import Example, examples_from_rois
 from activebasis.api.controls import read_mask
 from activebasis.errors import require
 from activebasis.images import Page, pages_of
+from activebasis.names import as_text
 
 NUMBER = r" *([-+]?(?:\d+\.?\d*|\.\d+)) *"
 BOXED = re.compile(rf"(.+):{NUMBER},{NUMBER},{NUMBER},{NUMBER}(?:,(.+))?", re.DOTALL)
@@ -34,7 +35,8 @@ def examples_from_flags(
             not os.path.isdir(images[0]), f"{images[0]}: --rois needs a file first, not a folder"
         )
         named = ROIS.fullmatch(text)
-        examples += examples_from_rois(images[0], *(named.groups() if named else (text,)))
+        path, kind = (named[1], as_text(named[2])) if named else (text, None)
+        examples += examples_from_rois(images[0], path, kind)
     return examples + [_example(text, negative=True) for text in negatives or ()]
 
 
@@ -43,7 +45,7 @@ def split_example(text: str) -> tuple[str, tuple[float, float, float, float] | N
     boxed = BOXED.fullmatch(text)
     if boxed:
         left, top, width, height = map(float, boxed.groups()[1:5])
-        return boxed[1], (left, top, width, height), boxed[6] and boxed[6].strip()
+        return boxed[1], (left, top, width, height), boxed[6] and as_text(boxed[6].strip())
     _refuse_loose_box(text)
     return text, None, None
 

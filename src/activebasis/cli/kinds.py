@@ -9,6 +9,7 @@ from activebasis.cli import options
 from activebasis.cli.terminal import counted
 from activebasis.errors import require
 from activebasis.files.folder import claim_file
+from activebasis.names import as_text
 
 
 def kinds(
@@ -42,7 +43,7 @@ def kinds(
             require("," in group, f"--merge needs KIND,OTHER, not {group!r}")
             model = model.merge(*(kind.strip() for kind in group.split(",")))
         require(all("=" in pair for pair in rename or ()), "--rename needs OLD=NEW")
-        model = model.rename(dict(pair.split("=", 1) for pair in rename or ()))
+        model = model.rename(dict(as_text(pair).split("=", 1) for pair in rename or ()))
     if out:
         claim_file(out, overwrite=overwrite)
         model.save(out)

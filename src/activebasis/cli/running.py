@@ -16,7 +16,7 @@ from activebasis.files.folder import OccupiedError, claim
 from activebasis.files.journal import Journal
 from activebasis.files.model_file import encode_model
 from activebasis.images import Page, pages_of
-from activebasis.names import MODEL
+from activebasis.names import MODEL, as_text
 from activebasis.parallel import jobs
 
 CONNECT_SECONDS = 10
@@ -62,7 +62,7 @@ def gather(paths: Sequence[str]) -> tuple[list[Page], list[str]]:
             for page in pages_of(path):
                 pages.setdefault((os.path.abspath(str(page.source)), page.index), page)
         except InputError as error:
-            problems.append(str(error))
+            problems.append(as_text(str(error)))
     return list(pages.values()), problems
 
 
