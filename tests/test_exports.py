@@ -131,6 +131,14 @@ def test_no_two_pages_share_a_file():
     assert file_stems(pages) == ["a/x", "b/x.png", "b/X.jpg", "s-page0", "y", "y~2", "s-page1"]
 
 
+def test_the_longest_names_leave_room_for_a_page_and_a_suffix(tmp_path):
+    names = ["葉" * 83 + end for end in ("a.tif", "b.tif")]
+    stems = file_stems([Page(IMAGE, name, index) for name in names for index in (0, 1000)])
+    for stem in stems:
+        (tmp_path / f"{stem}.geojson").touch()
+    assert len(os.listdir(tmp_path)) == 4
+
+
 def test_results_are_replaced_only_when_asked_and_then_wholly(tmp_path):
     ab.export(FOUND, tmp_path, "labels", "yolo")
     (tmp_path / "labels/mine.tif").touch()

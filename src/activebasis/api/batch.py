@@ -103,8 +103,8 @@ def run(
         summary.notes += [record.note] if record.note else []
     unit = job.controls.get("pixel_size")
     pixel_size = PixelSize.parse(unit) if unit else None
-    remarks = summary.problems + summary.notes
-    files = result_files(job.model.dictionary, records, job.formats, pixel_size, remarks)
+    remarks, least = summary.problems + summary.notes, job.controls.get("min_score")
+    files = result_files(job.model.dictionary, records, job.formats, pixel_size, remarks, least)
     publish(folder, extra, files)
     if not failed:  # Otherwise it is kept, so that mending a few files need not repeat the rest.
         journal.clear()

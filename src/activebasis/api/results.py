@@ -34,6 +34,8 @@ PER_PAGE = {
     "geojson": (".geojson", exports.geojson),
     "yolo": (".txt", exports.yolo_text),
 }
+LONGEST_STEM = 220
+"""In bytes. File systems allow a name 255, and a page's number and a suffix may follow."""
 
 
 class Record(msgspec.Struct):
@@ -96,7 +98,9 @@ def file_stems(pages: Sequence[Page]) -> list[str]:
     stems, used = [], Counter[str]()
     for page, path in zip(pages, paths, strict=True):
         bare = path.with_suffix("")
-        stem = (path if namesakes[str(bare).casefold()] > 1 else bare).as_posix()
+        named = path if namesakes[str(bare).casefold()] > 1 else bare
+        short = named.name.encode(errors="replace")[:LONGEST_STEM].decode(errors="ignore")
+        stem = named.with_name(short).as_posix()
         stem += f"-page{page.index}" if page.name in stacks else ""
         used[stem.casefold()] += 1
         stems.append(stem + (f"~{used[stem.casefold()]}" if used[stem.casefold()] > 1 else ""))
@@ -145,6 +149,7 @@ def result_files(
     formats: Collection[str],
     pixel_size: PixelSize | None,
     problems: Sequence[str] = (),
+    min_score: float | None = None,
 ) -> Iterator[tuple[str, Content]]:
     """Yield each file's name and content. Records are read anew for each, one at a time."""
     header = csv_text([[*COLUMNS, *(pixel_size.columns() if pixel_size else ())]])
@@ -153,7 +158,7 @@ def result_files(
     yield "counts.csv", [csv_text(chain([("image", "page", "kind", "count")], counts))]
     entries = (record.entry for record in records())
     figures = [*learning_figures(dictionary), *hierarchy_figures(dictionary)]
-    yield "report.html", render_report(dictionary, entries, problems, figures)
+    yield "report.html", render_report(dictionary, entries, problems, figures, min_score)
     if "coco" in formats:
         images = ((_coco_image(record), record.annotations) for record in records())
         yield "coco.json", exports.coco_json(dictionary.kinds, images)
