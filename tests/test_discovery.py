@@ -5,6 +5,7 @@ import json
 import cv2
 import numpy as np
 import pytest
+import skimage.data
 
 import activebasis as ab
 from activebasis import simulate
@@ -73,6 +74,20 @@ def test_nothing_recurs_in_blurred_noise():
     blots = cv2.GaussianBlur(np.random.default_rng(0).normal(size=(200, 260)), (0, 0), 3)
     with pytest.warns(UserWarning, match="nothing convincing recurs"):
         assert ab.learn(blots).kinds == ()
+
+
+def test_the_streaks_of_a_photograph_are_not_objects():
+    with pytest.warns(UserWarning, match="nothing convincing recurs"):
+        assert ab.learn(skimage.data.chelsea()).kinds == ()
+
+
+def test_one_shape_in_assorted_colours_is_one_kind():
+    image = np.full((260, 420, 3), 235, np.uint8)
+    colours = [(200, 30, 30)] * 6 + [(30, 60, 210)] * 3 + [(20, 140, 40)] * 3
+    for index, colour in enumerate(np.random.default_rng(0).permutation(colours).tolist()):
+        centre = 60 + 100 * (index % 4) + 7 * (index % 3), 50 + 80 * (index // 4)
+        cv2.circle(image, centre, 20, colour, cv2.FILLED, cv2.LINE_AA)
+    assert counts(ab.learn(image), image) == [12]
 
 
 def test_threads_do_not_change_the_model(pond, tmp_path):

@@ -38,6 +38,11 @@ def best_score(found: Placed, count: int = 8) -> float:
     return float(scores[scores >= scores[-1] / 2].mean()) if len(scores) else 1.0
 
 
+def usual_threshold(found: Placed) -> float:
+    """Return the threshold that some matches would get, if they are not copies."""
+    return float(ACCEPTED * best_score(found) ** FOLLOWING)
+
+
 def finish(album: Album, draft: Draft) -> Template:
     """Return a draft's template with its symmetry, its threshold and the scales that it needs."""
     template, care, appearance = draft.template, draft.care, appearance_of(draft.template)

@@ -4,10 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from activebasis.learning.album import Album
+from activebasis.learning.assorted import in_any_hue
 from activebasis.learning.draft import Draft, survey
 from activebasis.learning.fitting import blank_template, fit_template
 from activebasis.learning.framing import endedness, reframed
@@ -20,6 +22,7 @@ from activebasis.learning.patches import best_of_each
 from activebasis.learning.refine import FIRST_CROPS, relearn, surest
 from activebasis.learning.rivalry import OWN_SHARE, convincing, explained, merit, won
 from activebasis.learning.seeds import Seeds, find_seeds
+from activebasis.learning.texture import is_texture
 from activebasis.parallel import each_thread
 from activebasis.templates.template import Template
 
@@ -60,13 +63,18 @@ def discover(
         again = _relearned(album, frozen, _reanchored(frozen, draft), album.settings.sketch.crops)
         # More crops can blur an outline until it no longer closes.
         draft = again if merit(frozen, again) > LEEWAY * merit(frozen, draft) else draft
+        if (count or 1) == 1:  # Whoever asks for several templates may mean the colours.
+            draft = in_any_hue(album, draft)
         if worthwhile(frozen, draft) and (noise is None or beats_noise(draft, noise)):
             return draft, rank(frozen, draft)
         return None
 
     survivors = [1] * max(album.settings.learning.iterations - 1, 1)
-    kinds = by_kind(grow(propose, improve, survivors, count or MOST_TEMPLATES))
-    return named(album, kinds if count else told_apart(album, kinds), least=0 if count else 2)
+    drafts = grow(propose, improve, survivors, count or MOST_TEMPLATES)
+    if count:
+        return named(album, by_kind(drafts), least=0)
+    objects = [not texture for texture in each_thread(partial(is_texture, album), drafts)]
+    return named(album, told_apart(album, by_kind(list(compress(drafts, objects)))), least=2)
 
 
 def _sprout(album: Album, seeds: Seeds, salt: int, frozen: Sequence[Draft], seed: int) -> Draft:

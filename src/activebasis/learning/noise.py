@@ -27,11 +27,12 @@ def noise_like(album: Album, rng: np.random.Generator) -> Album:
 
 def beats_noise(draft: Draft, noise: Album) -> bool:
     """Return whether a draft's matches are clearly more, or better, than those in noise."""
+    return excess(draft.others) > MARGIN * excess(survey(noise, draft.template))
 
-    def evidence(placed: Placed) -> float:
-        return float(np.square(np.maximum(Matches.join(placed).score - CHANCE, 0)).sum())
 
-    return evidence(draft.others) > MARGIN * evidence(survey(noise, draft.template))
+def excess(placed: Placed) -> float:
+    """Return how many and how good some matches are: their squared scores beyond chance, summed."""
+    return float(np.square(np.maximum(Matches.join(placed).score - CHANCE, 0)).sum())
 
 
 def _scaled(scene: Scene) -> Array:

@@ -45,7 +45,7 @@ def _shrunk(pixels: Array, factor: int) -> Array:
     return cv2.resize(scaled, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
 
 
-def enlarged(template: Template, factor: int) -> Template:
+def enlarged(template: Template, factor: float) -> Template:
     """Return a template that was learned on shrunk pages, for the pages as they are."""
 
     def spread(patch: Patch) -> Patch:

@@ -1,0 +1,34 @@
+"""Telling objects from the streaks and blots that any photograph is full of.
+
+Those beat noise, which has no edges. But a photograph looks much the same at any scale, so it is
+its own control: texture recurs as often at half its size, and seldom has an outline all round.
+"""
+
+import math
+
+from activebasis.learning.acceptance import usual_threshold
+from activebasis.learning.album import Album
+from activebasis.learning.draft import Draft, survey
+from activebasis.learning.noise import excess
+from activebasis.learning.outlined import outlined_share
+from activebasis.learning.reduction import enlarged
+from activebasis.learning.rivalry import merit
+
+ONE_SIZE = 0.15
+"""Objects of one size are still found this often at half of it, by their parts and gaps."""
+MOSTLY = 0.5
+"""If this share of the matches are outlined, they are objects whatever their sizes."""
+PACKED = 1e-4
+"""The merit, for each pixel, of what fills a picture and so is its subject, as gravel is."""
+
+
+def is_texture(album: Album, draft: Draft) -> bool:
+    """Return whether a draft's matches are more often found at half their size than outlined."""
+    if merit([], draft) > PACKED * sum(map(math.prod, album.shapes)):
+        return False
+    least = usual_threshold(draft.found)
+    outlined = outlined_share(album, draft.template, [m[m.score >= least] for m in draft.others])
+    if outlined > MOSTLY:
+        return False
+    halves = excess(survey(album, enlarged(draft.template, 0.5))) / 4  # They have 4 times the room.
+    return halves > max(outlined, ONE_SIZE) * excess(draft.others)
