@@ -17,10 +17,11 @@ from activebasis.learning.greedy import grow
 from activebasis.learning.kinds import by_kind, named
 from activebasis.learning.lookalikes import told_apart
 from activebasis.learning.noise import beats_noise, noise_like
+from activebasis.learning.novelty import convincing
 from activebasis.learning.palette import with_palette
 from activebasis.learning.patches import best_of_each
 from activebasis.learning.refine import FIRST_CROPS, relearn, surest
-from activebasis.learning.rivalry import OWN_SHARE, convincing, explained, merit, won
+from activebasis.learning.rivalry import OWN_SHARE, explained, merit, won
 from activebasis.learning.seeds import Seeds, find_seeds
 from activebasis.learning.texture import is_texture
 from activebasis.parallel import each_thread

@@ -27,14 +27,6 @@ OTHER_SIZE = 1.6
 """Overlapping matches that differ by this factor are a whole and its part, not rivals."""
 WHOLE_MARGIN = 0.12
 """A whole must beat its counted parts by this much, or it is only a group of them."""
-FILLED = 0.6
-"""Counted objects that fill this share of a match are its members, and not marks on it."""
-WORTHWHILE = 0.05
-"""A further template must add this share of the first one's merit."""
-AS_GOOD = (0.6, 0.75)
-"""And be this share as striking, or make up for it in merit: if its matches are copies, if not."""
-SURE = (0.55, 0.63, 0.72)
-"""A second, third and later template needs three matches this sure: texture has no end of kinds."""
 
 
 def explained(frozen: Sequence[Draft], placed: Placed, girth: float) -> Array:
@@ -75,54 +67,14 @@ def evidence(draft: Draft, placed: Placed, rival: Array | float = 0.0) -> Array:
     return worth
 
 
-def convincing(frozen: Sequence[Draft], draft: Draft, leeway: float = 1.0) -> bool:
-    """Return whether a draft is worth one more template; `leeway` lowers the bar."""
-    if not frozen:
-        return merit([], draft) > 0
-    if _best_three(draft).sum() < 3 * SURE[: len(frozen)][-1] * leeway**0.25:
-        return False
-    if any(_breaks_up(draft, other) or _joins(draft, other) for other in frozen):
-        return False
-    share = merit(frozen, draft) / merit([], frozen[0])
-    as_striking = _striking(draft) / (_striking(frozen[0]) + 1e-9)
-    as_good = float(np.interp(doubt(draft), (0, 1), AS_GOOD))
-    return share > leeway * WORTHWHILE and as_striking + share > leeway * as_good
-
-
-def _breaks_up(draft: Draft, whole: Draft) -> bool:
-    """Return whether a draft is a part, such as a petal, that would take the place of its whole."""
-    smaller = OTHER_SIZE * draft.template.girth < whole.template.girth
-    return smaller and merit([draft], whole) < merit([], whole) / 2
-
-
-def _joins(draft: Draft, single: Draft) -> bool:
-    """Return whether a draft is a pair or group of objects that are counted already."""
-    filled = []
-    for groups, found in zip(draft.learned, single.found, strict=True):
-        members = found[found.score > CHANCE]
-        area = (members.scale * single.template.girth) ** 2
-        for centre, matrix, scale in zip(
-            groups.centres, groups.matrices, groups.scale, strict=True
-        ):
-            inside = draft.template.beyond((members.centres - centre) @ np.linalg.inv(matrix).T) < 0
-            share = area[inside].sum() / (scale * draft.template.girth) ** 2
-            filled.append(inside.sum() > 1 and share > FILLED)
-    return bool(np.mean(filled) > 0.5)
-
-
 def doubt(draft: Draft) -> float:
     """Return 0 if a draft's best matches are copies, and up to 1 the more they vary."""
-    return float(np.interp(_best_three(draft).sum() / 3, COPIES, (1, 0)))
+    return float(np.interp(best_three(draft).sum() / 3, COPIES, (1, 0)))
 
 
-def _best_three(draft: Draft) -> Array:
+def best_three(draft: Draft) -> Array:
+    """Return the scores of a draft's best three matches, besides its anchors."""
     return np.sort(Matches.join(draft.others).score)[-3:]
-
-
-def _striking(draft: Draft) -> float:
-    """Return the merit of a draft's best three matches, for each pixel of their outlines."""
-    best = np.maximum(_best_three(draft) - CHANCE, 0)
-    return float(best.sum() * draft.clarity * max(1 - SPECK / draft.template.girth, 0.1))
 
 
 def _score_on(places: Matches, girth: float, matches: Matches, other_girth: float) -> Array:
