@@ -1,6 +1,7 @@
 """The object inside an upright box: how it lies, and how long and wide it is."""
 
 import math
+from itertools import product
 
 import cv2
 import numpy as np
@@ -19,6 +20,9 @@ UPRIGHT = 0.9
 """An object that fills this share of its box is taken to lie as the box does."""
 THINNESS_COST = 0.3
 """A thin ellipse can follow any one edge, so it has to fit that much better."""
+LOOSE = 0.8
+"""The share of a box drawn loosely that its object spans. Marks on an object have edges too, so
+an ellipse this small has to fit better in proportion."""
 
 
 def object_extent(
@@ -68,20 +72,20 @@ def _ellipse_extent(
     turn = np.linspace(0, 2 * np.pi, 64, endpoint=False)
     circle = np.c_[np.cos(turn), np.sin(turn)]
 
-    def edge_along(skew: float) -> float:
+    def edge_along(skew: float, span: float) -> float:
         shear = np.linalg.cholesky([[1, skew], [skew, 1]])
         normal = circle @ np.linalg.inv(shear)
-        rims = np.multiply.outer([0.85, 0.95, 1.05], circle @ shear.T)
+        rims = np.multiply.outer([0.85, 0.95, 1.05], span * circle @ shear.T)
         column, row = np.rint(side // 2 + RADIUS * rims).astype(int).transpose(2, 0, 1)
         across = dx[:, row, column] * normal[:, 0] + dy[:, row, column] * normal[:, 1]
         length = np.linalg.norm(normal, axis=1)
         strength = np.linalg.norm(across, axis=0).max(0) / length
         # The root favours an edge all the way round over a strong one in places.
-        return float(
-            np.average(np.sqrt(strength), weights=length) ** 2 * (1 - THINNESS_COST * abs(skew))
-        )
+        edge = np.average(np.sqrt(strength), weights=length) ** 2
+        return float(edge * (1 - THINNESS_COST * abs(skew)) * span)
 
-    skew = max(SKEWS, key=edge_along)
+    skew, span = max(product(SKEWS, (1, LOOSE)), key=lambda ellipse: edge_along(*ellipse))
+    width, height, girth = span * width, span * height, span * girth
     if not skew:
         return width, height, 0.0
     squares, axes = np.linalg.eigh([[width**2, skew * girth**2], [skew * girth**2, height**2]])
