@@ -30,6 +30,9 @@ CLEAR_CUT = 0.65
 """Where only copies are found, the least threshold, as a share of the weakest one's score."""
 GAP = 0.18
 """Scores of one rigid shape differ by less than this share."""
+BREAK, LENIENT = 0.75, 0.5
+"""A run of scores ends where the next is under this share of the last. A threshold follows one
+down to this share of itself."""
 
 
 def best_score(found: Placed, count: int = 8) -> float:
@@ -60,6 +63,7 @@ def finish(album: Album, draft: Draft) -> Template:
     best, seen = best_score(found), compared(album, detail, found)
     alike = np.median(seen.correlation[every.score >= RIGID_ACCEPTED * best])
     threshold = best**FOLLOWING * np.interp(alike, RIGID, (ACCEPTED, RIGID_ACCEPTED))
+    threshold = _below_run(every.score, threshold)
     leading = every.score >= _end_of_lead(every.score)
     # A lone example is always a copy of itself, which means little once others were learned from.
     copies = np.median(seen.correlation[leading]) > RIGID[0]
@@ -72,6 +76,16 @@ def finish(album: Album, draft: Draft) -> Template:
             threshold = max(threshold, CLEAR_CUT * every.score[leading].min())
     scales = needed_scales(template.scales, every.scale[every.score >= threshold])
     return replace(template, threshold=round(float(threshold), 3), scales=scales)
+
+
+def _below_run(scores: Array, threshold: float) -> float:
+    """Return a threshold that takes in all of the best run of scores, if that ends soon below it.
+
+    Objects in a crowd show less outline and score less. Clutter trails off, with no such end.
+    """
+    falling = np.r_[np.sort(scores)[::-1][2:], 0, -1]  # An example and its like may stand out.
+    last = falling[np.argmax(falling[1:] < BREAK * falling[:-1])]
+    return min(threshold, 0.95 * float(last)) if last > LENIENT * threshold else threshold
 
 
 def _above_other_shape(template: Template, found: Placed, trailing: Array) -> float:
