@@ -9,12 +9,7 @@ from scipy.spatial import KDTree
 from activebasis.arrays import Array
 from activebasis.learning.album import Album
 from activebasis.learning.draft import Draft, survey
-from activebasis.learning.fitting import (
-    Placed,
-    appearance_of,
-    compared,
-    mean_patch,
-)
+from activebasis.learning.fitting import Placed, appearance_of, compared, mean_patch
 from activebasis.learning.symmetry import symmetry_of
 from activebasis.search.matches import Matches
 from activebasis.templates.template import Template

@@ -7,13 +7,7 @@ import numpy as np
 from activebasis.learning.acceptance import ACCEPTED, best_score
 from activebasis.learning.album import Album
 from activebasis.learning.draft import Draft, survey
-from activebasis.learning.fitting import (
-    Placed,
-    appearance_of,
-    compared,
-    fit_template,
-    looks_of,
-)
+from activebasis.learning.fitting import Placed, appearance_of, compared, fit_template, looks_of
 from activebasis.learning.patches import best_of_each, chosen
 from activebasis.search.matches import Matches
 from activebasis.templates.appearance import standardised
@@ -48,7 +42,6 @@ def relearn(album: Album, draft: Draft, matches: Placed) -> Draft:
     """Return the draft fitted to its anchors and some more matches (Hong et al., step II)."""
     learned = [Matches.join(pair) for pair in zip(draft.anchors, matches, strict=True)]
     template = draft.wary(fit_template(album, draft.template, learned, draft.care))
-
     return replace(draft, template=template, learned=learned, found=survey(album, template))
 
 

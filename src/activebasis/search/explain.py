@@ -30,10 +30,8 @@ def explain_away(
     """Return the rows picked, best first, and the scores that they had left."""
     if not len(matches):
         return np.zeros(0, int), np.zeros(0)
-    axes, period = (
-        object_axes(matches, dictionary),
-        stroke_layer(dictionary.settings.strokes).period,
-    )
+    axes = object_axes(matches, dictionary)
+    period = stroke_layer(dictionary.settings.strokes).period
     centres, least = matches.centres, np.maximum(floors[matches.template], BLANK)
     return _pursue(centres, axes, np.linalg.inv(axes), strokes, period, matches.score, least)
 

@@ -129,9 +129,8 @@ class Scene:
         columns, rows = np.maximum(np.floor((origin + size - 1) * zoom) - corner + 1, 1).astype(int)
         matrix = np.c_[np.eye(2), corner - origin * zoom] / ratio
         flags: Any = cv2.WARP_INVERSE_MAP | (cv2.INTER_CUBIC if ratio > 1 else cv2.INTER_LINEAR)
-        return cv2.warpAffine(
-            plane, matrix, (columns, rows), None, flags, cv2.BORDER_REPLICATE
-        ), corner
+        plane = cv2.warpAffine(plane, matrix, (columns, rows), None, flags, cv2.BORDER_REPLICATE)
+        return plane, corner
 
     def level(self, zoom: float) -> Level:
         """Return the responses at a zoom."""
