@@ -40,7 +40,7 @@ def by_kind(drafts: Sequence[Draft]) -> list[Kind]:
 def named(album: Album, kinds: Sequence[Kind], least: int) -> list[Template]:
     """Return the finished templates, from the kind that wins most clear outline downwards.
 
-    A kind that wins fewer than the `least` objects from the others is left out.
+    A kind that wins fewer than the `least` objects is left out.
     """
     drafts = [draft for kind in kinds for draft in kind]
     owner = np.repeat(np.arange(len(kinds)), [len(kind) for kind in kinds]).astype(int)
@@ -51,7 +51,7 @@ def named(album: Album, kinds: Sequence[Kind], least: int) -> list[Template]:
         templates[index] = replace(
             templates[index], threshold=max(templates[index].threshold, strict)
         )
-    if len(kinds) > 1:
+    if len(kinds) > 1 or (kinds and least):
         dictionary = Dictionary(tuple(templates), album.settings, album.colour)
         won = Matches.join(album.map(partial(encode, dictionary=dictionary)))
         worth = [evidence(d, [won[won.template == i]]).sum() for i, d in enumerate(drafts)]
