@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 import skimage.data
+from scipy.spatial import KDTree
 
 import activebasis as ab
 from activebasis import simulate
@@ -39,6 +40,21 @@ def test_shapes_that_one_template_fits_alike_are_told_apart():
 def test_copies_at_many_scales_stay_one_kind():
     image, _ = simulate.scene({"hexagon": 14}, size=50, scales=(0.75, 1.3), seed=1)
     assert counts(ab.learn(image), image) == [14]
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_discs_that_all_touch_are_counted_and_not_their_gaps(seed):
+    rng, centres = np.random.default_rng(seed), np.array([[130.0, 130.0]])
+    while len(centres) < 20:
+        turns = np.exp(2j * np.pi * rng.random(100))
+        places = rng.choice(centres, 100) + 31.5 * np.c_[turns.real, turns.imag]
+        free = places[KDTree(centres).query(places)[0] > 31]
+        centres = np.r_[centres, [min(free, key=lambda place: np.hypot(*(place - 130)))]]
+    gaps = KDTree(centres).query(np.moveaxis(np.mgrid[:260, :260], 0, 2))[0]
+    image = 70 + 150 * np.clip(gaps - 15.5, 0, 1) + rng.normal(0, 3, gaps.shape)
+    found = ab.learn(image).find(image)
+    assert found.counts == {"shape-0": 20}
+    assert KDTree(np.c_[found.y, found.x]).query(centres)[0].max() < 2
 
 
 def test_hints_are_obeyed():
@@ -76,9 +92,30 @@ def test_nothing_recurs_in_blurred_noise():
         assert ab.learn(blots).kinds == ()
 
 
-def test_the_streaks_of_a_photograph_are_not_objects():
+def test_nothing_recurs_in_shot_noise():
+    photons = np.random.default_rng(0).poisson(0.02, (120, 160))
     with pytest.warns(UserWarning, match="nothing convincing recurs"):
-        assert ab.learn(skimage.data.chelsea()).kinds == ()
+        assert ab.learn(photons).kinds == ()
+
+
+def test_a_few_soft_spots_on_a_dark_ground_are_counted():
+    rng, (y, x) = np.random.default_rng(0), np.mgrid[:240, :300]
+    places = np.mgrid[30:300:60, 30:240:60].reshape(2, -1).T + rng.uniform(-15, 15, (20, 2))
+    spots = [rng.uniform(70, 230) * np.exp(-((x - a) ** 2 + (y - b) ** 2) / 32) for a, b in places]
+    image = sum(spots) + rng.normal(0, 4, x.shape)
+    assert counts(ab.learn(image), image) == [20]
+
+
+def test_objects_no_stronger_than_the_noise_are_counted():
+    image, _ = simulate.scene({"disc": 12}, size=30, noise=0, image_shape=(240, 300))
+    image = image + np.random.default_rng(0).normal(0, 120, image.shape)
+    assert counts(ab.learn(image), image) == [12]
+
+
+def test_the_streaks_of_a_photograph_are_not_objects():
+    image = cv2.resize(skimage.data.camera(), (256, 256), interpolation=cv2.INTER_AREA)
+    with pytest.warns(UserWarning, match="nothing convincing recurs"):
+        assert ab.learn(image).kinds == ()
 
 
 def test_one_shape_in_assorted_colours_is_one_kind():

@@ -1,5 +1,6 @@
 """The training images, whose maps are kept up to a memory budget and computed again beyond it."""
 
+import statistics
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -64,6 +65,11 @@ class Album:
     def channels(self) -> int:
         """3 if every page is used in colour, else 1."""
         return 1 if self.settings.channel == "gray" else min(self.map(attrgetter("channels")))
+
+    @cached_property
+    def noise(self) -> float:
+        """The usual page's noise, as a share of its range."""
+        return float(statistics.median(self.map(attrgetter("tones.noise"))))
 
     def gather(self, work: Callable[..., Result], placed: Sequence[Matches]) -> list[Result]:
         """Return `work(scene, matches=...)` for each page that has any matches."""

@@ -15,6 +15,7 @@ from activebasis.learning.fitting import blank_template, fit_template
 from activebasis.learning.framing import endedness, reframed
 from activebasis.learning.greedy import grow
 from activebasis.learning.kinds import by_kind, named
+from activebasis.learning.level_lines import inscribed_circles, level_lines
 from activebasis.learning.lookalikes import told_apart
 from activebasis.learning.noise import beats_noise, noise_like
 from activebasis.learning.novelty import convincing
@@ -27,8 +28,8 @@ from activebasis.learning.texture import is_texture
 from activebasis.parallel import each_thread
 from activebasis.templates.template import Template
 
-FIRST_SEEDS, LATER_SEEDS = 10, 3
-"""Seeds tried for the first template, and added for each later one."""
+SEEDS = {level_lines: (10, 3), inscribed_circles: (2, 1)}
+"""Seeds of each sort that are tried for the first template, and added for each later one."""
 RIVALS = 3
 """The best of all that have been tried, which are then relearned."""
 LEEWAY = 0.7
@@ -36,15 +37,17 @@ LEEWAY = 0.7
 SIZE_DOUBT = 0.5
 """In log size. Framing may take a draft away from the size that was given, at this cost."""
 MOST_TEMPLATES = 8
+GOLDEN_ANGLE = 137.5
+"""Any number of its multiples are spread evenly round a circle."""
 
 
 def discover(
     album: Album, size: float | None, count: int | None, rng: np.random.Generator
 ) -> list[Template]:
     """Return the templates of what recurs, the best kind first; `count` of them, if given."""
-    seeds, salt = find_seeds(album, size), int(rng.integers(2**32))
+    sorts = each_thread(partial(find_seeds, album, size=size), list(SEEDS))
+    salt, tried = int(rng.integers(2**32)), list[Draft]()
     noise = None if count else noise_like(album, rng)
-    untried, tried = np.ones(sum(map(len, seeds.placed))), list[Draft]()
 
     def worthwhile(frozen: Sequence[Draft], draft: Draft, leeway: float = 1.0) -> bool:
         return merit(frozen, draft) > 0 if count else convincing(frozen, draft, leeway)
@@ -54,16 +57,22 @@ def discover(
         return merit(frozen, draft) * math.exp(-((misfit / SIZE_DOUBT) ** 2))
 
     def propose(frozen: Sequence[Draft]) -> list[Draft]:
-        fresh = LATER_SEEDS if frozen else FIRST_SEEDS
-        chosen = seeds.promising(explained(frozen, seeds.placed, 1.0), untried, fresh)
-        tried.extend(each_thread(partial(_sprout, album, seeds, salt, frozen), chosen))
+        chosen = [
+            (seeds, seed)
+            for seeds, (first, later) in zip(sorts, SEEDS.values(), strict=True)
+            for seed in seeds.promising(
+                explained(frozen, seeds.placed, 1.0), later if frozen else first
+            )
+        ]
+        tried.extend(each_thread(lambda pick: _sprout(album, frozen, salt, *pick), chosen))
         hopeful = [draft for draft in tried if worthwhile(frozen, draft, LEEWAY)]
         return sorted(hopeful, key=lambda draft: -rank(frozen, draft))[:RIVALS]
 
     def improve(frozen: Sequence[Draft], draft: Draft) -> tuple[Draft, float] | None:
         again = _relearned(album, frozen, _reanchored(frozen, draft), album.settings.sketch.crops)
-        # More crops can blur an outline until it no longer closes.
-        draft = again if merit(frozen, again) > LEEWAY * merit(frozen, draft) else draft
+        # More crops can blur an outline until it no longer closes, but not invent clear members.
+        if again.members > draft.clarity or merit(frozen, again) > LEEWAY * merit(frozen, draft):
+            draft = again
         if (count or 1) == 1:  # Whoever asks for several templates may mean the colours.
             draft = in_any_hue(album, draft)
         if worthwhile(frozen, draft) and (noise is None or beats_noise(draft, noise)):
@@ -78,7 +87,7 @@ def discover(
     return named(album, told_apart(album, by_kind(list(compress(drafts, objects)))), least=2)
 
 
-def _sprout(album: Album, seeds: Seeds, salt: int, frozen: Sequence[Draft], seed: int) -> Draft:
+def _sprout(album: Album, frozen: Sequence[Draft], salt: int, seeds: Seeds, seed: int) -> Draft:
     """Return the draft of a seed and its closest relatives.
 
     Seeds cannot be judged alone: the larger an object, the less it resembles any one other.
@@ -87,6 +96,10 @@ def _sprout(album: Album, seeds: Seeds, salt: int, frozen: Sequence[Draft], seed
     template = fit_template(album, blank_template(album, *extent), anchors)
     template = with_palette(album, template, anchors, np.random.default_rng((salt, seed)))
     lone = Draft(template, anchors, anchors, survey(album, template))
+    if seeds.trace is inscribed_circles:
+        # A disc fits at any angle, so its matches would line up their neighbours instead.
+        spun = [replace(own, angle=GOLDEN_ANGLE * np.arange(len(own))) for own in lone.found]
+        lone = replace(lone, found=spun)
     return _relearned(album, frozen, lone, FIRST_CROPS)
 
 

@@ -10,11 +10,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.learning.album import Album
-from activebasis.learning.fitting import (
-    Care,
-    Placed,
-    alone,
-)
+from activebasis.learning.fitting import Care, Placed, alone
 from activebasis.search.encode import encode
 from activebasis.search.matches import Matches
 from activebasis.templates.template import Template
@@ -41,6 +37,8 @@ class Draft:
     """How well marked the outline is that its matches share."""
     fill: float = 1.0
     """The share of its rectangle that this outline encloses."""
+    members: float = 0.0
+    """The clarity of the things that lie side by side within it, if it is a group."""
 
     @cached_property
     def others(self) -> list[Matches]:

@@ -24,6 +24,8 @@ Care = Callable[[Array], Array]
 
 WORKING_GIRTH, GIRTH_GROWTH = 26.0, 0.4
 """An object of this girth is worked on as it is. Others grow or shrink most of the way to it."""
+NOISY = 0.035
+"""A page with more of its range in noise is worked on smaller, where the noise averages out."""
 RESOLUTION = 12
 """A patch's pixels across the object's girth: enough for its layout, too few for its texture."""
 STROKE_MARGIN, PATCH_MARGIN = 0.25, 0.5
@@ -38,6 +40,8 @@ def blank_template(album: Album, width: float, height: float, tilt: float = 0.0)
     """Return a template that has an extent, but no shape yet."""
     girth, window = math.sqrt(width * height), album.settings.learning.window
     zoom = window / max(width, height) if window else (WORKING_GIRTH / girth) ** (1 - GIRTH_GROWTH)
+    if not window and album.noise > NOISY:
+        zoom /= min(album.noise / NOISY, 2)
     rung = 2 ** (round(2 * math.log2(zoom)) / 2)
     return Template(Sketch.blank(), rung, width, height, album.settings.search.scales, tilt=tilt)
 

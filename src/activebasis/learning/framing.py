@@ -20,14 +20,10 @@ RESOLUTION = 16
 """Pixels across the object in the mean picture. Clarity is the slope in these, at any size."""
 UNCLEAR = 0.003
 """The clarity of matches that share no closed outline, or only one round a group."""
-
-
 AS_CLEAR = 0.75
 """The members of a group share its outer edge, so their outlines are about as clear as its."""
 GROUP_AREA = 0.15
 """A whole is a group if its parts, the largest aside, fill this much. Eyes and holes fill less."""
-
-
 SLIDE, SLIDING = 0.6, (0.45, 0.8)
 """Slid by this share of its length, an object keeps at most the first share of its correlation,
 and a line at least the second."""
@@ -35,8 +31,8 @@ ALIKE = (0.92, 0.96)
 """Over this range of correlation, matches come to be too alike for stray lines."""
 
 
-def shared_outline(album: Album, template: Template, placed: Placed) -> Line:
-    """Return the best of the level lines in some matches' mean, from the template's centre."""
+def shared_outline(album: Album, template: Template, placed: Placed) -> tuple[Line, float]:
+    """Return the best level line in some matches' mean; and, for a group, its members' clarity."""
     spacing = template.girth / RESOLUTION
     side = int((template.size + template.girth) / spacing) | 1
     values, _ = looks_of(album, placed, grid_points((side, side), spacing), spacing)
@@ -47,17 +43,19 @@ def shared_outline(album: Album, template: Template, placed: Placed) -> Line:
     best = max([own, *wholes], key=lambda line: line.slope * line.girth**0.5)
     clear = [line for line in lines if line.slope > AS_CLEAR * best.slope]
     parts = [line for line in clear if line.girth < 0.75 * template.girth]
-    return best._replace(slope=UNCLEAR) if _is_group(template, parts) else best
+    return best, max(line.slope for line in parts) if _is_group(template, best, parts) else 0.0
 
 
-def _is_group(template: Template, parts: list[Line]) -> bool:
+def _is_group(template: Template, whole: Line, parts: list[Line]) -> bool:
     """Return whether much of a template is filled by several outlines that lie side by side."""
     inner = [line for line in parts if template.beyond(np.array([line[:2]])) < 0]
     if len(inner) < 2:
         return False
-    x, y, _, girth, aspect, *_ = np.array(inner).T
+    x, y, _, girth, aspect, slope, _ = np.array(inner).T
     apart = pick_apart(x, y, girth * np.sqrt(aspect) / 2, girth)
-    return bool((girth[apart[1:]] ** 2).sum() > GROUP_AREA * template.girth**2)
+    # Spots fill little of the faint halo round them, but are far clearer than it.
+    area = girth**2 * np.maximum(slope / whole.slope, 1)
+    return bool(area[apart[1:]].sum() > GROUP_AREA * template.girth**2)
 
 
 def endedness(album: Album, draft: Draft) -> float:
@@ -84,7 +82,7 @@ def endedness(album: Album, draft: Draft) -> float:
 def reframed(album: Album, draft: Draft, matches: Placed) -> tuple[Draft, list[Matches]]:
     """Return a draft and its matches, with the shared outline centred and at scale 1."""
     learned = [Matches.join(pair) for pair in zip(draft.anchors, matches, strict=True)]
-    outline = shared_outline(album, draft.template, learned)
+    outline, members = shared_outline(album, draft.template, learned)
     typical = float(np.median(Matches.join(learned).scale))
 
     def moved(own: Matches) -> Matches:
@@ -93,4 +91,7 @@ def reframed(album: Album, draft: Draft, matches: Placed) -> tuple[Draft, list[M
     blank = blank_template(album, *outline.scaled(typical).sides, outline.tilt)
     template = replace(blank, appearance=draft.template.appearance)
     draft = replace(draft, template=template, anchors=list(map(moved, draft.anchors)))
-    return replace(draft, clarity=outline.slope, fill=outline.fill), list(map(moved, matches))
+    clarity = UNCLEAR if members else outline.slope
+    return replace(draft, clarity=clarity, fill=outline.fill, members=members), list(
+        map(moved, matches)
+    )

@@ -1,6 +1,7 @@
 """Closed level lines that follow an edge all the way round: the mark of one whole object."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import cv2
@@ -10,13 +11,14 @@ from activebasis.arrays import Array
 from activebasis.search.matches import Matches
 from activebasis.search.spacing import pick_apart
 from activebasis.strokes.scene import Scene
+from activebasis.templates.appearance import ring_points
 
 OCTAVE_SIZES = (14, 64)
 """The lengths, in an octave's own pixels, at which its blur suits an outline."""
 LEVELS = 14
 LEAST_FILL, MOST_ASPECT = 0.25, 10
 """A line that encloses less of its rectangle, or a thinner one, goes round a stroke."""
-ABOVE_NOISE = 1.5
+ABOVE_NOISE = 0.5
 """Least slope along an outline, in the noise's standard deviations. Noise alone gives 0.4."""
 
 
@@ -44,8 +46,12 @@ class Line(NamedTuple):
         return self._replace(x=x, y=y, girth=self.girth * factor)
 
 
-def closed_outlines(scene: Scene, sizes: tuple[float, float], count: int) -> Matches:
-    """Return the best-marked level lines of a scene, one for each place and size."""
+Tracer = Callable[[Array, float, float], Iterator[Line]]
+"""`level_lines` or `inscribed_circles`."""
+
+
+def closed_outlines(scene: Scene, trace: Tracer, sizes: tuple[float, float], count: int) -> Matches:
+    """Return the best-marked lines of a scene, one for each place and size."""
     rows = []
     for depth in range(int(np.log2(max(sizes[1] / OCTAVE_SIZES[0], 1))) + 1):
         shrink = 2**depth
@@ -55,7 +61,7 @@ def closed_outlines(scene: Scene, sizes: tuple[float, float], count: int) -> Mat
         if low < high and min(octave.shape[:2]) > low / 2:
             blurred = np.atleast_3d(cv2.GaussianBlur(octave, (0, 0), 0.8))
             least = max(ABOVE_NOISE * scene.tones.noise / shrink, 0.005)
-            lines = level_lines(blurred, low, high)
+            lines = trace(blurred, low, high)
             rows += [line.scaled(shrink) for line in lines if line.slope > least]
     if not rows:
         return Matches.join([])
@@ -89,6 +95,31 @@ def level_lines(picture: Array, low: float, high: float) -> Iterator[Line]:
                 along = np.sort(slope[line[:, 0, 1], line[:, 0, 0]])
                 girth = np.sqrt(width * length)
                 yield Line(x, y, tilt, girth, length / width, along[len(along) // 4], fill)
+
+
+def inscribed_circles(picture: Array, low: float, high: float) -> Iterator[Line]:
+    """Yield the widest circles that fit within level lines, if their diameter is in a range.
+
+    Round objects that touch have no closed line of their own: only their heap and its gaps have.
+    """
+    circle, least = ring_points(np.ones(1), 32), max(low, OCTAVE_SIZES[0]) / 2
+    slopes = np.moveaxis(np.gradient(picture, axis=(1, 0)), 0, -1)
+    for above in islice(_thresholded(picture), 0, None, 2):
+        for side in (above, ~above):
+            framed = np.pad(side, 1).view(np.uint8)
+            depth = cv2.distanceTransform(framed, cv2.DIST_L2, 5)[1:-1, 1:-1]
+            deepest = depth == cv2.dilate(depth, np.ones((9, 9), np.uint8))
+            y, x = np.nonzero(deepest & (depth > least) & (depth < high / 2))
+            centres, radii = np.c_[x, y], depth[y, x] - 1
+            columns, rows = np.rint(centres[:, None] + np.multiply.outer(radii, circle)).T
+            outward = np.einsum(
+                "pmcd,pd->pmc", slopes[rows.astype(int), columns.astype(int)], circle
+            )
+            # An edge steps the same way all round, which a ramp of light does not.
+            way = outward.sum(0) / (np.linalg.norm(outward.sum(0), axis=1, keepdims=True) + 1e-9)
+            along = np.sort((outward * way).sum(2), axis=0)[len(circle) // 4]
+            for centre, radius, slope in zip(centres.tolist(), radii, along, strict=True):
+                yield Line(centre[0], centre[1], 0, 2 * radius + 1, 1, slope, np.pi / 4)
 
 
 def _thresholded(picture: Array) -> Iterator[Array]:

@@ -4,19 +4,29 @@ Any blurred noise is full of blots that look alike, so a template has to find cl
 the pages than in noise of the same blur and colours.
 """
 
+from operator import attrgetter
+
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.images import Page
 from activebasis.learning.album import Album
 from activebasis.learning.draft import Draft, survey
-from activebasis.learning.fitting import Placed
+from activebasis.learning.fitting import Placed, appearance_of, compared
+from activebasis.learning.framing import UNCLEAR
+from activebasis.learning.patches import chosen
 from activebasis.learning.rivalry import CHANCE
 from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene
 
 MARGIN = 2.0
 """How many times more. In noise itself, a template fitted to it finds up to 1.3 times more."""
+LUCK = 0.025
+"""The `excess` of one lucky match, which another draw of the noise might well hold."""
+SPECKLE = 16.0
+"""Under this girth, what has no closed outline is a few stray pixels, as shot noise scatters."""
+FAINT = 0.5
+"""A blot with less than this share of the objects' contrast is no match for them."""
 
 
 def noise_like(album: Album, rng: np.random.Generator) -> Album:
@@ -27,7 +37,14 @@ def noise_like(album: Album, rng: np.random.Generator) -> Album:
 
 def beats_noise(draft: Draft, noise: Album) -> bool:
     """Return whether a draft's matches are clearly more, or better, than those in noise."""
-    return excess(draft.others) > MARGIN * excess(survey(noise, draft.template))
+    if draft.clarity <= UNCLEAR and draft.template.girth < SPECKLE:
+        return False
+    found, patch = survey(noise, draft.template), appearance_of(draft.template).patch
+    if any(map(len, found)):
+        # A scene stretches its range, which would make faint blots the equals of bright spots.
+        spans = np.repeat(noise.map(attrgetter("tones.span")), list(map(len, found)))
+        found = chosen(found, compared(noise, patch, found).gain * spans > FAINT)
+    return excess(draft.others) > MARGIN * (excess(found) + LUCK)
 
 
 def excess(placed: Placed) -> float:

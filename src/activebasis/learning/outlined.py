@@ -7,7 +7,7 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.learning.album import Album
 from activebasis.learning.fitting import Placed
-from activebasis.learning.level_lines import closed_outlines
+from activebasis.learning.level_lines import closed_outlines, level_lines
 from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Template
@@ -25,7 +25,8 @@ def outlined_share(album: Album, template: Template, placed: Placed) -> float:
 
 def _outlined(scene: Scene, template: Template, matches: Matches) -> Array:
     sizes = template.size / SIZE_RANGE, template.size * SIZE_RANGE
-    lines, girth = closed_outlines(scene, sizes, MOST_OUTLINES), matches.scale * template.girth
+    lines = closed_outlines(scene, level_lines, sizes, MOST_OUTLINES)
+    girth = matches.scale * template.girth
     gaps = np.hypot(matches.x[:, None] - lines.x, matches.y[:, None] - lines.y)
     same = (gaps < PLACE * girth[:, None]) & (abs(np.log(lines.scale / girth[:, None])) < SIZE)
     same &= abs(np.log(lines.aspect * template.height / template.width)) < ASPECT

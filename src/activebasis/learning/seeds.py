@@ -12,7 +12,7 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.learning.album import Album
 from activebasis.learning.fitting import Placed, looks_of
-from activebasis.learning.level_lines import closed_outlines
+from activebasis.learning.level_lines import Tracer, closed_outlines
 from activebasis.learning.rivalry import SPECK
 from activebasis.search.matches import Matches
 from activebasis.templates.appearance import ring_points, standardised
@@ -30,10 +30,13 @@ LIKE = 0.6
 class Seeds:
     """Outlines, each as the pose that takes a disc of diameter 1 onto it."""
 
+    trace: Tracer
     placed: Placed
     """Their `score` is the outline's clarity."""
     alike: Array
     """(seed, seed), from 0 to 1: how alike in looks and size, for those that lie apart."""
+    untried: Array
+    """From 1 down to 0, as a seed or its like is tried."""
 
     def example(self, seed: int) -> tuple[Placed, tuple[float, float, float]]:
         """Return a seed as an upright match on its page; and its width, height and tilt."""
@@ -42,9 +45,9 @@ class Seeds:
         girth, stretch = own.scale.item(), own.aspect.item() ** 0.5
         return anchors, (girth * stretch, girth / stretch, own.angle.item())
 
-    def promising(self, explained: Array, untried: Array, count: int) -> list[int]:
-        """Return the seeds most like much unexplained outline. Lower `untried` for their like."""
-        poses, unexplained = Matches.join(self.placed), 1.05 - explained
+    def promising(self, explained: Array, count: int) -> list[int]:
+        """Return the seeds most like much unexplained outline, and mark their like as tried."""
+        poses, unexplained, untried = Matches.join(self.placed), 1.05 - explained, self.untried
         worth = np.maximum(poses.scale - SPECK, 1) * poses.score * unexplained**2
         # A seed with no look-alike among the outlines may still have some that are not closed.
         support = (self.alike @ worth + 0.2 * worth) * np.sqrt(poses.score) * unexplained
@@ -60,19 +63,21 @@ def _pages(placed: Placed) -> Array:
     return np.repeat(np.arange(len(placed)), [len(own) for own in placed])
 
 
-def find_seeds(album: Album, size: float | None) -> Seeds:
+def find_seeds(album: Album, trace: Tracer, size: float | None) -> Seeds:
     """Return the clearest outlines of all pages; if a size is given, those about so long."""
     sizes = (size / SIZE_RANGE, size * SIZE_RANGE) if size else (LEAST_SIZE, MOST_SIZE)
-    placed = album.map(partial(closed_outlines, sizes=sizes, count=MOST_SEEDS // len(album)))
+    placed = album.map(
+        partial(closed_outlines, trace=trace, sizes=sizes, count=MOST_SEEDS // len(album))
+    )
     poses, page = Matches.join(placed), _pages(placed)
     if not len(poses):
-        return Seeds(placed, np.zeros((0, 0)))
+        return Seeds(trace, placed, np.zeros((0, 0)), np.ones(0))
     looks = np.clip((_correlations(album, placed) - LIKE) / (1 - LIKE), 0, 1)
     size, stretch = (np.subtract.outer(v, v) for v in np.log([poses.scale, poses.aspect]))
     alike = looks * np.exp(-((size / 0.35) ** 2) - (stretch / 0.5) ** 2)
     gaps = np.hypot(np.subtract.outer(poses.x, poses.x), np.subtract.outer(poses.y, poses.y))
     together = (page[:, None] == page) & (gaps < poses.scale / np.sqrt(poses.aspect) / 2)
-    return Seeds(placed, alike * ~together)
+    return Seeds(trace, placed, alike * ~together, np.ones(len(poses)))
 
 
 def _correlations(album: Album, placed: Placed) -> Array:

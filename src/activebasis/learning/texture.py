@@ -6,6 +6,8 @@ its own control: texture recurs as often at half its size, and seldom has an out
 
 import math
 
+from scipy.spatial import KDTree
+
 from activebasis.learning.acceptance import usual_threshold
 from activebasis.learning.album import Album
 from activebasis.learning.draft import Draft, survey
@@ -18,6 +20,8 @@ ONE_SIZE = 0.15
 """Objects of one size are still found this often at half of it, by their parts and gaps."""
 MOSTLY = 0.5
 """If this share of the matches are outlined, they are objects whatever their sizes."""
+CONCENTRIC = 0.1
+"""In girths. A soft spot fits at any size, so a half this near its centre is the spot itself."""
 PACKED = 1e-4
 """The merit, for each pixel, of what fills a picture and so is its subject, as gravel is."""
 
@@ -30,5 +34,13 @@ def is_texture(album: Album, draft: Draft) -> bool:
     outlined = outlined_share(album, draft.template, [m[m.score >= least] for m in draft.others])
     if outlined > MOSTLY:
         return False
-    halves = excess(survey(album, enlarged(draft.template, 0.5))) / 4  # They have 4 times the room.
-    return halves > max(outlined, ONE_SIZE) * excess(draft.others)
+    halves = survey(album, enlarged(draft.template, 0.5))
+    reach = CONCENTRIC * draft.template.girth
+    elsewhere = [
+        half[KDTree(own[own.score >= least].centres).query(half.centres)[0] > reach]
+        for half, own in zip(halves, draft.found, strict=True)
+    ]
+    if excess(elsewhere) < excess(halves) / 2:
+        return False
+    # At half the size they have four times the room.
+    return excess(halves) / 4 > max(outlined, ONE_SIZE) * excess(draft.others)
