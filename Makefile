@@ -9,7 +9,7 @@ demo: $(VENV)/.installed
 	$(BIN)/activebasis demo
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
