@@ -28,8 +28,9 @@ from activebasis.learning.texture import is_texture
 from activebasis.parallel import each_thread
 from activebasis.templates.template import Template
 
-SEEDS = {level_lines: (10, 3), inscribed_circles: (2, 1)}
-"""Seeds of each sort that are tried for the first template, and added for each later one."""
+LINE_SEEDS, CIRCLE_SEEDS = (10, 3), (2, 1)
+"""Seeds tried for the first template, and added for each later one. A circle is tried only if
+it is as promising as the last line."""
 RIVALS = 3
 """The best of all that have been tried, which are then relearned."""
 LEEWAY = 0.7
@@ -45,7 +46,7 @@ def discover(
     album: Album, size: float | None, count: int | None, rng: np.random.Generator
 ) -> list[Template]:
     """Return the templates of what recurs, the best kind first; `count` of them, if given."""
-    sorts = each_thread(partial(find_seeds, album, size=size), list(SEEDS))
+    lines, circles = (find_seeds(album, trace, size) for trace in (level_lines, inscribed_circles))
     salt, tried = int(rng.integers(2**32)), list[Draft]()
     noise = None if count else noise_like(album, rng)
 
@@ -57,13 +58,12 @@ def discover(
         return merit(frozen, draft) * math.exp(-((misfit / SIZE_DOUBT) ** 2))
 
     def propose(frozen: Sequence[Draft]) -> list[Draft]:
-        chosen = [
-            (seeds, seed)
-            for seeds, (first, later) in zip(sorts, SEEDS.values(), strict=True)
-            for seed in seeds.promising(
-                explained(frozen, seeds.placed, 1.0), later if frozen else first
-            )
-        ]
+        closed = lines.promising(explained(frozen, lines.placed, 1.0), LINE_SEEDS[bool(frozen)])
+        bar = min(closed.values(), default=0)
+        touching = circles.promising(
+            explained(frozen, circles.placed, 1.0), CIRCLE_SEEDS[bool(frozen)], bar
+        )
+        chosen = [(lines, seed) for seed in closed] + [(circles, seed) for seed in touching]
         tried.extend(each_thread(lambda pick: _sprout(album, frozen, salt, *pick), chosen))
         hopeful = [draft for draft in tried if worthwhile(frozen, draft, LEEWAY)]
         return sorted(hopeful, key=lambda draft: -rank(frozen, draft))[:RIVALS]

@@ -45,17 +45,21 @@ class Seeds:
         girth, stretch = own.scale.item(), own.aspect.item() ** 0.5
         return anchors, (girth * stretch, girth / stretch, own.angle.item())
 
-    def promising(self, explained: Array, count: int) -> list[int]:
-        """Return the seeds most like much unexplained outline, and mark their like as tried."""
-        poses, unexplained, untried = Matches.join(self.placed), 1.05 - explained, self.untried
+    def promising(self, explained: Array, count: int, least: float = 0.0) -> dict[int, float]:
+        """Return the seeds most like much unexplained outline, each with that support.
+
+        They and their like are marked as tried.
+        """
+        poses, unexplained = Matches.join(self.placed), 1.05 - explained
         worth = np.maximum(poses.scale - SPECK, 1) * poses.score * unexplained**2
         # A seed with no look-alike among the outlines may still have some that are not closed.
         support = (self.alike @ worth + 0.2 * worth) * np.sqrt(poses.score) * unexplained
-        chosen: list[int] = []
-        while len(chosen) < count and (support * untried).any():
-            chosen.append(int(np.argmax(support * untried)))
-            untried *= (1 - self.alike[chosen[-1]]) ** 1.5
-            untried[chosen[-1]] = 0
+        chosen: dict[int, float] = {}
+        while len(chosen) < count and (left := support * self.untried).max(initial=0) > least:
+            seed = int(left.argmax())
+            chosen[seed] = float(support[seed])
+            self.untried[:] *= (1 - self.alike[seed]) ** 1.5
+            self.untried[seed] = 0
         return chosen
 
 
