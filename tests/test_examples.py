@@ -223,3 +223,12 @@ def test_a_fish_is_hardly_ever_seen_in_photographs(shared):
     model = ab.learn(examples=[ab.Example(scene, (44, 37, 48, 80))])
     assert len(model.find(scene)) == 17
     assert sum(map(len, model.find_all(shared / "data/background"))) <= 3
+
+
+@pytest.mark.parametrize("box", [26, 34])
+def test_a_box_in_a_heap_is_taken_for_the_object_within_even_if_loose(box):
+    places = [(40 + 30 * i + 15 * (j % 2), 40 + 26 * j, 0) for i in range(5) for j in range(5)]
+    image = picture("disc", 26, *places) + np.random.default_rng(0).normal(0, 4, (200, 260))
+    model = ab.learn(examples=[ab.Example(image, box_of("disc", box, *places[12]))])
+    assert model.templates[0].size == pytest.approx(26, rel=0.1)
+    assert len(model.find(image)) == 25
