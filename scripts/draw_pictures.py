@@ -32,11 +32,8 @@ def write(path: Path, *found: ab.Detections) -> None:
 
 
 if __name__ == "__main__":
-    folder, coins, gravel = (
-        Path(sys.argv[1]),
-        skimage.data.coins(),
-        skimage.data.gravel()[:256, :256],
-    )
+    folder = Path(sys.argv[1])
+    coins, gravel = skimage.data.coins(), skimage.data.gravel()[:256, :256]
     pond, _ = ab.simulate.scene({"fish": 9, "leaf": 7, "moon": 5}, clutter=20, seed=3)
     models = ab.learn(coins), ab.learn(pond)
     write(folder / "found.jpg", models[0].find(coins), models[1].find(pond))

@@ -58,11 +58,9 @@ def discover(
         return merit(frozen, draft) * math.exp(-((misfit / SIZE_DOUBT) ** 2))
 
     def propose(frozen: Sequence[Draft]) -> list[Draft]:
-        closed = lines.promising(explained(frozen, lines.placed, 1.0), LINE_SEEDS[bool(frozen)])
-        bar = min(closed.values(), default=0)
-        touching = circles.promising(
-            explained(frozen, circles.placed, 1.0), CIRCLE_SEEDS[bool(frozen)], bar
-        )
+        closed = lines.promising(frozen, LINE_SEEDS[bool(frozen)])
+        least = min(closed.values(), default=0)
+        touching = circles.promising(frozen, CIRCLE_SEEDS[bool(frozen)], least)
         chosen = [(lines, seed) for seed in closed] + [(circles, seed) for seed in touching]
         tried.extend(each_thread(lambda pick: _sprout(album, frozen, salt, *pick), chosen))
         hopeful = [draft for draft in tried if worthwhile(frozen, draft, LEEWAY)]

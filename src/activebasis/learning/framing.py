@@ -92,6 +92,5 @@ def reframed(album: Album, draft: Draft, matches: Placed) -> tuple[Draft, list[M
     template = replace(blank, appearance=draft.template.appearance)
     draft = replace(draft, template=template, anchors=list(map(moved, draft.anchors)))
     clarity = UNCLEAR if members else outline.slope
-    return replace(draft, clarity=clarity, fill=outline.fill, members=members), list(
-        map(moved, matches)
-    )
+    draft = replace(draft, clarity=clarity, fill=outline.fill, members=members)
+    return draft, list(map(moved, matches))

@@ -50,14 +50,13 @@ def _breaks_up(draft: Draft, whole: Draft) -> bool:
 
 def _joins(draft: Draft, single: Draft) -> bool:
     """Return whether a draft is a pair or group of objects that are counted already."""
-    filled = []
+    filled = list[bool]()
     for groups, found in zip(draft.learned, single.found, strict=True):
         members = found[found.score > CHANCE]
         inside = _within(members.centres, groups, draft.template)
         area = inside @ (members.scale * single.template.girth) ** 2
-        filled += list(
-            (inside.sum(1) > 1) & (area > FILLED * (groups.scale * draft.template.girth) ** 2)
-        )
+        share = area / (groups.scale * draft.template.girth) ** 2
+        filled.extend((inside.sum(1) > 1) & (share > FILLED))
     return bool(np.mean(filled) > 0.5)
 
 

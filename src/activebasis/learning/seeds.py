@@ -1,9 +1,11 @@
 """Where to start learning with no example: closed outlines that have many look-alikes.
 
 A seed decides what is learned. A random patch mostly holds a corner, a pair or the gap between
-two objects; a level line that follows an edge all the way round holds one whole object.
+two objects; a level line that follows an edge all the way round holds one whole object, and so
+does a circle that fits snugly into a heap of round ones.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,9 +13,10 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.learning.album import Album
+from activebasis.learning.draft import Draft
 from activebasis.learning.fitting import Placed, looks_of
 from activebasis.learning.level_lines import Tracer, closed_outlines
-from activebasis.learning.rivalry import SPECK
+from activebasis.learning.rivalry import SPECK, explained
 from activebasis.search.matches import Matches
 from activebasis.templates.appearance import ring_points, standardised
 
@@ -45,12 +48,14 @@ class Seeds:
         girth, stretch = own.scale.item(), own.aspect.item() ** 0.5
         return anchors, (girth * stretch, girth / stretch, own.angle.item())
 
-    def promising(self, explained: Array, count: int, least: float = 0.0) -> dict[int, float]:
+    def promising(
+        self, frozen: Sequence[Draft], count: int, least: float = 0.0
+    ) -> dict[int, float]:
         """Return the seeds most like much unexplained outline, each with that support.
 
         They and their like are marked as tried.
         """
-        poses, unexplained = Matches.join(self.placed), 1.05 - explained
+        poses, unexplained = Matches.join(self.placed), 1.05 - explained(frozen, self.placed, 1.0)
         worth = np.maximum(poses.scale - SPECK, 1) * poses.score * unexplained**2
         # A seed with no look-alike among the outlines may still have some that are not closed.
         support = (self.alike @ worth + 0.2 * worth) * np.sqrt(poses.score) * unexplained
