@@ -24,7 +24,7 @@ Care = Callable[[Array], Array]
 
 WORKING_GIRTH, GIRTH_GROWTH = 26.0, 0.4
 """An object of this girth is worked on as it is. Others grow or shrink most of the way to it."""
-NOISY = 0.035
+NOISY = 0.05
 """A page with more of its range in noise is worked on smaller, where the noise averages out."""
 RESOLUTION = 12
 """A patch's pixels across the object's girth: enough for its layout, too few for its texture."""
