@@ -37,6 +37,11 @@ def test_shapes_that_one_template_fits_alike_are_told_apart():
     assert len(set(zip(found.kind, truth.kind[nearest], strict=True))) == 2
 
 
+def test_a_shape_is_not_taken_for_a_pair_of_others_that_fit_it_poorly():
+    image, _ = simulate.scene({"arrow": 6, "moon": 6, "disc": 6}, size=60, clutter=30, seed=12)
+    assert counts(ab.learn(image), image) == [6, 6, 6]
+
+
 def test_copies_at_many_scales_stay_one_kind():
     image, _ = simulate.scene({"hexagon": 14}, size=50, scales=(0.75, 1.3), seed=1)
     assert counts(ab.learn(image), image) == [14]

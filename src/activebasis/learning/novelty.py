@@ -13,6 +13,8 @@ from activebasis.templates.template import Template
 
 FILLED = 0.6
 """Counted objects that fill this share of a match are its members, and not marks on it."""
+MEMBER = 0.65
+"""They score this share of what the group does. An arrow on each horn of a moon scores less."""
 WORTHWHILE = 0.05
 """A further template must add this share of the first one's merit."""
 AS_GOOD = (0.6, 0.75)
@@ -50,9 +52,9 @@ def _breaks_up(draft: Draft, whole: Draft) -> bool:
 
 def _joins(draft: Draft, single: Draft) -> bool:
     """Return whether a draft is a pair or group of objects that are counted already."""
-    filled = list[bool]()
+    filled, least = list[bool](), max(CHANCE, MEMBER * best_three(draft).mean())
     for groups, found in zip(draft.learned, single.found, strict=True):
-        members = found[found.score > CHANCE]
+        members = found[found.score > least]
         inside = _within(members.centres, groups, draft.template)
         area = inside @ (members.scale * single.template.girth) ** 2
         share = area / (groups.scale * draft.template.girth) ** 2
