@@ -18,7 +18,7 @@ from activebasis.learning.kinds import by_kind, named
 from activebasis.learning.level_lines import inscribed_circles, level_lines
 from activebasis.learning.lookalikes import told_apart
 from activebasis.learning.noise import beats_noise, noise_like
-from activebasis.learning.novelty import convincing
+from activebasis.learning.novelty import convincing, exhausted
 from activebasis.learning.palette import with_palette
 from activebasis.learning.patches import best_of_each
 from activebasis.learning.refine import FIRST_CROPS, relearn, surest
@@ -58,6 +58,8 @@ def discover(
         return merit(frozen, draft) * math.exp(-((misfit / SIZE_DOUBT) ** 2))
 
     def propose(frozen: Sequence[Draft]) -> list[Draft]:
+        if not count and exhausted(frozen):
+            return []
         closed = lines.promising(frozen, LINE_SEEDS[bool(frozen)])
         least = min(closed.values(), default=0)
         touching = circles.promising(frozen, CIRCLE_SEEDS[bool(frozen)], least)

@@ -17,6 +17,8 @@ MEMBER = 0.65
 """They score this share of what the group does. An arrow on each horn of a moon scores less."""
 WORTHWHILE = 0.05
 """A further template must add this share of the first one's merit."""
+DWINDLING = 0.2
+"""The best comes first, so after a doubtful one that adds under this share, none is sought."""
 AS_GOOD = (0.6, 0.75)
 """And be this share as striking, or make up for it in merit: if its matches are copies, if not."""
 SURE = (0.55, 0.63, 0.72)
@@ -42,6 +44,13 @@ def convincing(frozen: Sequence[Draft], draft: Draft, leeway: float = 1.0) -> bo
     as_striking = _striking(draft) / (_striking(frozen[0]) + 1e-9)
     as_good = float(np.interp(doubt(draft), (0, 1), AS_GOOD))
     return share > leeway * WORTHWHILE and as_striking + share > leeway * as_good
+
+
+def exhausted(frozen: Sequence[Draft]) -> bool:
+    """Return whether the last template added so little that another is not worth looking for."""
+    if len(frozen) < 2 or doubt(frozen[-1]) < 0.5:
+        return False
+    return merit(frozen[:-1], frozen[-1]) < DWINDLING * merit([], frozen[0])
 
 
 def _breaks_up(draft: Draft, whole: Draft) -> bool:
