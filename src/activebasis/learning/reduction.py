@@ -46,7 +46,7 @@ def _shrunk(pixels: Array, factor: int) -> Array:
 
 
 def enlarged(template: Template, factor: float) -> Template:
-    """Return a template that was learned on shrunk pages, for the pages as they are."""
+    """Return a template for objects this many times as large, with the same strokes."""
 
     def spread(patch: Patch) -> Patch:
         return replace(patch, spacing=patch.spacing * factor)
