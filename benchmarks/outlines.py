@@ -16,8 +16,8 @@ import numpy as np
 
 import activebasis as ab
 from activebasis import simulate
+from activebasis.outlines.trace import trace_outlines
 from activebasis.polygons import render
-from activebasis.search.outline import trace_outlines
 
 
 def pixels_inside(polygon, shape):

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from activebasis.images import pages_of
 from activebasis.maps.layer import TOP
 from activebasis.maps.pool import pool
 from activebasis.presets import HONG
+from activebasis.reading.pages import pages_of
 from activebasis.settings import StrokeSettings
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import GRAY

@@ -19,8 +19,8 @@ from pycocotools.coco import COCO
 import activebasis as ab
 from activebasis.api.results import file_stems
 from activebasis.files.exports import label_image
-from activebasis.images import Page
 from activebasis.names import Export
+from activebasis.reading.pages import Page
 from activebasis.units import PixelSize
 
 IMAGE, TRUTH = ab.simulate.scene({"fish": 3, "heart": 2}, image_shape=(200, 300))

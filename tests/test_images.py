@@ -14,7 +14,7 @@ import tifffile
 from PIL import Image
 
 from activebasis.errors import InputError
-from activebasis.images import one_page, pages_of
+from activebasis.reading.pages import one_page, pages_of
 
 RGB = np.random.default_rng(0).integers(0, 256, (24, 36, 3), np.uint8)
 GRAY = RGB[..., 0]

@@ -12,15 +12,15 @@ from scipy.ndimage import map_coordinates
 from scipy.sparse.csgraph import shortest_path
 
 from activebasis import simulate
-from activebasis.polygons import render
-from activebasis.search import edge
-from activebasis.search.outline import (
+from activebasis.outlines.trace import (
     _cheapest_tour,
     _hull,
     _uncrossed,
     measure_outline,
     trace_outlines,
 )
+from activebasis.polygons import render
+from activebasis.search import edge
 from activebasis.templates.template import GRAY
 
 

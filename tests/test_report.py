@@ -11,9 +11,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from activebasis import simulate
+from activebasis.outlines.trace import trace_outlines
 from activebasis.pictures.pen import template_colour
 from activebasis.pictures.report import Entry, page_entry, render_report
-from activebasis.search.outline import trace_outlines
 
 DICTIONARY = planted.dictionary_of({"fish": "fish", "leaf": "leaf"})
 IMAGE, TRUTH = simulate.scene({"fish": 5, "leaf": 3}, image_shape=(300, 400))

@@ -10,7 +10,7 @@ from activebasis.maps.layer import pose_matrices
 from activebasis.search.correlation import _steps, compare
 from activebasis.search.encode import score_floors, settle
 from activebasis.search.explain import explain_away
-from activebasis.search.likeness import palette_share
+from activebasis.search.format1.appearance_score import palette_share
 from activebasis.search.matches import Matches
 from activebasis.search.spacing import pick_apart
 from activebasis.search.tiles import propose_by_tile
@@ -45,7 +45,7 @@ def test_correlation_is_weighted_and_ignores_what_is_beyond_the_border():
     inside = (rng.random((4, 25)) < 0.8).astype(np.float32)
     seen = compare(values, inside, patch)
     for row, weights in enumerate(inside * patch.shares):
-        pairs = zip(values[row], patch.looks, strict=True)
+        pairs = zip(values[row], patch.samples, strict=True)
         (own, both), (_, known) = sum(np.cov(a, b, aweights=weights, bias=True) for a, b in pairs)
         expected = both / np.sqrt(own * known), np.sqrt(own / known), weights.sum()
         assert (seen.correlation[row], seen.gain[row], seen.visible[row]) == pytest.approx(

@@ -5,8 +5,8 @@ from activebasis.api.detections import Detections
 from activebasis.api.learning import examples_from_rois, learn
 from activebasis.api.model import Model, load
 from activebasis.api.results import export
-from activebasis.images import pages_of
-from activebasis.learning.examples import Example
+from activebasis.learning.examples.example import Example
+from activebasis.reading.pages import pages_of
 
 __all__ = [
     "Detections",

@@ -2,10 +2,10 @@
 
 from activebasis.api.model import Model
 from activebasis.errors import require
-from activebasis.images import Images, pages_of
-from activebasis.learning.aligned import Method, learn_aligned_template
+from activebasis.learning.hong.aligned import Method, learn_aligned_template
 from activebasis.parallel import jobs
 from activebasis.presets import HONG
+from activebasis.reading.pages import Images, pages_of
 from activebasis.settings import Settings
 
 

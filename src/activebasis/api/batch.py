@@ -23,9 +23,9 @@ from activebasis.files.folder import publish
 from activebasis.files.journal import Journal
 from activebasis.files.model_file import encode_model
 from activebasis.files.whole import Content
-from activebasis.images import Page
 from activebasis.parallel import stream
 from activebasis.progress import steps
+from activebasis.reading.pages import Page
 from activebasis.search.encode import score_floors
 from activebasis.units import PixelSize
 

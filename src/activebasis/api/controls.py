@@ -9,7 +9,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import require, require_within
-from activebasis.images import Image, one_page
+from activebasis.reading.pages import Image, one_page
 from activebasis.units import PixelSize
 
 Region: TypeAlias = "tuple[float, float, float, float] | Image"

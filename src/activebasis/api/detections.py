@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from activebasis.arrays import Array
 from activebasis.files.exports import label_image
 from activebasis.hierarchy.parsed import Parse, parses_of
-from activebasis.images import Page
-from activebasis.learning.least_squares import reconstruct
+from activebasis.learning.hong.least_squares import reconstruct
+from activebasis.outlines.trace import measure_outline, trace_outlines
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.overlay import draw_overlay
 from activebasis.pictures.regions import draw_regions, region_map
+from activebasis.reading.pages import Page
 from activebasis.search.found import Found
-from activebasis.search.outline import measure_outline, trace_outlines
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
 from activebasis.units import PixelSize

@@ -10,11 +10,11 @@ from activebasis.api.model import Model
 from activebasis.errors import require
 from activebasis.files.rois import read_rois
 from activebasis.hierarchy.learn import learn_hierarchy
-from activebasis.images import Image, Images, pages_of
-from activebasis.learning.examples import Example
+from activebasis.learning.examples.example import Example
 from activebasis.learning.learn import learn_dictionary
 from activebasis.parallel import jobs
 from activebasis.presets import default_settings
+from activebasis.reading.pages import Image, Images, pages_of
 from activebasis.search.controls import steered
 from activebasis.settings import Settings
 

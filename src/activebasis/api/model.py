@@ -15,12 +15,12 @@ from activebasis.files.model_file import encode_model, read_model
 from activebasis.files.whole import write_whole, writing
 from activebasis.hierarchy.find import find_objects
 from activebasis.hierarchy.model import Hierarchy
-from activebasis.images import Image, Images, one_page, pages_of
 from activebasis.parallel import each, jobs
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.hierarchy import draw_hierarchy
 from activebasis.pictures.learning import draw_emergence
 from activebasis.pictures.sketch import draw_dictionary
+from activebasis.reading.pages import Image, Images, one_page, pages_of
 from activebasis.search.controls import restricted
 from activebasis.search.find import find, match_templates
 from activebasis.settings import Settings

@@ -16,13 +16,13 @@ from activebasis.files import exports
 from activebasis.files.folder import claim, publish
 from activebasis.files.tables import csv_text
 from activebasis.files.whole import Content
-from activebasis.images import Page
 from activebasis.names import Export
 from activebasis.parallel import each
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.hierarchy import hierarchy_figures
 from activebasis.pictures.learning import learning_figures
 from activebasis.pictures.report import Entry, page_entry, render_report
+from activebasis.reading.pages import Page
 from activebasis.search.found import Found
 from activebasis.search.matches import Matches
 from activebasis.templates.template import Dictionary

@@ -10,8 +10,8 @@ import typer
 from activebasis.api import Example, examples_from_rois
 from activebasis.api.controls import read_mask
 from activebasis.errors import require
-from activebasis.images import Page, pages_of
 from activebasis.names import as_text
+from activebasis.reading.pages import Page, pages_of
 
 NUMBER = r" *([-+]?(?:\d+\.?\d*|\.\d+)) *"
 BOXED = re.compile(rf"(.+):{NUMBER},{NUMBER},{NUMBER},{NUMBER}(?:,(.+))?", re.DOTALL)

@@ -15,9 +15,9 @@ from activebasis.errors import InputError
 from activebasis.files.folder import OccupiedError, claim
 from activebasis.files.journal import Journal
 from activebasis.files.model_file import encode_model
-from activebasis.images import Page, pages_of
 from activebasis.names import MODEL, as_text
 from activebasis.parallel import jobs
+from activebasis.reading.pages import Page, pages_of
 
 CONNECT_SECONDS = 10
 

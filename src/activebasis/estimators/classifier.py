@@ -20,8 +20,8 @@ from activebasis.estimators.features import TemplateFeatures
 from activebasis.estimators.pooling import PoolingName
 from activebasis.estimators.samples import one_page_each
 from activebasis.estimators.whitening import LENGTH
-from activebasis.images import Image, Images, one_page
 from activebasis.parallel import jobs
+from activebasis.reading.pages import Image, Images, one_page
 from activebasis.settings import Settings
 
 BATCH = 1000

@@ -8,9 +8,9 @@ from activebasis.arrays import Array
 from activebasis.estimators.features import TemplateFeatures
 from activebasis.estimators.pooling import cell_windows
 from activebasis.estimators.vocabulary import Describer, Scan
-from activebasis.images import Page
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.evidence import draw_evidence
+from activebasis.reading.pages import Page
 from activebasis.search.deformation import deformed
 from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene

@@ -12,9 +12,9 @@ from activebasis.estimators.pooled import PooledFeatures
 from activebasis.estimators.pooling import POOLINGS, Pooling, PoolingName
 from activebasis.estimators.presets import CALTECH, PARTS, TABLE_1
 from activebasis.estimators.vocabulary import SIDES, Describer, Vocabulary, at_side
-from activebasis.images import Page
 from activebasis.learning.learn import learn_dictionary
 from activebasis.parallel import each
+from activebasis.reading.pages import Page
 from activebasis.settings import Settings
 
 

@@ -17,9 +17,9 @@ from activebasis.estimators.presets import FINE
 from activebasis.hierarchy.bottom_up import Layers, learn_layers
 from activebasis.hierarchy.learn import sample_views, view_of
 from activebasis.hierarchy.responses import Responder
-from activebasis.images import Page
 from activebasis.maps.layer import TOP
 from activebasis.presets import KORTYLEWSKI
+from activebasis.reading.pages import Page
 from activebasis.settings import Settings
 
 POOLINGS = {"pyramid": Pooling(maxima=(1, 2, 4), floor=0.0), "cells": CELLS}

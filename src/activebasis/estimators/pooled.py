@@ -13,9 +13,9 @@ from activebasis.arrays import Array
 from activebasis.estimators.pooling import Pooling
 from activebasis.estimators.samples import one_page_each
 from activebasis.estimators.whitening import Whitening
-from activebasis.images import Images, Page
 from activebasis.parallel import jobs, stream
 from activebasis.progress import steps
+from activebasis.reading.pages import Images, Page
 
 
 class PooledFeatures(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from activebasis.errors import InputError, require
-from activebasis.images import Images, Page, pages_of
+from activebasis.reading.pages import Images, Page, pages_of
 
 
 def one_page_each(images: Images) -> list[Page]:

@@ -9,9 +9,9 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.errors import require, require_within
 from activebasis.estimators.pooling import POOLINGS, PoolingName, pool_cells
-from activebasis.images import Page, resized
 from activebasis.maps.layer import TOP
 from activebasis.maps.scan import scan_each
+from activebasis.reading.pages import Page, resized
 from activebasis.search.matches import Matches
 from activebasis.search.poses import Pass, plan
 from activebasis.strokes.scene import Scene

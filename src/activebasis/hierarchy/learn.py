@@ -17,9 +17,9 @@ from activebasis.hierarchy.part import Part
 from activebasis.hierarchy.supervised import learn_from_examples
 from activebasis.hierarchy.top_down import PEERS, ObjectLearner, chance_strokes, window_radius
 from activebasis.hierarchy.view import View
-from activebasis.images import Page
-from activebasis.learning.examples import Example
+from activebasis.learning.examples.example import Example
 from activebasis.learning.greedy import grow
+from activebasis.reading.pages import Page
 from activebasis.search.controls import scales_between
 from activebasis.settings import Settings
 from activebasis.strokes.scene import Scene

@@ -12,9 +12,9 @@ from activebasis.hierarchy.movable import movable_parts
 from activebasis.hierarchy.part import stroke
 from activebasis.hierarchy.top_down import PEERS
 from activebasis.hierarchy.view import Scanner, View, poses_of
-from activebasis.images import one_page
-from activebasis.learning.examples import Example, shown_in
+from activebasis.learning.examples.example import Example, shown_in
 from activebasis.parallel import each
+from activebasis.reading.pages import one_page
 from activebasis.search.controls import scales_between
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings

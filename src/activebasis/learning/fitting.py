@@ -8,17 +8,17 @@ from functools import partial
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.learning.album import Album
 from activebasis.learning.patches import crops_by_template
-from activebasis.search.correlation import Comparison, compare, look
+from activebasis.learning.training_set import TrainingSet
+from activebasis.search.correlation import Comparison, compare, warp
 from activebasis.search.matches import Matches
 from activebasis.templates.appearance import Appearance, Patch, grid_points, standardised
 from activebasis.templates.sketch import Sketch
 from activebasis.templates.strokes import sketch_strokes
 from activebasis.templates.template import Dictionary, Template
 
-Placed = Sequence[Matches]
-"""Matches for each page of an album."""
+PageMatches = Sequence[Matches]
+"""Matches for each page of a training set."""
 Care = Callable[[Array], Array]
 """Returns how much some points (x, y) of a template matter, from 0 to 1."""
 
@@ -36,33 +36,35 @@ OUTLYING = 30.0
 """In contrasts. A match on flat ground has none, so whatever lies beside it would be boundless."""
 
 
-def blank_template(album: Album, width: float, height: float, tilt: float = 0.0) -> Template:
+def blank_template(
+    training: TrainingSet, width: float, height: float, tilt: float = 0.0
+) -> Template:
     """Return a template that has an extent, but no shape yet."""
-    girth, window = math.sqrt(width * height), album.settings.learning.window
+    girth, window = math.sqrt(width * height), training.settings.learning.window
     zoom = window / max(width, height) if window else (WORKING_GIRTH / girth) ** (1 - GIRTH_GROWTH)
-    if not window and album.noise > NOISY:
-        zoom /= min(album.noise / NOISY, 2)
+    if not window and training.noise > NOISY:
+        zoom /= min(training.noise / NOISY, 2)
     rung = 2 ** (round(2 * math.log2(zoom)) / 2)
-    return Template(Sketch.blank(), rung, width, height, album.settings.search.scales, tilt=tilt)
+    return Template(Sketch.blank(), rung, width, height, training.settings.search.scales, tilt=tilt)
 
 
-def alone(album: Album, template: Template) -> Dictionary:
+def alone(training: TrainingSet, template: Template) -> Dictionary:
     """Return the dictionary of one template."""
-    return Dictionary((template,), album.settings, album.colour)
+    return Dictionary((template,), training.settings, training.colour)
 
 
 def fit_template(
-    album: Album, template: Template, placed: Placed, care: Care | None = None
+    training: TrainingSet, template: Template, placed: PageMatches, care: Care | None = None
 ) -> Template:
     """Return the template with the strokes that some matches share, and their mean patch."""
     side = int(template.size * template.zoom * 1.4) | 1
     points = grid_points((side, side), 1 / template.zoom)
     allowed = (template.beyond(points) < STROKE_MARGIN) * (care(points) if care else 1)
-    [crops] = crops_by_template(album, alone(album, template), placed, side).values()
+    [crops] = crops_by_template(training, alone(training, template), placed, side).values()
     strokes = sketch_strokes(
-        crops, album.settings, allowed.reshape(side, side), least=LEAST_STROKES
+        crops, training.settings, allowed.reshape(side, side), least=LEAST_STROKES
     )
-    patch = mean_patch(album, template, placed, RESOLUTION, care)
+    patch = mean_patch(training, template, placed, RESOLUTION, care)
     depth = -template.beyond(patch.points)
     core = depth >= 0.15 * depth.max()
     appearance = Appearance(patch, core)
@@ -72,14 +74,18 @@ def fit_template(
 
 
 def mean_patch(
-    album: Album, template: Template, placed: Placed, resolution: float, care: Care | None = None
+    training: TrainingSet,
+    template: Template,
+    placed: PageMatches,
+    resolution: float,
+    care: Care | None = None,
 ) -> Patch:
     """Return the mean of some matches' looks, in which each has the same contrast."""
-    spacing = max(template.girth / resolution, template.size / 200)
-    side = int((template.size + PATCH_MARGIN * template.girth) / spacing + 3) | 1
+    spacing = max(template.equivalent_size / resolution, template.size / 200)
+    side = int((template.size + PATCH_MARGIN * template.equivalent_size) / spacing + 3) | 1
     points = grid_points((side, side), spacing)
     weights = np.clip(1.5 * (1 - template.beyond(points) / PATCH_MARGIN), 0, 1)
-    values, inside = looks_of(album, placed, points, spacing)
+    values, inside = patches_of(training, placed, points, spacing)
     weights *= inside.max(0) * (care(points) if care else 1)
     unit, means, contrasts = standardised(values, inside * weights)
     unit = unit.clip(-OUTLYING, OUTLYING)
@@ -88,17 +94,19 @@ def mean_patch(
     return Patch(mean.round(5), weights.reshape(side, side).round(2), spacing)
 
 
-def looks_of(album: Album, placed: Placed, points: Array, spacing: float) -> tuple[Array, Array]:
-    """Return `look` for the matches of all pages."""
-    seen = album.gather(
-        partial(look, points=points, spacing=spacing, channels=album.channels), placed
+def patches_of(
+    training: TrainingSet, placed: PageMatches, points: Array, spacing: float
+) -> tuple[Array, Array]:
+    """Return `warp` for the matches of all pages."""
+    seen = training.gather(
+        partial(warp, points=points, spacing=spacing, channels=training.channels), placed
     )
     return np.concatenate([values for values, _ in seen]), np.concatenate([i for _, i in seen])
 
 
-def compared(album: Album, patch: Patch, placed: Placed) -> Comparison:
+def compared(training: TrainingSet, patch: Patch, placed: PageMatches) -> Comparison:
     """Compare the matches of all pages with a patch."""
-    return compare(*looks_of(album, placed, patch.points, patch.spacing), patch)
+    return compare(*patches_of(training, placed, patch.points, patch.spacing), patch)
 
 
 def appearance_of(template: Template) -> Appearance:

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from activebasis.errors import InputError
-from activebasis.images import Page
-from activebasis.learning.album import Album
 from activebasis.learning.colour import choose_colour
-from activebasis.learning.discovery import discover
-from activebasis.learning.em import learn_by_em
-from activebasis.learning.examples import Example
-from activebasis.learning.reduction import enlarged, reductions
-from activebasis.learning.supervised import learn_from_examples
+from activebasis.learning.discovery.discover import discover
+from activebasis.learning.discovery.reduction import enlarged, reductions
+from activebasis.learning.examples.example import Example
+from activebasis.learning.examples.supervised import learn_from_examples
+from activebasis.learning.hong.em import learn_by_em
+from activebasis.learning.training_set import TrainingSet
+from activebasis.reading.pages import Page
 from activebasis.settings import Settings
 from activebasis.templates.template import Dictionary
 
@@ -35,12 +35,14 @@ def learn_dictionary(
         return learn_from_examples(evenly(pages), examples, settings, rng)
     _require_room(pages, (size or settings.learning.window or 0) * min(settings.search.scales))
     if settings.learning.start == "patches":
-        album = Album(pages, settings, choose_colour(settings, []))
-        return learn_by_em(album, templates, size, rng)
+        training = TrainingSet(pages, settings, choose_colour(settings, []))
+        return learn_by_em(training, templates, size, rng)
     for views, factor in reductions(evenly(pages), size):
-        album = Album(views, settings, choose_colour(settings, [view.read() for view in views]))
-        if found := discover(album, size and size / factor, templates, rng):
-            return Dictionary(tuple(enlarged(t, factor) for t in found), settings, album.colour)
+        training = TrainingSet(
+            views, settings, choose_colour(settings, [view.read() for view in views])
+        )
+        if found := discover(training, size and size / factor, templates, rng):
+            return Dictionary(tuple(enlarged(t, factor) for t in found), settings, training.colour)
     return Dictionary((), settings)
 
 

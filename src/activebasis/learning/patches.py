@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.learning.album import Album
+from activebasis.learning.training_set import TrainingSet
 from activebasis.maps.crop import crop, interleaved
 from activebasis.search.deformation import by_level
 from activebasis.search.matches import Matches
@@ -49,10 +49,10 @@ def crop_matches(scene: Scene, dictionary: Dictionary, matches: Matches, side: i
 
 
 def crops_by_template(
-    album: Album, dictionary: Dictionary, encodings: Sequence[Matches], side: int
+    training: TrainingSet, dictionary: Dictionary, encodings: Sequence[Matches], side: int
 ) -> dict[int, Array]:
     """Return the `interleaved` crops of each template that has matches."""
-    cuts = album.gather(partial(crop_matches, dictionary=dictionary, side=side), encodings)
+    cuts = training.gather(partial(crop_matches, dictionary=dictionary, side=side), encodings)
     crops, owner = list(chain(*cuts)), Matches.join(encodings).template
     return {
         index: interleaved(np.array([crops[row] for row in np.flatnonzero(owner == index)]))

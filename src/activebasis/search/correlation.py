@@ -30,7 +30,7 @@ class Comparison:
     """(match, probe): inner products of probes (probe, channel, point) with standardised looks."""
 
 
-def look(
+def warp(
     scene: Scene, matches: Matches, points: Array, spacing: float, channels: int = 3
 ) -> tuple[Array, Array]:
     """Return `sample` of the scene under each match, from an octave blurred for the spacing."""
@@ -47,14 +47,14 @@ def look(
     return values, inside
 
 
-def look_as(scene: Scene, matches: Matches, patch: Patch) -> tuple[Array, Array]:
-    """Return `look` at a patch's points, in the channels that both have."""
-    return look(scene, matches, patch.points, patch.spacing, len(patch.values))
+def warp_as(scene: Scene, matches: Matches, patch: Patch) -> tuple[Array, Array]:
+    """Return `warp` at a patch's points, in the channels that both have."""
+    return warp(scene, matches, patch.points, patch.spacing, len(patch.values))
 
 
 def compare(values: Array, inside: Array, patch: Patch, probes: Array | None = None) -> Comparison:
     """Compare looks with a patch, in the channels that both have."""
-    looks = patch.looks[: values.shape[1]]
+    looks = patch.samples[: values.shape[1]]
     values = np.ascontiguousarray(values[:, : len(looks)])
     probes = np.zeros((0, *looks.shape), np.float32) if probes is None else probes
     table = _compare(values, inside, looks, patch.shares, probes)
@@ -70,7 +70,7 @@ def align(
     """
     solver, radius = _solver(patch, min(len(patch.values), scene.channels))
     for _ in range(steps):
-        errors = compare(*look_as(scene, matches, patch), patch, solver).probed
+        errors = compare(*warp_as(scene, matches, patch), patch, solver).probed
         dx, dy, turn, growth = _steps(
             errors, matches.matrices, radius, LONGEST_STEP * patch.spacing
         )

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.search.correlation import align, compare, look_as
+from activebasis.search.correlation import align, compare, warp_as
 from activebasis.search.deformation import best_pixel, deformed
-from activebasis.search.likeness import likeness
+from activebasis.search.format1.appearance_score import appearance_score
 from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene
 from activebasis.templates.appearance import Patch
@@ -66,7 +66,7 @@ def scored(scene: Scene, dictionary: Dictionary, matches: Matches) -> tuple[Matc
     power = np.interp(trust, (0, 1), STROKE_POWERS)
     score = np.minimum(matches.score / visible, 1) ** power * visible**VISIBLE_POWER
     if trust:
-        score *= likeness(scene, matches, appearance) ** trust
+        score *= appearance_score(scene, matches, appearance) ** trust
     size = np.log(matches.scale)
     score /= 1 + np.where(size < 0, SMALL_COST, LARGE_COST) * size**2
     return replace(matches, score=score), strokes
@@ -90,7 +90,7 @@ def sharpen(scene: Scene, dictionary: Dictionary, matches: Matches) -> Matches:
 
 
 def _correlation(scene: Scene, matches: Matches, patch: Patch) -> Array:
-    return compare(*look_as(scene, matches, patch), patch).correlation
+    return compare(*warp_as(scene, matches, patch), patch).correlation
 
 
 def _scale_range(template: Template) -> tuple[float, float]:

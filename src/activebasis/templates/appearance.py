@@ -49,14 +49,14 @@ class Patch:
         return shares
 
     @cached_property
-    def looks(self) -> Array:
+    def samples(self) -> Array:
         """(channel, point): the values."""
         return np.ascontiguousarray(self.values[:, self.used], np.float32)
 
     @cached_property
     def contrast(self) -> float:
         """The weighted standard deviation of the values, summed over the channels."""
-        centred = self.looks - (self.looks @ self.shares)[:, None]
+        centred = self.samples - (self.samples @ self.shares)[:, None]
         return float(np.sqrt((centred**2 @ self.shares).sum() + 1e-9))
 
 
@@ -79,13 +79,13 @@ class Appearance:
     """A finer picture of the example, which fixes the pose of near copies."""
 
     def __post_init__(self) -> None:
-        channels, points = self.patch.looks.shape
+        channels, points = self.patch.samples.shape
         for shape, array in (((points,), self.core), ((channels + 1,) * 2, self.palette)):
             fits = array is None or (array.shape == shape and np.abs(1.0 * array).max() < MAX_VALUE)
             require(fits, "an appearance's arrays do not agree, or hold absurd numbers")
         require(self.core.dtype == bool and self.core.any(), "an appearance has no core")
         require(
-            all(r.looks.shape == (channels, points) for r in self.rivals), "a rival does not fit"
+            all(r.samples.shape == (channels, points) for r in self.rivals), "a rival does not fit"
         )
         require_within("the number of rivals", len(self.rivals), 0, 200)
         require_within("trust", self.trust, 0, 1)

@@ -59,7 +59,7 @@ class Template:
         return max(self.width, self.height)
 
     @property
-    def girth(self) -> float:
+    def equivalent_size(self) -> float:
         """The side of a square as large as the object's box."""
         return math.sqrt(self.width * self.height)
 
@@ -69,7 +69,7 @@ class Template:
         unit = points @ pose_matrices(self.tilt)[0] / radii + 1e-9
         level = np.linalg.norm(unit, axis=1)
         distance: Array = (level - 1) * level / np.linalg.norm(unit / radii, axis=1)
-        return distance / (self.girth / 2)
+        return distance / (self.equivalent_size / 2)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Learning from what a user points at: boxes and crops."""

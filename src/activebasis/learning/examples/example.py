@@ -1,0 +1,139 @@
+"""What a user points at, checked and placed on the pages that are learned from."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.errors import InputError, require
+from activebasis.reading.pages import Image, Page, one_page
+
+LEAST_SIDE = 3
+PAGE_SIDES, LEAST_PAGE = 40, 1500
+"""Learning looks at no more of a page than this many objects' lengths, or this many pixels."""
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """An object to look for, or, with `negative`, something not to mistake for one."""
+
+    image: Image
+    box: tuple[float, float, float, float] | None = None
+    """Left, top, width and height from the image's top-left corner. None is the whole image."""
+    kind: str | None = None
+    """The name under which it is counted; for a negative, the only kind that it applies to."""
+    mask: Array | None = None
+    """False where the pixels do not matter; of the box's shape or the image's."""
+    negative: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """An example as a box around a centre, on one of the pages."""
+
+    example: Example
+    name: str
+    page: int
+    x: float
+    y: float
+    width: float
+    height: float
+    pixels: Array
+    """The box and a margin around it."""
+    mask: Array | None
+    mask_centre: tuple[float, float]
+
+    @property
+    def has_ground(self) -> bool:
+        """Whether its image shows something besides the object."""
+        return math.prod(self.pixels.shape[:2]) > 1.3 * self.width * self.height
+
+    def care(self, points: Array) -> Array:
+        """Return whether some points (x, y), from the centre, matter."""
+        if self.mask is None:
+            return np.ones(len(points))
+        places = np.rint(points + self.mask_centre).astype(int)
+        column, row = np.clip(places, 0, np.array(self.mask.shape[::-1]) - 1).T
+        cared: Array = 1.0 * self.mask[row, column]
+        return cared
+
+
+def place_examples(
+    examples: Sequence[Example], others: Sequence[Page]
+) -> tuple[list[Page], list[Shown]]:
+    """Return the pages to learn from, none twice and the examples' own first; and the examples."""
+    arrays: list[Array] = []
+    names: list[str] = []
+
+    def number_of(pixels: Array, name: str) -> int:
+        same = (
+            i for i, known in enumerate(arrays) if np.array_equal(known, pixels, equal_nan=True)
+        )
+        number = next(same, len(arrays))
+        if number == len(arrays):
+            arrays.append(pixels)
+            names.append(name)
+        return number
+
+    shown, side = [], float(LEAST_PAGE)
+    for example in examples:
+        page = one_page(example.image)
+        pixels = page.read()
+        one = shown_in(example, pixels, str(page))
+        side = max(side, PAGE_SIDES * one.width, PAGE_SIDES * one.height)
+        window, left, top = excerpt(pixels, side, (one.x, one.y))
+        shown.append(replace(one, page=number_of(window, str(page)), x=one.x - left, y=one.y - top))
+    for page in others:
+        number_of(excerpt(page.read(), side)[0], str(page))
+    return [Page(pixels, name) for pixels, name in zip(arrays, names, strict=True)], shown
+
+
+def excerpt(
+    pixels: Array, side: float, centre: tuple[float, float] | None = None
+) -> tuple[Array, int, int]:
+    """Return as much of an image as learning needs, around a point; and its left and top."""
+    size, side = np.array(pixels.shape[1::-1]), int(side)
+    middle = size / 2 if centre is None else np.array(centre)
+    left, top = np.clip(middle - side / 2, 0, np.maximum(size - side, 0)).astype(int).tolist()
+    window = pixels[top : top + side, left : left + side]
+    return window if window.shape == pixels.shape else window.copy(), left, top
+
+
+def shown_in(example: Example, pixels: Array, name: str) -> Shown:
+    """Return an example as a box on its image, or say what is wrong with it."""
+    rows, columns = pixels.shape[:2]
+    try:
+        box = (0, 0, columns, rows) if example.box is None else example.box
+        left, top, width, height = map(float, box)
+    except (TypeError, ValueError):
+        raise InputError(f"{name}: a box is four numbers: left, top, width, height") from None
+    label = f"{name}: the example's box ({left:g}, {top:g}, {width:g}, {height:g})"
+    require(min(width, height) >= LEAST_SIDE, f"{label} is under {LEAST_SIDE} pixels wide or high")
+    across, down = min(left + width, columns) - max(left, 0), min(top + height, rows) - max(top, 0)
+    inside = across > 0 and across * down >= 0.5 * width * height
+    require(inside, f"{label} lies outside the image, which is {columns}x{rows}")
+
+    def within(margin: float) -> Array:
+        x, y = round(left - margin * width), round(top - margin * height)
+        return pixels[
+            max(y, 0) : round(top + (1 + margin) * height),
+            max(x, 0) : round(left + (1 + margin) * width),
+        ]
+
+    # A box drawn tightly round a plain rectangle has its edges just outside.
+    seen = within(0.05).astype(float)
+    known = seen[np.isfinite(seen).reshape(*seen.shape[:2], -1).all(2)]
+    require(known.size and np.ptp(known, axis=0).any(), f"{label} is flat, so it has no shape")
+    x, y = left + width / 2 - 0.5, top + height / 2 - 0.5
+    mask, centre = None if example.mask is None else np.asarray(example.mask) != 0, (x, y)
+    if mask is not None:
+        if mask.shape != (rows, columns):
+            fits = mask.ndim == 2 and np.abs(np.subtract(mask.shape, (height, width))).max() <= 1
+            require(
+                fits, f"{label} has a mask of shape {mask.shape}: neither its own nor the image's"
+            )
+            centre = (mask.shape[1] - 1) / 2, (mask.shape[0] - 1) / 2
+        require(mask.sum() >= 0.05 * width * height, f"{label} has a mask that leaves too little")
+    return Shown(example, name, 0, x, y, width, height, within(0.2).copy(), mask, centre)

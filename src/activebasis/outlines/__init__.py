@@ -1,0 +1,1 @@
+"""The outline of each object found, and what is measured of it."""

@@ -1,0 +1,159 @@
+"""Outlines: make rough loops from a match, then move the best onto the object's edge.
+
+Inside this module, points and directions are complex numbers, x + iy.
+"""
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from activebasis.arrays import Array, kernel
+from activebasis.outlines.edge import POINTS, fit_edge, signed_area
+from activebasis.search.found import Found
+
+ALONG_STROKES = 0.25
+"""Cost of a pixel along strokes, against 1 across a gap: a bay may be 4 times its mouth."""
+LONE = 1.5
+"""A stroke this many lengths, or usual gaps, from every other is clutter and not edge."""
+OWN = 1.05
+"""A stroke beyond this many times the object's box may lie on a neighbour."""
+LEAST_FILL = 0.2
+"""Strokes that span less of the object's box than this do not go round it."""
+NEIGHBOURS = 6
+"""As many as can touch one object of their own size."""
+CIRCLE = np.exp(2j * np.pi * np.arange(POINTS) / POINTS)
+
+
+def trace_outlines(pixels: Array, found: Found, colour: tuple[float, float, float]) -> list[Array]:
+    """Return a closed polygon for each match, as (points, 2) of x, y, cut at the image's border."""
+    centres = found.matches.x + 1j * found.matches.y
+    boxes = zip(centres, found.width, found.height, found.tilt, strict=True)
+    _, nearest = KDTree(found.matches.centres).query(found.matches.centres, NEIGHBOURS + 1)
+    outlines = []
+    for strokes, near, (centre, width, height, tilt) in zip(
+        found.strokes, nearest, boxes, strict=True
+    ):
+        starts = _starts(strokes, centre, width, height, tilt)
+        loop = fit_edge(pixels, colour, starts, min(width, height), centres[near[1 : len(centres)]])
+        outlines.append(_uncrossed(_cut(_pairs(loop), pixels.shape)))
+    return outlines
+
+
+def measure_outline(outline: Array) -> tuple[float, float, float]:
+    """Return the area, and the length and width of the narrowest rectangle around an outline."""
+    loop = (outline - outline[0]) @ (1, 1j)
+    hull = loop[_hull(loop)]
+    # The narrowest rectangle has a side along one of the hull's.
+    turned = hull[:, None] * np.exp(-1j * np.angle(hull - np.roll(hull, 1)))
+    along, across = np.ptp(turned.real, axis=0), np.ptp(turned.imag, axis=0)
+    return abs(signed_area(loop)), float(along[across.argmin()]), float(across.min())
+
+
+def _pairs(points: Array) -> Array:
+    return points.view(float).reshape(-1, 2)
+
+
+def _hull(points: Array) -> Array:
+    """Return which points are the corners of the convex hull, clockwise on screen."""
+    return cv2.convexHull(_pairs(points).astype(np.float32), returnPoints=False).ravel()
+
+
+def _cut(outline: Array, shape: tuple[int, ...]) -> Array:
+    """Return an outline moved into the image, with one straight side for each run on a border."""
+    for axis, length in enumerate(shape[1::-1]):
+        along = outline[:, axis]
+        beyond = (along > length - 0.5).astype(int) - (along < -0.5)
+        if beyond.any():
+            needed = np.abs(np.roll(beyond, 1) + beyond + np.roll(beyond, -1)) < 3
+            outline[:, axis] = along.clip(-0.5, length - 0.5)
+            outline = outline[needed] if needed.sum() >= 3 else outline
+    return outline
+
+
+@kernel
+def _uncrossed(outline: Array) -> Array:
+    """Reverse the stretch between any two sides that cross, since other tools refuse those.
+
+    Each reversal shortens the outline, so they come to an end.
+    """
+
+    def turn(a: int, b: int, c: int) -> float:
+        x, y = outline[a, 0], outline[a, 1]
+        left = (outline[b, 0] - x) * (outline[c, 1] - y)
+        return float(left - (outline[b, 1] - y) * (outline[c, 0] - x))
+
+    count, crossed = len(outline), True
+    while crossed:
+        crossed = False
+        for a in range(count - 2):
+            for c in range(a + 2, count):
+                b, d = a + 1, c + 1 if c + 1 < count else 0
+                if max(turn(a, b, c) * turn(a, b, d), turn(c, d, a) * turn(c, d, b)) < -1e-12:
+                    outline[b : c + 1] = outline[b : c + 1][::-1].copy()
+                    crossed = True
+    return outline
+
+
+def _starts(
+    strokes: Array, centre: complex, width: float, height: float, tilt: float
+) -> list[Array]:
+    """Return rough loops: through the outer strokes, through those in the box, and its ellipse.
+
+    The ellipse wins where the strokes go only part of the way round, or stray onto neighbours.
+    """
+    x, y, angle, length, _ = strokes.astype(float).T
+    points = x + 1j * y - centre
+    loops = [(width * CIRCLE.real + 1j * height * CIRCLE.imag) / 2 * _direction(tilt)]
+    upright = points / _direction(tilt)
+    boxed = np.maximum(np.abs(upright.real) / width, np.abs(upright.imag) / height) < OWN / 2
+    for own in (boxed,) if boxed.all() else (boxed, slice(None)):
+        if len(set(points[own])) >= 3:
+            loops.insert(0, _loop_through(points[own], _direction(angle[own]), length[own]))
+    return [loop + centre for loop in loops if signed_area(loop) > LEAST_FILL * width * height]
+
+
+def _loop_through(points: Array, directions: Array, lengths: Array) -> Array:
+    nearest = np.partition(np.abs(points - points[:, None]), 1)[:, 1]
+    joined = nearest <= LONE * np.maximum(lengths, nearest.mean())
+    costs = _link_costs(points[joined], directions[joined], lengths[joined])
+    loop: Array = points[joined][_cheapest_tour(costs, _hull(points[joined]))]
+    return loop
+
+
+def _direction(degrees: Array | float) -> Array:
+    return np.asarray(np.exp(-1j * np.radians(degrees)))
+
+
+def _link_costs(points: Array, directions: Array, lengths: Array) -> Array:
+    """Return (strokes, strokes): the cost of running the loop from one's centre to another's.
+
+    A stroke cheapens the part of a link that it covers, by how well it points along it.
+    """
+    links = (points - points[:, None]) * directions.conj()
+    distance = np.abs(links)
+    covered = np.minimum(lengths, distance) / 2 * (links.real / (distance + 1e-9)) ** 2
+    costs: Array = distance - (1 - ALONG_STROKES) * (covered + covered.T)
+    return costs
+
+
+@kernel
+def _cheapest_tour(costs: Array, hull: Array) -> Array:
+    """Return the hull's corners, each joined to the next by Dijkstra's path over unused strokes."""
+    used = np.zeros(len(costs), np.bool_)
+    used[hull] = True
+    tour, count = np.empty(len(costs), np.int64), 0
+    for side in range(len(hull)):
+        start, end = hull[side], hull[side - 1]  # Searched backwards, so as to be read forwards.
+        total, previous = costs[start].copy(), np.full(len(costs), start)
+        done = used.copy()
+        done[end] = False
+        while not done[end]:
+            nearest = np.argmin(np.where(done, np.inf, total))
+            done[nearest] = True
+            for other in range(len(costs)):
+                if total[nearest] + costs[nearest, other] < total[other]:
+                    total[other], previous[other] = total[nearest] + costs[nearest, other], nearest
+        while end != start:
+            tour[count], used[end] = end, True
+            count, end = count + 1, previous[end]
+    return tour[:count]

@@ -1,0 +1,1 @@
+"""Reading images: files, folders and arrays as pages."""

@@ -1,0 +1,1 @@
+"""The probability that a match is an object: cues, a fitted prior and a discriminant."""
