@@ -21,6 +21,8 @@ from activebasis.polygons import render
 
 TO_CORNER = 0.5
 DECIMALS = 3
+LEAST_ROOM = 1e-6
+"""In pixels. A side that spans less across a border runs along it."""
 UNIT_BOX = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 Json = dict[str, Any]
@@ -97,11 +99,29 @@ def yolo_text(objects: Objects) -> bytes:
     """Return a line for each object: its class, then its turned box's four corners from 0 to 1."""
     lines = []
     for row, _ in objects:
-        offsets = UNIT_BOX * (row["width"], row["height"]) @ pose_matrices(row["tilt"])[0].T
-        corners = (offsets + np.array([row["x"], row["y"]]) + TO_CORNER) / objects.shape[::-1]
+        centre = np.array([row["x"], row["y"]]) + TO_CORNER
+        sides = (pose_matrices(row["tilt"])[0] * (row["width"], row["height"])).T
+        corners = _cut_to_fit(centre, sides, objects.shape[::-1]) / objects.shape[::-1]
         numbers = " ".join(f"{value:.6f}" for value in corners.clip(0, 1).flat)
         lines.append(f"{objects.kinds.index(row['kind'])} {numbers}\n")
     return "".join(lines).encode()
+
+
+def _cut_to_fit(centre: Array, sides: Array, size: tuple[int, int]) -> Array:
+    """Return the corners of a box, whose sides are two vectors, cut back to lie in an image.
+
+    At each border the sides move in and stay parallel, so the angle is kept. The two sides share
+    the room across that border as equally as their lengths allow, which keeps the most area.
+    """
+    for axis, (outwards, border) in [(a, b) for a in (0, 1) for b in ((-1, 0), (1, size[a]))]:
+        spans = np.abs(sides[:, axis])
+        room = max(outwards * (border - centre[axis]) + spans.sum() / 2, LEAST_ROOM)
+        if room < spans.sum():
+            kept = np.clip(room / 2, room - spans[::-1], spans)
+            shares = np.divide(kept, spans, out=np.ones(2), where=spans > LEAST_ROOM)
+            centre = centre - (outwards * np.sign(sides[:, axis]) * (1 - shares) / 2) @ sides
+            sides = sides * shares[:, None]
+    return np.asarray(centre + UNIT_BOX @ sides)
 
 
 def yolo_names(kinds: Sequence[str]) -> Iterator[str]:
