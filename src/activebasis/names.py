@@ -6,6 +6,8 @@ from enum import StrEnum
 MODEL = "model.json"
 EVIDENCE = "evidence"
 """The subfolder of the pictures that explain a classifier's labels."""
+MISTAKES, PLOT = "mistakes", "found-against-true.png"
+"""The subfolder of an evaluation's pictures, and its plot."""
 RUN_FOLDER = ".activebasis"
 """Holds a run's unfinished work, and marks a folder whose exports must not be taken for input."""
 

@@ -17,7 +17,7 @@ import tifffile
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
-from activebasis.names import EVIDENCE, RUN_FOLDER, Export, as_text
+from activebasis.names import EVIDENCE, MISTAKES, PLOT, RUN_FOLDER, Export, as_text
 
 Image: TypeAlias = "str | os.PathLike[str] | Array | Page"
 Images: TypeAlias = "Image | Iterable[Images]"
@@ -139,15 +139,17 @@ def _files(path: Path) -> list[Path]:
     files: list[Path] = []
     closed: list[OSError] = []
     for folder, inner, names in os.walk(path, onerror=closed.append):
-        exports = [*Export, EVIDENCE] if RUN_FOLDER in inner else []
+        exports = [*Export, EVIDENCE, MISTAKES] if RUN_FOLDER in inner else []
         inner[:] = [name for name in inner if name[0] != "." and name not in exports]
+        names = [name for name in names if not (exports and name == PLOT)]
         files += filter(_is_image, (Path(folder, name) for name in names if name[0] != "."))
     files += [Path(error.filename) for error in closed]  # Reading one will say what is wrong.
     require(files, f"{path}: the folder holds no images")
-    return sorted(files, key=_natural_order)
+    return sorted(files, key=natural_order)
 
 
-def _natural_order(path: Path) -> tuple[str, Path]:
+def natural_order(path: Path) -> tuple[str, Path]:
+    """Return a key that sorts paths with 2 before 10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.as_posix().casefold()), path
 
 

@@ -1,0 +1,44 @@
+"""Labels and examples from the files of other programs."""
+
+import os
+from pathlib import Path
+
+from activebasis.errors import require
+from activebasis.files.labels.formats import read_sheets
+from activebasis.files.labels.matching import match_images
+from activebasis.files.labels.placing import place_sheets, warn_of_spellings
+from activebasis.files.rois import read_rois
+from activebasis.learning.examples.example import Example
+from activebasis.learning.examples.labels import Labels
+from activebasis.reading.pages import Image, Images, pages_of
+
+
+def read_labels(path: str | os.PathLike[str], images: "Images | None" = None) -> list[Labels]:
+    """Return the labels of each image, or page of a stack, that a file or a folder marks.
+
+    Args:
+        path: COCO, YOLO, label images, ImageJ selections, QuPath's GeoJSON, or a CSV table.
+        images: The images, if they are neither beside the labels nor where those say. Labels that
+            name no image go to the one with the stem of their file's name.
+    """
+    named = isinstance(path, str | os.PathLike) and os.fspath(path)
+    require(named, "labels are read from the path of a file or a folder")
+    pages = [] if images is None else pages_of(images)
+    sheets = read_sheets(Path(path), {p.source for p in pages if isinstance(p.source, Path)})
+    require(sheets, f"{path}: it holds no labels")
+    labels = place_sheets(zip(sheets, match_images(sheets, pages), strict=True))
+    warn_of_spellings(labels, os.fspath(path))
+    return labels
+
+
+def examples_from_rois(
+    image: Image, rois: str | os.PathLike[str], kind: str | None = None
+) -> list[Example]:
+    """Return an example for the box around each ImageJ selection in a .roi, .zip or .tif file."""
+    pages = pages_of(image)
+    if len(pages) == 1:  # The page may have been taken out of the stack that they were drawn on.
+        return [Example(pages[0], box, kind) for _, box in read_rois(Path(rois))]
+    boxes = read_rois(Path(rois), next(iter(pages), None))
+    last = max(index for index, _ in boxes)
+    require(last < len(pages), f"{rois}: a selection is on page {last}, which the image lacks")
+    return [Example(pages[index], box, kind) for index, box in boxes]

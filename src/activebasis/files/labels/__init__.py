@@ -1,0 +1,1 @@
+"""Reading labels: a module for each format, and their pairing with images."""

@@ -1,0 +1,109 @@
+"""The rows and numbers of a table, as spreadsheets in any country save it."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from activebasis.errors import InputError, require
+from activebasis.files.labels.sheet import text_of
+from activebasis.files.tables import FORMULA_STARTS
+
+DELIMITERS = ",;\t|"
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
+EITHER_WAY = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")
+"""As 1,234: a plausible number of pixels whether the sign marks decimals or thousands."""
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '’\xa0\u202f]\d{3})+")
+BLANKS = ("", "nan", "na", "n/a", "null")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One row's cells, by their columns' plain names."""
+
+    where: str
+    cells: dict[str, str]
+    decimal: str = "."
+
+    def text(self, column: str | None) -> str:
+        """Return a cell, without the apostrophe that keeps a spreadsheet from running it."""
+        cell = self.cells.get(column, "") if column else ""
+        return cell[1:] if cell[:1] == "'" and cell[1:].startswith(FORMULA_STARTS) else cell
+
+    def number(self, column: str) -> float | None:
+        """Return a cell's number, or None if it is blank."""
+        cell = self.text(column).replace("−", "-")
+        if cell.casefold() in BLANKS:
+            return None
+        whole, mark, fraction = cell.partition(self.decimal)
+        if GROUPED.fullmatch(whole):
+            whole = re.sub(r"[^-\d]", "", whole)
+        plain = whole + "." * bool(mark) + fraction
+        require(NUMBER.fullmatch(plain), f"{self.where}: {column} is {cell!r}, which is no number")
+        return float(plain)
+
+
+def read_rows(
+    path: Path, is_header: Callable[[Collection[str]], object], numeric: Collection[str]
+) -> tuple[list[str], list[Row]]:
+    """Return the first header that is accepted and the rows below it; or else nothing."""
+    text = text_of(path)
+    for delimiter in DELIMITERS:
+        lines = _lines(text, delimiter, path)
+        for _, cells in lines:
+            if is_header(header := [*map(plain_name, cells)]):
+                twice = [name for name in numeric if header.count(name) > 1]
+                require(not twice, f"{path}: two columns are called {''.join(twice[:1])}")
+                body = [(where, _named(header, row, where)) for where, row in lines if row != cells]
+                numbers = [(where, row.get(name, "")) for where, row in body for name in numeric]
+                decimal = _decimal_mark(numbers, delimiter)
+                return header, [Row(where, row, decimal) for where, row in body]
+    return [], []
+
+
+def plain_name(heading: str) -> str:
+    """Return a column's name in lower case, without spaces, punctuation or a unit of pixels."""
+    return re.sub(r"[\W_]+(px|pixels?)\W*$|[\W_]", "", heading.casefold())
+
+
+def _lines(text: str, delimiter: str, path: Path) -> Iterator[tuple[str, list[str]]]:
+    """Yield where each row is and its cells, except for empty rows and comments."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells) and not (cells[0].startswith("#") and not any(cells[1:])):
+                yield f"{path}, line {reader.line_num}", cells
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: this is not CSV: {error}") from None
+
+
+def _named(header: list[str], cells: list[str], where: str) -> dict[str, str]:
+    counts = f"{len(cells)} cells, but the header has {len(header)}"
+    advice = "a decimal comma needs quotes, or semicolons between the cells"
+    require(not any(cells[len(header) :]), f"{where}: the row has {counts}; {advice}")
+    return dict(zip(header, cells, strict=False))
+
+
+def _decimal_mark(cells: Iterable[tuple[str, str]], delimiter: str) -> str:
+    """Return the point or the comma, as the numbers that can be read in only one way show."""
+    shown: dict[str, tuple[str, str]] = {}
+    doubts = []
+    for where, cell in cells:
+        if marked := re.search(r"([.,])\d+([eE][-+]?\d+)?$", cell):
+            if not EITHER_WAY.fullmatch(cell):
+                shown.setdefault(marked[1], (where, cell))
+            elif marked[1] == "," or delimiter == ";":
+                doubts.append((where, cell))
+    if len(shown) > 1:
+        (_, first), (where, second) = shown.values()
+        raise InputError(f"{where}: {second} and {first} have different decimal marks; use one")
+    if doubts and not shown:
+        where, cell = doubts[0]
+        raise InputError(
+            f"{where}: {cell} may have decimals or thousands; save the numbers with no mark "
+            "for thousands, and with more or fewer than three decimals"
+        )
+    return next(iter(shown), ".")

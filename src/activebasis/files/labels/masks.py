@@ -1,0 +1,76 @@
+"""Labels from an image in which 0 is the ground, and each object has a value of its own."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from activebasis.arrays import Array
+from activebasis.errors import require
+from activebasis.files.labels.sheet import Mark, Sheet
+from activebasis.reading.pages import pages_of
+
+LOSSY = (".jpg", ".jpeg", ".jpe", ".jfif")
+PIECES_PER_VALUE = 2
+"""A neighbour may cut an object in two. With more pieces than this, values are being reused."""
+MOST_REUSED = 16
+"""Masks that reuse values need only a few. A photograph has many, each in scattered specks."""
+SPECK = 4
+"""Pixels in the box of a typical piece of a photograph, at most."""
+TOUCHING = np.ones((3, 3))
+
+Window = tuple[slice, slice]
+
+
+def read_label_image(path: Path) -> Iterator[Sheet]:
+    """Yield a sheet for each page. If every object is one pixel, they are points."""
+    lossy = path.suffix.lower() in LOSSY
+    require(not lossy, f"{path}: JPEG changes the values of a label image; use PNG or TIFF")
+    pages = pages_of(path)
+    for page in pages:
+        numbers = _numbered(page.read(), str(page))
+        boxes = np.reshape([_box(window) for window in _objects(numbers, str(page))], (-1, 4))
+        if (boxes[:, 2:] == 1).all():
+            boxes += (0.5, 0.5, -1, -1)
+        index = page.index if len(pages) > 1 else None
+        yield Sheet(path, [Mark(*box) for box in boxes.tolist()], page=index, shape=numbers.shape)
+
+
+def _numbered(pixels: Array, name: str) -> Array:
+    """Return (rows, columns): 0 for the ground, and 1, 2 and so on for the other values."""
+    whole = pixels.dtype.kind != "f" or (pixels == np.floor(pixels)).all()
+    require(whole and pixels.min() >= 0, f"{name}: a label image holds whole numbers from 0 up")
+    if pixels.ndim == 3:
+        pixels = pixels.astype(np.int64) @ (1 << 32, 1 << 16, 1)
+    marked = pixels != 0
+    require(not marked.all(), f"{name}: this is no label image, since it has no ground of 0")
+    numbers = np.zeros(pixels.shape, np.int32)
+    numbers[marked] = np.unique(pixels[marked], return_inverse=True)[1] + 1
+    return numbers
+
+
+def _objects(numbers: Array, name: str) -> list[Window]:
+    """Return the window around each value; or around each piece, if objects share values."""
+    values: list[Window] = ndimage.find_objects(numbers)
+    pieces = [
+        (_moved(inner[0], window[0].start), _moved(inner[1], window[1].start))
+        for number, window in enumerate(values, 1)
+        for inner in ndimage.find_objects(ndimage.label(numbers[window] == number, TOUCHING)[0])
+    ]
+    if len(values) != 1 and len(pieces) <= PIECES_PER_VALUE * len(values):
+        return values
+    specks = np.median([np.prod(_box(piece)[2:]) for piece in pieces]) <= SPECK
+    photograph = specks and len(values) > MOST_REUSED
+    require(not photograph, f"{name}: this is no label image, since its values are scattered")
+    return pieces
+
+
+def _moved(span: slice, by: int) -> slice:
+    return slice(span.start + by, span.stop + by)
+
+
+def _box(window: Window) -> list[float]:
+    rows, columns = window
+    sides = columns.stop - columns.start, rows.stop - rows.start
+    return [float(value) for value in (columns.start, rows.start, *sides)]

@@ -1,0 +1,128 @@
+"""Which image a sheet of labels belongs to."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from pathlib import Path, PurePath
+
+from activebasis.errors import InputError, require
+from activebasis.files.labels.sheet import Sheet
+from activebasis.reading.pages import READABLE, Page, pages_of
+
+ENDING = re.compile(r"[-_. ](cp_masks|masks?|labels?|rois?|roiset|points|results)$", re.IGNORECASE)
+"""What programs and people add to an image's name, to name its labels."""
+PAGE = re.compile(r"(.+)-page(\d+)")
+
+Stack = dict[int, Page]
+"""The pages of one file, or one array, by index."""
+
+
+class Catalogue:
+    """Images, to be looked up by the end of a path, with or without the extension."""
+
+    def __init__(self, pages: Iterable[Page]) -> None:
+        stacks: dict[object, Stack] = defaultdict(dict)
+        for page in pages:
+            on_disk = isinstance(page.source, Path)
+            stacks[os.path.abspath(page.name) if on_disk else id(page)][page.index] = page
+        self.stacks = list(stacks.values())
+        self.named: dict[str, list[Stack]] = defaultdict(list)
+        for stack in self.stacks:
+            path = PurePath(name_of(stack))
+            for key in {_key(path.name), _key(path.stem)}:
+                self.named[key].append(stack)
+
+    def find(self, path: PurePath, asker: Path) -> Stack | None:
+        """Return the image of this name whose folders end most like the path's, the asker aside."""
+        folders = path.parent.parts[::-1]
+
+        def likeness(stack: Stack) -> tuple[int, bool, int]:
+            own = Path(os.path.abspath(name_of(stack)))
+            pairs = zip(own.parent.parts[::-1], folders, strict=False)
+            shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+            return shared, path.name in (own.name, own.stem), -len(own.parts)
+
+        namesakes = self.named.get(_key(path.name), [])
+        itself = os.path.abspath(asker)
+        stacks = [stack for stack in namesakes if os.path.abspath(name_of(stack)) != itself]
+        stacks.sort(key=likeness, reverse=True)
+        if len(stacks) > 1 and likeness(stacks[0]) == likeness(stacks[1]):
+            both = f"{name_of(stacks[0])} or {name_of(stacks[1])}"
+            raise InputError(f"{asker}: {path.name} may be {both}; give only one of them")
+        return stacks[0] if stacks else None
+
+
+def _key(name: str) -> str:
+    """Return a name as file systems that ignore case and the form of accents compare it."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def name_of(stack: Stack) -> str:
+    """Return the name that a stack's pages share."""
+    return next(iter(stack.values())).name
+
+
+def match_images(sheets: Sequence[Sheet], images: Sequence[Page]) -> list[tuple[Stack, int | None]]:
+    """Return each sheet's image, and the page if the name of the sheet's file gives one."""
+    given = Catalogue(images)
+    files = {sheet.path for sheet in sheets}
+    loose = all(path.suffix.lower() == ".roi" for path in files)
+    only = given.stacks[0] if len(given.stacks) == 1 and (len(files) == 1 or loose) else None
+    is_array = only and not isinstance(images[0].source, Path)
+    nameless = only if is_array and len({sheet.image for sheet in sheets}) == 1 else None
+    nearby: dict[Path, Catalogue] = {}
+    opened = {os.path.abspath(name_of(stack)): stack for stack in given.stacks}
+
+    def open_file(path: Path) -> Stack:
+        if (key := os.path.abspath(path)) not in opened:
+            opened[key] = {page.index: page for page in pages_of(path)}
+        return opened[key]
+
+    def match(sheet: Sheet) -> tuple[Stack, int | None]:
+        if sheet.image is not None:
+            path = PurePath(sheet.image.replace("\\", "/"))
+            stack = given.find(path, sheet.path) or nameless
+            return stack or open_file(_locate(path, sheet.path)), None
+        if sheet.portable and sheet.path.suffix.lower() in READABLE:  # An image's own overlay.
+            return open_file(sheet.path), None
+        if not images and sheet.path.parent not in nearby:
+            nearby[sheet.path.parent] = Catalogue(_images_near(sheet.path.parent))
+        return _by_stem(sheet.path, given if images else nearby[sheet.path.parent], only)
+
+    return [match(sheet) for sheet in sheets]
+
+
+def _by_stem(path: Path, catalogue: Catalogue, only: Stack | None) -> tuple[Stack, int | None]:
+    bare = Path(os.path.abspath(path)).with_suffix("")
+    paged = PAGE.fullmatch(bare.name)
+    names: list[tuple[str, int | None]] = [(bare.name, None), (ENDING.sub("", bare.name), None)]
+    names += [(paged[1], int(paged[2]))] if paged else []
+    for name, page in names:
+        if stack := catalogue.find(bare.parent / name, path):
+            return stack, page
+    # ImageJ names a lone selection after its place, so only its folder can name the image.
+    if path.suffix.lower() == ".roi" and (stack := catalogue.find(bare.parent, path)):
+        return stack, None
+    require(only, f"{path}: no image is called {names[-1][0]}; give the one that it labels")
+    assert only
+    return only, names[-1][1] if len(only) > 1 else None
+
+
+def _locate(image: PurePath, labels: Path) -> Path:
+    """Return an image that is named from the labels' folder, from this one, or from near them."""
+    here = labels.parent
+    above = Path(os.path.normpath(here / os.pardir))
+    for folder in (here, here / "images", Path(), above, above / "images"):
+        if os.path.isfile(folder / image):
+            return folder / image
+    raise InputError(f"{labels}: its image {image} is missing; give it, or the folder that has it")
+
+
+def _images_near(folder: Path) -> list[Page]:
+    """Return the images beside some labels, and in the folder that YOLO pairs with theirs."""
+    twin = re.sub(r"(.*/|^)labels(/|$)", r"\1images\2", folder.as_posix(), count=1)
+    files = [file for place in {folder, Path(twin)} for file in sorted(place.glob("[!.]*"))]
+    return pages_of([file for file in files if file.suffix.lower() in READABLE and file.is_file()])

@@ -1,0 +1,73 @@
+"""What a file of labels says about one image, in the same terms for every format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from activebasis.arrays import Array
+from activebasis.errors import InputError
+from activebasis.reading.planes import Position
+
+Place: TypeAlias = int | Position | None
+"""A page's index, a position in a hyperstack, or None if the file does not say."""
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    """An object as a box, measured from the image's corner. A point is a box of no size."""
+
+    left: float
+    top: float
+    width: float = 0.0
+    height: float = 0.0
+    kind: str | None = None
+    place: Place = None
+
+    @classmethod
+    def around(cls, corners: ArrayLike, kind: str | None, place: Place = None) -> Self:
+        """Return the upright box around some x, y, x, y and so on."""
+        points = np.reshape(corners, (-1, 2)).astype(float)
+        (left, top), (width, height) = points.min(axis=0), np.ptp(points, axis=0)
+        return cls(left, top, width, height, kind, place)
+
+
+@dataclass(frozen=True, eq=False)
+class Zone:
+    """A polygon, measured from the image's corner, that is labelled or else left out."""
+
+    corners: Array
+    labelled: bool
+    place: Place = None
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """The marks that one file holds for one image or stack."""
+
+    path: Path
+    marks: Sequence[Mark]
+    image: str | None = None
+    """The image as the file names it. If None, the file's own name says which it is."""
+    page: int | None = None
+    """The page that it is about, even if it has no marks."""
+    zones: Sequence[Zone] = ()
+    shape: tuple[int, int] | None = None
+    """The rows and columns that the image must have."""
+    unit: Literal["pixel", "image", "imagej"] = "pixel"
+    """Pixels, shares of the image's sides, or whatever scale ImageJ has for the image."""
+    portable: bool = False
+    """Whether marks from one page of a stack also fit that page saved on its own."""
+
+
+def text_of(path: Path) -> str:
+    """Return a file's text."""
+    try:
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeError:
+        raise InputError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
