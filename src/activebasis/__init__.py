@@ -22,18 +22,21 @@ __all__ = [
     "Example",
     "HierarchySettings",
     "InputError",
+    "Labels",
     "LearningSettings",
     "Model",
     "SearchSettings",
     "Settings",
     "SketchSettings",
     "StrokeSettings",
+    "evaluate",
     "examples_from_rois",
     "export",
     "learn",
     "learn_aligned",
     "load",
     "pages_of",
+    "read_labels",
     "simulate",
 ]
 
@@ -42,13 +45,16 @@ if TYPE_CHECKING:
     from activebasis.api import (
         Detections,
         Example,
+        Labels,
         Model,
+        evaluate,
         examples_from_rois,
         export,
         learn,
         learn_aligned,
         load,
         pages_of,
+        read_labels,
     )
 else:
 

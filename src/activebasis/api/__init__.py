@@ -2,20 +2,26 @@
 
 from activebasis.api.aligned import learn_aligned
 from activebasis.api.detections import Detections
-from activebasis.api.learning import examples_from_rois, learn
+from activebasis.api.evaluation import evaluate
+from activebasis.api.labels import examples_from_rois, read_labels
+from activebasis.api.learning import learn
 from activebasis.api.model import Model, load
 from activebasis.api.results import export
 from activebasis.learning.examples.example import Example
+from activebasis.learning.examples.labels import Labels
 from activebasis.reading.pages import pages_of
 
 __all__ = [
     "Detections",
     "Example",
+    "Labels",
     "Model",
+    "evaluate",
     "examples_from_rois",
     "export",
     "learn",
     "learn_aligned",
     "load",
     "pages_of",
+    "read_labels",
 ]

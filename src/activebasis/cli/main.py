@@ -9,6 +9,7 @@ import typer
 from activebasis import __version__
 from activebasis.cli.classify import classify, train
 from activebasis.cli.demo import demo
+from activebasis.cli.evaluate import evaluate
 from activebasis.cli.find import find
 from activebasis.cli.kinds import kinds
 from activebasis.cli.learn import learn
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, learn, find, kinds, train, classify):
+for command in (demo, learn, find, evaluate, kinds, train, classify):
     app.command()(command)
 
 

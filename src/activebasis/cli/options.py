@@ -47,6 +47,11 @@ Scheduler = Annotated[
     typer.Option(metavar="ADDRESS", help="Spread the images over this Dask scheduler's workers."),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
+LABELS = typer.Option(
+    metavar="FILE_OR_FOLDER",
+    help="Every object of some images: COCO, YOLO, label images, ImageJ, GeoJSON or CSV.",
+)
+"""Annotates a `Path`, or a `Path | None` where the labels may be left out."""
 
 
 @contextmanager

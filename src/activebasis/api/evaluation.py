@@ -1,0 +1,150 @@
+"""How well a model finds the objects that are labelled."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from activebasis.api.comparison import ANY_KIND, Comparison
+from activebasis.api.model import Model
+from activebasis.api.results import file_stems
+from activebasis.arrays import Array
+from activebasis.errors import InputError, require
+from activebasis.files.folder import claim, publish
+from activebasis.files.tables import csv_text
+from activebasis.files.whole import Content
+from activebasis.learning.examples.labels import Labels
+from activebasis.names import MISTAKES, PLOT
+from activebasis.parallel import jobs, stream
+from activebasis.pictures.encode import png_bytes
+from activebasis.pictures.evaluation import draw_counts
+from activebasis.progress import steps
+from activebasis.reading.fingerprint import fingerprint
+from activebasis.scoring.tally import Tally
+
+FIGURES = ("true", "found", "right", "precision", "recall", "f1", "count_error")
+COLUMNS = ("image", "page", "kind", *FIGURES, "seen")
+TABLE = "evaluation.csv"
+FILES = (TABLE, PLOT, MISTAKES)
+LISTED = 5
+"""Names that a message gives, before it says how many more there are."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Evaluation(Tally):
+    """The figures of all the images together, and of each image and kind in `to_table`."""
+
+    comparisons: tuple[Comparison, ...]
+    kinds: tuple[str, ...]
+    notes: tuple[str, ...]
+    """What to know before believing the figures, such as that the model has seen the images."""
+
+    def to_table(self) -> dict[str, Array]:
+        """Return the columns of evaluation.csv by name, with a row for each image and kind."""
+        columns = zip(*self._rows(), strict=True)
+        return {name: np.array(column) for name, column in zip(COLUMNS, columns, strict=True)}
+
+    def draw(self) -> Array:
+        """Return a plot of each image's found count against its true one, as an RGB array."""
+        tallies = {kind: [one.tally(kind) for one in self.comparisons] for kind in self.kinds}
+        return draw_counts(
+            {k: np.array([(t.true, t.found) for t in v]) for k, v in tallies.items()}
+        )
+
+    def draw_mistakes(self, index: int = 0) -> Array:
+        """Return the image of the labels with this index as RGB, with its mistakes marked."""
+        count = len(self.comparisons)
+        require(-count <= index < count, f"there are {count} images, so none has index {index}")
+        return self.comparisons[index].draw()
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the table, the plot and a picture of each image's mistakes into a folder."""
+        claim(Path(folder), FILES, overwrite=overwrite)
+        publish(Path(folder), self._files(), series="evaluated")
+
+    def __repr__(self) -> str:
+        figures = f"precision {self.precision:.3f}, recall {self.recall:.3f}, F1 {self.f1:.3f}"
+        summary = (
+            f"{self.found} found of {self.true}, {figures}, count error {self.count_error:.1%}"
+        )
+        return f"<Evaluation: {'; '.join([summary, *self.notes])}>"
+
+    def _repr_png_(self) -> bytes:
+        return png_bytes(self.draw())
+
+    def _rows(self) -> Iterator[tuple[object, ...]]:
+        for one in self.comparisons:
+            for kind in self.kinds:
+                page, tally = one.labels.page, one.tally(kind)
+                yield page.name, page.index, kind, *(getattr(tally, f) for f in FIGURES), one.seen
+
+    def _files(self) -> Iterator[tuple[str, Content]]:
+        rows = (
+            ["" if isinstance(v, float) and math.isnan(v) else v for v in row]
+            for row in self._rows()
+        )
+        yield TABLE, [csv_text([COLUMNS, *rows])]
+        yield PLOT, png_bytes(self.draw())
+        stems = file_stems([one.labels.page for one in self.comparisons])
+        for one, stem in zip(steps("Drawing", self.comparisons), stems, strict=True):
+            yield f"{MISTAKES}/{stem}.png", png_bytes(one.draw())
+
+
+def evaluate(
+    model: Model, labels: Labels | Iterable[Labels], *, n_jobs: int | None = None
+) -> Evaluation:
+    """Search each labelled image, and compare what is found with the labels.
+
+    Best score first, a detection takes the nearest free label of its kind that lies within half
+    of sqrt(width * height): of the label's box, or for a point, of the detection's own.
+
+    Args:
+        model: What `learn` or `load` returned.
+        labels: What `read_labels` returned, or any `Labels`.
+        n_jobs: How many threads; by default every core.
+    """
+    require(isinstance(model, Model), "evaluate takes a model first, as `load` returns it")
+    sets = list(labels) if isinstance(labels, Iterable) else [labels]
+    require(sets, "there are no labels to evaluate with")
+    are_labels = all(isinstance(one, Labels) for one in sets)
+    require(are_labels, "evaluate takes Labels; read those of a file with read_labels")
+    by_kind, notes = _agree_on_kinds(model.kinds, [name for one in sets for name in one.names])
+    with jobs(n_jobs), stream(partial(_compare, model, by_kind), sets) as results:
+        compared = tuple(one for _, one in zip(steps("Finding", sets), results, strict=True))
+    if seen := [str(one.labels.page) for one in compared if one.seen]:
+        share = f"{len(seen)} of the {len(sets)} images" if len(sets) > 1 else "this image"
+        effect = "so expect worse figures on new images"
+        notes.insert(0, f"the model was learned or taught on {share} ({_listed(seen)}), {effect}")
+    total = sum((one.tally() for one in compared), Tally())
+    kinds = model.kinds if by_kind else (ANY_KIND,)
+    return Evaluation(**vars(total), comparisons=compared, kinds=kinds, notes=tuple(notes))
+
+
+def _compare(model: Model, by_kind: bool, labels: Labels) -> Comparison:
+    pixels = labels.page.read()
+    found = model.find(replace(labels.page, source=pixels))
+    seen = fingerprint(pixels) in getattr(model.dictionary, "seen", ())
+    return Comparison.of(found, labels, by_kind=by_kind, seen=seen)
+
+
+def _agree_on_kinds(known: Sequence[str], names: Sequence[str | None]) -> tuple[bool, list[str]]:
+    """Return whether to compare kind by kind, and what the user should know of that."""
+    named = sorted({name for name in names if name is not None})
+    if known and set(names) <= set(known):
+        absent = [kind for kind in known if kind not in named]
+        note = f"nothing is labelled {_listed(absent)}, so all that is found as such is false"
+        return True, [note] if absent and names else []
+    theirs = _listed(named + ["some without a kind"] * (None in names)) if named else "no kinds"
+    sides = f"the labels have {theirs}, and the model has {_listed(known) or 'none'}"
+    if len(named) > 1 and len(known) > 1:
+        advice = "name them alike; `activebasis kinds` renames and merges a model's"
+        raise InputError(f"the kinds differ: {sides}; {advice}")
+    return False, [f"kinds are ignored: {sides}"] if max(len(named), len(known)) > 1 else []
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:LISTED]) + f" and {len(names) - LISTED} more" * (len(names) > LISTED)
