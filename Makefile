@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint lowest
 
 demo: $(VENV)/.installed
 	$(BIN)/activebasis demo
@@ -16,6 +16,9 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lowest:
+	$(PYTHON) benchmarks/lowest_versions.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

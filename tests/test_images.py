@@ -64,14 +64,19 @@ def test_a_stack_of_three_is_three_pages_and_a_thumbnail_is_none(tmp_path):
 
 def test_pages_that_a_stack_has_lost_are_not_passed_over(tmp_path):
     stack = np.stack([GRAY] * 5)
-    tifffile.imwrite(tmp_path / "imagej.tif", stack, imagej=True, truncate=True)
     tifffile.imwrite(tmp_path / "cut.tif", stack)
     os.truncate(tmp_path / "cut.tif", stack.size // 2)
-    for name in ("imagej.tif", "cut.tif"):
-        first, rest = pages_of(tmp_path / name)
-        np.testing.assert_array_equal(first.read(), GRAY)
-        with pytest.raises(InputError, match=f"{name}, page 1: the rest of the stack"):
-            rest.read()
+    first, rest = pages_of(tmp_path / "cut.tif")
+    np.testing.assert_array_equal(first.read(), GRAY)
+    with pytest.raises(InputError, match=r"cut\.tif, page 1: the rest of the stack"):
+        rest.read()
+
+
+def test_imagejs_layout_for_over_4_gb_has_all_its_pages(tmp_path):
+    stack = np.moveaxis(RGB, 2, 0).astype(">u2")
+    options = {"imagej": True, "truncate": True, "metadata": {"axes": "TYX"}}
+    tifffile.imwrite(tmp_path / "long.tif", stack, **options)
+    np.testing.assert_array_equal([p.read() for p in pages_of(tmp_path / "long.tif")], stack)
 
 
 def test_a_folder_gives_its_images_in_natural_order_and_passes_over_the_rest(tmp_path):
@@ -93,26 +98,36 @@ def test_a_name_that_is_not_unicode_is_read_and_can_be_written(tmp_path):
     np.testing.assert_array_equal(page.read(), GRAY)
 
 
-def test_each_unusable_file_is_named_with_its_cause(tmp_path):
+def test_each_unusable_file_is_named_with_its_cause(tmp_path, monkeypatch):
     Image.fromarray(RGB).save(tmp_path / "cut.jpg")
     whole = (tmp_path / "cut.jpg").read_bytes()
     (tmp_path / "cut.jpg").write_bytes(whole[: len(whole) * 2 // 3])
     (tmp_path / "empty.png").touch()
     (tmp_path / "text.png").write_text("moved")
-    (tmp_path / "phone.heic").write_bytes(b"\0\0\0\x18ftypheic" + bytes(100))
+    (tmp_path / "phone.heic").write_bytes(b"\0\0\0\x18ftypnone" + bytes(100))
     (tmp_path / "nothing").mkdir()
-    deep = RGB.astype(np.uint16).transpose(2, 0, 1)
-    tifffile.imwrite(tmp_path / "planar.tif", deep, photometric="rgb", planarconfig="separate")
-    tifffile.imwrite(tmp_path / "white.tif", deep[0], photometric="miniswhite")
+    tifffile.imwrite(tmp_path / "complex.tif", GRAY.astype(complex))
+    tifffile.imwrite(tmp_path / "camera.dng", GRAY)
+    tifffile.imwrite(tmp_path / "cut.tif", RGB, compression="lzw")
+    os.truncate(tmp_path / "cut.tif", 1000)
+    Image.fromarray(RGB).save(tmp_path / "cut.png")
+    os.truncate(tmp_path / "cut.png", 1000)
+    tifffile.imwrite(tmp_path / "codec.tif", GRAY)
+    with tifffile.TiffFile(tmp_path / "codec.tif", mode="r+") as tiff:
+        tiff.pages[0].tags["Compression"].overwrite(32809)
+    monkeypatch.setattr("activebasis.reading.page.heic_formats", tuple)
     causes = {
         "cut.jpg": "cut off",
         "empty.png": "is empty",
         "text.png": "not an image",
-        "phone.heic": "heic files cannot be read",
+        "phone.heic": r"\[heic\] extra",
         "missing.png": "No such file",
         "nothing": "holds no images",
-        "planar.tif": "planar",
-        "white.tif": "min-is-white",
+        "complex.tif": "samples are complex",
+        "camera.dng": "dng files cannot be read",
+        "cut.tif": "cut off",
+        "cut.png": "cut off",
+        "codec.tif": r"compression \(THUNDERSCAN\)",
     }
     for name, cause in causes.items():
         with pytest.raises(InputError, match=f"{name}: .*{cause}"):
@@ -127,6 +142,12 @@ def test_an_image_past_the_limit_is_refused_from_its_header(tmp_path):
     (tmp_path / "huge.png").write_bytes(content)
     with pytest.raises(InputError, match=r"huge\.png: .*past the limit"):
         read(tmp_path / "huge.png")
+    tifffile.imwrite(tmp_path / "huge.tif", GRAY, metadata=None)
+    with tifffile.TiffFile(tmp_path / "huge.tif", mode="r+") as tiff:
+        for tag in ("ImageWidth", "ImageLength"):
+            tiff.pages[0].tags[tag].overwrite(40_000)
+    with pytest.raises(InputError, match=r"huge\.tif: .*past the limit"):
+        read(tmp_path / "huge.tif")
 
 
 def test_arrays_are_not_copied_and_lose_only_their_transparency():
@@ -160,11 +181,10 @@ def test_every_ordinary_form_of_a_picture_reads_as_that_picture(shared, tmp_path
     maker = [sys.executable, shared / "tools/make_image_variants.py", source, tmp_path]
     subprocess.run(maker, check=True, capture_output=True)
     listed = {page.name for page in pages_of(tmp_path)}
-    beyond = ("on_transparent", "min_is_white16", "planar16", ".heic")
     for entry in json.loads((tmp_path / "manifest.json").read_text("utf-8")):
         path = tmp_path / entry["path"]
         assert (path.as_posix() in listed) == (entry["expect"] != "ignored")
-        if not entry["references"] or any(word in path.name for word in beyond):
+        if not entry["references"]:
             continue
         for page, reference in zip(pages_of(path), entry["references"], strict=True):
             gray = page.read() @ [0.299, 0.587, 0.114] if page.read().ndim == 3 else page.read()

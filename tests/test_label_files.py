@@ -190,11 +190,11 @@ def test_imagej_points_with_their_counters_and_slices():
         (x.page.index, x.points.tolist(), x.names)
         for x in ab.read_labels("hyper.roi", hyperstack())
     ]
-    assert read == [(1, rows[:2], ("0", "1")), (4, rows[2:], ("1",))]
+    assert read == [(0, rows[:2], ("0", "1")), (2, rows[2:], ("1",))]
 
 
 @pytest.mark.parametrize(
-    ("c", "z", "t", "page"), [(1, 3, 1, 4), (2, 1, 1, 1), (2, 2, 2, 9), (0, 0, 2, 6)]
+    ("c", "z", "t", "page"), [(1, 3, 1, 2), (2, 1, 1, 0), (2, 2, 2, 4), (0, 0, 2, 3)]
 )
 def test_a_selection_stays_on_its_plane_of_a_hyperstack(c, z, t, page):
     rectangle(c_position=c, z_position=z, t_position=t).tofile("one.roi")
@@ -212,9 +212,12 @@ def test_a_selection_beyond_a_hyperstack_is_refused():
 @pytest.mark.shared
 def test_selections_that_imagej_wrote(shared):
     folder = shared / "data/file_forms/generated"
-    for name, page in (("c1z3t1", 4), ("c2z1t1", 1), ("c2z2t2", 9)):
+    for name, z, t in (("c1z3t1", 2, 0), ("c2z1t1", 0, 0), ("c2z2t2", 1, 1)):
         (labels,) = ab.read_labels(folder / f"{name}.roi", folder / "hyper.tif")
-        assert (labels.page.index, labels.boxes.tolist()) == (page, [BOX])
+        (example,) = ab.examples_from_rois(folder / "hyper.tif", folder / f"{name}.roi")
+        assert labels.boxes.tolist() == [BOX]
+        for page in (labels.page, example.image):
+            assert (page.layout.z, page.layout.t, page.index) == (z, t, 3 * t + z)
 
 
 def test_qupath_points_in_a_region_and_on_a_plane():
@@ -228,7 +231,7 @@ def test_qupath_points_in_a_region_and_on_a_plane():
     )
     split["geometry"]["plane"] = {"c": -1, "z": 1, "t": 1}
     (labels,) = ab.read_labels(write("hyper.json", split), hyperstack())
-    assert (labels.page.index, labels.boxes.tolist()) == (8, [BOX])
+    assert (labels.page.index, labels.boxes.tolist()) == (4, [BOX])
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,18 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 Journal.__setitem__ = keep_then_stop
 main(sys.argv[2:])
 """
+KILLS_MIDWAY = """
+import os, signal, sys
+from activebasis.cli.main import main
+from activebasis.files.journal import Journal
+
+def keep_then_kill(*arguments, keep=Journal.__setitem__):
+    keep(*arguments)
+    os.kill(int(sys.argv[1]), signal.SIGKILL)
+
+Journal.__setitem__ = keep_then_kill
+main(sys.argv[2:])
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -163,3 +175,24 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(cli, monkeypatch)
         assert cli(*FIND, "out", "--scheduler", client.scheduler.address)[0] == 0
         assert workers[0].wait(timeout=60)
     assert results("out") == results("whole")
+
+
+def test_a_scheduler_that_dies_ends_the_run_with_one_line(tmp_path, monkeypatch):
+    from distributed import Client
+
+    monkeypatch.chdir(tmp_path)
+    local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+    local += ("--scheduler-file", "cluster.json")
+    worker = ("dask", "worker", "--nthreads", "1", "--no-nanny", "--memory-limit", "0", *local)
+    with started("dask", "scheduler", "--port", "0", *local) as scheduler, started(*worker):
+        with Client(scheduler_file="cluster.json", timeout=120) as client:
+            client.wait_for_workers(1, timeout=120)
+            address = client.scheduler.address
+        program = [sys.executable, "-c", KILLS_MIDWAY, str(scheduler.pid)]
+        run = subprocess.run(
+            [*program, *FIND, "out", "--scheduler", address], capture_output=True, timeout=200
+        )
+    assert run.stderr.count(b"\n") == 1, run.stderr.decode()
+    line = run.stderr.decode()
+    assert (run.returncode, "the Dask scheduler was lost" in line) == (1, True)
+    assert Journal(tmp_path / "out").unfinished

@@ -12,6 +12,7 @@ from scipy.ndimage import map_coordinates
 from scipy.sparse.csgraph import shortest_path
 
 from activebasis import simulate
+from activebasis.outlines import edge
 from activebasis.outlines.trace import (
     _cheapest_tour,
     _hull,
@@ -20,7 +21,6 @@ from activebasis.outlines.trace import (
     trace_outlines,
 )
 from activebasis.polygons import render
-from activebasis.search import edge
 from activebasis.templates.template import GRAY
 
 

@@ -1,7 +1,5 @@
 """Sketches and overlays put their ink in the right place and colour."""
 
-import dataclasses
-
 import cv2
 import numpy as np
 import planted
@@ -53,14 +51,6 @@ def test_strokes_lie_on_their_object_in_their_templates_colour():
         assert distances_to(outline, np.ptp(picture, axis=2) > 100).max() < 3
         red, _, blue = picture.mean(axis=(0, 1))
         assert (red > blue) == (TRUTH.kind[row] == "fish")
-
-
-def test_outlines_are_drawn_closed():
-    square = np.array([[10.0, 10], [30, 10], [30, 30], [10, 30]])
-    bare = dataclasses.replace(FOUND[np.array([0])], strokes=(np.zeros((0, 5)),))
-    picture = draw_overlay(np.zeros((40, 40)), bare, [square])
-    assert picture[[10, 20, 30, 20], [20, 30, 20, 10]].min() > 200
-    assert picture[20, 20, 0] == 128
 
 
 @pytest.mark.parametrize(

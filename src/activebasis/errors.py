@@ -1,8 +1,12 @@
-"""The one error that users are meant to see."""
+"""The one error, and the one warning, that users are meant to see."""
 
 
 class InputError(ValueError):
     """An image, model, example or argument cannot be used. The message says which, and why."""
+
+
+class InputWarning(UserWarning):
+    """An image was used in a way that its owner may not have meant."""
 
 
 def require(condition: object, message: str) -> None:
@@ -14,4 +18,8 @@ def require(condition: object, message: str) -> None:
 def require_within(name: str, values: float | tuple[float, ...], low: float, high: float) -> None:
     """Raise `InputError` unless every value is in the closed range, which NaN never is."""
     for value in values if isinstance(values, tuple) else (values,):
-        require(low <= value <= high, f"{name} must be from {low:g} to {high:g}, not {value}")
+        try:
+            inside = bool(low <= value <= high)
+        except (TypeError, ValueError):
+            raise InputError(f"{name} must be a number, not {value!r}") from None
+        require(inside, f"{name} must be from {low:g} to {high:g}, not {value}")

@@ -22,6 +22,12 @@ class Export(StrEnum):
     YOLO = "yolo"
     OVERLAY = "overlay"
     PARSES = "parses"
+    SVG = "svg"
+
+
+MARKS = ("dots", "outlines", "strokes", "numbers", "legend", "scale")
+"""What an overlay can show."""
+USUAL_MARKS = ("dots", "outlines")
 
 
 def as_text(name: str) -> str:

@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_co
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache, lru_cache, partial
+from numbers import Integral
 from typing import TypeVar
 
 import cv2
@@ -28,6 +29,8 @@ _given_up: ContextVar[threading.Event | None] = ContextVar("given_up", default=N
 @contextmanager
 def jobs(n_jobs: int | None) -> Iterator[None]:
     """Use this many workers: -1 is every core, and None leaves the choice as it was."""
+    whole = n_jobs is None or isinstance(n_jobs, Integral)
+    require(whole, f"n_jobs must be a whole number, not {n_jobs!r}")
     require(n_jobs != 0, "n_jobs must not be 0: 1 is one thread, and -1 is every core")
     token = _asked.set(n_jobs or _asked.get())
     try:

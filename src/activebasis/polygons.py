@@ -15,6 +15,15 @@ def render(outlines: Sequence[Array], image_shape: tuple[int, int]) -> Array:
     return image
 
 
+def covered(outline: Array, shape: tuple[int, ...]) -> tuple[tuple[slice, slice], Array]:
+    """Return a window of an image around a polygon, and which of its pixels are mostly inside."""
+    size = shape[1], shape[0]
+    left, top = np.floor(outline.min(axis=0)).astype(int).clip(0, size)
+    right, bottom = (np.ceil(outline.max(axis=0)).astype(int) + 1).clip(0, size)
+    inside = render([outline - (left, top)], (bottom - top, right - left)) >= 0.5
+    return (slice(top, bottom), slice(left, right)), inside
+
+
 def paint(image: Array, points: Array, tone: float) -> None:
     """Blend a tone into each pixel by the exact area of it that a polygon covers."""
     low = np.floor(points.min(axis=0) + 0.5).astype(int)

@@ -1,6 +1,8 @@
 """Every knob, grouped by subject. The published algorithm and the defaults are two values."""
 
+import re
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Literal
 
 from activebasis.errors import require, require_within
@@ -193,6 +195,22 @@ class Settings:
     sketch: SketchSettings = SketchSettings()
     search: SearchSettings = SearchSettings()
     learning: LearningSettings = LearningSettings()
-    channel: Literal["auto", "gray", "red", "green", "blue"] = "auto"
-    """What strokes are drawn from. "auto" mixes the colours so that the objects stand out."""
+    channel: int | str = "auto"
+    """What strokes are drawn from: "gray", "red", "green", "blue", or a channel's number or name.
+
+    "auto" mixes the colours so that the objects stand out, or chooses among other channels.
+    """
     hierarchy: HierarchySettings = HierarchySettings()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "channel", as_channel(self.channel))
+
+
+def as_channel(channel: object) -> int | str:
+    """Return a channel's number, even if it is given as text, or else its name."""
+    text = str(channel).strip()
+    if isinstance(channel, str | Integral) and re.fullmatch("[0-9]{1,9}", text):
+        return int(text)
+    named = isinstance(channel, str) and text and not re.fullmatch("-[0-9]+", text)
+    require(named, f"a channel is a name, or a number from 0, not {channel!r}")
+    return text

@@ -8,6 +8,7 @@ from activebasis.errors import InputError, require
 
 UNITS = ("pm", "nm", "um", "mm", "cm", "m", "km", "in", "ft")
 POWERS = {"x": 1, "y": 1, "width": 1, "height": 1, "area": 2, "length": 1, "breadth": 1}
+POWERS |= {"perimeter": 1}
 """The columns that are measured in pixels, and the power of length that each is."""
 
 

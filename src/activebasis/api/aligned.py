@@ -1,5 +1,8 @@
 """Supervised learning of one template."""
 
+from dataclasses import replace
+
+from activebasis.api.channels import on_channel, settled
 from activebasis.api.model import Model
 from activebasis.errors import require
 from activebasis.learning.hong.aligned import Method, learn_aligned_template
@@ -29,5 +32,7 @@ def learn_aligned(
     """
     pages = pages_of(images)
     require(pages, "there are no images to learn from")
+    settings = replace(settings, channel=settled(settings.channel, pages))
+    pages, others = (on_channel(some, settings.channel) for some in (pages, pages_of(negatives)))
     with jobs(n_jobs):
-        return Model(learn_aligned_template(pages, pages_of(negatives), method, settings))
+        return Model(learn_aligned_template(pages, others, method, settings))

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from activebasis import __version__
+from activebasis.api.channels import channel_to_search, doubts_of, on_channel
 from activebasis.api.detections import Detections
 from activebasis.api.model import Model
 from activebasis.api.results import Record, file_stems, record_of, result_files
@@ -27,7 +28,6 @@ from activebasis.parallel import stream
 from activebasis.progress import steps
 from activebasis.reading.pages import Page
 from activebasis.search.encode import score_floors
-from activebasis.units import PixelSize
 
 NEAR_MISS = 0.7
 """Matches down to this share of the threshold are shown in the report as rejected."""
@@ -45,10 +45,12 @@ class Job:
     formats: Sequence[str] = ()
     near_misses: bool = True
     """Whether the report shows what fell just short of the threshold."""
+    marks: Sequence[str] = ()
+    """What overlays show."""
 
     def identity(self) -> dict[str, str]:
         """Return a digest of each thing that results depend on, the images aside."""
-        options = (self.controls, sorted(set(self.formats)), self.near_misses)
+        options = (self.controls, sorted(set(self.formats)), self.near_misses, sorted(self.marks))
         return {
             "model": _digest(encode_model(self.model.dictionary)),
             "options": _digest(options),
@@ -81,6 +83,11 @@ def run(
     journal = Journal(folder)
     if not resume:
         journal.begin(job.identity())
+    channel = channel_to_search(job.model.settings, job.controls.get("channel"), pages)
+    job, pages = (
+        replace(job, controls={**job.controls, "channel": channel}),
+        on_channel(pages, channel),
+    )
     tasks = {_key(*task): task for task in zip(pages, file_stems(pages), strict=True)}
     waiting = [(key, *task) for key, task in tasks.items() if key not in journal]
     failed = {}
@@ -100,11 +107,10 @@ def run(
         return summary  # A mistyped path must not replace good results with empty ones.
     for record in records():
         summary.counts.update(record.counts)
-        summary.notes += [record.note] if record.note else []
-    unit = job.controls.get("pixel_size")
-    pixel_size = PixelSize.parse(unit) if unit else None
+        summary.notes += record.notes
+    summary.notes = list(dict.fromkeys(summary.notes + _stack_notes(pages)))
     remarks, least = summary.problems + summary.notes, job.controls.get("min_score")
-    files = result_files(job.model.dictionary, records, job.formats, pixel_size, remarks, least)
+    files = result_files(job.model.dictionary, records, job.formats, remarks, least)
     publish(folder, extra, files)
     if not failed:  # Otherwise it is kept, so that mending a few files need not repeat the rest.
         journal.clear()
@@ -132,19 +138,26 @@ def _search(job: Job, pages_in_run: int, task: tuple[str, Page, str]) -> tuple[s
     """Return a page's key with its record, or with what is wrong with it. Runs in a worker."""
     key, page, stem = task
     try:
-        pixels = page.read()
-        found = job.model.find(replace(page, source=pixels), **job.controls)
-        record = record_of(found, stem, job.formats, pages_in_run, _near_misses(job, found))
+        page = page.loaded()
+        found = job.model.find(page, **job.controls)
+        record = record_of(
+            found, stem, job.formats, pages_in_run, _near_misses(job, found), job.marks
+        )
     except InputError as error:
         return key, str(error)
     except MemoryError:
         return key, f"{page}: there is not enough memory for this image; try fewer --jobs"
-    if not len(found) and pixels.min() == pixels.max():
-        record.note = (
-            f"{page}: the image is one flat value; if its picture is in its transparency, "
-            "which is not read, save it on a plain ground"
-        )
+    record.notes = doubts_of(page)
+    if not len(found) and (pixels := page.read()).min() == pixels.max():
+        record.notes.append(f"{page}: the image is one flat value")
     return key, record
+
+
+def _stack_notes(pages: Sequence[Page]) -> list[str]:
+    """Return a reminder if any page is a slice of a file that also has channels or times."""
+    sliced = [p for p in pages if p.layout.z is not None and p.layout.slices > 1]
+    advice = "an object is counted in every slice that shows it; --project counts it once"
+    return [f"{page.name}: {advice}" for page in sliced if page.layout.is_hyperstack][:1]
 
 
 def _near_misses(job: Job, found: Detections) -> Detections:
@@ -164,12 +177,13 @@ def _near_misses(job: Job, found: Detections) -> Detections:
 
 def _key(page: Page, stem: str) -> str:
     """Return a name for a page's results, which changes if its file does."""
-    stamp = None
-    if isinstance(page.source, Path):
+    stamps = []
+    for path in page.paths:
         with suppress(OSError):
-            status = page.source.stat()
-            stamp = bytes(page.source), status.st_size, status.st_mtime_ns
-    return _digest((page.name, page.index, stem, stamp))
+            status = path.stat()
+            stamps.append((bytes(path), status.st_size, status.st_mtime_ns))
+    how = page.channel, page.layout.channels, len(page.parts)
+    return _digest((page.name, page.index, stem, stamps, how))
 
 
 def _digest(value: object) -> str:

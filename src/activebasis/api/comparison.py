@@ -1,6 +1,6 @@
 """One image's detections, held against its labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -30,6 +30,8 @@ class Comparison:
     kind: Array
     circles: Array
     """(rows, 3): x, y and radius; of the label if it was missed, and else of the detection."""
+    channel: int | str = "auto"
+    """The one that was searched."""
 
     @classmethod
     def of(cls, found: Detections, labels: Labels, *, by_kind: bool, seen: bool = False) -> Self:
@@ -54,7 +56,8 @@ class Comparison:
         outcome = np.repeat(["right", "false", "missed"], [right.sum(), false.sum(), missed.sum()])
         own, true = np.c_[centres, radii], np.c_[truth, true_radii]
         names = np.concatenate([kinds[right], kinds[false], true_kinds[missed]])
-        return cls(labels, seen, outcome, names, np.vstack([own[right], own[false], true[missed]]))
+        circles = np.vstack([own[right], own[false], true[missed]])
+        return cls(labels, seen, outcome, names, circles, found.source.channel)
 
     def tally(self, kind: str | None = None) -> Tally:
         """Return the counts of one kind, or of all together."""
@@ -64,7 +67,7 @@ class Comparison:
 
     def draw(self) -> Array:
         """Return the image as RGB, with the mistakes marked and the unlabelled part dimmed."""
-        pixels = self.labels.page.read()
+        pixels = replace(self.labels.page, channel=self.channel).read()
         y, x = np.ogrid[: pixels.shape[0], : pixels.shape[1]]
         labelled = None if self.labels.region is None else self.labels.covers(x, y, pixels.shape)
         return draw_mistakes(pixels, self.circles, self.outcome, labelled)

@@ -1,15 +1,23 @@
 """The arguments that steer learning and finding, checked alike for Python and the command line."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from activebasis.errors import require, require_within
+from activebasis.names import MARKS
 from activebasis.reading.regions import Region, are_numbers, read_mask, region_mask
+from activebasis.settings import as_channel
 from activebasis.units import PixelSize
 
 __all__ = ["Region", "check_controls", "read_mask", "region_mask"]
+
+MOST_TEMPLATES = 5000
+"""As many as a model can hold."""
 
 
 def check_controls(**controls: Any) -> dict[str, Any]:
@@ -20,9 +28,20 @@ def check_controls(**controls: Any) -> dict[str, Any]:
     return controls
 
 
-def _check_count(name: str, count: int, least: int) -> None:
+def _check_count(name: str, count: int, least: int, most: float = math.inf) -> None:
     whole = isinstance(count, Integral) and count >= least
     require(whole, f"{name} must be a whole number from {least} up, not {count!r}")
+    require(count <= most, f"{name} must be at most {most:,}, not {count:,}")
+
+
+def _check_switch(name: str, switch: object) -> None:
+    known = isinstance(switch, Integral | np.bool_) and switch in (False, True)
+    require(known, f"{name} must be True or False, not {switch!r}")
+
+
+def _check_marks(_: str, marks: Sequence[str]) -> None:
+    for mark in marks:
+        require(mark in MARKS, f"no mark is called {mark!r}; choose from {', '.join(MARKS)}")
 
 
 def _check_range(name: str, ends: tuple[float, float], low: float, high: float) -> None:
@@ -33,11 +52,14 @@ def _check_range(name: str, ends: tuple[float, float], low: float, high: float) 
 
 _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "size": partial(require_within, low=4, high=100_000),
-    "templates": partial(_check_count, least=1),
+    "templates": partial(_check_count, least=1, most=MOST_TEMPLATES),
     "seed": partial(_check_count, least=0),
     "angles": partial(_check_range, low=-360, high=360),
     "scales": partial(_check_range, low=0.05, high=20),
     "min_score": partial(require_within, low=0, high=1),
     "max_count": partial(_check_count, least=1),
     "pixel_size": lambda _, text: PixelSize.parse(text),
+    "channel": lambda _, channel: as_channel(channel),
+    "marks": _check_marks,
+    **dict.fromkeys(("inverted", "mirror", "appearance", "hierarchy"), _check_switch),
 }

@@ -1,5 +1,6 @@
 """What `Model.find` returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
@@ -8,23 +9,31 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from activebasis.api.columns import COLUMNS, OPTIONAL, SHAPE, in_order
+from activebasis.api.controls import check_controls
 from activebasis.arrays import Array
+from activebasis.errors import require
 from activebasis.files.exports import label_image
 from activebasis.hierarchy.parsed import Parse, parses_of
 from activebasis.learning.hong.least_squares import reconstruct
+from activebasis.names import USUAL_MARKS
+from activebasis.outlines.intensity import intensities
 from activebasis.outlines.trace import measure_outline, trace_outlines
 from activebasis.pictures.encode import png_bytes
-from activebasis.pictures.overlay import draw_overlay
+from activebasis.pictures.marks import (
+    Overlay,
+    add_legend,
+    add_scale_bar,
+    kind_colours,
+    mark_objects,
+)
 from activebasis.pictures.regions import draw_regions, region_map
+from activebasis.pictures.render import overlay_svg, paint_overlay
 from activebasis.reading.pages import Page
 from activebasis.search.found import Found
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
 from activebasis.units import PixelSize
-
-_PROMISED = "image page kind template x y angle scale width height score"
-_FURTHER = "label area length breadth tilt aspect mirrored inverted at_border log_likelihood"
-COLUMNS = (*_PROMISED.split(), *_FURTHER.split())
 
 
 class _Column:
@@ -45,7 +54,7 @@ class Detections:
     """The objects in one image, best first, with an array for each column of the table.
 
     Outlines, and what is measured of them, are traced when first asked for. That reads the image
-    again, so it must not have changed.
+    again, and is refused if the image has changed.
     """
 
     source: Page
@@ -54,6 +63,8 @@ class Detections:
     dictionary: Dictionary
     found: Found
     pixel_size: PixelSize | None = None
+    checksum: int | None = None
+    """Of the samples that were searched."""
 
     template = _Column("found.matches")
     x = _Column("found.matches")
@@ -106,6 +117,16 @@ class Detections:
         return self._measures[:, 2]
 
     @property
+    def perimeter(self) -> Array:
+        """The length of each outline, in pixels."""
+        return np.array([np.hypot(*(o - np.roll(o, 1, axis=0)).T).sum() for o in self.outlines])
+
+    @property
+    def circularity(self) -> Array:
+        """4π times the area over the perimeter squared, which is 1 for a circle."""
+        return np.asarray(4 * np.pi * self.area / np.maximum(self.perimeter, 1e-9) ** 2)
+
+    @property
     def counts(self) -> dict[str, int]:
         """How many there are of each of the model's kinds, zeros included."""
         found = self.kind
@@ -121,17 +142,33 @@ class Detections:
         """For each detection, a polygon along the object's edge, as (points, 2) of x, y."""
         if not len(self):
             return []
-        return trace_outlines(self.source.read(), self.found, self.dictionary.colour)
+        return trace_outlines(self._unchanged().read(), self.found, self.dictionary.colour)
 
     @cached_property
     def _measures(self) -> Array:
         return np.array([measure_outline(outline) for outline in self.outlines]).reshape(-1, 3)
 
+    @cached_property
+    def _intensities(self) -> dict[str, Array]:
+        return intensities(self.outlines, self._unchanged().raster().samples)
+
+    def _unchanged(self) -> Page:
+        """Return the page with its pixels, which must be those that were searched."""
+        page = self.source.loaded()
+        same = self.checksum is None or self.checksum == page.raster().checksum()
+        advice = "give `find` a copy, or take `to_table()` before changing it"
+        require(same, f"{page}: the image has changed since it was searched; {advice}")
+        return page
+
     def to_table(self) -> dict[str, Array]:
         """Return the columns of detections.csv by name, as `pandas.DataFrame` takes them."""
-        table = {name: getattr(self, name) for name in COLUMNS}
+        table = {name: getattr(self, name) for name in (*COLUMNS, *SHAPE)}
         physical = self.pixel_size.columns() if self.pixel_size else {}
-        return table | {name: table[of] * factor for name, (of, factor) in physical.items()}
+        table |= {name: table[of] * factor for name, (of, factor) in physical.items()}
+        places = {"t": self.source.layout.t, "z": self.source.layout.z}
+        table |= {axis: np.full(len(self), at) for axis, at in places.items() if at is not None}
+        table |= self._intensities
+        return {name: table[name] for name in in_order(table)}
 
     def to_array(self) -> Array:
         """Return the table as a structured array, with a field for each column."""
@@ -144,9 +181,29 @@ class Detections:
         """Return (rows, columns): each object's `label` inside its outline, and 0 elsewhere."""
         return label_image(self.outlines, self.shape)
 
-    def draw(self) -> Array:
-        """Return the image as (rows, columns, RGB) uint8, with strokes and outlines over it."""
-        return draw_overlay(self.source.read(), self.found, self.outlines)
+    def draw(self, *marks: str) -> Array:
+        """Return the image as (rows, columns, RGB) uint8, marked in a colour for each kind.
+
+        Args:
+            marks: Any of "dots", "outlines", "strokes", "numbers", "legend" and "scale"; by default
+                the first two. The last two add rows under the image.
+        """
+        return paint_overlay(self._unchanged().read(), self._overlay(marks or USUAL_MARKS))
+
+    def draw_svg(self, *marks: str) -> str:
+        """Return what `draw` does as an SVG document, whose marks and text can be edited."""
+        return overlay_svg(self._unchanged().read(), self._overlay(marks or USUAL_MARKS))
+
+    def _overlay(self, marks: Sequence[str]) -> Overlay:
+        check_controls(marks=marks)
+        colours = kind_colours(self.dictionary)
+        outlines = self.outlines if "outlines" in marks else []
+        overlay = mark_objects(self.found, [colours[kind] for kind in self.kind], outlines, marks)
+        if "legend" in marks:
+            add_legend(overlay, {k: (colours[k], n) for k, n in self.counts.items()}, self.shape)
+        if "scale" in marks:
+            add_scale_bar(overlay, self.pixel_size, self.shape)
+        return overlay
 
     def region_map(self) -> Array:
         """Return (rows, columns): the template whose strokes explain each pixel, or -1."""
@@ -154,14 +211,20 @@ class Detections:
 
     def draw_regions(self) -> Array:
         """Return the image as RGB, with `region_map` tinted over it."""
-        return draw_regions(self.source.read(), self.found)
+        return draw_regions(self._unchanged().read(), self.found)
 
     def reconstruct(self) -> Array:
         """Return (rows, columns): the sum of the deformed strokes that best fits the gray image."""
-        pixels, strokes = self.source.read(), self.dictionary.settings.strokes
+        pixels, strokes = self._unchanged().read(), self.dictionary.settings.strokes
         scene = Scene.of(pixels, strokes, self.dictionary.colour)
         bars = np.vstack([np.empty((0, 5)), *self.found.strokes])
         return reconstruct(scene.plane(1.0)[0], bars, strokes) * scene.tones.span
+
+    def __getattr__(self, name: str) -> Array:
+        """Return a column that only some images have, such as `mean_1`, `t` or `area_um2`."""
+        if OPTIONAL.fullmatch(name) and name in (table := self.to_table()):
+            return table[name]
+        raise AttributeError(f"these detections have no {name!r}")
 
     def __len__(self) -> int:
         return len(self.found)

@@ -1,20 +1,20 @@
 """How well a model finds the objects that are labelled."""
 
-import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from activebasis.api.channels import channel_to_search
 from activebasis.api.comparison import ANY_KIND, Comparison
 from activebasis.api.model import Model
 from activebasis.api.results import file_stems
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
-from activebasis.files.folder import claim, publish
+from activebasis.files.folder import claimed, publish
 from activebasis.files.tables import csv_text
 from activebasis.files.whole import Content
 from activebasis.learning.examples.labels import Labels
@@ -63,8 +63,8 @@ class Evaluation(Tally):
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the table, the plot and a picture of each image's mistakes into a folder."""
-        claim(Path(folder), FILES, overwrite=overwrite)
-        publish(Path(folder), self._files(), series="evaluated")
+        with claimed(Path(folder), FILES, overwrite=overwrite):
+            publish(Path(folder), self._files(), series="evaluated")
 
     def __repr__(self) -> str:
         figures = f"precision {self.precision:.3f}, recall {self.recall:.3f}, F1 {self.f1:.3f}"
@@ -83,11 +83,7 @@ class Evaluation(Tally):
                 yield page.name, page.index, kind, *(getattr(tally, f) for f in FIGURES), one.seen
 
     def _files(self) -> Iterator[tuple[str, Content]]:
-        rows = (
-            ["" if isinstance(v, float) and math.isnan(v) else v for v in row]
-            for row in self._rows()
-        )
-        yield TABLE, [csv_text([COLUMNS, *rows])]
+        yield TABLE, [csv_text([COLUMNS, *self._rows()])]
         yield PLOT, png_bytes(self.draw())
         stems = file_stems([one.labels.page for one in self.comparisons])
         for one, stem in zip(steps("Drawing", self.comparisons), stems, strict=True):
@@ -113,7 +109,8 @@ def evaluate(
     are_labels = all(isinstance(one, Labels) for one in sets)
     require(are_labels, "evaluate takes Labels; read those of a file with read_labels")
     by_kind, notes = _agree_on_kinds(model.kinds, [name for one in sets for name in one.names])
-    with jobs(n_jobs), stream(partial(_compare, model, by_kind), sets) as results:
+    channel = channel_to_search(model.settings, None, [one.page for one in sets])
+    with jobs(n_jobs), stream(partial(_compare, model, channel, by_kind), sets) as results:
         compared = tuple(one for _, one in zip(steps("Finding", sets), results, strict=True))
     if seen := [str(one.labels.page) for one in compared if one.seen]:
         share = f"{len(seen)} of the {len(sets)} images" if len(sets) > 1 else "this image"
@@ -124,10 +121,9 @@ def evaluate(
     return Evaluation(**vars(total), comparisons=compared, kinds=kinds, notes=tuple(notes))
 
 
-def _compare(model: Model, by_kind: bool, labels: Labels) -> Comparison:
-    pixels = labels.page.read()
-    found = model.find(replace(labels.page, source=pixels))
-    seen = fingerprint(pixels) in getattr(model.dictionary, "seen", ())
+def _compare(model: Model, channel: int | str, by_kind: bool, labels: Labels) -> Comparison:
+    found = model.find(labels.page.loaded(), channel=channel)
+    seen = fingerprint(found.source.read()) in getattr(model.dictionary, "seen", ())
     return Comparison.of(found, labels, by_kind=by_kind, seen=seen)
 
 

@@ -10,7 +10,7 @@ from activebasis.files.labels.placing import place_sheets, warn_of_spellings
 from activebasis.files.rois import read_rois
 from activebasis.learning.examples.example import Example
 from activebasis.learning.examples.labels import Labels
-from activebasis.reading.pages import Image, Images, pages_of
+from activebasis.reading.pages import Images, pages_of
 
 
 def read_labels(path: str | os.PathLike[str], images: "Images | None" = None) -> list[Labels]:
@@ -32,13 +32,13 @@ def read_labels(path: str | os.PathLike[str], images: "Images | None" = None) ->
 
 
 def examples_from_rois(
-    image: Image, rois: str | os.PathLike[str], kind: str | None = None
+    image: Images, rois: str | os.PathLike[str], kind: str | None = None
 ) -> list[Example]:
     """Return an example for the box around each ImageJ selection in a .roi, .zip or .tif file."""
     pages = pages_of(image)
     if len(pages) == 1:  # The page may have been taken out of the stack that they were drawn on.
         return [Example(pages[0], box, kind) for _, box in read_rois(Path(rois))]
-    boxes = read_rois(Path(rois), next(iter(pages), None))
+    boxes = read_rois(Path(rois), pages)
     last = max(index for index, _ in boxes)
     require(last < len(pages), f"{rois}: a selection is on page {last}, which the image lacks")
     return [Example(pages[index], box, kind) for index, box in boxes]

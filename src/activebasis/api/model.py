@@ -1,20 +1,23 @@
 """The model that users hold."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from activebasis.api.channels import channel_to_search, doubts_of
 from activebasis.api.controls import Region, check_controls, region_mask
 from activebasis.api.detections import Detections
 from activebasis.arrays import Array
-from activebasis.errors import require
+from activebasis.errors import InputWarning, require
 from activebasis.files.model_file import encode_model, read_model
 from activebasis.files.whole import write_whole, writing
 from activebasis.hierarchy.find import find_objects
 from activebasis.hierarchy.model import Hierarchy
+from activebasis.learning.colour import FIXED
 from activebasis.parallel import each, jobs
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.hierarchy import draw_hierarchy
@@ -68,6 +71,8 @@ class Model:
         appearance: bool | None = None,
         pixel_size: str | None = None,
         n_jobs: int | None = None,
+        channel: int | str | None = None,
+        channel_axis: int | None = None,
     ) -> Detections:
         """Find the objects in one image, best first. What is left out stays as it was learned.
 
@@ -81,21 +86,34 @@ class Model:
             inverted: Whether to find copies with light and dark swapped too.
             mirror: Whether to find mirror images too.
             appearance: Whether a match must also look like its template in tone and colour.
-            pixel_size: A pixel's side, such as "0.65um", which adds columns in that unit.
+            pixel_size: A pixel's side, such as "0.65um", in place of any that the file has.
             n_jobs: How many threads; by default every core.
+            channel: The number or name of the channel to search, in place of the model's.
+            channel_axis: The axis of an array that counts its channels.
         """
         check_controls(min_score=min_score, max_count=max_count, angles=angles, scales=scales)
+        check_controls(inverted=inverted, mirror=mirror, appearance=appearance)
         unit = None if pixel_size is None else PixelSize.parse(pixel_size)
+        page = one_page(image, channel_axis)
+        page = replace(page, channel=channel_to_search(self.settings, channel, [page]))
+        dictionary = self.dictionary
+        if page.channel != self.settings.channel and page.channel in FIXED:
+            dictionary = replace(dictionary, colour=FIXED[str(page.channel)])
         searched = restricted(
-            self.dictionary,
+            dictionary,
             angles=angles,
             scales=scales,
             inverted=inverted,
             mirror=mirror,
             appearance=appearance,
         )
-        page = one_page(image)
-        pixels, name = page.read(), str(page)
+        loaded = page.loaded()
+        for doubt in doubts_of(loaded):
+            warnings.warn(doubt, InputWarning, stacklevel=2)
+        if unit is None and page.layout.micrometres:
+            unit = PixelSize(page.layout.micrometres, "um")
+        pixels, name, checksum = loaded.read(), str(page), loaded.raster().checksum()
+        del loaded  # Only one of its channels is needed from here on.
         shape = pixels.shape[0], pixels.shape[1]
         mask = None if region is None else region_mask(region, shape, name)
         search = find_objects if isinstance(searched, Hierarchy) else match_templates
@@ -109,14 +127,16 @@ class Model:
                 name=name,
                 search=search,
             )
-        return Detections(page, shape, self.dictionary, found, unit)
+        return Detections(page, shape, dictionary, found, unit, checksum)
 
     def find_all(
         self, images: Images, *, n_jobs: int | None = None, **controls: Any
     ) -> list[Detections]:
         """Return `find` of every page, in order: in threads, or where joblib is configured to."""
+        pages = pages_of(images, channel_axis=controls.pop("channel_axis", None))
+        controls["channel"] = channel_to_search(self.settings, controls.get("channel"), pages)
         with jobs(n_jobs):
-            return each(partial(self.find, **controls), pages_of(images))
+            return each(partial(self.find, **controls), pages)
 
     def keep(self, *kinds: str) -> Self:
         """Return a model of only these kinds."""

@@ -10,23 +10,26 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from activebasis.api.detections import COLUMNS, Detections
+from activebasis.api.columns import COLUMNS, SHAPE, in_order
+from activebasis.api.controls import check_controls
+from activebasis.api.detections import Detections
 from activebasis.errors import require
 from activebasis.files import exports
-from activebasis.files.folder import claim, publish
-from activebasis.files.tables import csv_text
+from activebasis.files.folder import claimed, publish
+from activebasis.files.tables import csv_text, rearranged
 from activebasis.files.whole import Content
 from activebasis.names import Export
 from activebasis.parallel import each
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.hierarchy import hierarchy_figures
 from activebasis.pictures.learning import learning_figures
+from activebasis.pictures.marks import kind_colours
 from activebasis.pictures.report import Entry, page_entry, render_report
 from activebasis.reading.pages import Page
+from activebasis.reading.planes import position_of
 from activebasis.search.found import Found
 from activebasis.search.matches import Matches
 from activebasis.templates.template import Dictionary
-from activebasis.units import PixelSize
 
 PER_PAGE = {
     "labels": (".tif", exports.labels_tiff),
@@ -44,13 +47,14 @@ class Record(msgspec.Struct):
     name: str
     page: int
     shape: tuple[int, int]
+    columns: list[str]
     rows: str
-    """Its lines of detections.csv."""
+    """Its lines of detections.csv, in its own columns."""
     counts: dict[str, int]
     entry: Entry
     annotations: list[exports.Json]
     files: dict[str, bytes]
-    note: str = ""
+    notes: list[str] = []
     """What the user should know of a page that was searched all the same."""
 
 
@@ -59,24 +63,28 @@ def export(
     folder: str | os.PathLike[str],
     *formats: str,
     overwrite: bool = False,
+    marks: Sequence[str] = (),
 ) -> None:
     """Write one model's detections as the command line does: the tables, a report and exports.
 
     Args:
         found: What `find` or `find_all` returned.
         folder: Where to write. It is made if it is missing.
-        formats: Any of "labels", "imagej", "geojson", "coco", "yolo", "overlay" and "parses".
+        formats: Any of "labels", "imagej", "geojson", "coco", "yolo", "overlay", "svg", "parses".
         overwrite: Whether to replace earlier results in the folder.
+        marks: What "overlay" and "svg" show, as for `Detections.draw`.
     """
     pages = [found] if isinstance(found, Detections) else list(found)
     require(pages, "there is nothing to export")
-    dictionary, pixel_size = pages[0].dictionary, pages[0].pixel_size
-    alike = all((p.dictionary.kinds, p.pixel_size) == (dictionary.kinds, pixel_size) for p in pages)
-    require(alike, "detections of different models or pixel sizes cannot share a table")
-    claim(Path(folder), result_names(formats), overwrite=overwrite)
-    stems = zip(pages, file_stems([page.source for page in pages]), strict=True)
-    records = each(lambda named: record_of(*named, formats, len(pages)), stems)
-    publish(Path(folder), result_files(dictionary, lambda: records, formats, pixel_size))
+    require(all(isinstance(p, Detections) for p in pages), "export takes what `find` returns")
+    dictionary, marks = pages[0].dictionary, [marks] if isinstance(marks, str) else marks
+    alike = all(page.dictionary.kinds == dictionary.kinds for page in pages)
+    require(alike, "detections of different models cannot share a table")
+    check_controls(marks=marks)
+    with claimed(Path(folder), result_names(formats), overwrite=overwrite):
+        stems = zip(pages, file_stems([page.source for page in pages]), strict=True)
+        records = each(lambda named: record_of(*named, formats, len(pages), marks=marks), stems)
+        publish(Path(folder), result_files(dictionary, lambda: records, formats))
 
 
 def result_names(formats: Collection[str]) -> list[str]:
@@ -113,12 +121,14 @@ def record_of(
     formats: Collection[str],
     pages_in_run: int,
     rejected: Detections | None = None,
+    marks: Sequence[str] = (),
 ) -> Record:
     """Return one page's share of the files. Rejected matches appear only in the report."""
-    name, index, pixels = found.source.name, found.source.index, found.source.read()
-    found = replace(found, source=Page(pixels, name, index))  # Decoded once for all that follows.
-    table = found.to_table()
-    objects = exports.Objects(table, found.outlines, found.dictionary.kinds, found.shape)
+    page = found.source.loaded()  # Decoded once for all that follows.
+    found, name, index, pixels = replace(found, source=page), page.name, page.index, page.read()
+    table, kinds, colours = found.to_table(), found.dictionary.kinds, kind_colours(found.dictionary)
+    place = position_of(page), page.layout.is_hyperstack
+    objects = exports.Objects(table, found.outlines, kinds, found.shape, colours, *place)
     files = {
         f"{kind}/{stem}{suffix}": encode(objects)
         for kind, (suffix, encode) in PER_PAGE.items()
@@ -127,13 +137,15 @@ def record_of(
     if "parses" in formats:
         files[f"parses/{stem}.json"] = msgspec.json.encode(found.parses)
     if "overlay" in formats:
-        files[f"overlay/{stem}.png"] = png_bytes(found.draw())
+        files[f"overlay/{stem}.png"] = png_bytes(found.draw(*marks))
+    if "svg" in formats:
+        files[f"svg/{stem}.svg"] = found.draw_svg(*marks).encode()
     shown = _joined(found.found, rejected.found) if rejected else found.found
     accepted = np.arange(len(shown)) < len(found)
     entry = page_entry(name, index, pixels, shown, accepted, found.outlines, pages_in_run)
     rows = csv_text(zip(*(column.tolist() for column in table.values()), strict=True))
     annotations = exports.coco_annotations(objects) if "coco" in formats else []
-    return Record(name, index, found.shape, rows, found.counts, entry, annotations, files)
+    return Record(name, index, found.shape, [*table], rows, found.counts, entry, annotations, files)
 
 
 def _joined(first: Found, second: Found) -> Found:
@@ -147,13 +159,13 @@ def result_files(
     dictionary: Dictionary,
     records: Callable[[], Iterable[Record]],
     formats: Collection[str],
-    pixel_size: PixelSize | None,
     problems: Sequence[str] = (),
     min_score: float | None = None,
 ) -> Iterator[tuple[str, Content]]:
     """Yield each file's name and content. Records are read anew for each, one at a time."""
-    header = csv_text([[*COLUMNS, *(pixel_size.columns() if pixel_size else ())]])
-    yield "detections.csv", chain([header], (record.rows for record in records()))
+    header = in_order(chain(COLUMNS, SHAPE, {c for record in records() for c in record.columns}))
+    rows = (rearranged(record.rows, record.columns, header) for record in records())
+    yield "detections.csv", chain([csv_text([header])], rows)
     counts = ((r.name, r.page, kind, count) for r in records() for kind, count in r.counts.items())
     yield "counts.csv", [csv_text(chain([("image", "page", "kind", "count")], counts))]
     entries = (record.entry for record in records())

@@ -9,7 +9,7 @@ import typer
 from activebasis.cli import options
 from activebasis.cli.terminal import counted
 from activebasis.errors import require
-from activebasis.files.folder import claim, claim_file, publish
+from activebasis.files.folder import claim_file, claimed, publish
 from activebasis.names import EVIDENCE, as_text
 
 LABELS = "labels.csv"
@@ -72,8 +72,8 @@ def classify(
 
     classifier = ShapeClassifier.load(path)
     pages, problems = running.gather(images)
-    claim(out, [LABELS, EVIDENCE] if explain else [LABELS], overwrite=overwrite)
-    with running.working(jobs):
+    folder = claimed(out, [LABELS, EVIDENCE] if explain else [LABELS], overwrite=overwrite)
+    with folder, running.working(jobs):
         pages, unreadable = readable(pages)
         problems += unreadable
         if not pages:

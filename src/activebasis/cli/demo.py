@@ -24,11 +24,11 @@ def demo(out: options.Out = Path("demo"), overwrite: options.Overwrite = False) 
     image, truth = simulate.scene(SCENE, size=SIZE, clutter=CLUTTER)
     path, picture = out / "scene.png", png_bytes(np.dstack([image] * 3))
     own_results = path.is_file() and path.read_bytes() == picture
-    running.claim_results(out, (), MODEL, path.name, overwrite=overwrite or own_results)
-    with writing(out):
-        write_whole(path, picture)
-    print(f"Drew {path}. Learning from it, with no labels and no hints.", flush=True)
-    with running.working():
+    folder = running.claimed_results(out, (), MODEL, path.name, overwrite=overwrite or own_results)
+    with folder, running.working():
+        with writing(out):
+            write_whole(path, picture)
+        print(f"Drew {path}. Learning from it, with no labels and no hints.", flush=True)
         model = api.learn(path)
         summary = running.run_learned(Job(model), api.pages_of(path), out, ())
         found = model.find(path)

@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,16 +32,18 @@ def evaluate(
     ] = None,
     overwrite: options.Overwrite = False,
     jobs: options.Jobs = None,
+    channel_files: options.ChannelFiles = None,
+    project: options.Project = False,
 ) -> None:
     """Check a model's counts against labelled images."""
     from activebasis import api
     from activebasis.api.evaluation import FILES
     from activebasis.cli import running
     from activebasis.cli.labels import labels_from_flag
-    from activebasis.files.folder import claim
+    from activebasis.files.folder import claimed
 
     loaded = api.load(model)
-    pages, problems = running.gather(images or ())
+    pages, problems = running.gather(images or (), channel_files, project)
     problems += [
         f"{path}: there is no such file" for path in images or () if not os.path.exists(path)
     ]
@@ -50,9 +53,8 @@ def evaluate(
     given = set(pages)
     chosen = [one for one in marked if not given or one.page in given]
     require(chosen, f"{labels}: it labels {marked[0].page}, and none of the images given")
-    if out:
-        claim(out, FILES, overwrite=overwrite)
-    with running.working(jobs):
+    folder = claimed(out, FILES, overwrite=overwrite) if out else nullcontext()
+    with folder, running.working(jobs):
         result = api.evaluate(loaded, chosen)
         if out:
             result.save(out, overwrite=overwrite)

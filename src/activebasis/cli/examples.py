@@ -23,12 +23,22 @@ Flags = Sequence[str] | None
 
 
 def examples_from_flags(
-    boxes: Flags, masks: Flags, negatives: Flags, rois: Flags, images: Flags
+    boxes: Flags,
+    masks: Flags,
+    negatives: Flags,
+    rois: Flags,
+    images: Flags,
+    joined: Sequence[Page] = (),
 ) -> list[Example]:
-    """Return the examples that --example, --example-mask, --negative and --rois give."""
+    """Return the examples that --example, --example-mask, --negative and --rois give.
+
+    A file that is part of some joined pages, by --channel-files or --project, stands for those.
+    """
     for text in images or ():
         _refuse_loose_box(text)
-    examples = [_example(text, mask) for text, mask in zip_longest(boxes or (), masks or ())]
+    examples = [
+        _example(text, joined, mask) for text, mask in zip_longest(boxes or (), masks or ())
+    ]
     for text in rois or ():
         assert images
         require(
@@ -36,8 +46,8 @@ def examples_from_flags(
         )
         named = ROIS.fullmatch(text)
         path, kind = (named[1], as_text(named[2])) if named else (text, None)
-        examples += examples_from_rois(images[0], path, kind)
-    return examples + [_example(text, negative=True) for text in negatives or ()]
+        examples += examples_from_rois(_pages(images[0], joined), path, kind)
+    return examples + [_example(text, joined, negative=True) for text in negatives or ()]
 
 
 def split_example(text: str) -> tuple[str, tuple[float, float, float, float] | None, str | None]:
@@ -55,16 +65,24 @@ def _refuse_loose_box(text: str) -> None:
         raise typer.BadParameter(f"a box is FILE:LEFT,TOP,WIDTH,HEIGHT[,KIND], not {text!r}")
 
 
-def _example(text: str, mask: str | None = None, *, negative: bool = False) -> Example:
+def _example(
+    text: str, joined: Sequence[Page], mask: str | None = None, *, negative: bool = False
+) -> Example:
     path, box, kind = split_example(text)
-    return Example(_page(path), box, kind, None if mask is None else read_mask(mask), negative)
+    cared = None if mask is None else read_mask(mask)
+    return Example(_page(path, joined), box, kind, cared, negative)
 
 
-def _page(path: str) -> Page:
+def _pages(path: str, joined: Sequence[Page]) -> list[Page]:
+    own = [page for page in joined if os.path.abspath(path) in map(os.path.abspath, page.paths)]
+    return own or pages_of(path)
+
+
+def _page(path: str, joined: Sequence[Page]) -> Page:
     """Return the only page of FILE, or the page that FILE#PAGE names."""
     numbered = None if os.path.exists(path) else re.fullmatch(r"(.+)#(\d+)", path)
     require(not os.path.isdir(path), f"{path}: an example is a file, not a folder")
-    pages = {page.index: page for page in pages_of(numbered[1] if numbered else path)}
+    pages = {page.index: page for page in _pages(numbered[1] if numbered else path, joined)}
     require(numbered or len(pages) == 1, f"{path}: say which page of the stack, as in {path}#0")
     index = int(numbered[2]) if numbered else min(pages)
     require(index in pages, f"{path}: the file has no such page")

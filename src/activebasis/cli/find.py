@@ -45,6 +45,10 @@ def find(
     overwrite: options.Overwrite = False,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
+    channel: options.Channel = None,
+    channel_files: options.ChannelFiles = None,
+    project: options.Project = False,
+    marks: options.Marks = None,
 ) -> None:
     """Find and count a model's shapes in images."""
     from activebasis.api import load
@@ -60,19 +64,22 @@ def find(
             angles=options.number_range("--angles", angles),
             scales=options.number_range("--scales", scales),
             pixel_size=pixel_size,
+            channel=channel,
         )
+        check_controls(marks=options.words(marks))
         box = options.numbers(region or "", 4)
         clear = not region or box or "," not in region or os.path.exists(region)
         require(clear, f"--region is LEFT,TOP,WIDTH,HEIGHT or a file, not {region!r}")
     allowed = box or (read_mask(region) if region else None)
     switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
     controls = options.given(**checked, **switches, region=allowed)
-    job = Job(load(model), controls, exports or (), rejected)
-    pages, problems = running.gather(images)
+    formats = options.with_overlay(exports, marks)
+    job = Job(load(model), controls, formats, rejected, options.words(marks))
+    pages, problems = running.gather(images, channel_files, project)
     resume = resume and Journal(out).continues(job.identity(), overwrite=overwrite)
-    running.claim_results(out, job.formats, overwrite=overwrite or resume)
+    folder = running.claimed_results(out, job.formats, overwrite=overwrite or resume)
     try:
-        with running.working(jobs, scheduler):
+        with folder, running.working(jobs, scheduler):
             summary = run(job, pages, out, resume=resume, problems=problems)
     except KeyboardInterrupt:
         complain("stopped; to go on, run the same command with --resume", "note")

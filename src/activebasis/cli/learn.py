@@ -48,10 +48,7 @@ def learn(
     ] = None,
     angles: options.Angles = None,
     scales: options.Scales = None,
-    channel: Annotated[
-        Literal["auto", "gray", "red", "green", "blue"] | None,
-        typer.Option(help="The colour that shapes are looked for in."),
-    ] = None,
+    channel: options.Channel = None,
     appearance: options.Appearance = None,
     mirror: options.Mirror = None,
     inverted: options.Inverted = None,
@@ -68,6 +65,9 @@ def learn(
     overwrite: options.Overwrite = False,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
+    channel_files: options.ChannelFiles = None,
+    project: options.Project = False,
+    marks: options.Marks = None,
 ) -> None:
     """Learn the shapes that recur, or that examples show, and count them."""
     from activebasis import api
@@ -90,14 +90,17 @@ def learn(
             scales=options.number_range("--scales", scales),
         )
         controls = options.given(**check_controls(pixel_size=pixel_size))
+        check_controls(channel=channel, marks=options.words(marks))
     usual = default_settings(hierarchy=hierarchy, examples=bool(example or rois))
     switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
     settings = steered(PRESETS.get(preset, usual), **switches)
     settings = replace(settings, channel=channel or settings.channel)
-    examples = examples_from_flags(example, example_mask, negative, rois, images)
-    pages, problems = running.gather(images or ())
-    running.claim_results(out, exports or (), MODEL, overwrite=overwrite)
-    with running.working(jobs, scheduler), warnings.catch_warnings():
+    pages, problems = running.gather(images or (), channel_files, project)
+    joined = pages if channel_files or project else ()
+    examples = examples_from_flags(example, example_mask, negative, rois, images, joined)
+    formats = options.with_overlay(exports, marks)
+    folder = running.claimed_results(out, formats, MODEL, overwrite=overwrite)
+    with folder, running.working(jobs, scheduler), warnings.catch_warnings():
         warnings.filterwarnings("ignore", NOTHING_RECURS)  # Said below, in terms of flags.
         pages, unreadable = readable(pages)
         problems += unreadable
@@ -106,7 +109,8 @@ def learn(
         model = api.learn(
             pages, examples=examples, hierarchy=hierarchy, settings=settings, seed=seed, **hints
         )
-        summary = running.run_learned(Job(model, controls, exports or ()), pages, out, problems)
+        job = Job(model, controls, formats, marks=options.words(marks))
+        summary = running.run_learned(job, pages, out, problems)
     if model.kinds:
         print(f"Learned {', '.join(model.kinds)}, and saved the model as {out / MODEL}")
     else:

@@ -15,7 +15,7 @@ from activebasis.cli.kinds import kinds
 from activebasis.cli.learn import learn
 from activebasis.cli.terminal import complain
 from activebasis.errors import InputError
-from activebasis.files.folder import OccupiedError
+from activebasis.files.folder import BusyError, OccupiedError
 
 UNUSABLE_INPUT, WRONG_CALL = 1, 2
 
@@ -53,6 +53,9 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="activebasis")
     except OccupiedError as error:
         complain(f"{error}; choose another --out, or start anew with --overwrite")
+        sys.exit(WRONG_CALL)
+    except BusyError as error:
+        complain(f"{error}; wait for it to end, or choose another --out")
         sys.exit(WRONG_CALL)
     except InputError as error:
         complain(str(error))

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from activebasis.errors import InputError
-from activebasis.names import Export
+from activebasis.names import MARKS, Export
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
@@ -36,7 +36,31 @@ Exports = Annotated[
 PixelLength = Annotated[
     str | None,
     typer.Option(
-        metavar="LENGTH", help="A pixel's side, such as 0.65um, for columns in that unit."
+        metavar="LENGTH", help="A pixel's side, such as 0.65um.  [default: the file's, if any]"
+    ),
+]
+Channel = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME_OR_NUMBER",
+        help="What to search: auto, gray, red, green, blue, or a channel by name or number from 0.",
+    ),
+]
+ChannelFiles = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME,NAME...",
+        help="Take files whose paths differ only in these names as the channels of one image.",
+    ),
+]
+Project = Annotated[
+    bool, typer.Option("--project", help="Search the maximum over the slices of each stack.")
+]
+Marks = Annotated[
+    str | None,
+    typer.Option(
+        metavar="MARK,MARK...",
+        help=f"What overlays show: {', '.join(MARKS)}.  [default: dots,outlines]",
     ),
 ]
 Jobs = Annotated[
@@ -66,6 +90,17 @@ def wrong_call() -> Iterator[None]:
 def given(**controls: Any) -> dict[str, Any]:
     """Return the controls that were set, so that `learn` and `find` describe a run alike."""
     return {name: value for name, value in controls.items() if value is not None}
+
+
+def words(text: str | None) -> list[str]:
+    """Return the words between commas."""
+    return [word.strip() for word in text.split(",")] if text else []
+
+
+def with_overlay(exports: list[Export] | None, marks: str | None) -> list[Export]:
+    """Return the formats to export. Asking for marks asks for a picture to show them."""
+    pictured = not marks or {Export.OVERLAY, Export.SVG} & {*(exports or ())}
+    return [*(exports or ()), *(() if pictured else (Export.OVERLAY,))]
 
 
 def numbers(text: str, count: int) -> tuple[float, ...] | None:

@@ -1,25 +1,30 @@
 """The steps that `learn`, `find` and `demo` share. Imported only once a command runs."""
 
-import os
+import asyncio
+import logging
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 import joblib
 import typer
 
 from activebasis.api.batch import Job, Summary, run
 from activebasis.api.results import result_names
+from activebasis.cli import options
 from activebasis.cli.terminal import compile_notice, complain, counted, progress_bars
-from activebasis.errors import InputError
-from activebasis.files.folder import OccupiedError, claim
+from activebasis.errors import InputError, InputWarning
+from activebasis.files.folder import OccupiedError, claimed
 from activebasis.files.journal import Journal
 from activebasis.files.model_file import encode_model
 from activebasis.names import MODEL, as_text
 from activebasis.parallel import jobs
-from activebasis.reading.pages import Page, pages_of
+from activebasis.reading.pages import Page, distinct, pages_of
 
 CONNECT_SECONDS = 10
+_noted: set[str] = set()
 
 
 @contextmanager
@@ -28,15 +33,39 @@ def working(n_jobs: int | None = None, scheduler: str | None = None) -> Iterator
     with ExitStack() as stack:
         if scheduler:
             stack.enter_context(_cluster(scheduler))
-        for context in (jobs(n_jobs), compile_notice(), progress_bars()):
+        for context in (jobs(n_jobs), compile_notice(), progress_bars(), _notes()):
             stack.enter_context(context)
         yield
+
+
+@contextmanager
+def _notes() -> Iterator[None]:
+    """Print each warning about the input as a note."""
+
+    def show(message: Warning | str, category: type[Warning], *more: Any, **named: Any) -> None:
+        if issubclass(category, InputWarning):
+            note_once(str(message))
+        else:
+            usual(message, category, *more, **named)
+
+    _noted.clear()
+    with warnings.catch_warnings(action="always", category=InputWarning):
+        usual, warnings.showwarning = warnings.showwarning, show
+        yield
+
+
+def note_once(note: str) -> None:
+    """Print a note, unless this run already has."""
+    if note not in _noted:
+        _noted.add(note)
+        complain(note, "note")
 
 
 @contextmanager
 def _cluster(address: str) -> Iterator[None]:
     try:
         from distributed import Client
+        from distributed.comm import CommClosedError
     except ImportError:
         raise InputError(
             "--scheduler needs Dask: install activebasis with its [dask] extra"
@@ -46,31 +75,48 @@ def _cluster(address: str) -> Iterator[None]:
             client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS))
         except (OSError, ValueError):
             raise InputError(f"{address}: no Dask scheduler answers there") from None
-        if not client.nthreads():
-            complain(f"{address}: waiting for a worker to join", "note")
-            client.wait_for_workers(1)
-        with joblib.parallel_config(backend="dask"):
-            yield
+        for name in ("distributed", "tornado", "asyncio"):  # Each logs a lost connection at length.
+            logger = logging.getLogger(name)
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
+        stack.callback(client.close)
+        try:
+            if not client.nthreads():
+                complain(f"{address}: waiting for a worker to join", "note")
+                client.wait_for_workers(1)
+            with joblib.parallel_config(backend="dask"):
+                yield
+        except (Exception, asyncio.CancelledError) as error:
+            if client.status == "running" and not isinstance(error, CommClosedError):
+                raise
+            advice = "`find --resume` goes on from the images that are done"
+            raise InputError(f"{address}: the Dask scheduler was lost; {advice}") from None
 
 
-def gather(paths: Sequence[str]) -> tuple[list[Page], list[str]]:
+def gather(
+    paths: Sequence[str], channel_files: str | None = None, project: bool = False
+) -> tuple[list[Page], list[str]]:
     """Return the pages of some paths, each once however often it is named, and any problems."""
-    pages: dict[tuple[str, int], Page] = {}
-    problems = []
+    pages, problems = [], []
     for path in paths:
         try:
-            for page in pages_of(path):
-                pages.setdefault((os.path.abspath(str(page.source)), page.index), page)
+            pages += pages_of(path)
         except InputError as error:
             problems.append(as_text(str(error)))
-    return list(pages.values()), problems
+    with options.wrong_call():
+        names = options.words(channel_files)
+        return pages_of(distinct(pages), channel_files=names, project=project), problems
 
 
-def claim_results(out: Path, formats: Sequence[str], *more: str, overwrite: bool) -> None:
-    """Make sure that a run can write in a folder, and will destroy no other run's work unasked."""
-    claim(out, [*more, *result_names(formats)], overwrite=overwrite)
-    if Journal(out).unfinished and not overwrite:
-        raise OccupiedError(f"{out}: the folder holds an unfinished run, for `find --resume`")
+@contextmanager
+def claimed_results(
+    out: Path, formats: Sequence[str], *more: str, overwrite: bool
+) -> Iterator[None]:
+    """Hold a folder that a run can write in, and where it will destroy no other's work unasked."""
+    with claimed(out, [*more, *result_names(formats)], overwrite=overwrite):
+        if Journal(out).unfinished and not overwrite:
+            raise OccupiedError(f"{out}: the folder holds an unfinished run, for `find --resume`")
+        yield
 
 
 def run_learned(job: Job, pages: Sequence[Page], out: Path, problems: Sequence[str]) -> Summary:
@@ -106,5 +152,5 @@ def conclude(summary: Summary, out: Path) -> typer.Exit:
         print(f"  {kind:<{width}}  {count:>6,}")
     print(f"Check them in {out / 'report.html'}", flush=True)
     for note in summary.notes:
-        complain(note, "note")
+        note_once(note)
     return give_up(summary.problems)

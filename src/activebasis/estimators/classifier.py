@@ -18,7 +18,7 @@ from activebasis.estimators.classifier_file import read_classifier, write_classi
 from activebasis.estimators.evidence import Evidence, find_evidence
 from activebasis.estimators.features import TemplateFeatures
 from activebasis.estimators.pooling import PoolingName
-from activebasis.estimators.samples import one_page_each
+from activebasis.estimators.samples import one_page_each, takes_x
 from activebasis.estimators.whitening import LENGTH
 from activebasis.parallel import jobs
 from activebasis.reading.pages import Image, Images, one_page
@@ -54,6 +54,7 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
         self.n_jobs = n_jobs
 
+    @takes_x
     def fit(self, images: Images, y: ArrayLike) -> Self:
         """Learn from a list of paths or arrays, and a label for each."""
         pages, labels = one_page_each(images), column_or_1d(y)
@@ -76,6 +77,7 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.intercept_: Array = (regression.intercept_ - self.coef_ @ centre).astype(float)
         return self
 
+    @takes_x
     def decision_function(self, images: Images) -> Array:
         """Return (images, classes) of scores; with two classes, the second one's log-odds."""
         check_is_fitted(self)
@@ -86,11 +88,13 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         margins: Array = scores + self.intercept_
         return margins[:, 0] if len(self.classes_) == 2 else margins
 
+    @takes_x
     def predict_proba(self, images: Images) -> Array:
         """Return (images, classes) of probabilities, in the order of `classes_`."""
         scores = self.decision_function(images)
         return np.asarray(softmax(np.c_[0 * scores, scores] if scores.ndim == 1 else scores, 1))
 
+    @takes_x
     def predict(self, images: Images) -> Array:
         """Return each image's likeliest class."""
         likeliest = self.predict_proba(images).argmax(1)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from activebasis.arrays import Array
 from activebasis.estimators.pooling import Pooling
-from activebasis.estimators.samples import one_page_each
+from activebasis.estimators.samples import one_page_each, takes_x
 from activebasis.estimators.whitening import Whitening
 from activebasis.parallel import jobs, stream
 from activebasis.progress import steps
@@ -40,6 +40,7 @@ class PooledFeatures(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc
     def _describer(self) -> Callable[[Page], Array]:
         """Return what gives a page's (cell, word) values."""
 
+    @takes_x
     def fit(self, images: Images, y: object = None) -> Self:
         """Learn from a list of paths or arrays. Labels are not used."""
         pages = one_page_each(images)

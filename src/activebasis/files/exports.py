@@ -5,9 +5,10 @@ detections measure from its centre.
 """
 
 import io
+import math
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -17,7 +18,8 @@ import tifffile
 
 from activebasis.arrays import Array
 from activebasis.maps.layer import pose_matrices
-from activebasis.polygons import render
+from activebasis.polygons import covered
+from activebasis.reading.planes import Position
 
 TO_CORNER = 0.5
 DECIMALS = 3
@@ -38,6 +40,10 @@ class Objects:
     kinds: Sequence[str]
     """All the model's kinds, in the order that numbers them."""
     shape: tuple[int, int]
+    colours: Mapping[str, tuple[int, int, int]] = field(default_factory=dict)
+    """The red, green and blue of each kind."""
+    position: Position = field(default_factory=Position)
+    in_hyperstack: bool = False
 
     def __iter__(self) -> Iterator[tuple[Json, Array]]:
         """Yield each object's row, and its outline measured from the image's corner."""
@@ -50,10 +56,8 @@ def label_image(outlines: Sequence[Array], shape: tuple[int, int]) -> Array:
     """Return 0 for the ground and n where the nth outline covers most of a pixel, first on top."""
     labels = np.zeros(shape, np.uint16 if len(outlines) < 2**16 else np.uint32)
     for label, outline in reversed(list(enumerate(outlines, 1))):
-        left, top = np.floor(outline.min(axis=0)).astype(int).clip(0)
-        right, bottom = (np.ceil(outline.max(axis=0)).astype(int) + 1).clip(0)
-        view = labels[top:bottom, left:right]
-        view[render([outline - (left, top)], view.shape) >= 0.5] = label
+        window, inside = covered(outline, shape)
+        labels[window][inside] = label
     return labels
 
 
@@ -66,11 +70,12 @@ def labels_tiff(objects: Objects) -> bytes:
 
 def imagej_zip(objects: Objects) -> bytes:
     """Return a set of polygons for ImageJ's ROI Manager, each named by its kind and label."""
-    file = io.BytesIO()
+    file, (_, z, t, _) = io.BytesIO(), objects.position
+    place: dict[str, Any] = {"z": z, "t": t} if objects.in_hyperstack else {"position": max(z, t)}
     with zipfile.ZipFile(file, "w") as archive:
         for row, outline in objects:
             name = f"{row['kind']}-{row['label']}"
-            roi = roifile.ImagejRoi.frompoints(outline, name=name, position=row["page"])
+            roi = roifile.ImagejRoi.frompoints(outline, name=name, **place)
             roi.roitype = roifile.ROI_TYPE.POLYGON
             # A bare ZipInfo has a fixed date, so that the same results are the same bytes.
             entry = zipfile.ZipInfo(name.replace("/", "_").replace("\\", "_") + ".roi")
@@ -80,14 +85,23 @@ def imagej_zip(objects: Objects) -> bytes:
 
 def geojson(objects: Objects) -> bytes:
     """Return a feature collection of the objects that QuPath calls detections."""
+    plane = {"c": -1, "z": objects.position.z, "t": objects.position.t}  # -1 is every channel.
     features = [
         {
             "type": "Feature",
-            "geometry": {"type": "Polygon", "coordinates": [[*ring.tolist(), ring[0].tolist()]]},
+            "geometry": {
+                "type": "Polygon",
+                "coordinates": [[*ring.tolist(), ring[0].tolist()]],
+                "plane": plane,
+            },
             "properties": {
                 "objectType": "detection",
-                "classification": {"name": row["kind"]},
-                "measurements": {k: float(v) for k, v in row.items() if not isinstance(v, str)},
+                "classification": {"name": row["kind"], "color": objects.colours[row["kind"]]},
+                "measurements": {
+                    name: float(value)
+                    for name, value in row.items()
+                    if not isinstance(value, str) and math.isfinite(value)
+                },
             },
         }
         for row, ring in objects

@@ -3,10 +3,12 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from activebasis.errors import InputError, require
 from activebasis.files.whole import Content, write_whole, writing
@@ -17,15 +19,30 @@ class OccupiedError(InputError):
     """A folder or file holds results that the caller has not asked to replace."""
 
 
-def claim(folder: Path, names: Iterable[str], *, overwrite: bool) -> None:
-    """Check, before any long work, that files of these names can be written and replace none."""
-    taken = [name for name in names if os.path.lexists(folder / name)]
-    if taken and not overwrite:
-        raise OccupiedError(f"{folder}: the folder already holds results ({taken[0]})")
-    with writing(folder):
-        (folder / RUN_FOLDER).mkdir(parents=True, exist_ok=True)
-        for place in (folder, folder / RUN_FOLDER):
-            tempfile.TemporaryFile(dir=place).close()
+class BusyError(InputError):
+    """Another run is writing in a folder."""
+
+
+@contextmanager
+def claimed(folder: Path, names: Iterable[str], *, overwrite: bool) -> Iterator[None]:
+    """Hold a folder for one run, once sure that files of these names can be written and are new.
+
+    The lock is the operating system's, so it ends with the process however that ends.
+    """
+    with ExitStack() as stack:
+        with writing(folder):
+            (folder / RUN_FOLDER).mkdir(parents=True, exist_ok=True)
+            for place in (folder, folder / RUN_FOLDER):
+                tempfile.TemporaryFile(dir=place).close()
+            path = folder.resolve() / RUN_FOLDER / "lock"
+            try:
+                stack.enter_context(FileLock(path, timeout=0, is_singleton=True))
+            except Timeout:
+                raise BusyError(f"{folder}: another run is writing in this folder") from None
+        taken = [name for name in names if os.path.lexists(folder / name)]
+        if taken and not overwrite:
+            raise OccupiedError(f"{folder}: the folder already holds results ({taken[0]})")
+        yield
 
 
 def claim_file(path: Path, *, overwrite: bool) -> None:

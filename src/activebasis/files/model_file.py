@@ -72,7 +72,9 @@ def read_file(path: Path, name: str, layout: type[Content]) -> Content:
         header = msgspec.json.decode(text, type=Header)
         require(header.format in CONTENTS, f"its format is {header.format!r}")
         if header.format == name and header.version <= VERSION:
-            return msgspec.json.decode(text, type=layout, dec_hook=_array)
+            content = msgspec.json.decode(text, type=layout, dec_hook=_array)
+            _require_known_keys(msgspec.json.decode(text), content, "$")
+            return content
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -85,6 +87,17 @@ def read_file(path: Path, name: str, layout: type[Content]) -> Content:
         f"{path}: the model file is newer (version {header.version}) than this release reads "
         f"(version {VERSION}); upgrade activebasis"
     )
+
+
+def _require_known_keys(stored: object, content: object, where: str) -> None:
+    """Refuse a key that was passed over in reading, since a misspelt one would get its default."""
+    if isinstance(stored, list) and isinstance(content, list | tuple):
+        for number, (item, read) in enumerate(zip(stored, content, strict=False)):
+            _require_known_keys(item, read, f"{where}[{number}]")
+    elif isinstance(stored, dict) and not isinstance(content, dict):
+        for key, item in stored.items():
+            require(hasattr(content, key), f"the key {key!r} is unknown - at `{where}`")
+            _require_known_keys(item, getattr(content, key), f"{where}.{key}")
 
 
 def _array(_: type, values: object) -> Array:

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -19,18 +20,15 @@ AREAS = (ROI_TYPE.RECT, ROI_TYPE.OVAL, ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_
 Box = tuple[float, float, float, float]
 
 
-def read_rois(path: Path, stack: Page | None = None) -> list[tuple[int, Box]]:
-    """Return the page and the upright box of each selection, drawn on the stack of some page."""
+def read_rois(path: Path, stack: Sequence[Page] = ()) -> list[tuple[int, Box]]:
+    """Return the page and the upright box of each selection, drawn on the pages of one file."""
     rois = selections_in(path)
     require(rois, f"{path}: the file holds no ImageJ selections")
     boxes = []
     for roi in rois:
         problem = f"{path}: {roi.name or 'a selection'} is a line or a point, not an area"
         require(roi.roitype in AREAS, problem)
-        place = place_of(roi)
-        if isinstance(place, Position):
-            place = page_at(place, stack, str(path)) if stack else max(place)
-        boxes.append((place, box_of(roi)))
+        boxes.append((page_at(place_of(roi), stack, str(path)) if stack else 0, box_of(roi)))
     return boxes
 
 
@@ -45,13 +43,14 @@ def selections_in(path: Path) -> list[ImagejRoi]:
     return rois if isinstance(rois, list) else [rois]
 
 
-def place_of(roi: ImagejRoi) -> int | Position:
-    """Return a selection's page, or its position in a hyperstack; the first, if it has neither."""
+def place_of(roi: ImagejRoi) -> Position:
+    """Return a selection's plane, or its position in a hyperstack; the first, with neither."""
     # ImageJ counts from 1, and 0 is a selection that belongs to no page in particular.
     parts = roi.c_position, roi.z_position, roi.t_position
     if roi.position > 0 or not any(parts):
-        return max(roi.position - 1, 0)
-    return Position(*(max(part - 1, 0) for part in parts))
+        return Position(z=max(roi.position - 1, 0), flat=True)
+    c, z, t = (max(part - 1, 0) for part in parts)
+    return Position(c, z, t)
 
 
 def box_of(roi: ImagejRoi) -> Box:

@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 """A spreadsheet runs a cell that starts with one of these."""
@@ -17,9 +18,21 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     return text.getvalue()
 
 
+def rearranged(text: str, columns: Sequence[str], header: Sequence[str]) -> str:
+    """Return lines of CSV under a wider header, with blanks in the columns that they lack."""
+    if list(columns) == list(header):
+        return text
+    wider = io.StringIO()
+    rows = csv.DictReader(io.StringIO(text, newline=""), columns)
+    csv.DictWriter(wider, header).writerows(rows)
+    return wider.getvalue()
+
+
 def _cell(value: object) -> object:
     if isinstance(value, str):
         return "'" + value if value.startswith(FORMULA_STARTS) else value
     if isinstance(value, float):
-        return f"{value:.{DIGITS}g}"
+        if value.is_integer() and 10**DIGITS <= abs(value) < 2**53:  # A sum of samples is exact.
+            return int(value)
+        return "" if math.isnan(value) else f"{value:.{DIGITS}g}"
     return int(value) if isinstance(value, bool) else value

@@ -74,7 +74,7 @@ class Hierarchy(Dictionary):
 
 def colour_of(settings: Settings) -> Colour:
     """Return the mix of colours that strokes are drawn from: gray, unless one is named."""
-    return FIXED.get(settings.channel, FIXED["gray"])
+    return FIXED.get(str(settings.channel), FIXED["gray"])
 
 
 def check_settings(settings: Settings) -> None:

@@ -15,7 +15,7 @@ FIXED = {"gray": GRAY, "red": (1.0, 0.0, 0.0), "green": (0.0, 1.0, 0.0), "blue":
 def choose_colour(settings: Settings, pictures: Sequence[Array]) -> Colour:
     """Return the channel asked for, or the mix of colours along which some pictures vary most."""
     if settings.channel != "auto":
-        return FIXED[settings.channel]
+        return FIXED.get(str(settings.channel), GRAY)  # Pages give any other channel as gray.
     spread = np.zeros((3, 3))
     for picture in (p for p in pictures if p.ndim == 3):
         step = max(1, min(picture.shape[:2]) // 200)

@@ -3,6 +3,8 @@
 import numpy as np
 
 from activebasis.arrays import Array
+from activebasis.strokes.tones import measure_tones
+from activebasis.templates.template import GRAY
 
 SAMPLES = 1_000_000
 """Pixels looked at to find an image's range."""
@@ -14,8 +16,12 @@ BAND = 256
 
 def tone_range(pixels: Array) -> tuple[float, float]:
     """Return the values to show as black and as white."""
+    planes = _planes(pixels)
+    tones = measure_tones(planes if planes.shape[2] == 3 else planes[..., 0], GRAY)
+    if tones.has_extremes:
+        return tones.low, tones.low + tones.span
     step = 1 + int(np.sqrt(pixels.size / SAMPLES))
-    sample = _planes(pixels)[::step, ::step].astype(float)
+    sample = planes[::step, ::step].astype(float)
     sample = sample[np.isfinite(sample)]
     low, high = np.percentile(sample, [CLIPPED, 100 - CLIPPED]) if sample.size else (0, 0)
     slack = 0 if high > low else abs(low) or 1  # A flat image is shown as middle gray.

@@ -1,16 +1,10 @@
-"""Which page of a TIFF stack shows a channel, a slice and a frame."""
+"""Which page of a stack shows the place that another program means."""
 
-from contextlib import suppress
-from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
-import tifffile
+from collections.abc import Collection
+from typing import NamedTuple
 
 from activebasis.errors import require
 from activebasis.reading.pages import Page
-
-AXES = {"C": "channel", "Z": "slice", "T": "frame"}
 
 
 class Position(NamedTuple):
@@ -19,34 +13,28 @@ class Position(NamedTuple):
     c: int = 0
     z: int = 0
     t: int = 0
+    flat: bool = False
+    """Whether `z` counts every plane of the stack, as ImageJ orders them: by c, then z, then t."""
 
 
-def page_at(position: Position, stack: Page, name: str) -> int:
-    """Return the index of the page at a position, in the stack that some page belongs to."""
-    sizes = _axes(stack)
-    if len(sizes) < 2:  # Programs disagree on what a plain stack's one axis is called.
-        return max(position)
-    places = dict(zip(AXES, position, strict=True))
-    for axis, place in places.items():
-        lacking = f"{AXES[axis]} {place + 1}, but {stack.name} has {sizes.get(axis, 1)}"
-        require(place < sizes.get(axis, 1), f"{name}: something is marked on {lacking}")
-    return int(np.ravel_multi_index([places.get(axis, 0) for axis in sizes], [*sizes.values()]))
+def page_at(position: Position, stack: Collection[Page], name: str) -> int:
+    """Return the index of the page at a position, among some pages of one file."""
+    first = next(iter(stack))
+    layout, (c, z, t, flat) = first.layout, position
+    if not layout.is_hyperstack:  # Programs disagree on what a plain stack's one axis is called.
+        return first.index if first.parts and layout.z is None else max(c, z, t)
+    if flat:
+        t, z = divmod(z // max(len(layout.channels), 1), layout.slices)
+    for axis, place, count in (("slice", z, layout.slices), ("frame", t, layout.times)):
+        lacking = f"{axis} {place + 1}, but {first.name} has {count}"
+        require(place < count, f"{name}: something is marked on {lacking}")
+    there = [p.index for p in stack if p.layout.t in (t, None) and p.layout.z in (z, None)]
+    return there[0] if there else t * layout.slices + z
 
 
-def imagej_metadata(source: object) -> dict[str, Any]:
-    """Return what ImageJ has noted in a TIFF file; for anything else, nothing."""
-    if isinstance(source, Path):
-        # Whatever is wrong with a file that is no sound TIFF, reading its pixels will say.
-        with suppress(Exception), tifffile.TiffFile(source) as tiff:
-            return tiff.imagej_metadata or {}
-    return {}
-
-
-def _axes(stack: Page) -> dict[str, int]:
-    """Return the length of each axis that runs across pages, the slowest first."""
-    if isinstance(stack.source, Path):
-        with suppress(Exception), tifffile.TiffFile(stack.source) as tiff:
-            series = tiff.series[0]
-            sizes = zip(series.axes, series.shape, strict=True)
-            return {axis: size for axis, size in sizes if axis in AXES and size > 1}
-    return {}
+def position_of(page: Page) -> Position:
+    """Return a page's place. A plain stack's pages are frames, as Bio-Formats opens them."""
+    layout = page.layout
+    if layout.t is None:
+        return Position(t=0 if layout.is_hyperstack else page.index)
+    return Position(z=layout.z or 0, t=layout.t)

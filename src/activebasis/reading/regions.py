@@ -31,8 +31,16 @@ def region_mask(region: Region, shape: tuple[int, int], name: str) -> Array:
 
 
 def read_mask(image: Image) -> Array:
-    """Return (rows, columns) bool: where an image is above zero in any colour."""
-    return np.asarray((np.atleast_3d(one_page(image).read()) > 0).any(axis=2))
+    """Return (rows, columns) bool: where an image is above zero in any colour, and opaque.
+
+    If all that is opaque is black, the mask is held in the transparency alone.
+    """
+    page = one_page(image).loaded()
+    raster = page.raster()
+    if raster.alpha is None:
+        return np.asarray((np.atleast_3d(page.read()) > 0).any(axis=2))
+    painted = (raster.samples > 0).any(axis=2) & raster.alpha
+    return np.asarray(painted if painted.any() else raster.alpha)
 
 
 def are_numbers(values: object, count: int) -> bool:

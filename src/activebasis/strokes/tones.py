@@ -1,6 +1,6 @@
 """An image's range and noise, which make every later step blind to its units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,14 @@ BYTE_NOISE = 2.0
 """Gray levels of ripple that JPEG leaves in an empty frame, where the finest band shows none."""
 OUTLIERS = 0.05
 """Percent of the pixels, at either end, that may be hot or dead without setting the range."""
+TAILS = (0.25, 0.5, 1, 2, 3.5, 5)
+"""Percents of the pixels, at either end, among which to look for some that are no picture."""
+NEAR, FAR = 1, 3
+"""Distances from the other pixels, in units of their range."""
+EMPTY = 0.1
+"""Pixels between near and far, over those beyond. An object's blurred edge puts more there."""
+EDGE_SHARE, EDGE_NOISES, EDGE_HEIGHT = 0.3, 10, 0.15
+"""The others show something if this percent of their steps pass these noises and this range."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,13 @@ class Tones:
     """The median, which stands in for missing pixels."""
     noise: float
     """Standard deviation of the pixels' noise, as a share of the span."""
+    limits: tuple[float, float] = (-100, 100)
+    """Of the scaled pixels. A no-data value such as -3e38 would overflow the filters."""
+
+    @property
+    def has_extremes(self) -> bool:
+        """Whether some pixels lie so far from the picture's that they were left out."""
+        return self.limits != Tones.limits
 
     def scaled(self, pixels: Array) -> Array:
         """Return float32 pixels from about 0 to 1."""
@@ -30,8 +45,7 @@ class Tones:
             pixels = np.where(np.isfinite(pixels), pixels, self.middle)
         scaled = np.subtract(pixels, self.low, dtype=np.result_type(pixels.dtype, np.float32))
         scaled /= self.span
-        # A no-data value such as -3e38 would overflow the filters.
-        clipped: Array = np.clip(scaled, -100, 100, out=scaled)
+        clipped: Array = np.clip(scaled, *self.limits, out=scaled)
         return clipped.astype(np.float32, copy=False)
 
 
@@ -60,15 +74,47 @@ def measure_tones(pixels: Array, colour: tuple[float, float, float]) -> Tones:
     values = a[np.isfinite(a)]
     if not values.size:
         return Tones(0.0, 1.0, 0.0, 0.0)
-    low, middle, high = np.percentile(values, [OUTLIERS, 50, 100 - OUTLIERS]).tolist()
-    if low == high:
-        low, high = float(np.nanmin(pixels)), float(np.nanmax(pixels))
-    span = high - low if 0 < high - low < np.inf else 1.0
     with np.errstate(invalid="ignore"):
         # The finest diagonal wavelet holds noise and little else (Donoho and Johnstone).
         detail = (a - b - c + d) / 2 @ colour if a.ndim == 3 else (a - b - c + d) / 2
     detail = np.abs(detail[np.isfinite(detail)])
-    noise = float(np.median(detail)) / 0.6745 / span if detail.size else 0.0
-    if pixels.dtype == np.uint8 and not np.isin(values, (low, high)).all():  # Not a mask.
-        noise = max(noise, BYTE_NOISE / span)
-    return Tones(low if np.isfinite(low) else middle, span, middle, noise)
+    noise = float(np.median(detail)) / 0.6745 if detail.size else 0.0
+    ripple = BYTE_NOISE if pixels.dtype == np.uint8 else 0
+    usual = _without_extremes(a, values, max(noise, ripple))
+    low, middle, high = np.percentile(usual, [OUTLIERS, 50, 100 - OUTLIERS]).tolist()
+    if low == high:
+        low, high = float(np.nanmin(pixels)), float(np.nanmax(pixels))
+    span = high - low if 0 < high - low < np.inf else 1.0
+    if not np.isin(values, (low, high)).all():  # Not a mask.
+        noise = max(noise, ripple)
+    tones = Tones(low if np.isfinite(low) else middle, span, middle, noise / span)
+    return tones if usual is values else replace(tones, limits=(-NEAR, 1 + NEAR))
+
+
+def _without_extremes(sample: Array, values: Array, noise: float) -> Array:
+    """Return a sample's finite values, less a few that an empty gap parts from a picture.
+
+    Those are a scale bar, hot pixels or a code for no data. If the rest shows nothing but noise
+    and shading, they are the objects, and stay.
+    """
+    ordered = np.sort(values)
+    for tail in TAILS:
+        count = int(len(ordered) * tail / 100)
+        low, high = ordered[count], ordered[-1 - count]
+        span = high - low
+        near, far = (
+            np.searchsorted(ordered, low - reach * span)
+            + len(ordered)
+            - np.searchsorted(ordered, high + reach * span, "right")
+            for reach in (NEAR, FAR)
+        )
+        if span and far > len(ordered) * OUTLIERS / 100 and near - far <= EMPTY * far:
+            kept = np.where(
+                np.abs(sample - (low + high) / 2) <= (NEAR + 0.5) * span, sample, np.nan
+            )
+            steps = np.abs(np.diff(kept, axis=1))
+            steps = steps[np.isfinite(steps)]
+            edges = steps > max(EDGE_NOISES * noise, EDGE_HEIGHT * span)
+            if edges.sum() > len(steps) * EDGE_SHARE / 100:
+                return np.asarray(kept[np.isfinite(kept)])
+    return values

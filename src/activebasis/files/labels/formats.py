@@ -17,7 +17,7 @@ from activebasis.files.labels.sheet import Sheet, text_of
 from activebasis.files.labels.table import read_table
 from activebasis.files.labels.yolo import NAME_FILES, is_yolo, read_yolo
 from activebasis.names import MODEL, RUN_FOLDER
-from activebasis.reading.pages import READABLE, natural_order
+from activebasis.reading.folders import READABLE, natural_order
 
 FORMATS = {
     **dict.fromkeys([".json", ".geojson"], "json"),

@@ -11,7 +11,8 @@ from activebasis.errors import require
 from activebasis.files.exports import TO_CORNER
 from activebasis.files.labels.sheet import Mark, Sheet, Zone
 from activebasis.files.rois import AREAS, box_of, place_of, selections_in
-from activebasis.reading.planes import imagej_metadata
+from activebasis.reading.planes import Position
+from activebasis.reading.tiff_metadata import imagej_metadata
 
 REGION = "region"
 """The name of a selection that is the labelled part, and no object."""
@@ -58,7 +59,9 @@ def _points(roi: ImagejRoi, by_counter: bool) -> Iterator[Mark]:
         counter = 0 if roi.counters is None else roi.counters[row]
         page = 0 if roi.counter_positions is None else int(roi.counter_positions[row])
         kind = str(counter) if by_counter else _kind(roi)
-        yield Mark(x, y, kind=kind, place=page - 1 if page else place_of(roi))
+        yield Mark(
+            x, y, kind=kind, place=Position(z=page - 1, flat=True) if page else place_of(roi)
+        )
 
 
 def _kind(roi: ImagejRoi) -> str | None:

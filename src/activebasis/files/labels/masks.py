@@ -9,7 +9,7 @@ from scipy import ndimage
 from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.files.labels.sheet import Mark, Sheet
-from activebasis.reading.pages import pages_of
+from activebasis.reading.pages import Page, pages_of
 
 LOSSY = (".jpg", ".jpeg", ".jpe", ".jfif")
 PIECES_PER_VALUE = 2
@@ -29,12 +29,22 @@ def read_label_image(path: Path) -> Iterator[Sheet]:
     require(not lossy, f"{path}: JPEG changes the values of a label image; use PNG or TIFF")
     pages = pages_of(path)
     for page in pages:
-        numbers = _numbered(page.read(), str(page))
+        numbers = _numbered(_values(page), str(page))
         boxes = np.reshape([_box(window) for window in _objects(numbers, str(page))], (-1, 4))
         if (boxes[:, 2:] == 1).all():
             boxes += (0.5, 0.5, -1, -1)
         index = page.index if len(pages) > 1 else None
         yield Sheet(path, [Mark(*box) for box in boxes.tolist()], page=index, shape=numbers.shape)
+
+
+def _values(page: Page) -> Array:
+    """Return the stored values, with 0 wherever the image is transparent or has no data."""
+    raster = page.raster()
+    require(not page.layout.channels, f"{page}: a label image has one channel, not several")
+    values = raster.samples[..., 0] if raster.samples.shape[2] < 3 else raster.samples[..., :3]
+    if raster.alpha is not None:
+        values = (values.T * raster.alpha.T).T
+    return np.where(np.isnan(values), 0, values) if values.dtype.kind == "f" else values
 
 
 def _numbered(pixels: Array, name: str) -> Array:

@@ -10,7 +10,8 @@ from pathlib import Path, PurePath
 
 from activebasis.errors import InputError, require
 from activebasis.files.labels.sheet import Sheet
-from activebasis.reading.pages import READABLE, Page, pages_of
+from activebasis.reading.folders import READABLE
+from activebasis.reading.pages import Page, pages_of
 
 ENDING = re.compile(r"[-_. ](cp_masks|masks?|labels?|rois?|roiset|points|results)$", re.IGNORECASE)
 """What programs and people add to an image's name, to name its labels."""

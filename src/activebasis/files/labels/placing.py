@@ -17,7 +17,8 @@ from activebasis.files.labels.matching import Stack, name_of
 from activebasis.files.labels.sheet import Place, Sheet, Zone
 from activebasis.learning.examples.labels import Labels
 from activebasis.reading.pages import Page
-from activebasis.reading.planes import Position, imagej_metadata, page_at
+from activebasis.reading.planes import Position, page_at
+from activebasis.reading.tiff_metadata import imagej_metadata
 
 FRACTION_BITS, FARTHEST = 4, 2**20
 """OpenCV takes 32-bit coordinates: this many bits are the fraction, and this bounds the rest."""
@@ -59,7 +60,9 @@ def _by_page(sheet: Sheet, stack: Stack, own: int | None) -> Iterator[tuple[Page
             problem = f"{sheet.path}: {first.name} is a stack, and no page is named; {how}"
             require(sheet.portable, problem)
             return first.index
-        return page_at(place, first, str(sheet.path)) if isinstance(place, Position) else place
+        if isinstance(place, Position):
+            return page_at(place, stack.values(), str(sheet.path))
+        return place
 
     indexes = {place: index_of(place) for place in places}
     for index in sorted(set(indexes.values())) or (stack if own is None else [own]):

@@ -13,7 +13,7 @@ from activebasis.errors import require
 from activebasis.files.exports import TO_CORNER
 from activebasis.files.labels.cells import Row, read_rows
 from activebasis.files.labels.sheet import Mark, Place, Sheet
-from activebasis.reading.pages import READABLE
+from activebasis.reading.folders import READABLE
 from activebasis.reading.planes import Position
 
 BOXES = [("left", "top", "width", "height"), ("bx", "by", "width", "height")]
@@ -127,8 +127,10 @@ def _place(row: Row) -> Place:
     if "page" in row.cells:
         return counted("page", 0)
     if "ch" in row.cells or "frame" in row.cells:
-        return Position(*(counted(column, 1) or 0 for column in ("ch", "slice", "frame")))
-    return counted("slice", 1)
+        c, z, t = (counted(column, 1) or 0 for column in ("ch", "slice", "frame"))
+        return Position(c, z, t)
+    plane = counted("slice", 1)
+    return None if plane is None else Position(z=plane, flat=True)
 
 
 def _found_empty(path: Path) -> list[Sheet]:

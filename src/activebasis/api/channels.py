@@ -1,0 +1,61 @@
+"""Making images and examples give the channel that a model is learned on."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from activebasis.errors import InputWarning
+from activebasis.learning.channel import choose_channel
+from activebasis.learning.examples.example import Example
+from activebasis.reading.pages import Page, one_page
+from activebasis.reading.regions import are_numbers
+from activebasis.settings import Settings, as_channel
+
+LEAST_OPAQUE = 0.1
+"""Share of an example's box. With less it is a line drawing, whose gaps are part of its shape."""
+
+
+def settled(
+    channel: int | str, pages: Sequence[Page], examples: Sequence[Example] = ()
+) -> int | str:
+    """Return the channel that was asked for; or choose one where there are several, and warn."""
+    if channel != "auto":
+        return channel
+    channel, said = choose_channel(pages, examples)
+    if said:
+        warnings.warn(f"{said}; to search another, name the channel", InputWarning, stacklevel=3)
+    return channel
+
+
+def channel_to_search(
+    settings: Settings, asked: int | str | None, pages: Sequence[Page]
+) -> int | str:
+    """Return the channel that was asked for, or else the model's, or else one that is chosen."""
+    return settled(settings.channel if asked is None else as_channel(asked), pages)
+
+
+def on_channel(pages: Sequence[Page], channel: int | str) -> list[Page]:
+    """Return pages whose `read` gives this channel."""
+    return [page if page.channel == channel else replace(page, channel=channel) for page in pages]
+
+
+def prepared(example: Example, channel: int | str) -> Example:
+    """Return an example on a channel, whose transparency is its mask unless it has another."""
+    (page,) = on_channel([one_page(example.image)], channel)
+    alpha = page.raster().alpha if example.mask is None else None
+    if alpha is None:
+        return replace(example, image=page)
+    boxed = alpha
+    if are_numbers(example.box, 4) and np.isfinite(box := np.array(example.box, float)).all():
+        left, top, right, bottom = np.r_[box[:2], box[:2] + box[2:]].clip(0).astype(int)
+        boxed = alpha[top:bottom, left:right]
+    masks = boxed.size and LEAST_OPAQUE <= boxed.mean() < 1
+    return replace(example, image=page, mask=alpha if masks else None)
+
+
+def doubts_of(page: Page) -> list[str]:
+    """Return what the user should know of how a page was read, which decodes it."""
+    doubts = [page.layout.doubt, page.raster().doubt * isinstance(page.channel, str)]
+    return [f"{page.name}: {doubt}" for doubt in doubts if doubt]

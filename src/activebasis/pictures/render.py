@@ -1,0 +1,112 @@
+"""An overlay on its image, as pixels or as SVG."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from xml.sax.saxutils import escape
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from activebasis.arrays import Array
+from activebasis.pictures.encode import png_url
+from activebasis.pictures.marks import Dot, Overlay, Text
+from activebasis.pictures.pen import FRACTION_BITS, Colour, draw_lines
+from activebasis.pictures.tones import to_rgb
+
+BLACK, WHITE = (0, 0, 0), (255, 255, 255)
+RIM = 0.25
+"""The dark rim of a dot over its radius, and that of text over half its height."""
+
+
+def paint_overlay(pixels: Array, overlay: Overlay) -> Array:
+    """Return (rows, columns, 3) uint8: the image with the shapes, above any strip."""
+    picture = to_rgb(pixels)
+    if overlay.strip:
+        picture = np.pad(picture, ((0, overlay.strip), (0, 0), (0, 0)))
+    on_image = picture[: len(pixels)]
+    for one in overlay.lines:
+        draw_lines(on_image, one.lines, BLACK, one.width + 1 + one.width // 2)
+        draw_lines(on_image, one.lines, one.colour, one.width)
+    for dot in overlay.dots:
+        _disc(picture, dot, dot.radius + _rim(dot.radius), BLACK)
+        _disc(picture, dot, dot.radius, dot.colour)
+    for text in overlay.texts:
+        _write(picture, text)
+    if overlay.bar:
+        left, top, length, thickness = map(round, overlay.bar)
+        picture[top : top + thickness, left : left + length] = WHITE
+    return picture
+
+
+def overlay_svg(pixels: Array, overlay: Overlay) -> str:
+    """Return an SVG document that holds the image, with shapes and text that can be edited."""
+    return "\n".join(_elements(pixels, overlay)) + "\n"
+
+
+def _rim(radius: float) -> float:
+    return max(RIM * radius, 1)
+
+
+def _disc(picture: Array, dot: Dot, radius: float, colour: Colour) -> None:
+    x, y, fixed = (round(value * 2**FRACTION_BITS) for value in (dot.x, dot.y, radius))
+    cv2.circle(picture, (x, y), fixed, colour, cv2.FILLED, cv2.LINE_AA, FRACTION_BITS)
+
+
+@lru_cache(maxsize=8)
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
+
+def _write(picture: Array, text: Text) -> None:
+    """Write on a copy of only the pixels around the text."""
+    reach = text.size * (len(text.text) + 1)
+    left, top = max(int(text.x) - reach, 0), max(int(text.y) - text.size, 0)
+    window = picture[top : top + 2 * text.size + 1, left : left + 2 * reach]
+    if window.size:
+        part = Image.fromarray(window)
+        ImageDraw.Draw(part).text(
+            (text.x + 0.5 - left, text.y + 0.5 - top),
+            text.text.replace("µ", "u"),  # Pillow's own font lacks the letter.
+            WHITE,
+            _font(text.size),
+            "mm" if text.centred else "lm",
+            stroke_width=round(_rim(text.size / 2)),
+            stroke_fill=BLACK,
+        )
+        window[:] = part
+
+
+def _elements(pixels: Array, overlay: Overlay) -> Iterator[str]:
+    rows, columns = pixels.shape[:2]
+    height = rows + overlay.strip
+    yield (
+        '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" '
+        f'width="{columns}" height="{height}" viewBox="0 0 {columns} {height}">'
+    )
+    yield f'<rect width="{columns}" height="{height}"/>'
+    yield f'<image width="{columns}" height="{rows}" xlink:href="{png_url(to_rgb(pixels))}"/>'
+    if overlay.bar:
+        left, top, length, thickness = overlay.bar
+        yield f'<rect x="{left}" y="{top}" width="{length:.2f}" height="{thickness}" fill="#fff"/>'
+    # Detections are measured from the first pixel's centre.
+    yield '<g transform="translate(.5 .5)" stroke="#000" stroke-linejoin="round" '
+    yield '   stroke-linecap="round" font-family="sans-serif">'
+    for one in overlay.lines:
+        path = "".join("M" + " ".join(f"{x:.2f},{y:.2f}" for x, y in line) for line in one.lines)
+        for colour, width in ((BLACK, 2.2 * one.width), (one.colour, 1.2 * one.width)):
+            yield f'<path d="{path}" fill="none" stroke="{_hex(colour)}" stroke-width="{width:g}"/>'
+    for dot in overlay.dots:
+        rim = _rim(dot.radius)
+        place = f'cx="{dot.x:.2f}" cy="{dot.y:.2f}" r="{dot.radius + rim / 2:.2f}"'
+        yield f'<circle {place} fill="{_hex(dot.colour)}" stroke-width="{rim:.2f}"/>'
+    for text in overlay.texts:
+        place = f'x="{text.x:.2f}" y="{text.y + 0.35 * text.size:.2f}" font-size="{text.size}"'
+        style = f'fill="#fff" paint-order="stroke" stroke-width="{2 * _rim(text.size / 2):g}"'
+        anchor = "middle" if text.centred else "start"
+        yield f'<text {place} {style} text-anchor="{anchor}">{escape(text.text)}</text>'
+    yield "</g>\n</svg>"
+
+
+def _hex(colour: Colour) -> str:
+    return "#{:02x}{:02x}{:02x}".format(*colour)
