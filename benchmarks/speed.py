@@ -20,6 +20,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import tifffile
 
 import activebasis as ab
 from activebasis.cli.main import main
@@ -174,22 +175,33 @@ def peak_memory(code: str) -> float:
 
 def memory(_: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        model, huge = f"{folder}/model.json", f"{folder}/huge.png"
+        model = f"{folder}/model.json"
         fish_model().save(model)
-        cv2.imwrite(huge, np.tile(fish(100, 2000), (10, 10)))
-        peak = peak_memory(f"assert len(ab.load({model!r}).find({huge!r})) == 10_000")
-        print(f"peak memory of find on 20,000 x 20,000 pixels: {peak:.0f} MB", flush=True)
+        for suffix in ("png", "tif", "jpg"):
+            huge = f"{folder}/huge.{suffix}"
+            cv2.imwrite(huge, np.tile(fish(100, 2000), (10, 10)))
+            peak = peak_memory(f"assert len(ab.load({model!r}).find({huge!r})) == 10_000")
+            print(
+                f"peak memory of find on a {suffix} of 20,000 x 20,000: {peak:.0f} MB", flush=True
+            )
         peaks = []
         for count in (1, 1000, 10):  # The first run may have to compile.
             images = Path(folder, str(count))
             images.mkdir()
             for number in range(count):
                 cv2.imwrite(str(images / f"{number}.png"), fish(6, 260))
-            command = ["find", model, str(images), "--out", f"{images}-out"]
-            peaks.append(
-                peak_memory(f"__import__('activebasis.cli.main').cli.main.main({command!r})")
-            )
+            peaks.append(peak_of_command("find", model, str(images), "--out", f"{images}-out"))
         row("memory for 1,000 images / for 10", *peaks[1:], "MB")
+        peaks = []
+        for count in (500, 10):
+            stack = f"{folder}/{count}.tif"
+            tifffile.imwrite(stack, [fish(6, 260)] * count, imagej=True, metadata={"axes": "TYX"})
+            peaks.append(peak_of_command("find", model, stack, "--out", f"{stack}-out"))
+        row("memory for a stack of 500 pages / of 10", *peaks, "MB")
+
+
+def peak_of_command(*command: str) -> float:
+    return peak_memory(f"__import__('activebasis.cli.main').cli.main.main({[*command]!r})")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import subprocess
 import sys
 import tracemalloc
@@ -181,6 +182,8 @@ def test_a_scheduler_that_dies_ends_the_run_with_one_line(tmp_path, monkeypatch)
     from distributed import Client
 
     monkeypatch.chdir(tmp_path)
+    for number in range(PAGES, 300):  # Too many to be done before the first is kept.
+        shutil.copy("in/0.png", f"in/{number}.png")
     local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
     local += ("--scheduler-file", "cluster.json")
     worker = ("dask", "worker", "--nthreads", "1", "--no-nanny", "--memory-limit", "0", *local)
@@ -192,7 +195,6 @@ def test_a_scheduler_that_dies_ends_the_run_with_one_line(tmp_path, monkeypatch)
         run = subprocess.run(
             [*program, *FIND, "out", "--scheduler", address], capture_output=True, timeout=200
         )
-    assert run.stderr.count(b"\n") == 1, run.stderr.decode()
-    line = run.stderr.decode()
+    (line,) = [line for line in run.stderr.decode().splitlines() if line != COMPILING]
     assert (run.returncode, "the Dask scheduler was lost" in line) == (1, True)
     assert Journal(tmp_path / "out").unfinished

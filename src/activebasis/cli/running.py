@@ -75,11 +75,9 @@ def _cluster(address: str) -> Iterator[None]:
             client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS))
         except (OSError, ValueError):
             raise InputError(f"{address}: no Dask scheduler answers there") from None
-        for name in ("distributed", "tornado", "asyncio"):  # Each logs a lost connection at length.
-            logger = logging.getLogger(name)
-            stack.callback(logger.setLevel, logger.level)
-            logger.setLevel(logging.CRITICAL + 1)
+        stack.callback(logging.disable, logging.NOTSET)
         stack.callback(client.close)
+        logging.disable()  # Dask logs a lost connection with several tracebacks.
         try:
             if not client.nthreads():
                 complain(f"{address}: waiting for a worker to join", "note")

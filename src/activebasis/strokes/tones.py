@@ -101,20 +101,18 @@ def _without_extremes(sample: Array, values: Array, noise: float) -> Array:
     for tail in TAILS:
         count = int(len(ordered) * tail / 100)
         low, high = ordered[count], ordered[-1 - count]
-        span = high - low
-        near, far = (
-            np.searchsorted(ordered, low - reach * span)
-            + len(ordered)
-            - np.searchsorted(ordered, high + reach * span, "right")
-            for reach in (NEAR, FAR)
-        )
-        if span and far > len(ordered) * OUTLIERS / 100 and near - far <= EMPTY * far:
-            kept = np.where(
-                np.abs(sample - (low + high) / 2) <= (NEAR + 0.5) * span, sample, np.nan
-            )
-            steps = np.abs(np.diff(kept, axis=1))
-            steps = steps[np.isfinite(steps)]
-            edges = steps > max(EDGE_NOISES * noise, EDGE_HEIGHT * span)
-            if edges.sum() > len(steps) * EDGE_SHARE / 100:
-                return np.asarray(kept[np.isfinite(kept)])
+        reach = NEAR * (high - low)
+        kept = _between(ordered, low - reach, high + reach)
+        span = kept[-1] - kept[0]
+        not_far = _between(ordered, kept[0] - FAR * span, kept[-1] + FAR * span)
+        far, near = len(ordered) - len(not_far), len(not_far) - len(kept)
+        if span and far > len(ordered) * OUTLIERS / 100 and near <= EMPTY * far:
+            inside = np.where((kept[0] <= sample) & (sample <= kept[-1]), sample, np.nan)
+            edges = np.abs(np.diff(inside, axis=1)) > max(EDGE_NOISES * noise, EDGE_HEIGHT * span)
+            if edges.sum() > len(kept) * EDGE_SHARE / 100:
+                return kept
     return values
+
+
+def _between(ordered: Array, low: float, high: float) -> Array:
+    return ordered[np.searchsorted(ordered, low) : np.searchsorted(ordered, high, "right")]
