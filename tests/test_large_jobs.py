@@ -182,18 +182,19 @@ def test_a_scheduler_that_dies_ends_the_run_with_one_line(tmp_path, monkeypatch)
     from distributed import Client
 
     monkeypatch.chdir(tmp_path)
-    for number in range(PAGES, 300):  # Too many to be done before the first is kept.
+    for number in range(PAGES, 100):  # Too many to be done before the first is kept.
         shutil.copy("in/0.png", f"in/{number}.png")
     local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
     local += ("--scheduler-file", "cluster.json")
-    worker = ("dask", "worker", "--nthreads", "1", "--no-nanny", "--memory-limit", "0", *local)
+    # With one thread in all, joblib would do the work itself.
+    worker = ("dask", "worker", "--nthreads", "2", "--no-nanny", "--memory-limit", "0", *local)
     with started("dask", "scheduler", "--port", "0", *local) as scheduler, started(*worker):
         with Client(scheduler_file="cluster.json", timeout=120) as client:
             client.wait_for_workers(1, timeout=120)
             address = client.scheduler.address
         program = [sys.executable, "-c", KILLS_MIDWAY, str(scheduler.pid)]
         run = subprocess.run(
-            [*program, *FIND, "out", "--scheduler", address], capture_output=True, timeout=200
+            [*program, *FIND, "out", "--scheduler", address], capture_output=True, timeout=60
         )
     (line,) = [line for line in run.stderr.decode().splitlines() if line != COMPILING]
     assert (run.returncode, "the Dask scheduler was lost" in line) == (1, True)

@@ -12,8 +12,8 @@ from activebasis.search.found import Found
 from activebasis.templates.template import Dictionary
 from activebasis.units import PixelSize
 
-SIZE_PER_WIDTH = 40
-"""Lines are one pixel wide for this many pixels of the usual object."""
+SIZE_PER_WIDTH = 50
+"""Lines are one pixel wide for this many pixels of the object's shorter side."""
 DOT = 0.13
 """A dot's radius over the object's shorter side."""
 LEAST_TEXT = 11
@@ -77,14 +77,14 @@ def mark_objects(
     """Return the marks of each object in its colour, with the best on top."""
     overlay, sides = Overlay(), np.minimum(found.width, found.height)
     usual = float(np.median(sides)) if len(found) else 0
-    width, size = max(round(usual / SIZE_PER_WIDTH), 1), max(round(usual / 3), LEAST_TEXT)
+    size = max(round(usual / 3), LEAST_TEXT)
     for row in reversed(range(len(found))):
         x, y, colour = float(found.matches.x[row]), float(found.matches.y[row]), colours[row]
         lines = list(bar_ends(*found.strokes[row].T[:4])) if "strokes" in marks else []
         if "outlines" in marks:
             lines.append(np.vstack([outlines[row], outlines[row][:1]]))
         if lines:
-            overlay.lines.append(Lines(lines, colour, width))
+            overlay.lines.append(Lines(lines, colour, max(round(sides[row] / SIZE_PER_WIDTH), 1)))
         radius = max(DOT * float(sides[row]), 1.5)
         if "dots" in marks:
             overlay.dots.append(Dot(x, y, radius, colour))
