@@ -195,7 +195,7 @@ def memory(_: Path) -> None:
         peaks = []
         for count in (500, 10):
             stack = f"{folder}/{count}.tif"
-            tifffile.imwrite(stack, [fish(6, 260)] * count, imagej=True, metadata={"axes": "TYX"})
+            tifffile.imwrite(stack, np.stack([fish(6, 260)] * count))
             peaks.append(peak_of_command("find", model, stack, "--out", f"{stack}-out"))
         row("memory for a stack of 500 pages / of 10", *peaks, "MB")
 
