@@ -87,7 +87,7 @@ def test_bad_files_are_named_and_the_rest_is_done(cli, pond):
         ["error", "in/tiny.png"],
         ["error", "missing.png"],
     ]
-    assert "transparency" in errors
+    assert "one flat value" in errors
     assert [count for *_, count in counts()] == [4, 3, 0, 0, 4, 3]
     assert "in/empty.png: the file is empty" in Path("out/report.html").read_text("utf-8")
 

@@ -25,7 +25,7 @@ CORNER = [[0, 0]]
 class Planted(ab.Model):
     """Finds the scene's five objects in any image."""
 
-    def find(self, image, channel):
+    def find(self, image, **_):
         return ab.Detections(one_page(image), IMAGE.shape, DICTIONARY, planted.found_at(TRUTH, 60))
 
 
