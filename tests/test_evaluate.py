@@ -1,7 +1,7 @@
 """Evaluation: of planted detections, whose figures are known, and through the command."""
 
 import csv
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,6 @@ import activebasis as ab
 from activebasis.pictures.evaluation import MARKS
 from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import one_page
-from activebasis.templates.template import Dictionary
 
 IMAGE, TRUTH = ab.simulate.scene({"fish": 3, "heart": 2}, image_shape=(200, 300))
 CENTRES = np.c_[TRUTH.x, TRUTH.y]
@@ -92,11 +91,7 @@ def test_kinds_count_only_where_both_sides_have_them():
 
 
 def test_it_says_which_images_the_model_has_seen():
-    @dataclass(frozen=True, eq=False)
-    class Taught(Dictionary):
-        seen: tuple = (fingerprint(IMAGE),)
-
-    model = Planted(Taught(DICTIONARY.templates, DICTIONARY.settings))
+    model = Planted(replace(DICTIONARY, examples_seen=(fingerprint(IMAGE),)))
     result = ab.evaluate(model, [FLAWED, ab.Labels(IMAGE[::-1], points=[])])
     assert result.to_table()["seen"].tolist() == [True, True, False, False]
     assert "learned or taught on 1 of the 2 images" in repr(result)

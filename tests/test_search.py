@@ -7,13 +7,13 @@ import pytest
 
 import activebasis as ab
 from activebasis.maps.layer import pose_matrices
-from activebasis.search.correlation import _steps, compare
-from activebasis.search.encode import score_floors, settle
+from activebasis.search import tiles
+from activebasis.search.align import _steps
+from activebasis.search.correlation import compare
 from activebasis.search.explain import explain_away
 from activebasis.search.format1.appearance_score import palette_share
 from activebasis.search.matches import Matches
 from activebasis.search.spacing import pick_apart
-from activebasis.search.tiles import propose_by_tile
 from activebasis.templates.appearance import Patch
 
 
@@ -106,13 +106,10 @@ def test_lazy_explaining_away_equals_scoring_all_again_after_each_pick(pond_mode
     assert explain_away(matches, strokes, dictionary, np.full(2, 0.1))[0].tolist() == picked
 
 
-def test_tiles_have_no_seams(pond_model, crowd):
-    dictionary = pond_model.dictionary
-    floors = score_floors(dictionary, None)
-    whole, tiled = (
-        settle(*propose_by_tile(crowd[0], dictionary, floors, side), dictionary, floors)[0]
-        for side in (10_000, 50)
-    )
+def test_tiles_have_no_seams(pond_model, crowd, monkeypatch):
+    whole = pond_model.find(crowd[0])
+    monkeypatch.setattr(tiles, "TILE", 50)
+    tiled = pond_model.find(crowd[0])
     assert_same_objects(tiled, whole)
     np.testing.assert_allclose(tiled.score, whole.score, atol=0.01)
 

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from activebasis.arrays import Array
 from activebasis.errors import InputWarning
 from activebasis.learning.channel import choose_channel
 from activebasis.learning.examples.example import Example
+from activebasis.learning.teaching.lessons import Lesson
 from activebasis.reading.pages import Page, one_page
 from activebasis.reading.regions import are_numbers
 from activebasis.settings import Settings, as_channel
@@ -41,18 +43,24 @@ def on_channel(pages: Sequence[Page], channel: int | str) -> list[Page]:
     return [page if page.channel == channel else replace(page, channel=channel) for page in pages]
 
 
-def prepared(example: Example, channel: int | str) -> Example:
-    """Return an example on a channel, whose transparency is its mask unless it has another."""
-    (page,) = on_channel([one_page(example.image)], channel)
-    alpha = page.raster().alpha if example.mask is None else None
+def prepared(lesson: Lesson, channel: int | str) -> Lesson:
+    """Return a lesson on a channel. An example without a mask gets its transparency as one."""
+    (page,) = on_channel([one_page(lesson.image)], channel)
+    if isinstance(lesson, Example):
+        return replace(lesson, image=page, mask=_mask_of(lesson, page))
+    return lesson if page == lesson.page else replace(lesson, image=page)
+
+
+def _mask_of(example: Example, page: Page) -> Array | None:
+    alpha = page.raster().alpha if example.mask is None and example.point is None else None
     if alpha is None:
-        return replace(example, image=page)
+        return example.mask
     boxed = alpha
     if are_numbers(example.box, 4) and np.isfinite(box := np.array(example.box, float)).all():
         left, top, right, bottom = np.r_[box[:2], box[:2] + box[2:]].clip(0).astype(int)
         boxed = alpha[top:bottom, left:right]
     masks = boxed.size and LEAST_OPAQUE <= boxed.mean() < 1
-    return replace(example, image=page, mask=alpha if masks else None)
+    return alpha if masks else None
 
 
 def doubts_of(page: Page) -> list[str]:

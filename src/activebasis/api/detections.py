@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from activebasis.api.columns import COLUMNS, OPTIONAL, SHAPE, in_order
+from activebasis.api.columns import COLUMNS, LATER, OPTIONAL, in_order
 from activebasis.api.controls import check_controls
 from activebasis.arrays import Array
 from activebasis.errors import require
@@ -76,6 +76,7 @@ class Detections:
     mirrored = _Column("found.matches")
     inverted = _Column("found.matches")
     log_likelihood = _Column("found.matches")
+    marked = _Column("found.matches")
     width = _Column("found")
     height = _Column("found")
     tilt = _Column("found")
@@ -133,6 +134,11 @@ class Detections:
         return {kind: int(np.sum(found == kind)) for kind in self.dictionary.kinds}
 
     @property
+    def doubtful(self) -> int:
+        """How many of the image's matches, counted or not, lie near the threshold."""
+        return self.found.doubtful
+
+    @property
     def parses(self) -> tuple[Parse, ...]:
         """For each detection, a tree of which part lies where, down to the strokes."""
         return parses_of(self.found)
@@ -162,7 +168,7 @@ class Detections:
 
     def to_table(self) -> dict[str, Array]:
         """Return the columns of detections.csv by name, as `pandas.DataFrame` takes them."""
-        table = {name: getattr(self, name) for name in (*COLUMNS, *SHAPE)}
+        table = {name: getattr(self, name) for name in (*COLUMNS, *LATER)}
         physical = self.pixel_size.columns() if self.pixel_size else {}
         table |= {name: table[of] * factor for name, (of, factor) in physical.items()}
         places = {"t": self.source.layout.t, "z": self.source.layout.z}

@@ -123,7 +123,7 @@ def evaluate(
 
 def _compare(model: Model, channel: int | str, by_kind: bool, labels: Labels) -> Comparison:
     found = model.find(labels.page.loaded(), channel=channel)
-    seen = fingerprint(found.source.read()) in getattr(model.dictionary, "seen", ())
+    seen = model.dictionary.has_seen(fingerprint(found.source.read()))
     return Comparison.of(found, labels, by_kind=by_kind, seen=seen)
 
 

@@ -6,16 +6,19 @@ from dataclasses import replace
 
 from activebasis.api.channels import doubts_of, on_channel, prepared, settled
 from activebasis.api.controls import check_controls
+from activebasis.api.lessons import as_boxes, lessons_of
 from activebasis.api.model import Model
 from activebasis.errors import InputWarning, require
 from activebasis.hierarchy.learn import learn_hierarchy
 from activebasis.learning.examples.example import Example
-from activebasis.learning.learn import learn_dictionary
+from activebasis.learning.learn import learn_dictionary, learn_from_lessons
+from activebasis.learning.teaching.lessons import Lesson
 from activebasis.parallel import jobs
 from activebasis.presets import default_settings
 from activebasis.reading.pages import Images, one_page, pages_of
 from activebasis.search.controls import steered
 from activebasis.settings import Settings
+from activebasis.templates.template import Dictionary
 
 NOTHING_RECURS = "nothing convincing recurs, so nothing is counted"
 
@@ -25,7 +28,7 @@ def learn(
     *,
     size: float | None = None,
     templates: int | None = None,
-    examples: Iterable[Example] | None = (),
+    examples: Iterable[Lesson] | None = (),
     angles: tuple[float, float] | None = None,
     scales: tuple[float, float] | None = None,
     hierarchy: bool = False,
@@ -41,7 +44,7 @@ def learn(
         images: Paths, folders, arrays, or a list of them. May be empty if there are examples.
         size: The objects' longest side, in pixels. Chosen when left out.
         templates: How many templates to learn. Chosen when left out.
-        examples: Boxes or crops of what to find, and of what not to.
+        examples: Boxes, crops or clicks of what to find and of what not to; or `Labels`.
         angles: The least and greatest angle at which objects lie, in degrees anticlockwise.
         scales: The least and greatest size of an object, over its template's.
         hierarchy: Whether to learn objects as parts of parts. Without a size, each image is
@@ -57,24 +60,35 @@ def learn(
         A model, which has no kinds, and comes with a warning, if nothing convincing recurs.
     """
     pages = pages_of(() if images is None else images, channel_axis=channel_axis)
-    examples = list(examples) if isinstance(examples, Iterable) else [examples] if examples else []
-    require(pages or examples, "there are no images and no examples to learn from")
-    require(all(isinstance(e, Example) for e in examples), "each example must be an Example")
+    given = lessons_of(examples, channel_axis)
+    require(pages or given, "there are no images and no examples to learn from")
     hints = check_controls(size=size, templates=templates, seed=seed)
     check_controls(hierarchy=hierarchy)
     require(isinstance(settings, Settings | None), "settings must be a Settings")
-    settings = settings or default_settings(hierarchy=hierarchy, examples=bool(examples))
+    settings = settings or default_settings(hierarchy=hierarchy, examples=bool(given))
     settings = steered(settings, **check_controls(angles=angles, scales=scales))
-    examples = [replace(e, image=one_page(e.image, channel_axis)) for e in examples]
     settings = settings if channel is None else replace(settings, channel=channel)
-    settings = replace(settings, channel=settled(settings.channel, pages, examples))
+    shown = [one_page(lesson.image) for lesson in given]
+    boxes = [one for one in given if isinstance(one, Example) and one.point is None]
+    settings = replace(settings, channel=settled(settings.channel, pages or shown, boxes))
     pages = on_channel(pages, settings.channel)
-    examples = [prepared(example, settings.channel) for example in examples]
-    for doubt in doubts_of(pages[0] if pages else one_page(examples[0].image)):
+    given = [prepared(lesson, settings.channel) for lesson in given]
+    for doubt in doubts_of(pages[0] if pages else one_page(given[0].image)):
         warnings.warn(doubt, InputWarning, stacklevel=2)
-    learner = learn_hierarchy if hierarchy or settings.hierarchy.enabled else learn_dictionary
+    for name, value in (("size", size), ("templates", templates)):
+        if given and value is not None:
+            warnings.warn(
+                f"{name} is ignored, as the examples decide it", InputWarning, stacklevel=2
+            )
     with jobs(n_jobs):
-        dictionary = learner(pages, examples=examples, settings=settings, **hints)
+        if hierarchy or settings.hierarchy.enabled:
+            dictionary: Dictionary = learn_hierarchy(
+                pages, examples=as_boxes(given), settings=settings, **hints
+            )
+        elif given:
+            dictionary = learn_from_lessons(pages, given, settings)
+        else:
+            dictionary = learn_dictionary(pages, settings=settings, **hints)
     if not dictionary.templates:
         warnings.warn(f"{NOTHING_RECURS}; try size= or examples=", stacklevel=2)
     return Model(dictionary)

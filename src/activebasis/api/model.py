@@ -2,15 +2,16 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from activebasis.api.channels import channel_to_search, doubts_of
+from activebasis.api.channels import channel_to_search, doubts_of, prepared
 from activebasis.api.controls import Region, check_controls, region_mask
 from activebasis.api.detections import Detections
+from activebasis.api.lessons import lessons_of, named_after
 from activebasis.arrays import Array
 from activebasis.errors import InputWarning, require
 from activebasis.files.model_file import encode_model, read_model
@@ -18,6 +19,8 @@ from activebasis.files.whole import write_whole, writing
 from activebasis.hierarchy.find import find_objects
 from activebasis.hierarchy.model import Hierarchy
 from activebasis.learning.colour import FIXED
+from activebasis.learning.teaching.lessons import Lesson
+from activebasis.learning.teaching.teach import teach
 from activebasis.parallel import each, jobs
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.hierarchy import draw_hierarchy
@@ -138,10 +141,34 @@ class Model:
         with jobs(n_jobs):
             return each(partial(self.find, **controls), pages)
 
+    def teach(
+        self,
+        lessons: Lesson | Iterable[Lesson],
+        *,
+        n_jobs: int | None = None,
+        channel_axis: int | None = None,
+    ) -> Self:
+        """Return a model that has learned some corrections, and keeps all earlier ones.
+
+        Args:
+            lessons: Clicks and boxes as `Example`s, and labelled images as `Labels`.
+            n_jobs: How many threads; by default every core.
+            channel_axis: The axis of each array that counts its channels.
+        """
+        flat = not isinstance(self.dictionary, Hierarchy)
+        require(flat, "a hierarchy cannot be taught; learn it again with more examples")
+        given = lessons_of(lessons, channel_axis)
+        pages = [one_page(lesson.image) for lesson in given]
+        channel = channel_to_search(self.settings, None, pages)
+        given = [prepared(lesson, channel) for lesson in given]
+        with jobs(n_jobs):
+            return replace(self, dictionary=teach(named_after(self.dictionary, given), given))
+
     def keep(self, *kinds: str) -> Self:
         """Return a model of only these kinds."""
         self._require_known(*kinds)
-        return self._with([template for template in self.templates if template.kind in kinds])
+        kept = [index for index, template in enumerate(self.templates) if template.kind in kinds]
+        return replace(self, dictionary=self.dictionary.with_templates(kept))
 
     def drop(self, *kinds: str) -> Self:
         """Return a model without these kinds."""

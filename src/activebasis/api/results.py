@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from activebasis.api.columns import COLUMNS, SHAPE, in_order
+from activebasis.api.columns import COLUMNS, LATER, in_order
 from activebasis.api.controls import check_controls
 from activebasis.api.detections import Detections
 from activebasis.errors import require
@@ -152,7 +152,7 @@ def _joined(first: Found, second: Found) -> Found:
     columns = vars(first).items()
     arrays = {k: np.append(v, vars(second)[k]) for k, v in columns if isinstance(v, np.ndarray)}
     matches = Matches.join([first.matches, second.matches])
-    return Found(matches=matches, strokes=first.strokes + second.strokes, **arrays)
+    return Found(matches=matches, strokes=first.strokes + second.strokes, doubtful=0, **arrays)
 
 
 def result_files(
@@ -163,7 +163,7 @@ def result_files(
     min_score: float | None = None,
 ) -> Iterator[tuple[str, Content]]:
     """Yield each file's name and content. Records are read anew for each, one at a time."""
-    header = in_order(chain(COLUMNS, SHAPE, {c for record in records() for c in record.columns}))
+    header = in_order(chain(COLUMNS, LATER, {c for record in records() for c in record.columns}))
     rows = (rearranged(record.rows, record.columns, header) for record in records())
     yield "detections.csv", chain([csv_text([header])], rows)
     counts = ((r.name, r.page, kind, count) for r in records() for kind, count in r.counts.items())

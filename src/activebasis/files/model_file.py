@@ -16,7 +16,7 @@ from activebasis.templates.template import Dictionary
 
 FORMAT, CLASSIFIER_FORMAT = "activebasis", "activebasis classifier"
 CONTENTS = {FORMAT: "a model from `learn`", CLASSIFIER_FORMAT: "a classifier from `train`"}
-VERSION = 1
+VERSION = 2
 """Raised whenever an older release would misread a newer file."""
 MAX_BYTES = 200_000_000
 """Far above any real model, and small enough that a video given by mistake is refused at once."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.learning.patches import crops_by_template
+from activebasis.learning.symmetry import symmetry_of
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.correlation import Comparison, compare, warp
 from activebasis.search.matches import Matches
@@ -19,7 +20,7 @@ from activebasis.templates.template import Dictionary, Template
 
 PageMatches = Sequence[Matches]
 """Matches for each page of a training set."""
-Care = Callable[[Array], Array]
+Mask = Callable[[Array], Array]
 """Returns how much some points (x, y) of a template matter, from 0 to 1."""
 
 WORKING_GIRTH, GIRTH_GROWTH = 26.0, 0.4
@@ -28,6 +29,8 @@ NOISY = 0.05
 """A page with more of its range in noise is worked on smaller, where the noise averages out."""
 RESOLUTION = 12
 """A patch's pixels across the object's girth: enough for its layout, too few for its texture."""
+DETAIL = 56
+"""Most pixels across the object in the picture that fixes a rigid part's pose."""
 STROKE_MARGIN, PATCH_MARGIN = 0.25, 0.5
 """How far beyond the object's ellipse strokes may lie, and a patch reaches, in mean radii."""
 LEAST_STROKES = 12
@@ -54,17 +57,17 @@ def alone(training: TrainingSet, template: Template) -> Dictionary:
 
 
 def fit_template(
-    training: TrainingSet, template: Template, placed: PageMatches, care: Care | None = None
+    training: TrainingSet, template: Template, placed: PageMatches, mask: Mask | None = None
 ) -> Template:
     """Return the template with the strokes that some matches share, and their mean patch."""
     side = int(template.size * template.zoom * 1.4) | 1
     points = grid_points((side, side), 1 / template.zoom)
-    allowed = (template.beyond(points) < STROKE_MARGIN) * (care(points) if care else 1)
+    allowed = (template.beyond(points) < STROKE_MARGIN) * (mask(points) if mask else 1)
     [crops] = crops_by_template(training, alone(training, template), placed, side).values()
     strokes = sketch_strokes(
         crops, training.settings, allowed.reshape(side, side), least=LEAST_STROKES
     )
-    patch = mean_patch(training, template, placed, RESOLUTION, care)
+    patch = mean_patch(training, template, placed, RESOLUTION, mask)
     depth = -template.beyond(patch.points)
     core = depth >= 0.15 * depth.max()
     appearance = Appearance(patch, core)
@@ -78,20 +81,43 @@ def mean_patch(
     template: Template,
     placed: PageMatches,
     resolution: float,
-    care: Care | None = None,
+    mask: Mask | None = None,
 ) -> Patch:
     """Return the mean of some matches' looks, in which each has the same contrast."""
     spacing = max(template.equivalent_size / resolution, template.size / 200)
     side = int((template.size + PATCH_MARGIN * template.equivalent_size) / spacing + 3) | 1
     points = grid_points((side, side), spacing)
-    weights = np.clip(1.5 * (1 - template.beyond(points) / PATCH_MARGIN), 0, 1)
     values, inside = patches_of(training, placed, points, spacing)
-    weights *= inside.max(0) * (care(points) if care else 1)
+    weights = window_of(template, points, inside, mask)
     unit, means, contrasts = standardised(values, inside * weights)
     unit = unit.clip(-OUTLYING, OUTLYING)
     mean = np.average(unit, 0, np.broadcast_to(inside[:, None] + 1e-6, unit.shape))
     mean = (mean * contrasts.mean() + means.mean(0)).reshape(-1, side, side)
     return Patch(mean.round(5), weights.reshape(side, side).round(2), spacing)
+
+
+def window_of(template: Template, points: Array, inside: Array, mask: Mask | None) -> Array:
+    """Return how much some points matter, given (match, point): which lie in their images."""
+    weights = np.clip(1.5 * (1 - template.beyond(points) / PATCH_MARGIN), 0, 1)
+    window: Array = weights * inside.max(0) * (mask(points) if mask else 1)
+    return window
+
+
+def detail_of(
+    training: TrainingSet, template: Template, placed: PageMatches, mask: Mask | None
+) -> Patch:
+    """Return the finer, gray picture of some examples that fixes the poses of their copies."""
+    detail = mean_patch(training, template, placed, min(DETAIL, template.equivalent_size), mask)
+    return replace(detail, values=detail.values[:1])
+
+
+def symmetry_among(
+    training: TrainingSet, template: Template, placed: PageMatches, mask: Mask | None
+) -> int:
+    """Return the symmetry of what the matches that a template was fitted to share."""
+    scatter = 1 - compared(training, appearance_of(template).patch, placed).correlation.mean()
+    resolution = min(2 * RESOLUTION, template.equivalent_size)
+    return symmetry_of(mean_patch(training, template, placed, resolution, mask), scatter)
 
 
 def patches_of(

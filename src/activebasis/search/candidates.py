@@ -1,40 +1,53 @@
-"""The coarse scan: where, and in which pose, a template might be."""
+"""Matches with all that the fitted score needs to know of them, so that the pixels can go."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
-import cv2
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.maps.scan import BLANK, scan
+from activebasis.scoring.prior import Cues
 from activebasis.search.matches import Matches
-from activebasis.search.poses import Pass, plan
-from activebasis.strokes.scene import Scene
-from activebasis.templates.template import Dictionary
 
 
-def scan_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Matches:
-    """Return the positions whose strokes score above their template's floor, each in its best pose.
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """One template's matches, with a row for each in every array."""
 
-    The score here is the strokes' weighted mean strength.
-    """
-    settings, strokes = dictionary.settings, [t.strokes for t in dictionary.templates]
-    full = np.array([s.weight.sum() * settings.strokes.saturation for s in strokes])
-    log_z = np.array([s.log_z.sum() for s in strokes])
-    least = np.maximum(floors, BLANK) * full
+    matches: Matches
+    strokes: Array
+    """(match, stroke, 5), as in `Found`."""
+    cues: Cues
+    descriptors: Array
+    """(match, term); there are no terms until the matches have been described."""
 
-    def candidates(one: Pass) -> Matches:
-        level, stride = scene.level(one.zoom), settings.search.stride
-        scores, winner = scan(level.pooled(one.reach, stride), one.elements, one.weights, one.bias)
-        kept = scores > (least[one.poses.template] + one.bias).astype(np.float32)[winner]
-        if settings.search.explain_away:
-            # The pursuit would reduce the rest to nothing: they share their peak's strokes.
-            kept &= scores == cv2.dilate(scores, np.ones((3, 3), np.uint8))
-        row, column = np.nonzero(kept)
-        pose = winner[kept]
-        poses, total = one.poses[pose], scores[kept] - one.bias[pose]
-        x, y = level.locate(column * stride, row * stride)
-        score, ratio = total / full[poses.template], total - log_z[poses.template]
-        return replace(poses, x=x, y=y, score=score, log_likelihood=ratio)
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Return the rows of one or more tables, in order."""
+        return cls(
+            Matches.join([part.matches for part in parts]),
+            np.concatenate([part.strokes for part in parts]),
+            {name: np.concatenate([part.cues[name] for part in parts]) for name in parts[0].cues},
+            np.concatenate([part.descriptors for part in parts]),
+        )
 
-    return Matches.join([candidates(one) for one in plan(dictionary)])
+    @property
+    def likeness(self) -> Array:
+        """How well each fits the template: its correlation, or without tones, its strokes."""
+        return self.cues.get("correlation", self.cues["strokes"])
+
+    def scored(self, score: Array) -> Self:
+        """Return the candidates with other scores."""
+        return replace(self, matches=replace(self.matches, score=score))
+
+    def numbered(self, index: int) -> Self:
+        """Return the candidates as those of the template with this number."""
+        return replace(self, matches=replace(self.matches, template=np.full(len(self), index)))
+
+    def __len__(self) -> int:
+        return len(self.matches)
+
+    def __getitem__(self, rows: slice | Array) -> Self:
+        cues = {name: values[rows] for name, values in self.cues.items()}
+        return type(self)(self.matches[rows], self.strokes[rows], cues, self.descriptors[rows])

@@ -24,6 +24,9 @@ def by_level(
         template, rows = dictionary.templates[index], np.flatnonzero(matches.template == index)
         # A refined scale stays with the levels that were scanned.
         scale = np.clip(matches.scale[rows], min(template.scales), max(template.scales))
+        if not dictionary.settings.search.levels:
+            scanned = np.array(template.scales)
+            scale = scanned[np.abs(np.log(scale[:, None] / scanned)).argmin(1)]
         zooms = level_zoom(template, scale, dictionary.settings.search)
         for zoom in np.unique(zooms).tolist():
             yield rows[zooms == zoom], template, scene.level(zoom)

@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.search.candidates import scan_candidates
+from activebasis.maps.scan import BLANK
 from activebasis.search.explain import explain_away
+from activebasis.search.format1.verify import sharpen, verify
 from activebasis.search.matches import Matches
+from activebasis.search.scan import scan_candidates
 from activebasis.search.spacing import space_out
-from activebasis.search.verify import sharpen, verify
+from activebasis.search.tiles import InCore, by_tile
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
 
@@ -26,6 +28,16 @@ def encode(
     """
     floors = score_floors(dictionary, min_score)
     return settle(*propose(scene, dictionary, floors, limit), dictionary, floors)[0]
+
+
+def encode_image(pixels: Array, dictionary: Dictionary, floors: Array) -> tuple[Matches, Array]:
+    """Return the matches that explain an image of any size, and their strokes."""
+
+    def work(tile: Scene, in_core: InCore) -> tuple[Matches, Array]:
+        matches, strokes = propose(tile, dictionary, floors)
+        return matches[in_core(matches)], strokes[in_core(matches)]
+
+    return settle(*join(by_tile(pixels, dictionary, work), dictionary), dictionary, floors)
 
 
 def encode_roughly(scene: Scene, dictionary: Dictionary, min_score: float | None) -> Matches:
@@ -83,7 +95,8 @@ def _pick(
 ) -> tuple[Array, Array]:
     rows = space_out(matches, dictionary)
     if dictionary.settings.search.explain_away:
-        picked, scores = explain_away(matches[rows], strokes[rows], dictionary, floors)
+        least = np.maximum(floors, BLANK)
+        picked, scores = explain_away(matches[rows], strokes[rows], dictionary, least)
         return rows[picked], scores
     rows = rows[matches.score[rows] >= floors[matches.template[rows]]]
     rows = rows[np.argsort(-matches.score[rows], kind="stable")]

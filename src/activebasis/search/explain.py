@@ -9,7 +9,6 @@ import heapq
 import numpy as np
 
 from activebasis.arrays import Array, kernel
-from activebasis.maps.scan import BLANK
 from activebasis.search.found import object_axes
 from activebasis.search.matches import Matches
 from activebasis.strokes.gabor import stroke_layer
@@ -25,15 +24,24 @@ PARALLEL = 31.0
 
 
 def explain_away(
-    matches: Matches, strokes: Array, dictionary: Dictionary, floors: Array
+    matches: Matches,
+    strokes: Array,
+    dictionary: Dictionary,
+    floors: Array,
+    groups: Array | None = None,
 ) -> tuple[Array, Array]:
-    """Return the rows picked, best first, and the scores that they had left."""
+    """Return the rows picked, best first, and the scores that they had left.
+
+    Matches with the same number in `groups` take nothing from each other.
+    """
     if not len(matches):
         return np.zeros(0, int), np.zeros(0)
     axes = object_axes(matches, dictionary)
     period = stroke_layer(dictionary.settings.strokes).period
-    centres, least = matches.centres, np.maximum(floors[matches.template], BLANK)
-    return _pursue(centres, axes, np.linalg.inv(axes), strokes, period, matches.score, least)
+    centres, least = matches.centres, floors[matches.template]
+    groups = np.arange(len(matches)) if groups is None else groups
+    inverses = np.linalg.inv(axes)
+    return _pursue(centres, axes, inverses, strokes, period, matches.score, least, groups)
 
 
 @kernel
@@ -45,6 +53,7 @@ def _pursue(
     period: float,
     scores: Array,
     least: Array,
+    groups: Array,
 ) -> tuple[Array, Array]:
     count = len(scores)
     reach = 1.2 * np.sqrt((axes**2).sum(1))
@@ -66,7 +75,7 @@ def _pursue(
             while turn >= met[i] and left[i] >= least[i]:
                 j, turn = picks[turn], earlier[turn]
                 dx, dy = centres[i, 0] - centres[j, 0], centres[i, 1] - centres[j, 1]
-                if dx * dx + dy * dy > (reach[i] + reach[j]) ** 2:
+                if dx * dx + dy * dy > (reach[i] + reach[j]) ** 2 or groups[i] == groups[j]:
                     continue
                 own = _cover(dx, dy, axes[i], inverses[j], covered[i])
                 other = _cover(-dx, -dy, axes[j], inverses[i], np.zeros(len(DISC), np.bool_))

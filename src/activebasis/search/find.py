@@ -1,24 +1,30 @@
 """Searching a whole image, as a user asks for it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import require
-from activebasis.search.encode import score_floors, settle
+from activebasis.search.detect import detect_in_image
+from activebasis.search.encode import encode_image, score_floors
 from activebasis.search.found import Found, measure
-from activebasis.search.tiles import propose_by_tile
 from activebasis.templates.template import Dictionary, Template
 
 SMALLEST_IMAGE = 4
 """Pixels on a side."""
+DOUBTFUL = (0.2, 0.7)
+"""The probabilities of the matches that are worth a look."""
+NEAR_THRESHOLD = 1.25
+"""With the score of format 1, those that are counted with less than this times the threshold."""
 
 
 def match_templates(dictionary: Dictionary, pixels: Array, floors: Array) -> Found:
     """Return one match for each object that reaches its template's floor, best first."""
-    matches, strokes = settle(*propose_by_tile(pixels, dictionary, floors), dictionary, floors)
+    search = detect_in_image if dictionary.fitted else encode_image
+    matches, strokes = search(pixels, dictionary, floors)
     return measure(matches, strokes, dictionary, pixels.shape[:2])
 
 
@@ -39,13 +45,25 @@ def find(
         and (not dictionary.templates or any(_fits(t, shape) for t in dictionary.templates)),
         f"{name}: at {columns}x{rows} pixels, the image is smaller than the template",
     )
-    found = search(dictionary, pixels, score_floors(dictionary, min_score))
-    wanted = np.arange(len(found))
+    floors, thresholds = score_floors(dictionary, min_score), score_floors(dictionary, None)
+    # A floor is a mere filter for probabilities, so the doubtful ones under it cost nothing.
+    found = search(
+        dictionary, pixels, np.minimum(floors, DOUBTFUL[0]) if dictionary.fitted else floors
+    )
+    matches, wanted = found.matches, np.ones(len(found), bool)
     if region is not None:
-        row = np.clip(np.rint(found.matches.y).astype(int), 0, rows - 1)
-        column = np.clip(np.rint(found.matches.x).astype(int), 0, columns - 1)
-        wanted = np.flatnonzero(region[row, column])
-    return found[wanted[:max_count]]
+        row = np.clip(np.rint(matches.y).astype(int), 0, rows - 1)
+        column = np.clip(np.rint(matches.x).astype(int), 0, columns - 1)
+        wanted = region[row, column]
+    if dictionary.fitted:
+        near = (DOUBTFUL[0] <= matches.score) & (matches.score < DOUBTFUL[1])
+    else:
+        over = matches.score / np.maximum(thresholds[matches.template], 1e-9)
+        near = (over >= 1) & (over < NEAR_THRESHOLD)
+    found = replace(found, doubtful=int(np.sum(wanted & near)))
+    if dictionary.fitted:
+        wanted &= matches.score >= floors[matches.template]
+    return found[np.flatnonzero(wanted)[:max_count]]
 
 
 def _fits(template: Template, shape: tuple[int, ...]) -> bool:

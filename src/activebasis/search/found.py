@@ -1,6 +1,6 @@
 """What a search of one image returns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class Found:
 
     Angles are degrees anticlockwise from a horizontal bar; strength is from 0 to 1.
     """
+    doubtful: int = field(default=0, kw_only=True)
+    """How many of the search's matches lay near their thresholds, whether they were kept or not."""
 
     def __len__(self) -> int:
         return len(self.matches)
@@ -36,7 +38,9 @@ class Found:
         columns = (self.width, self.height, self.tilt, self.at_border)
         width, height, tilt, at_border = (column[rows] for column in columns)
         strokes = tuple(self.strokes[row] for row in rows)
-        return Found(self.matches[rows], width, height, tilt, at_border, strokes)
+        return Found(
+            self.matches[rows], width, height, tilt, at_border, strokes, doubtful=self.doubtful
+        )
 
 
 def measure(
@@ -46,7 +50,10 @@ def measure(
     templates = [dictionary.templates[index] for index in matches.template]
     symmetry = np.array([template.symmetry for template in templates])
     angle = wrapped(matches.angle, 360 / np.maximum(symmetry, 1))
-    matches = replace(matches, angle=np.where(symmetry == ROUND, 0.0, angle))
+    angle = np.where(symmetry == ROUND, 0.0, angle)
+    # The stretch stays where it is in the image.
+    turned = np.where(matches.mirrored, -1, 1) * (matches.angle - angle) * (matches.axis != 0)
+    matches = replace(matches, angle=angle, axis=matches.axis + turned)
     sides = object_axes(matches, dictionary)
     width, height = 2 * np.linalg.norm(sides, axis=1).T
     tilt = np.degrees(np.arctan2(-sides[:, 1, 0], sides[:, 0, 0]))
@@ -58,6 +65,10 @@ def measure(
 
 def object_axes(matches: Matches, dictionary: Dictionary) -> Array:
     """Return (match, 2, 2), whose columns lead from each centre to the middle of two sides."""
-    boxes = [pose_matrices(t.tilt)[0] * (t.width / 2, t.height / 2) for t in dictionary.templates]
-    axes: Array = matches.matrices @ np.reshape(boxes, (-1, 2, 2))[matches.template]
+    tilts = np.array([t.tilt for t in dictionary.templates])[matches.template]
+    halves = np.reshape([(t.width / 2, t.height / 2) for t in dictionary.templates], (-1, 1, 2))
+    # A round object has no sides of its own, so they follow its stretch.
+    is_round = np.array([t.symmetry == ROUND for t in dictionary.templates], bool)[matches.template]
+    tilts = np.where(is_round & (matches.axis != 0), matches.axis, tilts)
+    axes: Array = matches.matrices @ (pose_matrices(tilts) * halves[matches.template])
     return axes

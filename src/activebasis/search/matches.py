@@ -21,7 +21,9 @@ class Matches:
     """Degrees, anticlockwise on screen."""
     scale: Array
     aspect: Array
-    """Stretch of the template along its own x axis, over that along its y axis."""
+    """Stretch of the template along its `axis`, over that across it."""
+    axis: Array
+    """Degrees anticlockwise from the template's own x axis."""
     mirrored: Array
     inverted: Array
     """Whether light and dark are swapped."""
@@ -29,13 +31,16 @@ class Matches:
     """From 0 to 1."""
     log_likelihood: Array
     """The log-likelihood ratio of the strokes (Hong et al., 3.2)."""
+    marked: Array
+    """Whether a person has set it."""
 
     @classmethod
     def at(
         cls, x: Array | Sequence[float], y: Array | Sequence[float], **columns: Array | float
     ) -> Self:
         """Return matches at some positions; what is not given is template 0 in its own pose."""
-        plain = {"template": 0, "scale": 1.0, "aspect": 1.0, "mirrored": False, "inverted": False}
+        flags = dict.fromkeys(("mirrored", "inverted", "marked"), False)
+        plain = {"template": 0, "scale": 1.0, "aspect": 1.0, **flags}
         given = {"x": x, "y": y, **columns}
         defaults = {field.name: plain.get(field.name, 0.0) for field in fields(cls)}
         return cls(*(np.full(len(x), given.get(k, v), type(v)) for k, v in defaults.items()))
@@ -52,6 +57,12 @@ class Matches:
     def __getitem__(self, rows: slice | Array) -> Self:
         return type(self)(*[column[rows] for column in vars(self).values()])
 
+    def with_rows(self, rows: Array, others: Self) -> Self:
+        """Return the matches with some rows replaced."""
+        order = np.arange(len(self))
+        order[rows] = len(self) + np.arange(len(others))
+        return self.join([self, others])[order]
+
     def moved(self, offset: Array | tuple[float, float]) -> Self:
         """Return the matches centred on another point (x, y) of their template."""
         dx, dy = (self.matrices @ offset).T
@@ -65,4 +76,9 @@ class Matches:
     @property
     def matrices(self) -> Array:
         """(matches, 2, 2): each takes an offset (x, y) in the template to one in the image."""
-        return pose_matrices(self.angle, self.scale, self.aspect, self.mirrored)
+        if not self.axis.any():
+            return pose_matrices(self.angle, self.scale, self.aspect, self.mirrored)
+        turn = self.angle + np.where(self.mirrored, -self.axis, self.axis)
+        along = pose_matrices(turn, self.scale, self.aspect, self.mirrored)
+        matrices: Array = along @ pose_matrices(-self.axis)
+        return matrices

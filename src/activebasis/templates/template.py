@@ -1,7 +1,9 @@
 """A template, and the dictionary of them that a model holds."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -11,6 +13,8 @@ from activebasis.maps.layer import pose_matrices
 from activebasis.settings import Settings
 from activebasis.strokes.gabor import stroke_layer
 from activebasis.templates.appearance import Appearance
+from activebasis.templates.lessons import EVERY_KIND, Evidence, Marks
+from activebasis.templates.profile import Profile
 from activebasis.templates.sketch import Sketch
 
 GRAY = (0.299, 0.587, 0.114)
@@ -40,6 +44,10 @@ class Template:
     appearance: Appearance | None = None
     history: tuple[Sketch, ...] = ()
     """The strokes before each round of learning from random patches."""
+    profile: Profile | None = None
+    """What the fitted score knows of the objects. Without one, the score is that of format 1."""
+    evidence: Evidence | None = field(default=None, kw_only=True)
+    """What lessons have added to that."""
 
     def __post_init__(self) -> None:
         require_within("a template's zoom", self.zoom, 1e-3, 8)
@@ -52,6 +60,10 @@ class Template:
         require_within("a symmetry", self.symmetry, 0, 64)
         inside = self.strokes.reach <= 1.5 * self.size * self.zoom + 8
         require(inside, "a stroke lies far outside its template")
+        if self.profile:
+            shape = self.profile.patches.shape[1:]
+            fits = self.appearance and self.appearance.patch.samples.shape == shape
+            require(fits, "a template's profile does not fit its appearance")
 
     @property
     def size(self) -> float:
@@ -62,6 +74,11 @@ class Template:
     def equivalent_size(self) -> float:
         """The side of a square as large as the object's box."""
         return math.sqrt(self.width * self.height)
+
+    @property
+    def scale_range(self) -> tuple[float, float]:
+        """The least and the greatest scale."""
+        return min(self.scales), max(self.scales)
 
     def beyond(self, points: Array) -> Array:
         """Return how far points (x, y) lie outside the object's ellipse, in mean radii."""
@@ -92,6 +109,10 @@ class Dictionary:
     """Weights of red, green and blue in the one plane that strokes are drawn from."""
     trials: tuple[Trial, ...] = ()
     """The dictionaries among which the adjusted BIC chose this one, if it did."""
+    marks: tuple[Marks, ...] = field(default=(), kw_only=True)
+    """What a person has said of each image that was corrected."""
+    examples_seen: tuple[str, ...] = field(default=(), kw_only=True)
+    """The fingerprints of the images on which the first examples were shown."""
 
     def __post_init__(self) -> None:
         require_within("the number of templates", len(self.templates), 0, 5000)
@@ -101,6 +122,36 @@ class Dictionary:
             s.channel.max() < channels for t in self.templates for s in (t.strokes, *t.history)
         )
         require(known, "a stroke has an orientation that the filters do not")
+        require(len({t.profile is None for t in self.templates}) < 2, "templates differ in score")
+        numbers = range(len(self.templates))
+        known = all(pose[0] in numbers for marks in self.marks for pose in marks.objects)
+        known &= all(r[0] in (EVERY_KIND, *numbers) for marks in self.marks for r in marks.refused)
+        require(known, "a mark names a template that is missing")
+
+    def has_seen(self, image: str) -> bool:
+        """Return whether a person has shown anything on the image with this fingerprint."""
+        return image in self.examples_seen or any(marks.image == image for marks in self.marks)
+
+    def marks_on(self, image: str) -> Marks:
+        """Return the marks of the image with this fingerprint, which may be none."""
+        return next((marks for marks in self.marks if marks.image == image), None) or Marks(image)
+
+    def with_marks(self, marks: Marks) -> Self:
+        """Return the dictionary with these marks in place of any earlier ones on their image."""
+        return replace(self, marks=(*(m for m in self.marks if m.image != marks.image), marks))
+
+    def with_templates(self, indexes: Sequence[int]) -> Self:
+        """Return the dictionary of only some templates, and their marks."""
+        numbers = {index: number for number, index in enumerate(indexes)}
+        templates = tuple(self.templates[index] for index in indexes)
+        return replace(
+            self, templates=templates, marks=tuple(m.renumbered(numbers) for m in self.marks)
+        )
+
+    @property
+    def fitted(self) -> bool:
+        """Whether scores are probabilities."""
+        return any(template.profile for template in self.templates)
 
     @property
     def kinds(self) -> tuple[str, ...]:

@@ -8,8 +8,13 @@ from scipy.spatial import KDTree
 
 from activebasis.arrays import Array
 from activebasis.learning.discovery.draft import Draft, survey
-from activebasis.learning.fitting import PageMatches, appearance_of, compared, mean_patch
-from activebasis.learning.symmetry import symmetry_of
+from activebasis.learning.fitting import (
+    PageMatches,
+    appearance_of,
+    compared,
+    detail_of,
+    symmetry_among,
+)
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.matches import Matches
 from activebasis.templates.template import Template
@@ -19,8 +24,6 @@ ACCEPTED, RIGID_ACCEPTED, FOLLOWING = 0.41, 0.57, 0.6
 of their score that it follows. It lies between them and clutter, whose scores do not follow."""
 RIGID = (0.96, 0.99)
 """Over this range of their detail's correlation, objects go from varying to being copies."""
-DETAIL = 56
-"""Most pixels across the object in the picture that fixes a rigid part's pose."""
 CLEAR_CUT = 0.65
 """Where only copies are found, the least threshold, as a share of the weakest one's score."""
 GAP = 0.18
@@ -43,16 +46,9 @@ def usual_threshold(found: PageMatches) -> float:
 
 def finish(training: TrainingSet, draft: Draft) -> Template:
     """Return a draft's template with its symmetry, its threshold and the scales that it needs."""
-    template, care, appearance = draft.template, draft.care, appearance_of(draft.template)
-    scatter = 1 - compared(training, appearance.patch, draft.learned).correlation.mean()
-    symmetry = symmetry_of(
-        mean_patch(training, template, draft.learned, min(24, template.equivalent_size), care),
-        scatter,
-    )
-    detail = mean_patch(
-        training, template, draft.anchors, min(DETAIL, template.equivalent_size), care
-    )
-    detail = replace(detail, values=detail.values[:1])
+    template, appearance = draft.template, appearance_of(draft.template)
+    symmetry = symmetry_among(training, template, draft.learned, None)
+    detail = detail_of(training, template, draft.anchors, None)
     template = replace(template, symmetry=symmetry, appearance=replace(appearance, detail=detail))
     found = survey(training, template, whole=True)
     every = Matches.join(found)

@@ -1,15 +1,13 @@
 """A template while it is being learned, and the quick search that it is learned by."""
 
 import math
-from collections.abc import Callable
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.learning.fitting import Care, PageMatches, alone
+from activebasis.learning.fitting import PageMatches, alone
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.encode import encode
 from activebasis.search.matches import Matches
@@ -30,9 +28,6 @@ class Draft:
     """The examples, or the seed. They stay among the patches, and hold the centre in place."""
     learned: PageMatches
     found: PageMatches
-    care: Care | None = None
-    wary: Callable[[Template], Template] = copy
-    """Adds what negative examples teach to a newly fitted template."""
     clarity: float = 1.0
     """How well marked the outline is that its matches share."""
     fill: float = 1.0

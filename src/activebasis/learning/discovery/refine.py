@@ -4,19 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from activebasis.learning.discovery.acceptance import ACCEPTED, best_score
 from activebasis.learning.discovery.draft import Draft, survey
 from activebasis.learning.fitting import (
     PageMatches,
     appearance_of,
     compared,
     fit_template,
-    patches_of,
 )
 from activebasis.learning.patches import best_of_each, chosen
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.matches import Matches
-from activebasis.templates.appearance import standardised
 
 FIRST_CROPS = 8
 """One example finds only its closest relatives surely. Their mean finds more."""
@@ -26,8 +23,6 @@ KIN = 0.25
 """And this share of the examples: what is less alike is another thing."""
 OUTLIER = 4.0
 """Nor may it miss a perfect correlation by this many times as much as the best three do."""
-DISTANT = 0.75
-"""Matches under this share of the examples' score may be of another kind."""
 
 
 def surest(training: TrainingSet, draft: Draft, matches: PageMatches, count: int) -> list[Matches]:
@@ -47,34 +42,5 @@ def surest(training: TrainingSet, draft: Draft, matches: PageMatches, count: int
 def relearn(training: TrainingSet, draft: Draft, matches: PageMatches) -> Draft:
     """Return the draft fitted to its anchors and some more matches (Hong et al., step II)."""
     learned = [Matches.join(pair) for pair in zip(draft.anchors, matches, strict=True)]
-    template = draft.wary(fit_template(training, draft.template, learned, draft.care))
+    template = fit_template(training, draft.template, learned)
     return replace(draft, template=template, learned=learned, found=survey(training, template))
-
-
-def refine(training: TrainingSet, draft: Draft) -> Draft:
-    """Relearn from ever more matches, for as long as the examples are still found well."""
-    settings = training.settings
-    for done in range(settings.learning.iterations):
-        matches = surest(
-            training, draft, draft.others, min(FIRST_CROPS * 2**done, settings.sketch.crops)
-        )
-        if not any(map(len, matches)) or _strangers(training, draft, matches):
-            break
-        better = relearn(training, draft, matches)
-        if better.anchor_score < ACCEPTED * best_score(better.found):
-            break
-        draft = better
-    return draft
-
-
-def _strangers(training: TrainingSet, draft: Draft, matches: PageMatches) -> bool:
-    """Return whether distant matches are another thing: few, or copies only of each other."""
-    scores, patch = Matches.join(matches).score, appearance_of(draft.template).patch
-    if scores.max() > DISTANT * draft.anchor_score:
-        return False
-    unit = standardised(
-        patches_of(training, matches, patch.points, patch.spacing)[0], patch.shares
-    )[0]
-    mutual = np.einsum("acp,bcp->ab", unit * patch.shares, unit) - 2 * np.eye(len(unit))
-    misfit = 1 - compared(training, patch, matches).correlation
-    return len(scores) < 3 or bool(np.median(misfit / (1.005 - mutual.max(1))) > 2 * OUTLIER)

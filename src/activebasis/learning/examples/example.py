@@ -8,8 +8,15 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
+from activebasis.maps.layer import pose_matrices
 from activebasis.reading.pages import Image, Page, one_page
+from activebasis.reading.regions import are_numbers
+from activebasis.search.matches import Matches
+from activebasis.templates.template import Template
 
+UNNAMED = "shape-0"
+SLIP = (0.25, 0.015)
+"""A click on an object at the border may miss the image: by this share of the object or of it."""
 LEAST_SIDE = 3
 PAGE_SIDES, LEAST_PAGE = 40, 1500
 """Learning looks at no more of a page than this many objects' lengths, or this many pixels."""
@@ -27,6 +34,8 @@ class Example:
     mask: Array | None = None
     """False where the pixels do not matter; of the box's shape or the image's."""
     negative: bool = False
+    point: tuple[float, float] | None = None
+    """A click in place of a box: x and y from the centre of the top-left pixel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +59,23 @@ class Shown:
         """Whether its image shows something besides the object."""
         return math.prod(self.pixels.shape[:2]) > 1.3 * self.width * self.height
 
-    def care(self, points: Array) -> Array:
+    def weights(self, points: Array) -> Array:
         """Return whether some points (x, y), from the centre, matter."""
         if self.mask is None:
             return np.ones(len(points))
         places = np.rint(points + self.mask_centre).astype(int)
         column, row = np.clip(places, 0, np.array(self.mask.shape[::-1]) - 1).T
-        cared: Array = 1.0 * self.mask[row, column]
-        return cared
+        weights: Array = 1.0 * self.mask[row, column]
+        return weights
+
+
+def as_matches(shown: Sequence[Shown], template: Template, pages: int) -> list[Matches]:
+    """Return the examples of each page as a template's upright matches, as large as their boxes."""
+    page, x, y, area = np.array([(s.page, s.x, s.y, s.width * s.height) for s in shown]).T
+    # The box of a long object that lies diagonally has more area than the object.
+    sides = np.abs(pose_matrices(template.tilt)[0]) * (template.width, template.height)
+    boxes = Matches.at(x, y, scale=np.sqrt(area / np.hypot(*sides.T).prod()))
+    return [boxes[page == number] for number in range(pages)]
 
 
 def place_examples(
@@ -101,7 +119,20 @@ def excerpt(
     return window if window.shape == pixels.shape else window.copy(), left, top
 
 
-def shown_in(example: Example, pixels: Array, name: str) -> Shown:
+def point_in(example: Example, pixels: Array, name: str, size: float = 0) -> tuple[float, float]:
+    """Return an example's point, or say what is wrong with it. `size` is that of the objects."""
+    require(example.box is None, f"{name}: an example has a box or a point, not both")
+    require(are_numbers(example.point, 2), f"{name}: a point is two numbers: x, y")
+    (x, y), (rows, columns) = map(float, np.asarray(example.point)), pixels.shape[:2]
+    outside = f"lies outside the image, which is {columns}x{rows}"
+    inside = float(np.clip(x, 0, columns - 1)), float(np.clip(y, 0, rows - 1))
+    slip = np.abs(np.subtract((x, y), inside)).max()
+    near = slip <= max(SLIP[0] * size, SLIP[1] * max(rows, columns), 1)
+    require(near, f"{name}: the point ({x:g}, {y:g}) {outside}")
+    return inside
+
+
+def shown_in(example: Example, pixels: Array, name: str, *, needs_shape: bool = True) -> Shown:
     """Return an example as a box on its image, or say what is wrong with it."""
     rows, columns = pixels.shape[:2]
     try:
@@ -125,7 +156,8 @@ def shown_in(example: Example, pixels: Array, name: str) -> Shown:
     # A box drawn tightly round a plain rectangle has its edges just outside.
     seen = within(0.05).astype(float)
     known = seen[np.isfinite(seen).reshape(*seen.shape[:2], -1).all(2)]
-    require(known.size and np.ptp(known, axis=0).any(), f"{label} is flat, so it has no shape")
+    has_shape = known.size and np.ptp(known, axis=0).any()
+    require(has_shape or not needs_shape, f"{label} is flat, so it has no shape")
     x, y = left + width / 2 - 0.5, top + height / 2 - 0.5
     mask, centre = None if example.mask is None else np.asarray(example.mask) != 0, (x, y)
     if mask is not None:

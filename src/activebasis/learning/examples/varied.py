@@ -6,12 +6,10 @@ from itertools import product
 
 import numpy as np
 
-from activebasis.learning.discovery.draft import Draft, survey
 from activebasis.learning.fitting import PageMatches, alone, fit_template
 from activebasis.learning.training_set import TrainingSet
-from activebasis.search.deformation import best_pixel
+from activebasis.search.deformation import best_pixel, deformed
 from activebasis.search.matches import Matches
-from activebasis.search.verify import scored
 from activebasis.settings import Settings
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary, Template
@@ -22,8 +20,6 @@ CLASS_WINDOW = 56
 
 NUDGE = (1 / 18, 1 / 18, 8, 0.08)
 """How far a drawn box is likely to be off: x and y in girths, degrees, and log scale."""
-UNSEEN = 0.7
-"""A new member of the class scores about this share of what those learned from do."""
 
 
 def loosened(settings: Settings) -> Settings:
@@ -33,24 +29,16 @@ def loosened(settings: Settings) -> Settings:
     return replace(settings, strokes=strokes, learning=learning)
 
 
-def class_template(training: TrainingSet, template: Template, boxes: PageMatches) -> Template:
-    """Align roughly boxed examples to their own template, and accept what scores as most do."""
+def realigned(
+    training: TrainingSet, template: Template, boxes: PageMatches
+) -> tuple[Template, PageMatches]:
+    """Align roughly boxed examples to their own template's strokes, and fit it to them again."""
+    placed = boxes
     for _ in range(training.settings.learning.iterations):
-        placed = _realigned(training, template, boxes)
+        moved = iter(training.gather(partial(_nudged, dictionary=alone(training, template)), boxes))
+        placed = [next(moved) if len(own) else own for own in boxes]
         template = fit_template(training, template, placed)
-    scores = Matches.join(_realigned(training, template, boxes)).score
-    draft = Draft(template, boxes, boxes, survey(training, template, whole=True))
-    # Unboxed matches may be members too, so they raise the threshold only so far.
-    tried = np.linspace(UNSEEN * np.percentile(scores, 20), np.percentile(scores, 20), 20)
-    found = (UNSEEN**0.5 * scores >= tried[:, None]).sum(1)
-    false = (Matches.join(draft.others).score >= tried[:, None]).sum(1)
-    best = tried[np.argmax(found / (found + false + len(scores)))]
-    return replace(template, threshold=round(float(best), 3))
-
-
-def _realigned(training: TrainingSet, template: Template, boxes: PageMatches) -> list[Matches]:
-    moved = iter(training.gather(partial(_nudged, dictionary=alone(training, template)), boxes))
-    return [next(moved) if len(own) else own for own in boxes]
+    return template, placed
 
 
 def _nudged(scene: Scene, dictionary: Dictionary, matches: Matches) -> Matches:
@@ -63,6 +51,6 @@ def _nudged(scene: Scene, dictionary: Dictionary, matches: Matches) -> Matches:
     tried = replace(tried, x=tried.x + dx * girth, y=tried.y + dy * girth)
     tried = replace(tried, angle=tried.angle + turn, scale=tried.scale * np.exp(growth))
     own = replace(dictionary, templates=(replace(template, scales=(0.05, 20.0)),))
-    tried, _ = scored(scene, own, best_pixel(scene, own, tried))
+    tried, _ = deformed(scene, own, best_pixel(scene, own, tried))
     best = tried.score.reshape(len(matches), -1).argmax(1)
     return tried[best + len(nudges) * np.arange(len(matches))]

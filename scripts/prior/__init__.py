@@ -1,0 +1,1 @@
+"""The data and the fitting behind `fit_prior.py`."""

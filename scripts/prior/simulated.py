@@ -1,0 +1,180 @@
+"""Tasks from drawn scenes, for the cases that the labelled sets lack."""
+
+import cv2
+import numpy as np
+
+from activebasis import simulate
+from activebasis.arrays import Array
+from activebasis.polygons import render
+from prior.tasks import NO_OBJECTS, Answer, Task, photographed, varied_start
+
+Drawing = tuple[Array, list[Array]]
+"""How much ink each pixel has, from 0 to 1; and the polygons of the objects to find."""
+SHAPE = (260, 340)
+
+
+def simulated_task(number: int, rng: np.random.Generator) -> Task:
+    """Return a task on two scenes of one design, and on a third without the object."""
+    design = DESIGNS[number % len(DESIGNS)]
+    seed, gray = rng.integers(2**32), rng.random() < 0.5
+    ground, ink = _colours(rng, gray)
+    answers = []
+    for role in ("own", "other", "absent"):
+        drawn, polygons = design(np.random.default_rng(seed), rng, role != "absent")
+        if role != "own" and rng.random() < 0.5:
+            ground, ink = (
+                c * rng.uniform(0.75, 1.1) + rng.normal(0, 8, c.shape) for c in (ground, ink)
+            )
+        image = photographed(np.squeeze(ground + drawn[..., None] * (ink - ground)), rng)
+        truth = np.array([[*(p.min(0) + p.max(0)) / 2 + 0.5, *np.ptp(p, axis=0)] for p in polygons])
+        answers.append(Answer(image, truth if polygons else NO_OBJECTS, role, 0.35))
+    row = answers[0].truth[0] * np.repeat([1, rng.uniform(1, 1.15)], 2)
+    return varied_start(answers[0].image, row, answers, rng)
+
+
+def _colours(rng: np.random.Generator, gray: bool) -> tuple[Array, Array]:
+    tones = rng.permutation([rng.uniform(10, 90), rng.uniform(150, 250)])
+    ground, ink = tones[:, None] + rng.normal(0, 25, (2, 1 if gray else 3)) * (not gray)
+    return ground, ink
+
+
+def _scattered(count: int, gap: float, rng: np.random.Generator) -> Array:
+    """Return up to so many places that lie apart; the first is clear of the border."""
+    places = [rng.uniform(0.3, 0.7, 2) * SHAPE[::-1]]
+    for place in rng.uniform(gap / 4, np.array(SHAPE[::-1]) - gap / 4, (30 * count, 2)):
+        if len(places) < count and np.hypot(*(places - place).T).min() > gap:
+            places.append(place)
+    return np.array(places)
+
+
+def _inked(polygons: list[Array], rng: np.random.Generator, variety: float) -> Array:
+    drawn = np.zeros(SHAPE)
+    for polygon in polygons:
+        drawn += render([polygon], SHAPE) * (1 - variety * rng.random() - drawn)
+    return drawn
+
+
+def _stray_lines(count: int, rng: np.random.Generator) -> Array:
+    image, _ = simulate.scene(
+        {}, image_shape=SHAPE, clutter=count, noise=0, seed=rng.integers(2**32)
+    )
+    return (simulate.GROUND - image) / (simulate.GROUND - simulate.INK)
+
+
+def kinds(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
+    """Draw one or many of a rigid shape among other shapes and stray lines."""
+    names = design.permutation(list(simulate.SHAPES))[: design.integers(1, 4)]
+    if {"disc", "hexagon"} <= set(names):  # A user could mean either one or both.
+        names = names[:1]
+    size, spread = np.exp(design.uniform(2.8, 4.2)), design.choice([0.01, 0.1, 0.25])
+    places = _scattered(design.integers(2, 30), size * design.uniform(0.95, 1.3), rng)
+    drawn = rng.choice(names, len(places))
+    if design.random() < 0.25:
+        drawn[:] = rng.choice(names[1:] if len(names) > 1 else ["none"], len(places))
+    drawn[0] = names[0]
+    shapes = [
+        (
+            name,
+            simulate.outline(name, size * np.exp(rng.normal(0, spread)), *at, rng.uniform(0, 360)),
+        )
+        for name, at in zip(drawn, places, strict=True)
+        if name in simulate.SHAPES and (present or name != names[0])
+    ]
+    ink = _inked([polygon for _, polygon in shapes], rng, design.choice([0, 0.3]))
+    lines = _stray_lines(design.choice([0, 0, 10, 25]), rng)
+    return np.where(ink > 0, ink, lines), [p for name, p in shapes if name == names[0]]
+
+
+def blobs(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
+    """Draw ellipses of many sizes and tones, apart or packed, perhaps on rules and with stems."""
+    size, flat = np.exp(design.uniform(2.4, 3.7)), design.choice([1, 1, 0.85, 0.7])
+    spread, count = design.choice([0.02, 0.1, 0.4]), design.integers(6, 80)
+    places = _scattered(count, size * design.choice([0.85, 1, 1.5]) * np.exp(1.5 * spread), rng)
+    if spread < 0.4 and design.random() < 0.35:
+        column, row = np.meshgrid(np.arange(-4, 5), np.arange(-3, 4))
+        steps = np.c_[column.ravel() + row.ravel() % 2 / 2, 0.87 * flat * row.ravel()]
+        places = np.roll(steps * size * design.uniform(1, 1.2) + places[0], 32, axis=0)
+        places = places[((places > 0) & (places < SHAPE[::-1])).all(1)]
+    oval, turn = simulate.SHAPES["disc"][::4] * (1, flat), design.choice([0, 0, 360])
+    sizes = size * np.exp(rng.normal(0, spread, len(places)).clip(-0.7, 0.7))
+    sizes[0] = size
+    polygons = [
+        simulate.outline(oval, own, *place, turn * rng.random())
+        for own, place in zip(sizes, places, strict=True)
+    ]
+    marks = np.zeros(SHAPE, np.uint8)
+    if design.random() < 0.4:
+        for _ in range(design.integers(5, 30)):
+            marks[rng.integers(SHAPE[0])] = 255
+        for x, y in (places + np.c_[sizes / 2, 0 * sizes]).astype(int).tolist():
+            cv2.line(marks, (x, y), (x, y + int(rng.uniform(-3, 3) * size)), 255)
+    polygons = polygons if present else []
+    ink = _inked(polygons, rng, design.choice([0, 0.2, 0.5]))
+    if design.random() < 0.25:
+        ink = cv2.GaussianBlur(ink, (0, 0), size / 8)
+    blotches = cv2.GaussianBlur(rng.normal(size=SHAPE), (0, 0), size * design.uniform(0.1, 0.5))
+    blotches *= design.choice([0, 0.02, 0.06]) / blotches.std()
+    return np.maximum(ink, marks / 255) + blotches, polygons
+
+
+def rods(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
+    """Draw rods or bolts of one width and many lengths."""
+    width, usual = design.uniform(7, 15), design.uniform(2.2, 4)
+    head, polygons = design.choice([1, 1, 1.7]), []
+    taken = np.zeros(SHAPE, bool)
+    for number, place in enumerate(_scattered(60, 2 * width, rng)):
+        length = usual * (np.exp(rng.uniform(-0.4, 1)) if number else 1)
+        upper = np.array([(0, 0.3), (0.3, 1), (1, 1), (1, 1 / head), (2 * length - 0.6, 1 / head)])
+        upper = np.vstack([upper, (2 * length, 0.3 / head)])
+        corners = np.vstack([upper, upper[::-1] * (1, -1)])
+        polygon = simulate.outline(corners, length * width, *place, rng.uniform(0, 360))
+        body = render([polygon], SHAPE) > 0
+        if not (body & taken).any() and len(polygons) < 16:
+            polygons.append(polygon)
+            taken |= cv2.dilate(body.astype(np.uint8), np.ones((5, 5))) > 0
+    polygons = polygons if present else []
+    return _inked(polygons, rng, 0.2) + 0.5 * _stray_lines(design.choice([0, 8]), rng), polygons
+
+
+def ends(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
+    """Draw the end of a long thing that runs off the image. Its shaft is not the object."""
+    width, point, stripe = design.uniform(8, 36), design.uniform(0.1, 2), design.random() < 0.5
+    side, turn = width * design.uniform(1.8, 3.5), np.exp(1j * rng.uniform(0, 2 * np.pi))
+    tip = complex(*rng.uniform(0.35, 0.65, 2) * SHAPE[::-1]) - turn * 350 * (not present)
+    far = (350 if present else 700) / width
+
+    def placed(points: list[complex]) -> Array:
+        return (np.array(points) * width * turn + tip).view(float).reshape(-1, 2)
+
+    drawn = render([placed([0, point + 0.5j, far + 0.5j, far - 0.5j, point - 0.5j])], SHAPE)
+    if stripe:
+        drawn -= 0.5 * render([placed([point, point + 0.2j, far + 0.2j, far])], SHAPE)
+    centre = tip + turn * side * design.uniform(0.1, 0.3)
+    return drawn, [(centre + side / 2 * np.array([[-1 - 1j], [1 + 1j]])).view(float)][:present]
+
+
+def signs(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
+    """Draw tiles that differ only in the sign on them. Those with one sign are the objects."""
+    letters = design.permutation(list("ABEFGHJKPRSTY2357#%&?@"))
+    width, height = (design.uniform(34, 70) * np.array([design.uniform(1, 1.4), 1])).astype(int)
+    font, zoom, gap = design.choice([0, 2, 3]), design.uniform(0.3, 0.6) * height / 22, 6
+    face, thick = int(rng.uniform(0, 50)), int(design.integers(1, 4))
+    ground = int(design.choice([0, 50, 70, 120]))
+    drawn, polygons = np.full(SHAPE, ground, np.uint8), []
+    repeats = design.choice([0, 0, 0.25])
+    cells = [
+        (x, y)
+        for x in range(gap, SHAPE[1] - width, width + gap)
+        for y in range(gap, SHAPE[0] - height, height + gap)
+    ]
+    for number, (x, y) in enumerate(rng.permutation(cells).tolist()):
+        wanted = present and (number == 0 or rng.random() < repeats)
+        letter = letters[0] if wanted else letters[1 + number % (len(letters) - 1)]
+        cv2.rectangle(drawn, (x, y), (x + width, y + height), face, -1)
+        at = x + round(width / 2 - 10 * zoom), y + round(height / 2 + 10 * zoom)
+        cv2.putText(drawn, letter, at, font, zoom, 255, thick, cv2.LINE_AA)
+        polygons += [np.array([(x, y), (x + width, y + height)], float)] * bool(wanted)
+    return drawn / 255, polygons
+
+
+DESIGNS = (kinds, blobs, kinds, rods, blobs, kinds, ends, signs)

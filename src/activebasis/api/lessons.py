@@ -1,0 +1,52 @@
+"""Examples and labels as users give them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from activebasis.errors import require
+from activebasis.learning.examples.example import Example
+from activebasis.learning.examples.labels import Labels
+from activebasis.learning.examples.points import boxed
+from activebasis.learning.teaching.lessons import Lesson
+from activebasis.reading.pages import one_page
+from activebasis.templates.template import Dictionary
+
+
+def lessons_of(given: Any, channel_axis: int | None) -> list[Lesson]:
+    """Return one lesson or many as a list, with their images as pages."""
+    lessons = list(given) if isinstance(given, Iterable) else [given] if given else []
+    checked: list[Lesson] = []
+    for one in lessons:
+        require(isinstance(one, Example | Labels), "each example must be an Example or Labels")
+        if isinstance(one, Example):
+            named = one.kind is None or isinstance(one.kind, str)
+            require(named, f"a kind must be a name, not {one.kind!r}")
+            one = replace(one, image=one_page(one.image, channel_axis), kind=one.kind or None)
+        checked.append(one)
+    return checked
+
+
+def as_boxes(lessons: Sequence[Lesson]) -> list[Example]:
+    """Return an example with a box for each object of some lessons."""
+    examples = []
+    for one in lessons:
+        if isinstance(one, Example):
+            examples.append(one)
+            continue
+        form, rows = ("point", one.points) if one.boxes is None else ("box", one.boxes)
+        marked = zip(np.asarray(rows).tolist(), one.names, strict=True)
+        examples += [Example(one.page, kind=kind, **{form: tuple(row)}) for row, kind in marked]  # type: ignore[arg-type]
+    return list(map(boxed, examples))
+
+
+def named_after(dictionary: Dictionary, lessons: Sequence[Lesson]) -> Dictionary:
+    """Give a model's one kind, if nobody has named it, the one name that some labels use."""
+    names = {name for one in lessons if isinstance(one, Labels) for name in one.names if name}
+    if len(names) != 1 or not re.fullmatch(r"shape-\d+", ",".join(dictionary.kinds)):
+        return dictionary
+    [name] = names
+    return replace(dictionary, templates=tuple(replace(t, kind=name) for t in dictionary.templates))

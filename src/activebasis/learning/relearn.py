@@ -1,0 +1,88 @@
+"""The one loop that learns a template again from its own sure matches (Hong et al., §3.3)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.learning.fitting import alone
+from activebasis.learning.patches import best_of_each
+from activebasis.learning.profiles import DIGITS, Anchors, fit_profiled, profile_of
+from activebasis.learning.training_set import TrainingSet
+from activebasis.scoring.discriminant import fit_discriminant
+from activebasis.search.candidates import Candidates
+from activebasis.search.detect import detect
+from activebasis.search.matches import Matches
+from activebasis.templates.template import Template
+
+FIRST_CROPS = 8
+"""One example finds only its closest relatives surely. Their mean finds more."""
+LEAST_SUPPORT = 2.0
+"""With fewer other objects expected than this, one example is no evidence of a class."""
+NEAR, NEAR_SCALE = 0.35, 1.6
+"""A match lies on an example if it is within this many of its sizes, and this factor in size."""
+
+
+def relearn(
+    training: TrainingSet,
+    template: Template,
+    anchors: Anchors,
+    with_negatives: Callable[[Template], Template] = lambda template: template,
+    answered: Callable[[int, Candidates], Array] = lambda _, found: found.matches.score,
+) -> Template:
+    """Alternate searching and fitting, for as long as there is evidence of a class.
+
+    `answered` gives the probabilities of a page's candidates, where a person knows better.
+    """
+    settings = training.settings
+    for done in range(settings.learning.iterations):
+        found = search(training, template)
+        found = [own.scored(answered(page, own)) for page, own in enumerate(found)]
+        others = [
+            _sure(own, examples, template)
+            for own, examples in zip(found, anchors.examples, strict=True)
+        ]
+        support = sum(map(len, others))
+        if support < LEAST_SUPPORT and (done or sum(map(len, anchors.examples)) == 1):
+            break
+        others = best_of_each(others, min(FIRST_CROPS * 2**done, settings.sketch.crops))
+        template = fit_profiled(training, template, anchors, others)
+        template = with_negatives(_with_discriminant(template, found, support))
+    return template
+
+
+def search(training: TrainingSet, template: Template) -> list[Candidates]:
+    """Return a template's candidates on each page."""
+    return [own for [own] in training.map(partial(detect, dictionary=alone(training, template)))]
+
+
+def lying_on(matches: Matches, examples: Matches, size: float, leeway: float = 1.0) -> Array:
+    """Return (match, example): whether each match lies on each example, of a template's size."""
+    gaps = np.hypot(matches.x[:, None] - examples.x, matches.y[:, None] - examples.y)
+    ratio = np.abs(np.log(matches.scale[:, None] / examples.scale))
+    near: Array = (gaps < leeway * NEAR * size * examples.scale) & (
+        ratio < leeway * np.log(NEAR_SCALE)
+    )
+    return near
+
+
+def _sure(found: Candidates, examples: Matches, template: Template) -> Matches:
+    """Return a page's best matches besides the examples, the more of them the surer they are."""
+    others = found[lying_on(found.matches, examples, template.equivalent_size).sum(1) == 0]
+    # The patch of a match that the border cuts is partly made up.
+    matches = others.matches[others.cues["strokes visible"] > 0.95]
+    return matches[np.argsort(-matches.score, kind="stable")[: round(np.sum(matches.score**2))]]
+
+
+def _with_discriminant(template: Template, found: Sequence[Candidates], support: int) -> Template:
+    """Add what tells the believed candidates of all pages from the rest."""
+    profile = profile_of(template)
+    descriptors = np.concatenate([own.descriptors[:, : len(profile.descriptor)] for own in found])
+    beliefs = np.concatenate([own.matches.score for own in found])
+    profile = replace(profile, support=float(support))
+    if len(beliefs):
+        discriminant = fit_discriminant(descriptors, beliefs, profile.descriptor)
+        profile = replace(profile, discriminant=discriminant.round(DIGITS + 1))
+    return replace(template, profile=profile)

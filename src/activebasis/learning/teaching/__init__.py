@@ -1,0 +1,1 @@
+"""Teaching a model by clicks, boxes and labelled images."""

@@ -1,0 +1,40 @@
+"""The coarse scan: where, and in which pose, a template might be."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.maps.scan import BLANK, scan
+from activebasis.search.matches import Matches
+from activebasis.search.poses import Pass, plan
+from activebasis.strokes.scene import Scene
+from activebasis.templates.template import Dictionary
+
+
+def scan_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Matches:
+    """Return the positions whose strokes score above their template's floor, each in its best pose.
+
+    The score here is the strokes' weighted mean strength.
+    """
+    settings, strokes = dictionary.settings, [t.strokes for t in dictionary.templates]
+    full = np.array([s.weight.sum() * settings.strokes.saturation for s in strokes])
+    log_z = np.array([s.log_z.sum() for s in strokes])
+    least = np.maximum(floors, BLANK) * full
+
+    def candidates(one: Pass) -> Matches:
+        level, stride = scene.level(one.zoom), settings.search.stride
+        scores, winner = scan(level.pooled(one.reach, stride), one.elements, one.weights, one.bias)
+        kept = scores > (least[one.poses.template] + one.bias).astype(np.float32)[winner]
+        if settings.search.explain_away:
+            # The pursuit would reduce the rest to nothing: they share their peak's strokes.
+            kept &= scores == cv2.dilate(scores, np.ones((3, 3), np.uint8))
+        row, column = np.nonzero(kept)
+        pose = winner[kept]
+        poses, total = one.poses[pose], scores[kept] - one.bias[pose]
+        x, y = level.locate(column * stride, row * stride)
+        score, ratio = total / full[poses.template], total - log_z[poses.template]
+        return replace(poses, x=x, y=y, score=score, log_likelihood=ratio)
+
+    return Matches.join([candidates(one) for one in plan(dictionary)])
