@@ -1,6 +1,5 @@
 """Fitting the prior's networks to tables of candidates."""
 
-import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -28,22 +27,22 @@ class Recipe:
     """How many perceptrons are averaged."""
     rows: int
     """Drawn for each of them, in each of `EPOCHS`."""
-    cues: str = ".*"
-    """A pattern that the names of its cues match."""
 
 
-THRESHOLD = 0.4
-STAGES, EPOCHS = 2, 8
+THRESHOLD = 0.37
+EPOCHS = 8
 FIT = Recipe(16, 1.0, 2, 40_000)
-STAGE = Recipe(24, 2.0, 3, 40_000)
-CLASS_HERE = Recipe(12, 3.0, 4, 12_000)
+MEMBER = Recipe(32, 0.8, 3, 60_000)
+CLASS_HERE = Recipe(12, 1.0, 4, 12_000)
 LONE = Recipe(16, 0.3, 2, 40_000)
-SHARES = {"unique": 3.0, "simulated": 4.0, "pasted": 0.8, "ethz": 0.8}
+SHARES = {"unique": 4.0, "simulated": 4.0, "crowds": 10.0, "pasted": 0.8, "ethz": 0.8}
 """The weight of each source, where a labelled set has 1."""
+EMPTY = 0.3
+"""The weight of an image that lacks its model's class, as few in a folder do."""
 FEW = 4
 """An image's candidates weigh 1 / (its objects + this), so that each image counts about equally."""
 NOT_CUES = ("copy", "patch copy", "against negatives", "fit")
-JITTER = 0.5
+JITTER = 0.2
 """Noise added to cues that hardly vary within an image, in their own deviations.
 
 There are few sets, so those cues would otherwise tell which set an image is from.
@@ -70,7 +69,7 @@ def table_weights(tables: Sequence[Table]) -> Array:
 
 
 def contexts_of(tables: Sequence[Table]) -> list[PageContext]:
-    """Return what the stages are told of each table, which does not depend on the prior."""
+    """Return what the networks are told of each table, which does not depend on the prior."""
     return [page_context(table.picks, table.template) for table in tables]
 
 
@@ -82,26 +81,27 @@ def holds_class(table: Table) -> bool:
 
 
 def fit_prior(tables: Sequence[Table], contexts: Sequence[PageContext]) -> Prior:
-    """Return the prior that fits some tables, each stage on the beliefs of the last."""
+    """Return the prior that fits some tables, each network on the beliefs of the last."""
     weights, held = table_weights(tables), np.array(list(map(holds_class, tables)))
     sampled = weights * [t.poses_seen / len(t.quality) * (t.objects > 0) for t in tables]
     fit = fit_network(FIT, [t.poses for t in tables], [t.quality for t in tables], sampled)
-    prior = Prior(fit, (), fit, fit, THRESHOLD)
     for page in contexts:
-        page.cues["fit"] = fit_log_odds(page.cues, prior)
-    beliefs, stages = [first_beliefs(page.cues) for page in contexts], []
+        page.cues["fit"] = fit_log_odds(page.cues, Prior(fit, fit, fit, fit, THRESHOLD))
+    cues = [page.given(first_beliefs(page.cues)) for page in contexts]
     targets = [right(table, np.arange(len(table.picks))) for table in tables]
-    for _ in range(STAGES):
-        cues = [page.given(own) for page, own in zip(contexts, beliefs, strict=True)]
-        stages.append(fit_network(STAGE, cues, targets, weights * held))
-        beliefs = [with_examples(stages[-1](own), own) for own in cues]
-        targets = [right(t, np.argsort(-own)) for t, own in zip(tables, beliefs, strict=True)]
-    summaries = [page.summary(own) for page, own in zip(contexts, beliefs, strict=True)]
-    each_page = weights * [t.objects + FEW for t in tables]
+    member = fit_network(MEMBER, cues, targets, weights * held)
+    summaries = [
+        page.summary(with_examples(member(own), own))
+        for page, own in zip(contexts, cues, strict=True)
+    ]
+    rare = [
+        not t.objects and t.source != "unique" and t.template.profile.support > 0 for t in tables
+    ]
+    each_page = weights * [t.objects + FEW for t in tables] * np.where(rare, EMPTY, 1)
     class_here = fit_network(CLASS_HERE, summaries, held[:, None], each_page)
     targets = [right(t, np.argsort(t.picks.cues["copy"])) for t in tables]
     lone = fit_network(LONE, [page.alone() for page in contexts], targets, weights * ~held)
-    return Prior(fit, tuple(stages), class_here, lone, THRESHOLD)
+    return Prior(fit, member, class_here, lone, THRESHOLD)
 
 
 def fit_network(
@@ -113,9 +113,7 @@ def fit_network(
     """
     used = np.flatnonzero(weights)
     known = {name for index in used for name in cues[index]}
-    names = tuple(
-        n for n in sorted(known) if re.fullmatch(recipe.cues, n) and not n.startswith(NOT_CUES)
-    )
+    names = tuple(name for name in sorted(known) if not name.startswith(NOT_CUES))
     matrices = [as_matrix(cues[index], names) for index in used]
     matrix, target = np.concatenate(matrices), np.concatenate([targets[i] for i in used])
     weight = np.repeat(weights[used], list(map(len, matrices)))

@@ -37,14 +37,14 @@ def labelled_task(data: Path, name: str, number: int, rng: np.random.Generator) 
     image, truth, corner = read(first, boxes[0])
     boxes[:, :2] -= corner
     if turn >= len(boxes):
-        boxes = _middling(truth, image.shape, rng)
+        boxes = middling(truth, image.shape, rng)
     related = "images: unrelated" not in (folder / "SOURCE.txt").read_text()
     rest = [file for file in rng.permutation(names) if file != first and related]
     own = Answer(image, truth, "own")
     whole = (boxes[:, :2] > boxes[:, 2:] / 2) & (boxes[:, :2] + boxes[:, 2:] / 2 < SIDE)
     if number % 5 == 3:
         own.role = "three"
-        many = _middling(truth, image.shape, rng)[: rng.integers(5, 12)]
+        many = middling(truth, image.shape, rng)[: rng.integers(5, 12)]
         rows = many if number % 15 == 13 else boxes[whole.all(1) | (np.arange(len(boxes)) == 0)]
         return Task([image], [example_at(image, row) for row in rows], [own])
     if number % 10 == 9 and rest:
@@ -58,7 +58,7 @@ def labelled_task(data: Path, name: str, number: int, rng: np.random.Generator) 
     return varied_start(image, boxes[0], answers, rng)
 
 
-def _middling(truth: Array, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+def middling(truth: Array, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
     """Return, in random order, the objects that a user might box: whole, and of a usual size."""
     size = np.log(truth[:, 2:].prod(1))
     whole = (truth[:, :2] > truth[:, 2:] / 2) & (truth[:, :2] + truth[:, 2:] / 2 < shape[1::-1])

@@ -6,7 +6,7 @@ import numpy as np
 from activebasis import simulate
 from activebasis.arrays import Array
 from activebasis.polygons import render
-from prior.tasks import NO_OBJECTS, Answer, Task, photographed, varied_start
+from prior.tasks import NO_OBJECTS, Answer, Task, cut_out, photographed, varied_start
 
 Drawing = tuple[Array, list[Array]]
 """How much ink each pixel has, from 0 to 1; and the polygons of the objects to find."""
@@ -16,7 +16,7 @@ SHAPE = (260, 340)
 def simulated_task(number: int, rng: np.random.Generator) -> Task:
     """Return a task on two scenes of one design, and on a third without the object."""
     design = DESIGNS[number % len(DESIGNS)]
-    seed, gray = rng.integers(2**32), rng.random() < 0.5
+    seed, gray, clean = rng.integers(2**32), rng.random() < 0.5, rng.random() < 0.35
     ground, ink = _colours(rng, gray)
     answers = []
     for role in ("own", "other", "absent"):
@@ -25,10 +25,13 @@ def simulated_task(number: int, rng: np.random.Generator) -> Task:
             ground, ink = (
                 c * rng.uniform(0.75, 1.1) + rng.normal(0, 8, c.shape) for c in (ground, ink)
             )
-        image = photographed(np.squeeze(ground + drawn[..., None] * (ink - ground)), rng)
+        image = np.squeeze(ground + drawn[..., None] * (ink - ground))
+        image = np.rint(image).clip(0, 255).astype(np.uint8) if clean else photographed(image, rng)
         truth = np.array([[*(p.min(0) + p.max(0)) / 2 + 0.5, *np.ptp(p, axis=0)] for p in polygons])
         answers.append(Answer(image, truth if polygons else NO_OBJECTS, role, 0.35))
     row = answers[0].truth[0] * np.repeat([1, rng.uniform(1, 1.15)], 2)
+    if design in (signs, copies) and rng.random() < 0.4:
+        return Task([], [cut_out(answers[0].image, row, 0.03)], answers)
     return varied_start(answers[0].image, row, answers, rng)
 
 
@@ -177,4 +180,65 @@ def signs(design: np.random.Generator, rng: np.random.Generator, present: bool) 
     return drawn / 255, polygons
 
 
-DESIGNS = (kinds, blobs, kinds, rods, blobs, kinds, ends, signs)
+def copies(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
+    """Draw one rigid shape alone, or a few that touch, overlap and run off the image."""
+    wanted, other = design.permutation([name for name in simulate.SHAPES if name != "hexagon"])[:2]
+    wanted, size = (
+        "disc" if design.random() < 0.3 and other != "disc" else wanted,
+        design.uniform(20, 56),
+    )
+    places = [rng.uniform(0.3, 0.7, 2) * SHAPE[::-1]]
+    for _ in range(rng.choice([0, 0, 1, 2, 5, 9])):
+        place, way = rng.random(2) * SHAPE[::-1], rng.random()
+        if way < 0.3:
+            place[0] = np.abs(rng.choice([0, SHAPE[1]]) - rng.uniform(0.1, 0.4) * size)
+        elif way < 0.8 and len(places) > 1:
+            place = places[-1] + rng.uniform(0.7, 1) * size * np.exp([7j * rng.random()]).view(
+                float
+            )
+        inside = ((place > 2) & (place < np.subtract(SHAPE[::-1], 2))).all()
+        if inside and np.hypot(*(places - place).T).min() > 0.65 * size:
+            places.append(place)
+    name = wanted if present else other
+    polygons = [simulate.outline(name, size, *place, rng.uniform(0, 360)) for place in places]
+    return _inked(polygons, rng, 0), polygons if present else []
+
+
+def symbols(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
+    """Draw one stamp at whole pixels, on and between rules, stacked and with lines attached."""
+    step, flat = int(design.integers(6, 13)), design.choice([1, 0.85, 0.65])
+    shape = simulate.SHAPES[design.choice(["disc", "disc", "heart", "hexagon"])] * (1, flat)
+    size, angle = design.uniform(1.7, 2.05) * step / flat, design.uniform(-30, 30)
+    marks, polygons = np.zeros(SHAPE, np.uint8), []
+    marks[30 : SHAPE[0] - 30 : 2 * step, 10:-10] = 255 * (design.random() < 0.8)
+    for x in range(30, SHAPE[1] - 20, int(size * design.uniform(1.6, 2.6))):
+        for top in (40, 140):
+            y, stack = (
+                30 + step * (top // step + int(rng.integers(-3, 3))),
+                rng.choice([1, 1, 1, 2, 3]),
+            )
+            polygons += [
+                simulate.outline(shape, size, x, y + 2 * step * k, angle) for k in range(stack)
+            ]
+            side = int(rng.choice([-1, 1]))
+            edge = x + side * int(0.45 * size)
+            cv2.line(marks, (edge, y), (edge, y - side * 5 * step), 255)
+    polygons = polygons if present else []
+    return np.maximum(_inked(polygons, rng, 0), marks / 255), polygons
+
+
+DESIGNS = (
+    kinds,
+    blobs,
+    signs,
+    kinds,
+    rods,
+    copies,
+    symbols,
+    blobs,
+    kinds,
+    ends,
+    signs,
+    copies,
+    rods,
+)

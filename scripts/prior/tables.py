@@ -1,7 +1,7 @@
 """Learning each task, and recording its candidates with the right answer for each."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +15,13 @@ from activebasis.search.found import object_axes
 from activebasis.search.propose import Proposer, pursued, scan_peaks
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary, Template
+from prior.crowds import crowd_task
 from prior.labelled import labelled_task
 from prior.photographs import ethz_task, pasted_task, unique_task
 from prior.simulated import simulated_task
-from prior.tasks import Answer, Task
+from prior.tasks import FIRST_ROUND, Answer, Task
 
-TASKS = {"unique": 120, "simulated": 280, "pasted": 19, "ethz": 10}
+TASKS = {"unique": 220, "simulated": 455, "crowds": 330, "pasted": 19, "ethz": 10}
 """How many tasks each source gives, besides the labelled sets."""
 TASKS_OF_A_SET = 20
 POSES_KEPT = 400
@@ -57,6 +58,7 @@ def task_of(data: Path, source: str, number: int) -> Task:
     makers = {
         "unique": lambda: unique_task(data, rng),
         "simulated": lambda: simulated_task(number, rng),
+        "crowds": lambda: crowd_task(data, number, rng),
         "pasted": lambda: pasted_task(data, number, rng),
         "ethz": lambda: ethz_task(data, number, rng),
     }
@@ -67,12 +69,21 @@ def tables_of(data: Path, source: str, number: int, prior: Prior) -> list[Table]
     """Learn a task with a prior, and return a table for each of its answers."""
     task = task_of(data, source, number)
     with using(prior), jobs(1), warnings.catch_warnings(action="ignore"):
-        try:
-            model = ab.learn(task.images, examples=task.examples, **task.options)
-        except ab.InputError:  # A box with no edges in it.
-            return []
-        first = Dictionary(model.templates[:1], model.settings, model.dictionary.colour)
-        tables = [_table(source, first, answer) for answer in task.answers]
+        tables = _tables(source, task)
+        if task.answers[0].role == "own" and tables and tables[0].template.profile.support:
+            # Whether to generalise is decided on the first template, so the prior must know those.
+            own = replace(task.answers[0], role="own, first round")
+            tables += _tables(source, replace(task, answers=[own], options=FIRST_ROUND))
+    return tables
+
+
+def _tables(source: str, task: Task) -> list[Table]:
+    try:
+        model = ab.learn(task.images, examples=task.examples, **task.options)
+    except ab.InputError:  # A box with no edges in it.
+        return []
+    first = Dictionary(model.templates[:1], model.settings, model.dictionary.colour)
+    tables = [_table(source, first, answer) for answer in task.answers]
     return [table for table in tables if len(table.picks)]
 
 

@@ -10,6 +10,7 @@ import activebasis as ab
 from activebasis.arrays import Array
 
 NO_OBJECTS = np.zeros((0, 4))
+FIRST_ROUND = {"settings": ab.Settings(learning=ab.LearningSettings(iterations=0))}
 
 
 @dataclass
@@ -48,13 +49,13 @@ def cut_out(image: Array, row: Array, margin: float = 0.0) -> ab.Example:
 
 def varied_start(image: Array, row: Array, answers: list[Answer], rng: np.random.Generator) -> Task:
     """Return the task of one example, given in one of the ways that users and learning meet."""
-    way = rng.choice(["box", "first round", "crop", "shape"], p=[0.56, 0.26, 0.11, 0.07])
+    way = rng.choice(["box", "first round", "crop", "shape"], p=[0.72, 0.08, 0.13, 0.07])
     if way == "crop":
         task = Task([], [cut_out(image, row, rng.uniform(0, 0.1))], answers)
     else:
         task = Task([image], [example_at(image, row)], answers)
     if way == "first round":
-        task.options["settings"] = ab.Settings(learning=ab.LearningSettings(iterations=0))
+        task.options |= FIRST_ROUND
     if way == "shape":
         task.options["settings"] = ab.Settings(search=ab.SearchSettings(appearance=False))
     if way != "box":

@@ -4,6 +4,7 @@ import sys
 from enum import StrEnum
 
 MODEL = "model.json"
+REVIEW = "review.csv"
 EVIDENCE = "evidence"
 """The subfolder of the pictures that explain a classifier's labels."""
 MISTAKES, PLOT = "mistakes", "found-against-true.png"

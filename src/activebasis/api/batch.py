@@ -29,8 +29,8 @@ from activebasis.progress import steps
 from activebasis.reading.pages import Page
 from activebasis.search.encode import score_floors
 
-NEAR_MISS = 0.7
-"""Matches down to this share of the threshold are shown in the report as rejected."""
+NEAR_MISS = (0.7, 0.25)
+"""The report shows matches down to this share of the threshold: for format 1, and probabilities."""
 LEAST_SIDE = 8
 """Objects start at about 10 pixels, so a narrower image has nothing to learn from."""
 
@@ -139,10 +139,8 @@ def _search(job: Job, pages_in_run: int, task: tuple[str, Page, str]) -> tuple[s
     key, page, stem = task
     try:
         page = page.loaded()
-        found = job.model.find(page, **job.controls)
-        record = record_of(
-            found, stem, job.formats, pages_in_run, _near_misses(job, found), job.marks
-        )
+        found, near_misses = _with_near_misses(job, page)
+        record = record_of(found, stem, job.formats, pages_in_run, near_misses, job.marks)
     except InputError as error:
         return key, str(error)
     except MemoryError:
@@ -160,19 +158,24 @@ def _stack_notes(pages: Sequence[Page]) -> list[str]:
     return [f"{page.name}: {advice}" for page in sliced if page.layout.is_hyperstack][:1]
 
 
-def _near_misses(job: Job, found: Detections) -> Detections:
-    """Return the matches a little below the threshold, on ground that nothing found has taken.
-
-    They need a search of their own: a lower threshold admits rivals, which can change the count.
-    """
+def _with_near_misses(job: Job, page: Page) -> tuple[Detections, Detections]:
+    """Return a page's objects, and the matches a little below the threshold on free ground."""
     limits = score_floors(job.model.dictionary, job.controls.get("min_score"))
-    if not job.near_misses or not limits.any() or len(found) == job.controls.get("max_count"):
-        return found[:0]
-    lowered = {"min_score": NEAR_MISS * limits.min(), "max_count": None}
-    wider = job.model.find(found.source, **{**job.controls, **lowered})
+    most, fitted = job.controls.get("max_count"), job.model.dictionary.fitted
+    wider = None
+    if job.near_misses and limits.any():
+        lowest = NEAR_MISS[fitted] * limits.min()
+        wider = job.model.find(page, **{**job.controls, "min_score": lowest, "max_count": None})
+    # Under the score of format 1, a lower threshold admits rivals, which can change the count.
+    if wider is not None and fitted:
+        found = wider[wider.score >= limits[wider.template]][:most]
+    else:
+        found = job.model.find(page, **job.controls)
+    if wider is None or len(found) == most:
+        return found, found[:0]
     distance, _ = KDTree(np.c_[found.x, found.y]).query(np.c_[wider.x, wider.y])
     apart = distance > np.minimum(wider.width, wider.height) / 2
-    return wider[apart & (wider.score < limits[wider.template])]
+    return found, wider[apart & (wider.score < limits[wider.template])]
 
 
 def _key(page: Page, stem: str) -> str:

@@ -72,7 +72,6 @@ class Detections:
     angle = _Column("found.matches")
     scale = _Column("found.matches")
     score = _Column("found.matches")
-    aspect = _Column("found.matches")
     mirrored = _Column("found.matches")
     inverted = _Column("found.matches")
     log_likelihood = _Column("found.matches")
@@ -96,6 +95,13 @@ class Detections:
     def kind(self) -> Array:
         """The name under which each is counted."""
         return np.array([t.kind for t in self.dictionary.templates], str)[self.template]
+
+    @property
+    def aspect(self) -> Array:
+        """Each one's stretch along its template's x axis, over that along the y axis."""
+        matches = self.found.matches
+        along, across = np.linalg.norm(matches.matrices, axis=1).T
+        return np.where(matches.axis == 0, matches.aspect, along / across)
 
     @property
     def label(self) -> Array:

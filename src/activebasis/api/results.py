@@ -1,4 +1,4 @@
-"""The files of a run: two tables, a report, and exports for other tools."""
+"""The files of a run: its tables, a report, and exports for other tools."""
 
 import os
 from collections import Counter
@@ -18,7 +18,7 @@ from activebasis.files import exports
 from activebasis.files.folder import claimed, publish
 from activebasis.files.tables import csv_text, rearranged
 from activebasis.files.whole import Content
-from activebasis.names import Export
+from activebasis.names import REVIEW, Export
 from activebasis.parallel import each
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.hierarchy import hierarchy_figures
@@ -54,6 +54,7 @@ class Record(msgspec.Struct):
     entry: Entry
     annotations: list[exports.Json]
     files: dict[str, bytes]
+    doubtful: int
     notes: list[str] = []
     """What the user should know of a page that was searched all the same."""
 
@@ -92,7 +93,7 @@ def result_names(formats: Collection[str]) -> list[str]:
     for name in formats:
         require(name in list(Export), f"no export is called {name!r}; choose {', '.join(Export)}")
     exported = ["coco.json" if name == "coco" else name for name in formats]
-    return ["detections.csv", "counts.csv", "report.html", *exported]
+    return ["detections.csv", "counts.csv", REVIEW, "report.html", *exported]
 
 
 def file_stems(pages: Sequence[Page]) -> list[str]:
@@ -145,7 +146,18 @@ def record_of(
     entry = page_entry(name, index, pixels, shown, accepted, found.outlines, pages_in_run)
     rows = csv_text(zip(*(column.tolist() for column in table.values()), strict=True))
     annotations = exports.coco_annotations(objects) if "coco" in formats else []
-    return Record(name, index, found.shape, [*table], rows, found.counts, entry, annotations, files)
+    return Record(
+        name,
+        index,
+        found.shape,
+        [*table],
+        rows,
+        found.counts,
+        entry,
+        annotations,
+        files,
+        found.doubtful,
+    )
 
 
 def _joined(first: Found, second: Found) -> Found:
@@ -168,6 +180,7 @@ def result_files(
     yield "detections.csv", chain([csv_text([header])], rows)
     counts = ((r.name, r.page, kind, count) for r in records() for kind, count in r.counts.items())
     yield "counts.csv", [csv_text(chain([("image", "page", "kind", "count")], counts))]
+    yield REVIEW, [csv_text([("image", "page", "count", "doubtful"), *to_review(records())])]
     entries = (record.entry for record in records())
     figures = [*learning_figures(dictionary), *hierarchy_figures(dictionary)]
     yield "report.html", render_report(dictionary, entries, problems, figures, min_score)
@@ -178,6 +191,12 @@ def result_files(
         yield "yolo/names.yaml", exports.yolo_names(dictionary.kinds)
     for record in records():
         yield from record.files.items()
+
+
+def to_review(records: Iterable[Record]) -> list[tuple[str, int, int, int]]:
+    """Return each page's name, number, count and doubtful matches, the least certain first."""
+    rows = [(r.name, r.page, sum(r.counts.values()), r.doubtful) for r in records]
+    return sorted(rows, key=lambda row: -row[3] / (row[2] + 1))
 
 
 def _coco_image(record: Record) -> exports.Json:

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -68,6 +69,7 @@ def learn(
     channel_files: options.ChannelFiles = None,
     project: options.Project = False,
     marks: options.Marks = None,
+    labels: Annotated[Path | None, options.LABELS] = None,
 ) -> None:
     """Learn the shapes that recur, or that examples show, and count them."""
     from activebasis import api
@@ -76,10 +78,11 @@ def learn(
     from activebasis.api.learning import NOTHING_RECURS
     from activebasis.cli import running
     from activebasis.cli.examples import examples_from_flags
+    from activebasis.cli.labels import labels_from_flag
     from activebasis.search.controls import steered
 
     with options.wrong_call():
-        require(images or example, "give some images, or an --example")
+        require(images or example or labels, "give some images, an --example or --labels")
         require(images or not rois, "--rois needs the image that they were drawn on")
         masks_match = not example_mask or len(example_mask) == len(example or ())
         require(masks_match, "give one --example-mask for each --example, in the same order")
@@ -91,23 +94,30 @@ def learn(
         )
         controls = options.given(**check_controls(pixel_size=pixel_size))
         check_controls(channel=channel, marks=options.words(marks))
-    usual = default_settings(hierarchy=hierarchy, examples=bool(example or rois))
+    usual = default_settings(hierarchy=hierarchy, examples=bool(example or rois or labels))
     switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
     settings = steered(PRESETS.get(preset, usual), **switches)
     settings = replace(settings, channel=channel or settings.channel)
     pages, problems = running.gather(images or (), channel_files, project)
     joined = pages if channel_files or project else ()
     examples = examples_from_flags(example, example_mask, negative, rois, images, joined)
+    labelled = labels_from_flag(labels, pages)
+    pages = pages if images else list(dict.fromkeys(one.page for one in labelled))
     formats = options.with_overlay(exports, marks)
     folder = running.claimed_results(out, formats, MODEL, overwrite=overwrite)
     with folder, running.working(jobs, scheduler), warnings.catch_warnings():
         warnings.filterwarnings("ignore", NOTHING_RECURS)  # Said below, in terms of flags.
         pages, unreadable = readable(pages)
         problems += unreadable
-        if not pages and not examples:
+        if not (pages or examples or labelled):
             raise running.give_up(problems)
         model = api.learn(
-            pages, examples=examples, hierarchy=hierarchy, settings=settings, seed=seed, **hints
+            pages,
+            examples=[*examples, *labelled],
+            hierarchy=hierarchy,
+            settings=settings,
+            seed=seed,
+            **hints,
         )
         job = Job(model, controls, formats, marks=options.words(marks))
         summary = running.run_learned(job, pages, out, problems)
@@ -115,6 +125,6 @@ def learn(
         print(f"Learned {', '.join(model.kinds)}, and saved the model as {out / MODEL}")
     else:
         print(f"{NOTHING_RECURS.capitalize()}. Give the objects' --size, or one --example.")
-    if not images:
+    if not images and not labels:
         complain("no images were given, so nothing was counted; use `activebasis find`", "note")
     raise running.conclude(summary, out)

@@ -13,7 +13,13 @@ from activebasis.learning.symmetry import symmetry_of
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.correlation import Comparison, compare, warp
 from activebasis.search.matches import Matches
-from activebasis.templates.appearance import Appearance, Patch, grid_points, standardised
+from activebasis.templates.appearance import (
+    Appearance,
+    Patch,
+    grid_points,
+    ring_points,
+    standardised,
+)
 from activebasis.templates.sketch import Sketch
 from activebasis.templates.strokes import sketch_strokes
 from activebasis.templates.template import Dictionary, Template
@@ -99,8 +105,14 @@ def mean_patch(
 def window_of(template: Template, points: Array, inside: Array, mask: Mask | None) -> Array:
     """Return how much some points matter, given (match, point): which lie in their images."""
     weights = np.clip(1.5 * (1 - template.beyond(points) / PATCH_MARGIN), 0, 1)
-    window: Array = weights * inside.max(0) * (mask(points) if mask else 1)
-    return window
+    window: Array = weights * inside.max(0)
+    if mask is None:
+        return window
+    # A sample near the mask's edge is blurred with what lies beyond it.
+    offsets = ring_points(np.array([template.equivalent_size / RESOLUTION]), 8)
+    kept = window * mask(points)
+    clear = kept * np.min([mask(points + offset) for offset in offsets], axis=0)
+    return np.asarray(clear if clear.sum() > kept.sum() / 4 else kept)
 
 
 def detail_of(

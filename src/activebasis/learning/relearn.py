@@ -47,9 +47,11 @@ def relearn(
         support = sum(map(len, others))
         if support < LEAST_SUPPORT and (done or sum(map(len, anchors.examples)) == 1):
             break
-        others = best_of_each(others, min(FIRST_CROPS * 2**done, settings.sketch.crops))
+        # The pages take turns, or the examples' own would supply all the crops.
+        ranked = [replace(own, score=own.score - np.arange(len(own))) for own in others]
+        others = best_of_each(ranked, min(FIRST_CROPS * 2**done, settings.sketch.crops))
         template = fit_profiled(training, template, anchors, others)
-        template = with_negatives(_with_discriminant(template, found, support))
+        template = with_negatives(with_discriminant(template, found, support))
     return template
 
 
@@ -76,13 +78,19 @@ def _sure(found: Candidates, examples: Matches, template: Template) -> Matches:
     return matches[np.argsort(-matches.score, kind="stable")[: round(np.sum(matches.score**2))]]
 
 
-def _with_discriminant(template: Template, found: Sequence[Candidates], support: int) -> Template:
+def with_discriminant(template: Template, found: Sequence[Candidates], support: float) -> Template:
     """Add what tells the believed candidates of all pages from the rest."""
     profile = profile_of(template)
-    descriptors = np.concatenate([own.descriptors[:, : len(profile.descriptor)] for own in found])
+    length = len(profile.descriptor)
+    # A gray page has no hues.
+    descriptors = np.vstack(
+        [np.pad(own.descriptors, ((0, 0), (0, length)))[:, :length] for own in found]
+    )
     beliefs = np.concatenate([own.matches.score for own in found])
-    profile = replace(profile, support=float(support))
-    if len(beliefs):
-        discriminant = fit_discriminant(descriptors, beliefs, profile.descriptor)
-        profile = replace(profile, discriminant=discriminant.round(DIGITS + 1))
-    return replace(template, profile=profile)
+    if not beliefs.any():  # The mean stands in for the objects that these pages lack.
+        descriptors = np.vstack([descriptors, *[profile.descriptor] * FIRST_CROPS])
+        beliefs = np.r_[beliefs, np.ones(FIRST_CROPS)]
+    discriminant = fit_discriminant(descriptors, beliefs, profile.descriptor).round(DIGITS + 1)
+    return replace(
+        template, profile=replace(profile, support=float(support), discriminant=discriminant)
+    )

@@ -124,16 +124,54 @@ def view_cues(
     texture = change[:, RING_TEXTURE].reshape(len(views), 3, RINGS)
     edge = texture[:, 1, INNER_RINGS - 1 : -1].max(1)
     hue = change[:, RING_HUE].reshape(len(views), 2, views.shape[1] // 3 * RINGS)
-    return cues | {
-        "view to mean": log_misfit(descriptors[:, cells] @ _unit(mean[cells])),
-        "view to example": to_example,
-        "discriminant": profile.discriminant[0] + change @ profile.discriminant[1:][: len(mean)],
-        "edge slope": edge,
-        "inner texture": texture[:, 0, : INNER_RINGS - 1].mean(1) - edge,
-        "outer texture": texture[:, 0, -1] - edge,
-        "sideways slope": texture[:, 2, INNER_RINGS - 1 : -1].mean(1) - edge,
-        "ring tones": np.log(change[:, RING_TONE].std(1) / (mean[RING_TONE].std() + 0.01) + 0.05),
-        "ring hues": np.log(np.sqrt((hue[..., :INNER_RINGS] ** 2).sum((1, 2))) + 0.02),
+    return (
+        cues
+        | _ink_cues(profile, rings, views)
+        | {
+            "view to mean": log_misfit(descriptors[:, cells] @ _unit(mean[cells])),
+            "view to example": to_example,
+            "discriminant": profile.discriminant[0]
+            + change @ profile.discriminant[1:][: len(mean)],
+            "edge slope": edge,
+            "inner texture": texture[:, 0, : INNER_RINGS - 1].mean(1) - edge,
+            "outer texture": texture[:, 0, -1] - edge,
+            "sideways slope": texture[:, 2, INNER_RINGS - 1 : -1].mean(1) - edge,
+            "ring tones": np.log(
+                change[:, RING_TONE].std(1) / (mean[RING_TONE].std() + 0.01) + 0.05
+            ),
+            "ring hues": np.log(np.sqrt((hue[..., :INNER_RINGS] ** 2).sum((1, 2))) + 0.02),
+        }
+    )
+
+
+def _ink_cues(profile: Profile, rings: Array, views: Array) -> Cues:
+    """Return how much of the object's tone views lack, and how much they have besides.
+
+    A neighbour or a line that touches an object only adds to it. Another shape also lacks some.
+    """
+    used, ring = profile.window.ravel() > 0, rings.ravel()
+    inner, outer = (
+        used & own if (used & own).any() else used
+        for own in (ring < INNER_RINGS, ring > INNER_RINGS)
+    )
+    every = np.concatenate([profile.mean[None, : views.shape[1]], views], dtype=np.float32)
+    every = every.reshape(*every.shape[:2], -1)
+    ink = _unit(every[0][:, inner].mean(1) - every[0][:, outer].mean(1)) @ every
+    core, ground = np.sort(ink[:, inner]), np.sort(ink[:, outer])[:, outer.sum() // 4]
+    step = np.maximum(core[:, 3 * inner.sum() // 4] - ground, 0) + 0.25 * ink[0, used].std() + 1e-4
+    ink = (ink - ground[:, None]) / step[:, None]
+    lacking, added = np.maximum(ink[0] - ink[1:], 0), np.maximum(ink[1:] - ink[0], 0)
+    low = (core[:, inner.sum() // 6] - ground) / step
+
+    def level(values: Array, region: Array) -> Array:
+        return np.asarray(np.log(values**2 @ (region / region.sum()).astype("f") + 4e-4) / 2)
+
+    return {
+        "ink lacking": level(lacking, inner | used & (ring == INNER_RINGS)),
+        "ink added within": level(added, inner),
+        "ink added around": level(added, outer | used & (ring == INNER_RINGS)),
+        "ink step": np.log(step[1:] / step[0]),
+        "ink in the gaps": np.arcsinh(low[1:] - low[0]),
     }
 
 

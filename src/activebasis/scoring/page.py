@@ -31,6 +31,9 @@ COMPARED = {
     "inner texture": 0.1,
     "sideways slope": 0.1,
     "straightness": 0.03,
+    "ink lacking": 0.15,
+    "ink added around": 0.15,
+    "ink step": 0.08,
 }
 """Cues that are also taken relative to the page's sure matches, with their least spread."""
 
@@ -97,7 +100,13 @@ class PageContext:
     def alone(self) -> Cues:
         """Return the cues that need no beliefs."""
         cues = self.cues | self.fixed
-        return cues | {"behind the best": cues["copy"] - cues["copy"].min()}
+        for name, values in (
+            ("view", -cues["copy"]),
+            ("fine detail", cues.get("detail", 0 * cues["copy"])),
+        ):
+            best, second = np.sort(np.r_[values, 0, 0])[:-3:-1]
+            cues[f"lead in {name}"] = values - np.where(values < best, best, second)
+        return cues
 
     def summary(self, log_odds: Array) -> Cues:
         """Return one row of cues for the page, from its best matches but the example itself."""

@@ -42,10 +42,10 @@ class Prior:
 
     fit: Network
     """How well a match lies on an object, from its own cues. It decides among overlapping ones."""
-    stages: tuple[Network, ...]
-    """Whether it is an object. Each stage compares it with the last one's beliefs of the page."""
+    member: Network
+    """Whether it is a member of the class, from how it stands among the page's other matches."""
     class_here: Network
-    """Whether a page holds members of a class at all, which the stages take for granted."""
+    """Whether a page holds members of a class at all, which `member` takes for granted."""
     lone: Network
     """Whether a match is the example's very object, on a page that holds no class."""
     threshold: float

@@ -33,12 +33,10 @@ def _or_copy(beliefs: Array, misfit: Array) -> Array:
 def log_odds(page: PageContext, prior: Prior, has_class: bool = False) -> tuple[Array, Cues]:
     """Return the log-odds of each of a page's matches, as one of a class or else as a lone thing.
 
-    Also return the last stage's cues. With `has_class`, a person has shown a member on the page.
+    Also return all their cues. With `has_class`, a person has shown a member on the page.
     """
-    beliefs, cues = first_beliefs(page.cues), page.cues
-    for stage in prior.stages:
-        cues = page.given(beliefs)
-        beliefs = with_examples(stage(cues), page.cues)
+    cues = page.given(first_beliefs(page.cues))
+    beliefs = with_examples(prior.member(cues), page.cues)
     cues = cues | {"belief": beliefs.clip(-8, 8)}
     if has_class:
         return beliefs, cues

@@ -11,6 +11,7 @@ from activebasis.errors import require
 from activebasis.learning.fitting import appearance_of, fit_template, window_of
 from activebasis.learning.patches import best_of_each
 from activebasis.learning.profiles import DIGITS, Anchors, profile_of, with_profile
+from activebasis.learning.relearn import with_discriminant
 from activebasis.learning.teaching.evidence import with_answers
 from activebasis.learning.teaching.lessons import TaughtImage
 from activebasis.learning.training_set import TrainingSet
@@ -26,8 +27,8 @@ from activebasis.templates.template import Dictionary, Template
 
 EARLIER = 0.5
 """The weight of a candidate whose answer is that of the old score."""
-UNSEEN = Typical(0.85, 0.75, 0.0, 0.1, 0.05, 0.85)
-"""Middling values, for a template of which the images at hand show no object."""
+THRESHOLDS, CORRELATIONS = (0.3, 0.4, 0.55), (0.75, 0.9, 0.99)
+"""Where no image shows a template's objects, its old threshold tells how alike they are."""
 UNSEEN_SUPPORT = 10.0
 
 
@@ -40,29 +41,44 @@ def converted(dictionary: Dictionary, images: Sequence[TaughtImage]) -> Dictiona
         _profiled(training, template, [own[own.template == index] for own in found])
         for index, template in enumerate(dictionary.templates)
     ]
-    kinds, profiled = (
-        np.array([t.kind for t in templates]),
-        replace(dictionary, templates=tuple(templates)),
-    )
-    tables = [image.candidates(profiled) for image in images]
-    for index, template in enumerate(templates):
-        every = Candidates.join(
-            [own[index] for own in tables if len(own[index])] or [tables[0][index]]
-        )
-        answers = [
-            lie_on(own[index].matches.centres, old[kinds[old.template] == template.kind], profiled)
-            for own, old in zip(tables, found, strict=True)
-        ]
-        if len(every):
-            targets, weights = np.concatenate(answers) * 1.0, np.full(len(every), EARLIER)
-            templates[index] = with_answers(template, every, "", targets, weights)
+    dictionary = replace(dictionary, templates=tuple(templates))
+    templates = [
+        with_discriminant(template, tables, profile_of(template).support)
+        for template, tables in zip(templates, _as_before(dictionary, images, found), strict=True)
+    ]
+    dictionary = replace(dictionary, templates=tuple(templates))
+    for index, tables in enumerate(_as_before(dictionary, images, found)):
+        if shown := [table for table in tables if len(table)]:
+            every = Candidates.join(shown)
+            weights = np.full(len(every), EARLIER)
+            templates[index] = with_answers(
+                templates[index], every, "", every.matches.score, weights
+            )
     return replace(dictionary, templates=tuple(templates))
+
+
+def _as_before(
+    dictionary: Dictionary, images: Sequence[TaughtImage], found: Sequence[Matches]
+) -> list[list[Candidates]]:
+    """Return each template's candidates on each image, scoring 1 where its kind was found."""
+    kinds, pages = np.array([template.kind for template in dictionary.templates]), []
+    for image, old in zip(images, found, strict=True):
+        pages.append(
+            [
+                table.scored(
+                    1.0
+                    * lie_on(table.matches.centres, old[kinds[old.template] == kind], dictionary)
+                )
+                for table, kind in zip(image.candidates(dictionary), kinds, strict=True)
+            ]
+        )
+    return [list(tables) for tables in zip(*pages, strict=True)]
 
 
 def _profiled(training: TrainingSet, template: Template, found: list[Matches]) -> Template:
     """Return a template with the profile of its matches, or if it has none, of its patch."""
     found = [replace(own, template=0 * own.template) for own in found]
-    template, support = replace(template, threshold=current_prior().threshold), sum(map(len, found))
+    support = sum(map(len, found))
     learned = best_of_each(found, training.settings.sketch.crops)
     if template.appearance is None:  # The published algorithm learns strokes alone.
         advice = f"teach this model first on an image that shows {template.kind}"
@@ -77,6 +93,7 @@ def _profiled(training: TrainingSet, template: Template, found: list[Matches]) -
     negatives = tuple(_view_of(template, rival) for rival in appearance.rivals)
     return replace(
         template,
+        threshold=current_prior().threshold,
         profile=replace(profile, negatives=negatives),
         appearance=replace(appearance, palette=None, palette_share=1.0, rivals=()),
     )
@@ -89,8 +106,10 @@ def _profile_of_patch(template: Template, patch: Patch) -> Profile:
     descriptor = describe(view[None], window, ring_numbers(template))[0].astype(float).round(DIGITS)
     examples, patches = view[None], patch.samples[None].astype(float).round(DIGITS)
     discriminant = np.zeros(len(descriptor) + 1)
+    alike = float(np.interp(template.threshold, THRESHOLDS, CORRELATIONS))
+    typical = Typical(alike, 0.9 * alike, 0.0, 0.1, (1 - alike) / 2, alike)
     return Profile(
-        window, examples, patches, view, descriptor, discriminant, (), UNSEEN, UNSEEN_SUPPORT
+        window, examples, patches, view, descriptor, discriminant, (), typical, UNSEEN_SUPPORT
     )
 
 

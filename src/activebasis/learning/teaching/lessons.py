@@ -15,7 +15,7 @@ from activebasis.search.candidates import Candidates
 from activebasis.search.detect import accepted_matches, propose_in_image, verified_on
 from activebasis.search.marked import left_open, marked_objects
 from activebasis.search.matches import Matches
-from activebasis.templates.sketch import Sketch
+from activebasis.templates.profile import Profile
 from activebasis.templates.template import Dictionary
 
 Lesson = Example | Labels
@@ -57,7 +57,7 @@ class TaughtImage:
     size: float
     """The length of the largest template."""
     lessons: list[Lesson] = field(default_factory=list)
-    _proposed: dict[Sketch, Candidates] = field(default_factory=dict)
+    _proposed: dict[Profile | None, Candidates] = field(default_factory=dict)
 
     @property
     def pixels(self) -> Array:
@@ -81,10 +81,10 @@ class TaughtImage:
     def candidates(self, dictionary: Dictionary) -> list[Candidates]:
         """Return each template's candidates, as a search scores them."""
         known, templates = self._proposed, dictionary.templates
-        if new := [i for i, template in enumerate(templates) if template.strokes not in known]:
+        if new := [i for i, template in enumerate(templates) if template.profile not in known]:
             tables = propose_in_image(self.pixels, dictionary.with_templates(new))
-            known |= {templates[i].strokes: own for i, own in zip(new, tables, strict=True)}
-        tables = [known[template.strokes].numbered(i) for i, template in enumerate(templates)]
+            known |= {templates[i].profile: own for i, own in zip(new, tables, strict=True)}
+        tables = [known[template.profile].numbered(i) for i, template in enumerate(templates)]
         return verified_on(self.key, tables, dictionary)
 
     def counted(self, dictionary: Dictionary, tables: list[Candidates]) -> Matches:

@@ -1,0 +1,260 @@
+"""Teaching: every lesson sticks on its own image, and carries over to others."""
+
+import csv
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.special import expit
+
+import activebasis as ab
+from activebasis import simulate
+from activebasis.scoring import correction
+
+MODELS = Path(__file__).parent / "models"
+
+
+def scene(seed, **counts):
+    return simulate.scene(counts, size=44, scales=(0.95, 1.05), seed=seed)
+
+
+def boxes_of(truth):
+    rows = zip(truth.kind, 44 * truth.scale, truth.x + 0.5, truth.y + 0.5, truth.angle, strict=True)
+    outlines = [simulate.outline(*row) for row in rows]
+    return np.array([(*o.min(0), *np.ptp(o, axis=0)) for o in outlines])
+
+
+def centres(table):
+    return np.c_[table.x, table.y]
+
+
+def near(found, point, reach=10):
+    return found[np.hypot(*(centres(found) - point).T) < reach]
+
+
+def click(image, point, **options):
+    return ab.Example(image, point=tuple(point), **options)
+
+
+@pytest.fixture(scope="module")
+def tank():
+    """Five fish, then four leaves."""
+    return scene(2, fish=5, leaf=4)
+
+
+@pytest.fixture(scope="module")
+def fish(tank):
+    model = ab.learn(examples=[ab.Example(tank[0], boxes_of(tank[1])[0], "fish")])
+    assert len(model.find(tank[0])) == 5
+    return model
+
+
+def test_a_refused_object_stays_away_on_that_image_alone(fish, tank, tmp_path):
+    image, point = tank[0], centres(tank[1])[2]
+    fish.teach(click(image, point + 4, negative=True)).save(tmp_path / "model.json")
+    cv2.imwrite(str(tmp_path / "copy.png"), image)
+    taught = ab.load(tmp_path / "model.json")
+    assert len(taught.find(tmp_path / "copy.png")) == 4
+    assert not len(near(taught.find(image, min_score=0.02), point))
+    assert len(fish.find(image)) == len(taught.find(scene(3, fish=5, leaf=4)[0])) == 5
+
+
+def test_a_click_anywhere_on_a_counted_object_only_confirms_it(fish, tank):
+    before = fish.find(tank[0])
+    for offset in ((0, 0), (6, -3), (-5, 5)):
+        found = fish.teach([click(tank[0], centres(before)[1] + offset)] * 2).find(tank[0])
+        assert (len(found), found.marked.tolist().count(True)) == (5, 1)
+        assert centres(found[found.marked])[0] == pytest.approx(centres(before)[1], abs=1)
+
+
+def test_a_later_mark_replaces_an_earlier_one(fish, tank):
+    image, point, model = tank[0], centres(tank[1])[1], fish
+    for negative in (True, False, True, False):
+        model = model.teach([click(image, point + negative, negative=negative)])
+        assert len(near(model.find(image), point)) == (not negative)
+
+
+def test_a_click_on_bare_ground_is_counted_there_and_nowhere_else(fish):
+    image = np.pad(scene(4, fish=3)[0], ((0, 0), (0, 90)), "median")
+    point = image.shape[1] - 40, 50
+    found = fish.teach([click(image, point)]).find(image)
+    assert len(found) == 4
+    assert near(found, point).marked.tolist() == [True]
+
+
+@pytest.mark.parametrize("form", ["box", "click"])
+def test_a_new_kind_keeps_the_old_one(fish, tank, form):
+    lessons = {
+        "box": ab.Example(tank[0], boxes_of(tank[1])[6], "leaf"),
+        "click": click(tank[0], centres(tank[1])[6] + 2, kind="leaf"),
+    }
+    taught = fish.teach([lessons[form]])
+    assert taught.find(scene(5, fish=3, leaf=6)[0]).counts == {"fish": 3, "leaf": 6}
+
+
+def test_an_object_unlike_all_templates_gets_one_of_its_own(fish):
+    image, truth = scene(6, fish=4, moon=4)
+    taught = fish.teach([click(image, centres(truth)[5])])
+    assert len(taught.templates) == 2
+    assert taught.find(scene(7, fish=3, moon=5)[0]).counts == {"fish": 8}
+
+
+def test_a_click_changes_an_objects_kind(pond, pond_model):
+    image, point = pond[0], centres(pond[1])[0]
+    taught = pond_model.teach([click(image, point, kind="leaf")])
+    assert taught.find(image).counts == {"fish": 3, "leaf": 4}
+    assert taught.teach([click(image, point, kind="fish")]).find(image).counts == {
+        "fish": 4,
+        "leaf": 3,
+    }
+
+
+def test_marks_follow_the_edits_of_kinds(pond, pond_model):
+    image, points = pond[0], centres(pond[1])
+    taught = pond_model.teach([click(image, points[5]), click(image, points[6], negative=True)])
+    found = taught.drop("fish").rename({"leaf": "green"}).find(image)
+    assert found[found.marked].kind.tolist() == ["green"]
+    assert (len(near(found, points[5])), len(near(found, points[6]))) == (1, 0)
+
+
+def tinted(seed):
+    """Return discs of which the later half is paler, and where all of them are."""
+    rng = np.random.default_rng(seed)
+    places = rng.permutation([(30 + 44 * i, 30 + 44 * j) for i in range(6) for j in range(4)])
+    image = np.full((190, 280), 200.0)
+    for number, place in enumerate(places):
+        outline = simulate.outline("disc", rng.uniform(24, 28), *place)
+        image -= simulate.render([outline], image.shape) * rng.normal(120 - 25 * (number > 11), 3)
+    return image + rng.normal(0, 3, image.shape), places
+
+
+def test_labels_teach_a_difference_that_the_prior_would_overlook():
+    (image, places), (other, truth) = tinted(0), tinted(1)
+    model = ab.learn(examples=[ab.Example(image, (*(places[0] - 14), 29, 29))])
+    assert len(model.find(other)) > 20
+    labels = ab.Labels(other, points=truth[:12])
+    assert ab.evaluate(model.teach(ab.Labels(image, points=places[:12])), labels).f1 > 0.9
+
+
+@pytest.mark.parametrize("form", ["boxes", "points"])
+def test_a_model_is_learned_from_labels_alone(tank, form):
+    image, truth = tank
+    rows = {"boxes": boxes_of(truth), "points": centres(truth)}[form]
+    model = ab.learn(examples=[ab.Labels(image, kinds=truth.kind.tolist(), **{form: rows})])
+    assert model.find(image).marked.tolist() == [True] * 9
+    assert model.find(scene(8, fish=4, leaf=6, moon=2)[0]).counts == {"fish": 4, "leaf": 6}
+    assert [template.size for template in model.templates] == pytest.approx([44, 44], rel=0.25)
+
+
+def test_labels_of_a_region_leave_the_rest_to_the_model(fish, tank):
+    image, truth = tank
+    cut = np.sort(truth.x[:5])[1:3].mean()
+    found = fish.teach(ab.Labels(image, points=[], region=(0, 0, cut, image.shape[0]))).find(
+        image, min_score=0.02
+    )
+    assert found.x.min() > cut
+    assert all(len(near(found, point)) for point in centres(truth)[:5] if point[0] > cut)
+
+
+@pytest.mark.parametrize("name", ["discovered", "example", "colour", "varied", "hong"])
+def test_teaching_alone_hardly_moves_the_count_of_a_format_1_model(name):
+    old = ab.load(MODELS / f"format-1-{name}.json")
+    images = [
+        simulate.scene({"fish": 6, "leaf": 4}, size=60, scales=(1, 1), seed=s)[0] for s in (1, 2)
+    ]
+    if name == "colour":
+        images = [np.dstack([i, 0.5 * i + 90, 0.3 * i + 40]).astype(np.uint8) for i in images]
+    taught = old.teach([click(images[0], centres(old.find(images[0]))[0])])
+    assert taught.dictionary.fitted
+    assert taught.kinds == old.kinds
+    for image in images:
+        assert abs(len(taught.find(image)) - len(old.find(image))) <= 1
+
+
+def test_a_kind_that_the_taught_image_lacks_survives_the_new_score():
+    old = ab.learn(scene(1, fish=6, leaf=6)[0])
+    image, truth = scene(2, fish=5)
+    other = scene(3, fish=4, leaf=7)[0]
+    assert old.teach(click(image, centres(truth)[0])).find(other).counts == old.find(other).counts
+
+
+def test_a_model_with_no_kinds_starts_from_a_box(tank):
+    with pytest.warns(UserWarning, match="nothing convincing"):
+        empty = ab.learn(np.random.default_rng(0).normal(size=(90, 90)))
+    assert len(empty.teach(ab.Example(tank[0], boxes_of(tank[1])[0])).find(tank[0])) == 5
+
+
+def test_the_same_lessons_give_the_same_file_on_any_threads(fish, tank, tmp_path):
+    lessons = [
+        click(tank[0], centres(tank[1])[1], negative=True),
+        click(tank[0], centres(tank[1])[7]),
+    ]
+    for threads in (1, 2):
+        fish.teach(lessons, n_jobs=threads).save(tmp_path / f"{threads}.json")
+    assert (tmp_path / "1.json").read_bytes() == (tmp_path / "2.json").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"point": (900, 5)}, "outside the image"),
+        ({"point": (np.nan, 5)}, "outside the image"),
+        ({"point": (1, 2, 3)}, "two numbers"),
+        ({"point": (9, 9), "box": (1, 1, 20, 20)}, "not both"),
+        ({"point": (9, 9), "kind": "eel", "negative": True}, "no kind 'eel'"),
+        ({"point": (9, 9), "kind": "eel"}, "draw a box"),
+    ],
+)
+def test_a_useless_lesson_is_refused(fish, options, cause):
+    with pytest.raises(ab.InputError, match=cause):
+        fish.teach([ab.Example(np.full((80, 80), 200), **options)])
+
+
+def test_a_hierarchy_says_that_it_cannot_be_taught(tank):
+    with pytest.raises(ab.InputError, match="hierarchy cannot be taught"):
+        ab.load(MODELS / "format-1-hierarchy.json").teach([click(tank[0], (50, 50))])
+
+
+def test_the_correction_is_the_likeliest_one():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(0, 0.3, (12, 2 + len(correction.CUES) + correction.COMPONENTS))
+    kernel = correction.covariance(rows, rows).astype(float)
+    prior, targets, weights = rng.normal(0, 2, 12), rng.random(12).round(), rng.uniform(0.1, 3, 12)
+
+    def cost(coefficients):
+        chance = expit(prior + kernel @ coefficients)
+        fit = weights @ np.log(np.where(targets, chance, 1 - chance))
+        return coefficients @ kernel @ coefficients / 2 - fit
+
+    fitted = correction._fit(kernel, prior, targets, weights)
+    assert cost(fitted) == pytest.approx(minimize(cost, np.zeros(12)).fun, abs=0.01)
+
+
+def test_many_lessons_do_not_grow_the_evidence(fish, monkeypatch):
+    monkeypatch.setattr(correction, "MOST_ROWS", 12)
+    scenes = [scene(seed, fish=5, leaf=4) for seed in range(10, 16)]
+    taught = fish.teach([ab.Labels(image, points=centres(truth)[:5]) for image, truth in scenes])
+    assert len(taught.templates[0].evidence.rows) <= 12
+    assert len(taught.find(scene(3, fish=5, leaf=4)[0])) == 5
+
+
+def test_an_edited_table_teaches_by_the_command(cli, fish, tank):
+    fish.save("model.json")
+    for name, image in (("a.png", tank[0]), ("b.png", scene(3, fish=5, leaf=4)[0])):
+        cv2.imwrite(name, image)
+    assert cli("find", "model.json", "a.png", "--out", "first")[0] == 0
+    Path("edited.csv").write_text(
+        "".join(Path("first/detections.csv").read_text().splitlines(True)[:-1])
+    )
+    assert (
+        cli("teach", "model.json", "a.png", "b.png", "--labels", "edited.csv", "--out", "next")[0]
+        == 0
+    )
+    with Path("next/detections.csv").open() as file:
+        rows = [(row["image"], row["marked"]) for row in csv.DictReader(file)]
+    assert rows == [("a.png", "1")] * 4 + [("b.png", "0")] * 5
+    assert "taught on this image" in cli("evaluate", "next/model.json", "--labels", "edited.csv")[2]
+    assert cli("learn", "--labels", "edited.csv", "--out", "anew")[0] == 0
+    assert "a.png,0,fish,4" in Path("anew/counts.csv").read_text()
