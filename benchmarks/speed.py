@@ -29,9 +29,11 @@ STAGES = {
     "filter": "responses",
     "pool": "pool_for_scan",
     "scan": "scan",
-    "verify": "verify",
+    "align": "_aligned",
+    "cues": "measured",
     "explain away": "explain_away",
-    "sharpen": "sharpen",
+    "describe": "described",
+    "verify": "verified_on",
 }
 """The function that does each stage of a search."""
 
