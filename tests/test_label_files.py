@@ -10,6 +10,7 @@ import roifile
 import shapely
 import tifffile
 from PIL import Image
+from pycocotools import mask as coco_mask
 from roifile import ROI_TYPE, ImagejRoi
 
 import activebasis as ab
@@ -141,6 +142,58 @@ def test_coco_leaves_crowds_unlabelled():
     assert labels.covers([95, 120], [20, 20], BLANK.shape).tolist() == [True, False]
 
 
+@pytest.mark.parametrize(
+    "windows", [[(20, 60, 10, 40)], [(0, 1, 0, 1)], [(90, 100, 5, 6), (0, 9, 6, 7)], "scattered"]
+)
+def test_coco_masks_without_a_box(windows):
+    if windows == "scattered":
+        starts = np.random.default_rng(0).integers(3, 80, (30, 2))
+        windows = [(y, y + 1 + x % 9, 2 * x, 2 * x + 3) for y, x in starts]
+    mask = np.zeros(BLANK.shape, np.uint8, order="F")
+    for top, bottom, left, right in windows:
+        mask[top:bottom, left:right] = 1
+    packed = coco_mask.encode(mask)
+    changes = np.flatnonzero(np.diff(mask.ravel("F"), prepend=0, append=2))
+    forms = packed["counts"].decode(), np.diff(changes, prepend=0).tolist()
+    masks = [{"segmentation": {"size": BLANK.shape, "counts": counts}} for counts in forms]
+    content = coco(*masks, masks[0] | {"bbox": [0, 0, 0, 0]})
+    (labels,) = ab.read_labels(write("coco.json", content), "a.png")
+    assert labels.boxes.tolist() == [coco_mask.toBbox(packed).tolist()] * 3
+
+
+def markers(title, counters):
+    """A Cell Counter file, from each counter's name and its rows of x, y and plane."""
+    marker = "<Marker><MarkerX>{}</MarkerX><MarkerY>{}</MarkerY><MarkerZ>{}</MarkerZ></Marker>"
+    types = "".join(
+        f"<Marker_Type><Type>{number}</Type>{f'<Name>{name}</Name>' * bool(name)}"
+        f"{''.join(marker.format(*row) for row in rows)}</Marker_Type>"
+        for number, (name, rows) in enumerate(counters.items(), 1)
+    )
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n<CellCounter_Marker_File><Image_Properties>'
+        f"<Image_Filename>{title}</Image_Filename></Image_Properties>"
+        f"<Marker_Data><Current_Type>0</Current_Type>{types}</Marker_Data></CellCounter_Marker_File>"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "title"),
+    [("1.xml", "a.png"), ("1.xml", "Counter Window - a.png"), ("CellCounter_a.xml", "p.lif - 3")],
+)
+def test_cell_counter_markers_find_their_image(name, title):
+    write(name, markers(title, {"Type 1": [(5, 6, 1), (7, 8, 1)], "Type 2": []}))
+    write("a.png.aux.xml", "<PAMDataset/>")
+    (labels,) = ab.read_labels(".")
+    assert (labels.page.name, labels.kinds) == ("a.png", None)
+    assert labels.points.tolist() == [[5, 6], [7, 8]]
+
+
+def test_cell_counter_markers_keep_their_counters_and_planes():
+    content = markers(hyperstack(), {"": [(5, 6, 1), (7, 8, 10)], "µglia": [(9, 9, 2)]})
+    read = [(x.page.index, x.names) for x in ab.read_labels(write("c.xml", content))]
+    assert read == [(0, ("1", "µglia")), (4, ("1",))]
+
+
 def test_label_images_of_numbers_colours_or_one_value():
     numbers = np.zeros(BLANK.shape, np.uint16)
     numbers[20:60, 10:40], numbers[20:30, 40:50], numbers[80:90, 0:5] = 7, 300, 60000
@@ -241,7 +294,14 @@ def test_qupath_points_in_a_region_and_on_a_plane():
         ("c.json", coco(width=100, height=200), "a.png is 200x100, but the labels are for 100x200"),
         ("c.json", coco({"bbox": [300, 0, 5, 5]}), "a.png: the box .* lies outside"),
         ("c.json", coco({"image_id": 8, "bbox": BOX}), "image 8, which is not listed"),
-        ("c.json", coco({}), "neither a bbox nor a polygon"),
+        ("c.json", coco({}), "no bbox, polygon or mask"),
+        ("c.json", coco({"segmentation": {"counts": "x"}}), "mask that is not run lengths"),
+        ("c.json", coco({"segmentation": {"counts": "12", "size": [100, 200]}}), "do not fit"),
+        ("c.xml", markers("a.png", {"": [(5, 6, 1)]})[:-30], "cut off or damaged"),
+        ("c.xml", markers("a.png", {"": [(5, "", 1)]}), "cut off or damaged"),
+        ("c.xml", markers("a.png", {"": [(500, 6, 1)]}), "the point .* lies outside"),
+        ("c.xml", markers("gone.png", {}), "its image gone.png is missing"),
+        ("a.xml", "<annotation/>", "cannot be read from such a file"),
         ("c.json", {"images": []}, "not a COCO data set"),
         ("c.json", '{"images": [', "cut off or damaged"),
         ("a.json", {"shapes": []}, "neither COCO nor GeoJSON"),

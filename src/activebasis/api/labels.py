@@ -17,7 +17,7 @@ def read_labels(path: str | os.PathLike[str], images: "Images | None" = None) ->
     """Return the labels of each image, or page of a stack, that a file or a folder marks.
 
     Args:
-        path: COCO, YOLO, label images, ImageJ selections, QuPath's GeoJSON, or a CSV table.
+        path: COCO, YOLO, label images, ImageJ's selections or markers, GeoJSON, or a CSV table.
         images: The images, if they are neither beside the labels nor where those say. Labels that
             name no image go to the one with the stem of their file's name.
     """

@@ -10,6 +10,7 @@ import numpy as np
 
 from activebasis.errors import InputError, require
 from activebasis.files.exports import UNIT_BOX
+from activebasis.files.labels.run_lengths import RunLengths
 from activebasis.files.labels.sheet import Mark, Sheet, Zone
 
 
@@ -67,14 +68,24 @@ def read_coco(path: Path, content: object) -> list[Sheet]:
 
 
 def _mark(annotation: _Annotation, kind: str | None, where: str) -> Mark:
-    if annotation.bbox:
+    if annotation.bbox and any(annotation.bbox):  # Some programs write zeros for none.
         require(len(annotation.bbox) == 4, f"{where} has a bbox that is not four numbers")
         left, top, width, height = annotation.bbox
         return Mark(left, top, width, height, kind)
-    polygons = annotation.segmentation if isinstance(annotation.segmentation, list) else []
-    corners = list(chain(*polygons))
-    require(corners and len(corners) % 2 == 0, f"{where} has neither a bbox nor a polygon")
+    if isinstance(annotation.segmentation, dict):
+        return Mark.around(_mask_corners(annotation.segmentation, where), kind)
+    corners = list(chain(*annotation.segmentation or ()))
+    require(corners and len(corners) % 2 == 0, f"{where} has no bbox, polygon or mask")
     return Mark.around(corners, kind)
+
+
+def _mask_corners(mask: dict[str, Any], where: str) -> list[int]:
+    try:
+        corners = msgspec.convert(mask, RunLengths, strict=False).corners()
+    except msgspec.ValidationError as error:
+        raise InputError(f"{where} has a mask that is not run lengths: {error}") from None
+    require(corners, f"{where} has a mask that is empty, or whose runs do not fit its size")
+    return corners
 
 
 def _shape(image: _Image) -> tuple[int, int] | None:

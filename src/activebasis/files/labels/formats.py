@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from activebasis.errors import InputError, require
+from activebasis.files.labels.cell_counter import is_cell_counter, read_cell_counter
 from activebasis.files.labels.coco import read_coco
 from activebasis.files.labels.geojson import read_geojson
 from activebasis.files.labels.imagej import has_overlay, read_imagej
@@ -25,6 +26,7 @@ FORMATS = {
     **dict.fromkeys([".roi", ".zip"], "imagej"),
     **dict.fromkeys(READABLE, "image"),
     ".txt": "text",
+    ".xml": "counter",
 }
 BESIDE_LABELS = (*NAME_FILES, MODEL, "notes.json")
 """What programs write in a folder of labels that is none."""
@@ -36,12 +38,14 @@ def read_sheets(path: Path, images: Collection[object]) -> list[Sheet]:
     if (path / RUN_FOLDER).is_dir() and (path / "detections.csv").is_file():
         path /= "detections.csv"
     form, files = _chosen(path, images) if path.is_dir() else (_format(path), [path])
-    known = "COCO, GeoJSON, YOLO, CSV, ImageJ selections or a label image"
+    known = "COCO, GeoJSON, YOLO, CSV, ImageJ selections, Cell Counter markers or a label image"
     require(form, f"{path}: labels cannot be read from such a file; give {known}")
     if form == "yolo":
         return read_yolo(files, path if path.is_dir() else path.parent)
     if form in ("imagej", "overlay"):
         return read_imagej(files)
+    if form == "counter":
+        return read_cell_counter(files)
     if form == "image":
         return [sheet for file in files for sheet in read_label_image(file)]
     return [sheet for file in files for sheet in (_json if form == "json" else read_table)(file)]
@@ -51,6 +55,8 @@ def _format(path: Path) -> str | None:
     form = FORMATS.get(path.suffix.lower())
     if form == "text" and is_yolo(path):
         return "yolo"
+    if form == "counter" and not is_cell_counter(path):
+        return None
     return "overlay" if form == "image" and has_overlay(path) else form
 
 
@@ -61,7 +67,7 @@ def _chosen(folder: Path, images: Collection[object]) -> tuple[str, Sequence[Pat
         hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
         if not hidden and path.name not in BESIDE_LABELS and path.is_file():
             found[_format(path)].append(path)
-    if forms := [form for form in ("json", "table", "yolo", "imagej") if found[form]]:
+    if forms := [form for form in ("json", "table", "yolo", "imagej", "counter") if found[form]]:
         samples = " and ".join(found[form][0].name for form in forms)
         advice = "name one file, or keep each format in a folder of its own"
         require(len(forms) == 1, f"{folder}: {samples} are of different formats; {advice}")

@@ -15,6 +15,7 @@ from activebasis.reading.pages import Page, pages_of
 
 ENDING = re.compile(r"[-_. ](cp_masks|masks?|labels?|rois?|roiset|points|results)$", re.IGNORECASE)
 """What programs and people add to an image's name, to name its labels."""
+START = "CellCounter_"
 PAGE = re.compile(r"(.+)-page(\d+)")
 
 Stack = dict[int, Page]
@@ -100,6 +101,7 @@ def _by_stem(path: Path, catalogue: Catalogue, only: Stack | None) -> tuple[Stac
     bare = Path(os.path.abspath(path)).with_suffix("")
     paged = PAGE.fullmatch(bare.name)
     names: list[tuple[str, int | None]] = [(bare.name, None), (ENDING.sub("", bare.name), None)]
+    names += [(bare.name.removeprefix(START), None)] * bare.name.startswith(START)
     names += [(paged[1], int(paged[2]))] if paged else []
     for name, page in names:
         if stack := catalogue.find(bare.parent / name, path):

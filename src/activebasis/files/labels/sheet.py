@@ -63,6 +63,14 @@ class Sheet:
     """Whether marks from one page of a stack also fit that page saved on its own."""
 
 
+def bytes_of(path: Path) -> bytes:
+    """Return a file's content."""
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
 def text_of(path: Path) -> str:
     """Return a file's text."""
     try:

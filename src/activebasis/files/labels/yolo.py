@@ -9,7 +9,7 @@ import numpy as np
 import yaml
 
 from activebasis.errors import InputError, require
-from activebasis.files.labels.sheet import Mark, Sheet, text_of
+from activebasis.files.labels.sheet import Mark, Sheet, bytes_of, text_of
 
 NAME_FILES = ("names.yaml", "data.yaml", "dataset.yaml", "classes.txt", "obj.names")
 LEVELS_ABOVE = 2
@@ -21,10 +21,7 @@ ROW = re.compile(rb"(\xef\xbb\xbf)?\s*($|[\d.]+[ \t]+[-\d.]|\S+([ \t]+[-\d.]+){4
 
 def is_yolo(path: Path) -> bool:
     """Return whether a text file is empty or starts with a row of numbers, as no table does."""
-    try:
-        return bool(ROW.match(path.read_bytes()))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    return bool(ROW.match(bytes_of(path)))
 
 
 def read_yolo(paths: Sequence[Path], root: Path) -> list[Sheet]:
