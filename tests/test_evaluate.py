@@ -153,3 +153,26 @@ def test_the_command_checks_a_count_against_its_corrected_table(cli, pond, pond_
     for images, cause in (("c.png", "none of the images given"), ("gone.png", "gone.png")):
         status, _, complaint = cli(*command, images)
         assert (status, cause in complaint) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("mask", "labels"),
+    [("in/a_masks.png", "in"), ("in/a_masks.png", "in/a_masks.png"), ("in/gt/a.png", "in/gt")],
+)
+def test_label_images_in_the_images_folder_are_no_images(cli, pond, pond_model, mask, labels):
+    Path("in/gt").mkdir(parents=True)
+    Image.fromarray(pond[0]).save("in/a.png")
+    Image.fromarray(pond_model.find(pond[0]).label_image()).save(mask)
+    pond_model.save("model.json")
+    status, said, noted = cli("evaluate", "model.json", "in", "--labels", labels)
+    assert (status, said.split()[-7:-1]) == (0, ["all", "7", "7", "1.000", "1.000", "1.000"])
+    assert "labels" not in noted.replace("the labels have no kinds", "")
+
+
+def test_a_count_says_when_it_takes_label_images_for_images(cli, pond, pond_model):
+    Path("in").mkdir()
+    for name in ("a.png", "a_masks.png", "face_mask.png"):
+        Image.fromarray(pond[0]).save(f"in/{name}")
+    pond_model.save("model.json")
+    _, said, noted = cli("find", "model.json", "in", "--out", "out", "--no-rejected")
+    assert ("in 3 images" in said, "in/a_masks.png: named like labels" in noted) == (True, True)

@@ -210,6 +210,24 @@ def test_label_images_of_numbers_colours_or_one_value():
     assert ab.read_labels(write("a.tif", dots))[0].points.tolist() == [[7, 5], [30, 9]]
 
 
+@pytest.mark.parametrize(
+    "arguments", [["set"], ["set", "set"], ["set/masks"], ["set/masks", "set/images/b.png"]]
+)
+def test_a_data_set_with_a_folder_of_masks(arguments):
+    for name in ("b.png", "c.png"):
+        write(f"set/images/{name}", BLANK + 9)
+        write(f"set/masks/{name}", np.pad(np.ones((40, 30), np.uint8), ((20, 40), (10, 160))))
+    read = [(one.page.name, one.boxes.tolist()) for one in ab.read_labels(*arguments)]
+    assert read == [("set/images/b.png", [BOX]), ("set/images/c.png", [BOX])]
+
+
+def test_labels_may_be_named_after_any_channels_file():
+    files = [write(f"{well}_{dye}.png", BLANK) for well in "bc" for dye in ("dna", "ph3")]
+    pages = ab.pages_of(files, channel_files=["dna", "ph3"])
+    for name, text in (("c_ph3.csv", "x,y\n5,6"), ("all.csv", "image,x,y\nc_ph3.png,5,6")):
+        assert ab.read_labels(write(name, text), pages)[0].page is pages[1]
+
+
 def test_imagej_areas_with_their_names_and_region():
     region = ImagejRoi(roitype=ROI_TYPE.RECT, right=100, bottom=100, name="Region")
     roifile.roiwrite("RoiSet.zip", [rectangle(name="0040-0025"), rectangle(name="cell 2"), region])
@@ -338,4 +356,4 @@ def test_what_is_unclear_in_a_folder_is_refused():
         ab.read_labels("l", images[0])
     for folder, cause in (("day1", "holds no labels"), ("gone", "no such file")):
         with pytest.raises(ab.InputError, match=f"{folder}: .*{cause}"):
-            ab.read_labels(folder, images)
+            ab.read_labels(folder, images[0])

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from activebasis.errors import require
-from activebasis.files.labels.formats import read_sheets
+from activebasis.files.labels.formats import read_sheets, without_label_images
 from activebasis.files.labels.matching import match_images
 from activebasis.files.labels.placing import place_sheets, warn_of_spellings
 from activebasis.files.rois import read_rois
@@ -24,7 +24,8 @@ def read_labels(path: str | os.PathLike[str], images: "Images | None" = None) ->
     named = isinstance(path, str | os.PathLike) and os.fspath(path)
     require(named, "labels are read from the path of a file or a folder")
     pages = [] if images is None else pages_of(images)
-    sheets = read_sheets(Path(path), {p.source for p in pages if isinstance(p.source, Path)})
+    sheets = read_sheets(Path(path), pages)
+    pages = without_label_images(pages, Path(path))
     require(sheets, f"{path}: it holds no labels")
     labels = place_sheets(zip(sheets, match_images(sheets, pages), strict=True))
     warn_of_spellings(labels, os.fspath(path))

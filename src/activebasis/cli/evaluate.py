@@ -43,12 +43,13 @@ def evaluate(
     from activebasis.files.folder import claimed
 
     loaded = api.load(model)
-    pages, problems = running.gather(images or (), channel_files, project)
+    pages, problems = running.gather(images or (), channel_files, project, labels)
     problems += [
         f"{path}: there is no such file" for path in images or () if not os.path.exists(path)
     ]
     if problems:
         raise running.give_up(problems)
+    require(pages or not images, f"{labels}: the images given are all label images")
     marked = labels_from_flag(labels, pages)
     given = set(pages)
     chosen = [one for one in marked if not given or one.page in given]

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -13,12 +13,13 @@ from activebasis.files.labels.coco import read_coco
 from activebasis.files.labels.geojson import read_geojson
 from activebasis.files.labels.imagej import has_overlay, read_imagej
 from activebasis.files.labels.masks import read_label_image
-from activebasis.files.labels.matching import ENDING
+from activebasis.files.labels.matching import ENDING, FOLDERS
 from activebasis.files.labels.sheet import Sheet, text_of
 from activebasis.files.labels.table import read_table
 from activebasis.files.labels.yolo import NAME_FILES, is_yolo, read_yolo
 from activebasis.names import MODEL, RUN_FOLDER
 from activebasis.reading.folders import READABLE, natural_order
+from activebasis.reading.pages import Page
 
 FORMATS = {
     **dict.fromkeys([".json", ".geojson"], "json"),
@@ -32,14 +33,16 @@ BESIDE_LABELS = (*NAME_FILES, MODEL, "notes.json")
 """What programs write in a folder of labels that is none."""
 
 
-def read_sheets(path: Path, images: Collection[object]) -> list[Sheet]:
-    """Return all that a file or a folder holds. The sources of the images are no label images."""
-    require(os.path.exists(path), f"{path}: there is no such file or folder")
-    if (path / RUN_FOLDER).is_dir() and (path / "detections.csv").is_file():
-        path /= "detections.csv"
-    form, files = _chosen(path, images) if path.is_dir() else (_format(path), [path])
-    known = "COCO, GeoJSON, YOLO, CSV, ImageJ selections, Cell Counter markers or a label image"
-    require(form, f"{path}: labels cannot be read from such a file; give {known}")
+def without_label_images(pages: Sequence[Page], path: Path) -> list[Page]:
+    """Return some pages, less those that are read as the label images of a file or a folder."""
+    form, files = _label_files(path, pages)
+    masks = {os.path.abspath(file) for file in files if form == "image"}
+    return [page for page in pages if masks.isdisjoint(map(os.path.abspath, page.paths))]
+
+
+def read_sheets(path: Path, images: Sequence[Page]) -> list[Sheet]:
+    """Return all that a file or a folder holds of labels for some images."""
+    form, files = _label_files(path, images)
     if form == "yolo":
         return read_yolo(files, path if path.is_dir() else path.parent)
     if form in ("imagej", "overlay"):
@@ -51,6 +54,16 @@ def read_sheets(path: Path, images: Collection[object]) -> list[Sheet]:
     return [sheet for file in files for sheet in (_json if form == "json" else read_table)(file)]
 
 
+def _label_files(path: Path, images: Sequence[Page]) -> tuple[str | None, Sequence[Path]]:
+    require(os.path.exists(path), f"{path}: there is no such file or folder")
+    if (path / RUN_FOLDER).is_dir() and (path / "detections.csv").is_file():
+        path /= "detections.csv"
+    form, files = _chosen(path, images) if path.is_dir() else (_format(path), [path])
+    known = "COCO, GeoJSON, YOLO, CSV, ImageJ selections, Cell Counter markers or a label image"
+    require(form, f"{path}: labels cannot be read from such a file; give {known}")
+    return form, files
+
+
 def _format(path: Path) -> str | None:
     form = FORMATS.get(path.suffix.lower())
     if form == "text" and is_yolo(path):
@@ -60,7 +73,7 @@ def _format(path: Path) -> str | None:
     return "overlay" if form == "image" and has_overlay(path) else form
 
 
-def _chosen(folder: Path, images: Collection[object]) -> tuple[str, Sequence[Path]]:
+def _chosen(folder: Path, images: Sequence[Page]) -> tuple[str, Sequence[Path]]:
     """Return a folder's one format and its files. Images and text count only if all else lacks."""
     found = defaultdict(list)
     for path in sorted(folder.rglob("*"), key=natural_order):
@@ -73,8 +86,12 @@ def _chosen(folder: Path, images: Collection[object]) -> tuple[str, Sequence[Pat
         require(len(forms) == 1, f"{folder}: {samples} are of different formats; {advice}")
         return forms[0], found[forms[0]]
     masks = [path for path in found["image"] if ENDING.search(path.stem)]
-    others = [path for path in found["image"] if path.absolute() not in images]
-    ranked = [("image", masks), ("overlay", found["overlay"]), ("image", others)]
+    filed = [path for path in found["image"] if {*path.relative_to(folder).parts} & {*FOLDERS}]
+    given = {os.path.abspath(path) for page in images for path in page.paths}
+    others = [path for path in found["image"] if os.path.abspath(path) not in given]
+    if given - set(map(os.path.abspath, found["image"])):  # The folder lies inside the images' own.
+        others = others or found["image"]
+    ranked = [("image", masks), ("overlay", found["overlay"]), ("image", filed or others)]
     for form, files in [*ranked, ("text", found["text"])]:
         if files:
             return form, files

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import takewhile
 from pathlib import Path, PurePath
 
@@ -16,10 +17,13 @@ from activebasis.reading.pages import Page, pages_of
 ENDING = re.compile(r"[-_. ](cp_masks|masks?|labels?|rois?|roiset|points|results)$", re.IGNORECASE)
 """What programs and people add to an image's name, to name its labels."""
 START = "CellCounter_"
+FOLDERS = ("labels", "masks")
+"""What data sets call the folder of labels that lies beside `images`."""
 PAGE = re.compile(r"(.+)-page(\d+)")
 
 Stack = dict[int, Page]
 """The pages of one file, or one array, by index."""
+Match = tuple[Stack, int | None]
 
 
 class Catalogue:
@@ -33,8 +37,9 @@ class Catalogue:
         self.stacks = list(stacks.values())
         self.named: dict[str, list[Stack]] = defaultdict(list)
         for stack in self.stacks:
-            path = PurePath(name_of(stack))
-            for key in {_key(path.name), _key(path.stem)}:
+            first = next(iter(stack.values()))  # Labels may be named after any channel's file.
+            paths = [PurePath(name) for name in (first.name, *(part.name for part in first.parts))]
+            for key in {_key(name) for path in paths for name in (path.name, path.stem)}:
                 self.named[key].append(stack)
 
     def find(self, path: PurePath, asker: Path) -> Stack | None:
@@ -67,7 +72,7 @@ def name_of(stack: Stack) -> str:
     return next(iter(stack.values())).name
 
 
-def match_images(sheets: Sequence[Sheet], images: Sequence[Page]) -> list[tuple[Stack, int | None]]:
+def match_images(sheets: Sequence[Sheet], images: Sequence[Page]) -> list[Match]:
     """Return each sheet's image, and the page if the name of the sheet's file gives one."""
     given = Catalogue(images)
     files = {sheet.path for sheet in sheets}
@@ -75,7 +80,6 @@ def match_images(sheets: Sequence[Sheet], images: Sequence[Page]) -> list[tuple[
     only = given.stacks[0] if len(given.stacks) == 1 and (len(files) == 1 or loose) else None
     is_array = only and not isinstance(images[0].source, Path)
     nameless = only if is_array and len({sheet.image for sheet in sheets}) == 1 else None
-    nearby: dict[Path, Catalogue] = {}
     opened = {os.path.abspath(name_of(stack)): stack for stack in given.stacks}
 
     def open_file(path: Path) -> Stack:
@@ -83,21 +87,29 @@ def match_images(sheets: Sequence[Sheet], images: Sequence[Page]) -> list[tuple[
             opened[key] = {page.index: page for page in pages_of(path)}
         return opened[key]
 
-    def match(sheet: Sheet) -> tuple[Stack, int | None]:
+    @cache
+    def nearby(folder: Path) -> Catalogue:
+        return Catalogue(_images_near(folder))
+
+    def match(sheet: Sheet) -> Match:
         if sheet.image is not None:
             path = PurePath(sheet.image.replace("\\", "/"))
             stack = given.find(path, sheet.path) or nameless
             return stack or open_file(_locate(path, sheet.path)), None
         if sheet.portable and sheet.path.suffix.lower() in READABLE:  # An image's own overlay.
             return open_file(sheet.path), None
-        if not images and sheet.path.parent not in nearby:
-            nearby[sheet.path.parent] = Catalogue(_images_near(sheet.path.parent))
-        return _by_stem(sheet.path, given if images else nearby[sheet.path.parent], only)
+        if found := _by_stem(sheet.path, given, only):
+            return found
+        found = _by_stem(sheet.path, nearby(sheet.path.parent), None)
+        stem = ENDING.sub("", sheet.path.stem)
+        require(found, f"{sheet.path}: no image is called {stem}; give the one that it labels")
+        assert found
+        return found
 
     return [match(sheet) for sheet in sheets]
 
 
-def _by_stem(path: Path, catalogue: Catalogue, only: Stack | None) -> tuple[Stack, int | None]:
+def _by_stem(path: Path, catalogue: Catalogue, only: Stack | None) -> Match | None:
     bare = Path(os.path.abspath(path)).with_suffix("")
     paged = PAGE.fullmatch(bare.name)
     names: list[tuple[str, int | None]] = [(bare.name, None), (ENDING.sub("", bare.name), None)]
@@ -109,9 +121,7 @@ def _by_stem(path: Path, catalogue: Catalogue, only: Stack | None) -> tuple[Stac
     # ImageJ names a lone selection after its place, so only its folder can name the image.
     if path.suffix.lower() == ".roi" and (stack := catalogue.find(bare.parent, path)):
         return stack, None
-    require(only, f"{path}: no image is called {names[-1][0]}; give the one that it labels")
-    assert only
-    return only, names[-1][1] if len(only) > 1 else None
+    return (only, names[-1][1] if len(only) > 1 else None) if only else None
 
 
 def _locate(image: PurePath, labels: Path) -> Path:
@@ -125,7 +135,7 @@ def _locate(image: PurePath, labels: Path) -> Path:
 
 
 def _images_near(folder: Path) -> list[Page]:
-    """Return the images beside some labels, and in the folder that YOLO pairs with theirs."""
-    twin = re.sub(r"(.*/|^)labels(/|$)", r"\1images\2", folder.as_posix(), count=1)
+    """Return the images beside some labels, and in the folder `images` that goes with theirs."""
+    twin = re.sub(rf"(.*/|^)({'|'.join(FOLDERS)})(/|$)", r"\1images\3", folder.as_posix(), count=1)
     files = [file for place in {folder, Path(twin)} for file in sorted(place.glob("[!.]*"))]
     return pages_of([file for file in files if file.suffix.lower() in READABLE and file.is_file()])
