@@ -82,10 +82,22 @@ def test_imagej_counts_slices_from_one():
     assert (labels.page.index, labels.points.tolist()) == (0, [[5.5, 6.5]])
 
 
-def test_imagej_measurements_of_an_image_with_a_scale_are_refused():
+def test_cell_counters_table_has_its_coordinates_twice():
+    (labels,) = read("Type,Slice,X,Y,Value,X(pixel),Y(pixel)\n1,1,5,6,99,5.000,6.000")
+    assert labels.points.tolist() == [[5, 6]]
+
+
+def test_imagejs_summary_rows_are_no_objects():
+    summary = "3,Mean,9,6,7\n4,SD,0,1.4,1.4\n5,Min,9,5,6\n6,Max,9,7,8"
+    (labels,) = read(f" ,Label,Mean,X,Y\n1,,9,5,6\n2,,9,7,8\n{summary}")
+    assert labels.points.tolist() == [[5, 6], [7, 8]]
+
+
+@pytest.mark.parametrize("measure", ["Mean", "Area"])
+def test_imagej_measurements_of_an_image_with_a_scale_are_refused(measure):
     tifffile.imwrite("a.tif", BLANK, imagej=True, resolution=(2, 2), metadata={"unit": "um"})
     with pytest.raises(ab.InputError, match=r"a.csv: a.tif has a scale, .* in um"):
-        read(" ,Area,Mean,X,Y\n1,0,9,5,6")
+        read(f" ,{measure},X,Y\n1,9,5,6")
 
 
 def test_images_with_no_objects():
@@ -100,6 +112,7 @@ def test_images_with_no_objects():
         ("", "no row names the columns"),
         ("5,6\n7,8", "no row names the columns"),
         ("x_um,y_um\n5,6", "no row names the columns"),
+        ("cx,cy,w,h\n.5,.4,.1,.1\n.9,.2,.1,.1", "all from 0 to 1, but must be in pixels"),
         ("x,y,X\n5,6,7", "two columns are called x"),
         ("x,y\n5,6\nfive,6", "line 3: x is 'five', which is no number"),
         ("x,y\n5,", "line 2: y must be a number"),

@@ -53,7 +53,7 @@ def read_rows(
     for delimiter in DELIMITERS:
         lines = _lines(text, delimiter, path)
         for _, cells in lines:
-            if is_header(header := [*map(plain_name, cells)]):
+            if is_header(header := _header(cells)):
                 twice = [name for name in numeric if header.count(name) > 1]
                 require(not twice, f"{path}: two columns are called {''.join(twice[:1])}")
                 body = [(where, _named(header, row, where)) for where, row in lines if row != cells]
@@ -63,9 +63,14 @@ def read_rows(
     return [], []
 
 
-def plain_name(heading: str) -> str:
-    """Return a column's name in lower case, without spaces, punctuation or a unit of pixels."""
-    return re.sub(r"[\W_]+(px|pixels?)\W*$|[\W_]", "", heading.casefold())
+def _header(cells: list[str]) -> list[str]:
+    """Return names in lower case, without spaces, punctuation or a unit of pixels.
+
+    The unit stays where the bare name is taken, as Cell Counter has both X and X(pixel).
+    """
+    whole = [re.sub(r"[\W_]", "", cell.casefold()) for cell in cells]
+    bare = [re.sub(r"[\W_]+(px|pixels?)\W*$|[\W_]", "", cell.casefold()) for cell in cells]
+    return [long if short in whole else short for long, short in zip(whole, bare, strict=True)]
 
 
 def _lines(text: str, delimiter: str, path: Path) -> Iterator[tuple[str, list[str]]]:

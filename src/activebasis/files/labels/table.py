@@ -36,6 +36,8 @@ IMAGE_COLUMNS = ("image", "file", "filename", "imagename", "imagepath", "path")
 KIND_COLUMNS = ("kind", "class", "classname", "classification", "category", "type", "counter")
 TITLE = re.compile(rf"(.+?(?:{'|'.join(map(re.escape, sorted(READABLE)))}))(:.*)?", re.IGNORECASE)
 """ImageJ's Label column: the image's title, and perhaps a selection's name."""
+SUMMARY = ["Mean", "SD", "Min", "Max"]
+"""The labels of the rows that ImageJ's Summarize adds under its results."""
 
 
 def read_table(path: Path) -> list[Sheet]:
@@ -43,13 +45,15 @@ def read_table(path: Path) -> list[Sheet]:
     header, rows = read_rows(path, lambda names: _first(LAYOUTS, names), NUMERIC)
     needed = "x and y; or left, top, width and height; or xmin, ymin, xmax and ymax"
     require(header, f"{path}: no row names the columns, which must include {needed}")
+    if [row.text("label") for row in rows[-len(SUMMARY) :]] == SUMMARY:
+        rows = rows[: -len(SUMMARY)]
     if _is_doubtful(header):
         advice = "if they are its corner, call them left and top"
         warnings.warn(f"{path}: x and y are taken as each box's centre; {advice}", stacklevel=2)
     image_column = next((name for name in IMAGE_COLUMNS if name in header), None)
     kind_column = next((name for name in KIND_COLUMNS if name in header), None)
     titled = not image_column and rows and all(TITLE.fullmatch(row.text("label")) for row in rows)
-    measured = not {"mean", "bx", "xm"}.isdisjoint(header)
+    measured = _is_imagejs(header)
     if not kind_column and not titled and not measured and not _are_serial(rows, image_column):
         kind_column = "label"
     unit: Literal["imagej", "pixel"] = "imagej" if measured else "pixel"
@@ -67,6 +71,8 @@ def read_table(path: Path) -> list[Sheet]:
         else:
             require(image, f"{row.where}: the row has no coordinates")
             sheets.append(Sheet(path, [], image, place if isinstance(place, int) else None))
+    shares = unit == "pixel" and _are_shares([mark for own in marks.values() for mark in own])
+    require(not shares, f"{path}: the coordinates are all from 0 to 1, but must be in pixels")
     marked = [Sheet(path, own, image, unit=unit) for image, own in marks.items()]
     return marked + sheets + _found_empty(path)
 
@@ -79,6 +85,18 @@ def _is_doubtful(header: Collection[str]) -> bool:
     """Return whether x and y may be a box's corner, as in many tables other than ours."""
     ours = not {"template", "tilt", "angle"}.isdisjoint(header)
     return _first(LAYOUTS, header) == ("x", "y") and bool(_first(SIDES, header)) and not ours
+
+
+def _is_imagejs(header: Sequence[str]) -> bool:
+    """Return whether a table is ImageJ's Results, whose column of row numbers has no name."""
+    numbered = not header[0] and "area" in header and "score" not in header
+    return numbered or not {"mean", "bx", "xm"}.isdisjoint(header)
+
+
+def _are_shares(marks: Sequence[Mark]) -> bool:
+    """Return whether marks all lie in the first pixel, as they do in shares of an image's sides."""
+    small = all(max(m.left, m.top, m.width, m.height) <= 1 + TO_CORNER for m in marks)
+    return small and len(marks) > 1
 
 
 def _are_serial(rows: Sequence[Row], image_column: str | None) -> bool:
