@@ -150,6 +150,17 @@ def test_an_image_past_the_limit_is_refused_from_its_header(tmp_path):
         read(tmp_path / "huge.tif")
 
 
+@pytest.mark.parametrize("mode", ["P", "CMYK", "YCbCr"])
+def test_a_pillow_image_gives_its_colours(mode):
+    image = Image.fromarray(RGB).convert(mode)
+    np.testing.assert_array_equal(read(image), image.convert("RGB"))
+
+
+def test_what_an_array_masks_is_missing():
+    masked = np.ma.masked_less(GRAY, 100)
+    np.testing.assert_array_equal(read(masked), np.where(GRAY < 100, np.nan, GRAY))
+
+
 def test_arrays_are_not_copied_and_lose_only_their_transparency():
     assert np.shares_memory(read(RGB), RGB)
     np.testing.assert_array_equal(read(np.dstack([RGB, GRAY])), RGB)

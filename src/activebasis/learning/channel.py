@@ -11,7 +11,7 @@ from activebasis.arrays import Array
 from activebasis.errors import InputError
 from activebasis.learning.examples.example import Example, shown_in
 from activebasis.reading.pages import Page, one_page, resized
-from activebasis.reading.raster import channel_title
+from activebasis.reading.raster import channel_title, channel_titles
 from activebasis.strokes.tones import measure_tones
 from activebasis.templates.template import GRAY
 
@@ -52,7 +52,7 @@ def choose_channel(
         contrast = np.mean(contrasts, axis=0)
         scores[contrast < SHOWS * contrast.max()] = 0
     best = int(scores.argmax())
-    listed = ", ".join(channel_title(number, names) for number in range(len(names)))
+    listed = channel_titles(names)
     said = f"{several[0].name}: of its channels {listed}, channel {channel_title(best, names)}"
     return names[best] or best, f"{said} is searched"
 

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import cv2
 import numpy as np
+import PIL.Image
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
@@ -17,6 +18,7 @@ from activebasis.reading.folders import UNREADABLE, image_files
 from activebasis.reading.joining import paired, projected
 from activebasis.reading.layout import MAX_PIXELS, Layout
 from activebasis.reading.page import Page, cause_of
+from activebasis.reading.photos import pixels_of
 from activebasis.reading.raster import Raster
 from activebasis.reading.tiff import is_tiff, list_tiff
 
@@ -83,6 +85,11 @@ def _pages(images: Images, name: str, axis: int | None) -> Iterator[Page]:
     elif isinstance(images, str | os.PathLike):
         require(os.fspath(images), "an image's path is empty")  # Else it would be this folder.
         yield from distinct(page for path in image_files(Path(images)) for page in _pages_in(path))
+    elif isinstance(images, PIL.Image.Image):
+        yield _page_of(pixels_of(images), name, None)
+    elif isinstance(images, np.ma.MaskedArray) and np.ma.is_masked(images):
+        floats = images.astype(np.result_type(images.dtype, np.float32))
+        yield _page_of(floats.filled(np.nan), name, axis)
     elif hasattr(images, "__array__") or hasattr(images, "__array_interface__"):
         yield _page_of(np.asarray(images), name, axis)
     elif isinstance(images, Iterable):

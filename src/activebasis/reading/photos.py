@@ -16,7 +16,7 @@ from activebasis.reading.raster import Raster, bands, upright
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "AVIF", "JPEG2000", "PPM")
 """Pillow opens many more, some by running other programs."""
-KEPT_MODES = ("L", "LA", "RGB", "RGBA", "I", "I;16", "F")
+KEPT_MODES = ("L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "I;16L", "F")
 LARGE = 2**26
 """Pixels of a JPEG from which Pillow's own copy, at 4 bytes each, is worth avoiding."""
 
@@ -66,6 +66,11 @@ def _decode(image: Image.Image, path: Path) -> Array:
         image.draft("L", (1, 1))
         image.load()  # At an eighth of the size: only Pillow notices that a JPEG is cut off.
         return np.asarray(imagecodecs.jpeg8_decode(path.read_bytes()))
+    return pixels_of(image)
+
+
+def pixels_of(image: Image.Image) -> Array:
+    """Return gray or RGB with any transparency, in place of a palette's numbers or inks."""
     image.load()
     mode = "RGBA" if image.has_transparency_data else "L" if image.mode == "1" else "RGB"
     mode = image.mode if image.mode in KEPT_MODES else mode

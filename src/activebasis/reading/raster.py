@@ -15,6 +15,7 @@ BAND = 256
 SAMPLES = 250_000
 COLOURS = ("red", "green", "blue")
 MIXES = ("auto", "gray")
+MOST_LISTED = 8
 CLEAR_OR_OPAQUE = 0.5
 """Least share of true transparency that is at one end or the other. A measured channel has less."""
 NOT_ALPHA = (
@@ -77,8 +78,7 @@ def channel_number(channel: int | str, names: Sequence[str]) -> int:
         for choices in (known, COLOURS if len(names) == len(COLOURS) else ()):
             if channel.casefold() in choices:
                 return choices.index(channel.casefold())
-    listed = ", ".join(channel_title(number, names) for number in range(len(names)))
-    problem = f"it has no channel {channel!r}; its channels are {listed}"
+    problem = f"it has no channel {channel!r}; its channels are {channel_titles(names)}"
     require(not isinstance(channel, str) and channel < len(names), problem)
     return int(channel)
 
@@ -86,6 +86,13 @@ def channel_number(channel: int | str, names: Sequence[str]) -> int:
 def channel_title(number: int, names: Sequence[str]) -> str:
     """Return "1 (DAPI)", or "1" for a channel with no name."""
     return f"{number} ({names[number]})" if names[number] else str(number)
+
+
+def channel_titles(names: Sequence[str]) -> str:
+    """Return a list of the channels for a message."""
+    if len(names) > MOST_LISTED and not any(names):
+        return f"0 to {len(names) - 1}"
+    return ", ".join(channel_title(number, names) for number in range(len(names)))
 
 
 def bands(pixels: Array) -> Iterator[slice]:
