@@ -1,6 +1,7 @@
 """Making images and examples give the channel that a model is learned on."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,11 +13,17 @@ from activebasis.learning.channel import choose_channel
 from activebasis.learning.examples.example import Example
 from activebasis.learning.teaching.lessons import Lesson
 from activebasis.reading.pages import Page, one_page
+from activebasis.reading.raster import COLOURS, MIXES
 from activebasis.reading.regions import are_numbers
 from activebasis.settings import Settings, as_channel
 
 LEAST_OPAQUE = 0.1
 """Share of an example's box. With less it is a line drawing, whose gaps are part of its shape."""
+ONE_CHANNEL = (
+    "channel {} is asked for, but an image with only one is searched whatever it shows; pair the "
+    "channels' files with --channel-files, and save a stack of channels as a hyperstack"
+)
+"""It names no file, so that a run says it once."""
 
 
 def settled(
@@ -36,6 +43,28 @@ def channel_to_search(
 ) -> int | str:
     """Return the channel that was asked for, or else the model's, or else one that is chosen."""
     return settled(settings.channel if asked is None else as_channel(asked), pages)
+
+
+def to_search(settings: Settings, asked: int | str | None, pages: Sequence[Page]) -> list[Page]:
+    """Return pages on the channel that was asked for, or else the model's, or else a chosen one.
+
+    A choice holds only for images with the same channels: in others, its number is another stain.
+    """
+    channel = settings.channel if asked is None else as_channel(asked)
+    if channel != "auto":
+        return on_channel(pages, channel)
+    alike: dict[tuple[str, ...], list[Page]] = defaultdict(list)
+    for page in pages:
+        if page.channel == "auto":
+            alike[page.layout.channels].append(page)
+    chosen: dict[tuple[str, ...], int | str] = {}
+    for names, some in alike.items():
+        named = [earlier for earlier in chosen.values() if earlier in names]
+        chosen[names] = named[0] if named else settled("auto", some)
+    return [
+        replace(page, channel=chosen[page.layout.channels]) if page.channel == "auto" else page
+        for page in pages
+    ]
 
 
 def on_channel(pages: Sequence[Page], channel: int | str) -> list[Page]:
@@ -65,5 +94,8 @@ def _mask_of(example: Example, page: Page) -> Array | None:
 
 def doubts_of(page: Page) -> list[str]:
     """Return what the user should know of how a page was read, which decodes it."""
-    doubts = [page.layout.doubt, page.raster().doubt * isinstance(page.channel, str)]
-    return [f"{page.name}: {doubt}" for doubt in doubts if doubt]
+    raster = page.raster()
+    doubts = [page.layout.doubt, raster.doubt * isinstance(page.channel, str)]
+    named = [f"{page.name}: {doubt}" for doubt in doubts if doubt]
+    lacking = raster.samples.shape[2] == 1 and page.channel not in (*MIXES, *COLOURS)
+    return named + [ONE_CHANNEL.format(page.channel)] * lacking

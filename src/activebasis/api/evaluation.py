@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from activebasis.api.channels import channel_to_search
+from activebasis.api.channels import to_search
 from activebasis.api.comparison import ANY_KIND, Comparison
 from activebasis.api.model import Model
 from activebasis.api.results import file_stems
@@ -24,6 +24,7 @@ from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.evaluation import draw_counts
 from activebasis.progress import steps
 from activebasis.reading.fingerprint import fingerprint
+from activebasis.reading.pages import Page
 from activebasis.scoring.tally import Tally
 
 FIGURES = ("true", "found", "right", "precision", "recall", "f1", "count_error")
@@ -91,7 +92,11 @@ class Evaluation(Tally):
 
 
 def evaluate(
-    model: Model, labels: Labels | Iterable[Labels], *, n_jobs: int | None = None
+    model: Model,
+    labels: Labels | Iterable[Labels],
+    *,
+    n_jobs: int | None = None,
+    channel: int | str | None = None,
 ) -> Evaluation:
     """Search each labelled image, and compare what is found with the labels.
 
@@ -102,6 +107,7 @@ def evaluate(
         model: What `learn` or `load` returned.
         labels: What `read_labels` returned, or any `Labels`.
         n_jobs: How many threads; by default every core.
+        channel: The number or name of the channel to search, in place of the model's.
     """
     require(isinstance(model, Model), "evaluate takes a model first, as `load` returns it")
     sets = list(labels) if isinstance(labels, Iterable) else [labels]
@@ -109,8 +115,10 @@ def evaluate(
     are_labels = all(isinstance(one, Labels) for one in sets)
     require(are_labels, "evaluate takes Labels; read those of a file with read_labels")
     by_kind, notes = _agree_on_kinds(model.kinds, [name for one in sets for name in one.names])
-    channel = channel_to_search(model.settings, None, [one.page for one in sets])
-    with jobs(n_jobs), stream(partial(_compare, model, channel, by_kind), sets) as results:
+    tasks = list(
+        zip(to_search(model.settings, channel, [one.page for one in sets]), sets, strict=True)
+    )
+    with jobs(n_jobs), stream(partial(_compare, model, by_kind), tasks) as results:
         compared = tuple(one for _, one in zip(steps("Finding", sets), results, strict=True))
     if seen := [str(one.labels.page) for one in compared if one.seen]:
         share = f"{len(seen)} of the {len(sets)} images" if len(sets) > 1 else "this image"
@@ -121,8 +129,9 @@ def evaluate(
     return Evaluation(**vars(total), comparisons=compared, kinds=kinds, notes=tuple(notes))
 
 
-def _compare(model: Model, channel: int | str, by_kind: bool, labels: Labels) -> Comparison:
-    found = model.find(labels.page.loaded(), channel=channel)
+def _compare(model: Model, by_kind: bool, task: tuple[Page, Labels]) -> Comparison:
+    page, labels = task
+    found = model.find(page.loaded(), channel=page.channel)
     seen = model.dictionary.has_seen(fingerprint(found.source.read()))
     return Comparison.of(found, labels, by_kind=by_kind, seen=seen)
 

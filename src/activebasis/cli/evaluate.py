@@ -34,14 +34,18 @@ def evaluate(
     jobs: options.Jobs = None,
     channel_files: options.ChannelFiles = None,
     project: options.Project = False,
+    channel: options.Channel = None,
 ) -> None:
     """Check a model's counts against labelled images."""
     from activebasis import api
+    from activebasis.api.controls import check_controls
     from activebasis.api.evaluation import FILES
     from activebasis.cli import running
     from activebasis.cli.labels import labels_from_flag
     from activebasis.files.folder import claimed
 
+    with options.wrong_call():
+        check_controls(channel=channel)
     loaded = api.load(model)
     pages, problems = running.gather(images or (), channel_files, project, labels)
     problems += [
@@ -56,7 +60,7 @@ def evaluate(
     require(chosen, f"{labels}: it labels {marked[0].page}, and none of the images given")
     folder = claimed(out, FILES, overwrite=overwrite) if out else nullcontext()
     with folder, running.working(jobs):
-        result = api.evaluate(loaded, chosen)
+        result = api.evaluate(loaded, chosen, channel=channel)
         if out:
             result.save(out, overwrite=overwrite)
     _print_table(result)

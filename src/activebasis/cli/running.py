@@ -16,7 +16,7 @@ from activebasis.api.batch import Job, Summary, run
 from activebasis.api.results import result_names
 from activebasis.cli import options
 from activebasis.cli.terminal import compile_notice, complain, counted, progress_bars
-from activebasis.errors import InputError, InputWarning
+from activebasis.errors import InputError, InputWarning, require
 from activebasis.files.folder import OccupiedError, claimed
 from activebasis.files.journal import Journal
 from activebasis.files.labels.formats import without_label_images
@@ -113,6 +113,8 @@ def gather(
     pages = without_label_images(pages, labels) if labels else pages
     _note_masks(pages, paths)
     with options.wrong_call():
+        joins = channel_files or project
+        require(paths or not (labels and joins), "--channel-files and --project need the IMAGES")
         names = options.words(channel_files)
         return pages_of(distinct(pages), channel_files=names, project=project), problems
 

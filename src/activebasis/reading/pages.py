@@ -89,7 +89,7 @@ def _pages(images: Images, name: str, axis: int | None) -> Iterator[Page]:
         yield _page_of(pixels_of(images), name, None)
     elif isinstance(images, np.ma.MaskedArray) and np.ma.is_masked(images):
         floats = images.astype(np.result_type(images.dtype, np.float32))
-        yield _page_of(floats.filled(np.nan), name, axis)
+        yield _page_of(np.ma.filled(floats, np.nan), name, axis)
     elif hasattr(images, "__array__") or hasattr(images, "__array_interface__"):
         yield _page_of(np.asarray(images), name, axis)
     elif isinstance(images, Iterable):
