@@ -137,6 +137,39 @@ def test_the_choice_follows_an_example_and_else_a_nuclear_stain():
         ab.learn("a.tif", size=20)
 
 
+def test_a_chosen_channel_holds_only_for_images_with_the_same_channels(cli):
+    model = ab.learn(FIELD[1], size=20)
+    model.save("model.json")
+    write_ome("a.tif", FIELD, "CYX")
+    write_ome("b.tif", np.stack([FIELD[0], FIELD[0] * 0, FIELD[0], FIELD[1]]), "CYX")
+    tifffile.imwrite("c.tif", np.dstack([FIELD[1], FIELD[1] * 0, FIELD[1]]), photometric="rgb")
+    _, said, notes = cli("find", "model.json", ".", "--out", "out")
+    assert ("36 objects in 3 images" in said, notes.count("is searched")) == (True, 2)
+    with pytest.warns(UserWarning, match="is searched"):
+        assert [len(found) for found in model.find_all(".")] == [12] * 3
+    with pytest.warns(UserWarning, match="is searched"):
+        assert ab.evaluate(model, ab.read_labels("out")).f1 == 1
+
+
+def test_channels_that_are_counted_as_images_are_told_of_once(cli, model):
+    model.save("model.json")
+    tifffile.imwrite("a.tif", FIELD, photometric="minisblack", metadata=None)
+    _, said, notes = cli("find", "model.json", "a.tif", "--out", "out")
+    assert ("in 2 images" in said, notes.count("an image with only one is searched")) == (True, 1)
+
+
+def test_an_evaluation_takes_a_channel_and_pairs_only_the_files_it_is_given(cli, model):
+    model.save("model.json")
+    for name, plane in zip(("w1.tif", "w2.tif"), FIELD, strict=True):
+        tifffile.imwrite(name, plane)
+    Path("w1.csv").write_text("x,y\n" + "\n".join(f"{x},{y}" for x, y in POSITIVE))
+    command = ("evaluate", "model.json", "--labels", "w1.csv", "--channel-files", "w1,w2")
+    assert cli(*command, ".")[1].split()[-6:-4] == ["4", "12"]
+    assert cli(*command, ".", "--channel", "w1")[1].split()[-6:-4] == ["4", "4"]
+    status, _, errors = cli(*command)
+    assert (status, "need the IMAGES" in errors) == (2, True)
+
+
 def test_channels_that_are_samples_of_one_page(model):
     tifffile.imwrite("a.tif", np.dstack([*FIELD]), photometric="minisblack", planarconfig="contig")
     assert (model.find("a.tif").mean_0 > 500).sum() == len(POSITIVE)

@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from activebasis import __version__
-from activebasis.api.channels import channel_to_search, doubts_of, on_channel
+from activebasis.api.channels import doubts_of, to_search
 from activebasis.api.detections import Detections
 from activebasis.api.model import Model
 from activebasis.api.results import Record, file_stems, record_of, result_files
@@ -83,11 +83,7 @@ def run(
     journal = Journal(folder)
     if not resume:
         journal.begin(job.identity())
-    channel = channel_to_search(job.model.settings, job.controls.get("channel"), pages)
-    job, pages = (
-        replace(job, controls={**job.controls, "channel": channel}),
-        on_channel(pages, channel),
-    )
+    pages = to_search(job.model.settings, job.controls.get("channel"), pages)
     tasks = {_key(*task): task for task in zip(pages, file_stems(pages), strict=True)}
     waiting = [(key, *task) for key, task in tasks.items() if key not in journal]
     failed = {}

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from activebasis.api.channels import channel_to_search, doubts_of, prepared
+from activebasis.api.channels import channel_to_search, doubts_of, prepared, to_search
 from activebasis.api.controls import Region, check_controls, region_mask
 from activebasis.api.detections import Detections
 from activebasis.api.lessons import lessons_of, named_after
@@ -97,8 +97,7 @@ class Model:
         check_controls(min_score=min_score, max_count=max_count, angles=angles, scales=scales)
         check_controls(inverted=inverted, mirror=mirror, appearance=appearance)
         unit = None if pixel_size is None else PixelSize.parse(pixel_size)
-        page = one_page(image, channel_axis)
-        page = replace(page, channel=channel_to_search(self.settings, channel, [page]))
+        (page,) = to_search(self.settings, channel, [one_page(image, channel_axis)])
         dictionary = self.dictionary
         if page.channel != self.settings.channel and page.channel in FIXED:
             dictionary = replace(dictionary, colour=FIXED[str(page.channel)])
@@ -137,7 +136,7 @@ class Model:
     ) -> list[Detections]:
         """Return `find` of every page, in order: in threads, or where joblib is configured to."""
         pages = pages_of(images, channel_axis=controls.pop("channel_axis", None))
-        controls["channel"] = channel_to_search(self.settings, controls.get("channel"), pages)
+        pages = to_search(self.settings, controls.get("channel"), pages)
         with jobs(n_jobs):
             return each(partial(self.find, **controls), pages)
 
