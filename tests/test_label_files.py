@@ -210,6 +210,15 @@ def test_label_images_of_numbers_colours_or_one_value():
     assert ab.read_labels(write("a.tif", dots))[0].points.tolist() == [[7, 5], [30, 9]]
 
 
+def test_a_label_image_that_imagej_shows_in_colours_on_white():
+    numbers = BLANK.copy()
+    numbers[20:60, 10:40] = 7
+    table = np.random.default_rng(0).integers(0, 2**16, (3, 256), np.uint16)
+    table[:, 0] = 2**16 - 1
+    tifffile.imwrite("a.tif", numbers, imagej=True, colormap=table)
+    assert ab.read_labels("a.tif", "a.png")[0].boxes.tolist() == [BOX]
+
+
 @pytest.mark.parametrize(
     "arguments", [["set"], ["set", "set"], ["set/masks"], ["set/masks", "set/images/b.png"]]
 )

@@ -83,5 +83,6 @@ def _maximum(rasters: Iterator[Raster]) -> Raster:
         samples = np.fmax(samples, raster.samples)
     if first.picture is None:
         return Raster(samples)
-    picture = samples[..., :3] if first.picture.ndim == 3 else samples[..., 0]
+    is_rgb = first.picture.ndim == 3 and samples.shape[2] >= 3
+    picture = samples[..., :3] if is_rgb else samples[..., 0]
     return Raster(samples, picture, doubt=first.doubt)

@@ -78,7 +78,8 @@ def _picture(samples: Array, tags: TiffPage) -> Raster:
     if tags.bitspersample == 1 and photometric != PHOTOMETRIC.PALETTE:
         samples *= 255
     if photometric == PHOTOMETRIC.PALETTE and (table := _palette(tags)) is not None:
-        return Raster.of(table[samples[..., 0]])
+        colourful = Raster.of(table[samples[..., 0]])
+        return replace(colourful, samples=samples) if _is_measured(tags) else colourful
     if photometric in CONVERTED and not (
         photometric == PHOTOMETRIC.YCBCR and tags.compression in JPEGS
     ):
@@ -100,9 +101,14 @@ def _palette(tags: TiffPage) -> Array | None:
         return None
     table = tags.colormap.T >> (8 if tags.colormap.max() > 255 else 0)
     is_ramp = np.abs(np.diff(table.astype(int), axis=0)).mean() < RAMP_STEP * 255
-    if is_ramp and (tags.parent.is_imagej or tags.parent.is_ome):
+    if is_ramp and _is_measured(tags):
         return None
     return np.asarray(table, np.uint8)
+
+
+def _is_measured(tags: TiffPage) -> bool:
+    """Return whether a page's numbers are data, which its table of colours only displays."""
+    return tags.parent.is_imagej or tags.parent.is_ome
 
 
 def _as_rgb(samples: Array, tags: TiffPage) -> Array:
