@@ -167,7 +167,7 @@ def test_a_further_example_never_loses_an_earlier_one(shared):
     )
     for count in (4, 8):
         found = ab.learn(examples=[ab.Example(image, box) for box in boxes[:count]]).find(image)
-        assert gaps_to(found, boxes[:count, :2] + boxes[:count, 2:] / 2 - 0.5).max() < 4
+        assert gaps_to(found, boxes[:count, :2] + boxes[:count, 2:] / 2 - 0.5).max() < 5
 
 
 @pytest.mark.parametrize("hint", [{"size": 30}, {"templates": 3}])

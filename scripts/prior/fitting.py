@@ -31,11 +31,11 @@ class Recipe:
 
 THRESHOLD = 0.37
 EPOCHS = 8
-FIT = Recipe(16, 1.0, 2, 40_000)
-MEMBER = Recipe(32, 0.8, 3, 60_000)
-CLASS_HERE = Recipe(12, 1.0, 4, 12_000)
-LONE = Recipe(16, 0.3, 2, 40_000)
-SHARES = {"unique": 4.0, "simulated": 4.0, "crowds": 10.0, "pasted": 0.8, "ethz": 0.8}
+FIT = Recipe(48, 0.03, 2, 120_000)
+MEMBER = Recipe(64, 0.15, 3, 100_000)
+CLASS_HERE = Recipe(16, 0.5, 4, 16_000)
+LONE = Recipe(32, 0.05, 2, 60_000)
+SHARES = {"unique": 4.0, "simulated": 12.0, "crowds": 10.0, "pasted": 0.8, "ethz": 0.8}
 """The weight of each source, where a labelled set has 1."""
 EMPTY = 0.3
 """The weight of an image that lacks its model's class, as few in a folder do."""

@@ -6,7 +6,7 @@ import numpy as np
 from activebasis import simulate
 from activebasis.arrays import Array
 from activebasis.polygons import render
-from prior.tasks import NO_OBJECTS, Answer, Task, cut_out, photographed, varied_start
+from prior.tasks import NO_OBJECTS, Answer, Task, cut_out, example_at, photographed, varied_start
 
 Drawing = tuple[Array, list[Array]]
 """How much ink each pixel has, from 0 to 1; and the polygons of the objects to find."""
@@ -15,24 +15,59 @@ SHAPE = (260, 340)
 
 def simulated_task(number: int, rng: np.random.Generator) -> Task:
     """Return a task on two scenes of one design, and on a third without the object."""
+    if number % 23 == 22:
+        return either_polarity_task(rng)
     design = DESIGNS[number % len(DESIGNS)]
     seed, gray, clean = rng.integers(2**32), rng.random() < 0.5, rng.random() < 0.35
     ground, ink = _colours(rng, gray)
-    answers = []
+    answers, two_colours = [], design in (kinds, symbols) and not gray and rng.random() < 0.45
+    if two_colours:
+        ink = rng.permutation([rng.uniform(130, 230), *rng.uniform(20, 80, 2)])
     for role in ("own", "other", "absent"):
         drawn, polygons = design(np.random.default_rng(seed), rng, role != "absent")
         if role != "own" and rng.random() < 0.5:
             ground, ink = (
                 c * rng.uniform(0.75, 1.1) + rng.normal(0, 8, c.shape) for c in (ground, ink)
             )
-        image = np.squeeze(ground + drawn[..., None] * (ink - ground))
+        image = ground + drawn[..., None] * (ink - ground)
+        if two_colours:  # The same shape in another hue is not the object.
+            others = render(polygons[1::2], SHAPE) > 0
+            image[others] += drawn[others, None] * (np.roll(ink, 1) - ink)
+            polygons = polygons[::2]
+        image = np.squeeze(image)
         image = np.rint(image).clip(0, 255).astype(np.uint8) if clean else photographed(image, rng)
         truth = np.array([[*(p.min(0) + p.max(0)) / 2 + 0.5, *np.ptp(p, axis=0)] for p in polygons])
+        if role == "own":
+            alone = np.squeeze(ground + render(polygons[:1], SHAPE)[..., None] * (ink - ground))
         answers.append(Answer(image, truth if polygons else NO_OBJECTS, role, 0.35))
     row = answers[0].truth[0] * np.repeat([1, rng.uniform(1, 1.15)], 2)
     if design in (signs, copies) and rng.random() < 0.4:
         return Task([], [cut_out(answers[0].image, row, 0.03)], answers)
+    if design in (kinds, copies) and not two_colours and rng.random() < 0.35:
+        return Task([], [example_at(alone, row)], answers)
     return varied_start(answers[0].image, row, answers, rng)
+
+
+def either_polarity_task(rng: np.random.Generator) -> Task:
+    """Return a task of many examples of a shape, lighter or darker than their ground."""
+    shapes, size = [_any_shape(rng), *simulate.SHAPES.values()], rng.uniform(35, 70)
+    wanted, other = (shapes[i] for i in rng.permutation(len(shapes) - 1)[:2])
+
+    def scene(shape: Array, places: Array, turn: float, sides: tuple[int, int]) -> Answer:
+        polygons = [simulate.outline(shape, size, *at, rng.normal(0, turn)) for at in places]
+        step = rng.choice([-1, 1]) * rng.uniform(50, 120)
+        image = photographed(128 + step * render(polygons, sides), rng)
+        truth = [[*(p.min(0) + p.max(0)) / 2 + 0.5, *np.ptp(p, axis=0)] for p in polygons]
+        return Answer(image, np.array(truth) if shape is wanted else NO_OBJECTS, "either", 0.35)
+
+    shown = [
+        scene(wanted, rng.normal(60, 1, (1, 2)), 4, (120, 120)) for _ in range(rng.integers(6, 12))
+    ]
+    answers = [
+        scene(shape, _scattered(count, 1.3 * size, rng), 180, SHAPE)
+        for shape, count in ((wanted, 1), (wanted, rng.integers(1, 7)), (other, rng.integers(1, 4)))
+    ]
+    return Task([], [example_at(one.image, one.truth[0]) for one in shown], answers)
 
 
 def _colours(rng: np.random.Generator, gray: bool) -> tuple[Array, Array]:
@@ -64,28 +99,38 @@ def _stray_lines(count: int, rng: np.random.Generator) -> Array:
     return (simulate.GROUND - image) / (simulate.GROUND - simulate.INK)
 
 
+def _any_shape(design: np.random.Generator) -> Array:
+    """Return the corners of a random star."""
+    turns = np.cumsum(design.uniform(0.3, 1, design.integers(4, 14)))
+    corners = design.uniform(0.25, 1, len(turns)) * np.exp(2j * np.pi * turns / turns[-1])
+    return corners.view(float).reshape(-1, 2) * (1, design.uniform(0.5, 1))
+
+
 def kinds(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
     """Draw one or many of a rigid shape among other shapes and stray lines."""
-    names = design.permutation(list(simulate.SHAPES))[: design.integers(1, 4)]
-    if {"disc", "hexagon"} <= set(names):  # A user could mean either one or both.
-        names = names[:1]
-    size, spread = np.exp(design.uniform(2.8, 4.2)), design.choice([0.01, 0.1, 0.25])
-    places = _scattered(design.integers(2, 30), size * design.uniform(0.95, 1.3), rng)
-    drawn = rng.choice(names, len(places))
-    if design.random() < 0.25:
-        drawn[:] = rng.choice(names[1:] if len(names) > 1 else ["none"], len(places))
-    drawn[0] = names[0]
+    names = design.permutation([name for name in simulate.SHAPES if name != "hexagon"])
+    family = [simulate.SHAPES[n] if design.random() < 0.7 else _any_shape(design) for n in names]
+    count, size = design.integers(1, 5), np.exp(design.uniform(3, 4.2))
+    spread, variety = design.choice([0.01, 0.1, 0.2]), design.choice([0, 0.3])
+    places = _scattered(rng.integers(2, 24), size * design.uniform(0.95, 1.3), rng)
+    drawn = rng.integers(rng.random() < 0.15 and count > 1, count, len(places))
+    drawn[0] = 0
     shapes = [
         (
-            name,
-            simulate.outline(name, size * np.exp(rng.normal(0, spread)), *at, rng.uniform(0, 360)),
+            kind,
+            simulate.outline(
+                family[kind], size * np.exp(rng.normal(0, spread)), *at, rng.uniform(0, 360)
+            ),
         )
-        for name, at in zip(drawn, places, strict=True)
-        if name in simulate.SHAPES and (present or name != names[0])
+        for kind, at in zip(drawn, places, strict=True)
+        if present or kind
     ]
-    ink = _inked([polygon for _, polygon in shapes], rng, design.choice([0, 0.3]))
-    lines = _stray_lines(design.choice([0, 0, 10, 25]), rng)
-    return np.where(ink > 0, ink, lines), [p for name, p in shapes if name == names[0]]
+    ink = _inked([polygon for _, polygon in shapes], rng, variety)
+    lines = _stray_lines(rng.choice([0, 0, 10, 25]), rng)
+    over = rng.random() < 0.5 and np.abs(lines) > 0.2
+    return np.where((ink > 0) & np.logical_not(over), ink, lines), [
+        p for kind, p in shapes if not kind
+    ]
 
 
 def blobs(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
@@ -227,18 +272,4 @@ def symbols(design: np.random.Generator, rng: np.random.Generator, present: bool
     return np.maximum(_inked(polygons, rng, 0), marks / 255), polygons
 
 
-DESIGNS = (
-    kinds,
-    blobs,
-    signs,
-    kinds,
-    rods,
-    copies,
-    symbols,
-    blobs,
-    kinds,
-    ends,
-    signs,
-    copies,
-    rods,
-)
+DESIGNS = (*[kinds] * 7, *[copies] * 4, *[blobs, signs, rods] * 2, symbols, ends)

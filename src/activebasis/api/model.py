@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from activebasis.api.channels import channel_to_search, doubts_of, prepared, to_search
+from activebasis.api.channels import doubts_of, prepared, to_search
 from activebasis.api.controls import Region, check_controls, region_mask
 from activebasis.api.detections import Detections
 from activebasis.api.lessons import lessons_of, named_after
@@ -157,9 +157,8 @@ class Model:
         flat = not isinstance(self.dictionary, Hierarchy)
         require(flat, "a hierarchy cannot be taught; learn it again with more examples")
         given = lessons_of(lessons, channel_axis)
-        pages = [one_page(lesson.image) for lesson in given]
-        channel = channel_to_search(self.settings, None, pages)
-        given = [prepared(lesson, channel) for lesson in given]
+        pages = to_search(self.settings, None, [one_page(lesson.image) for lesson in given])
+        given = [prepared(one, page.channel) for one, page in zip(given, pages, strict=True)]
         with jobs(n_jobs):
             return replace(self, dictionary=teach(named_after(self.dictionary, given), given))
 

@@ -98,7 +98,7 @@ def learn(
     switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
     settings = steered(PRESETS.get(preset, usual), **switches)
     settings = replace(settings, channel=channel or settings.channel)
-    pages, problems = running.gather(images or (), channel_files, project)
+    pages, problems = running.gather(images or (), channel_files, project, labels)
     joined = pages if channel_files or project else ()
     examples = examples_from_flags(example, example_mask, negative, rois, images, joined)
     labelled = labels_from_flag(labels, pages)

@@ -37,7 +37,7 @@ def teach(
         controls = options.given(**check_controls(pixel_size=pixel_size))
         check_controls(marks=options.words(marks))
     loaded = load(model)
-    pages, problems = running.gather(images or (), channel_files, project)
+    pages, problems = running.gather(images or (), channel_files, project, labels)
     lessons = labels_from_flag(labels, pages)
     pages = pages if images else list(dict.fromkeys(one.page for one in lessons))
     formats = options.with_overlay(exports, marks)

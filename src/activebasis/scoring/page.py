@@ -74,7 +74,13 @@ class PageContext:
         self.gaps = np.minimum(2 * gaps / (self.size[:, None] + self.size[self.near]), 100)
 
         nearest = self.relatives["relatives"][1][:, 0]
+        # Where the example has near copies besides itself, its class is rigid.
+        copies, detail = np.sort(cues["copy"]), np.sort(cues.get("detail", np.zeros(count)))
+        itself = int(copies[0] < np.log(ITSELF) and count > 1)
         self.fixed = {
+            "nearest copy": np.full(count, copies[itself]),
+            "finest copy": np.full(count, detail[-1 - itself]),
+            "behind the copies": np.maximum(cues["copy"] - copies[itself : itself + 2].mean(), 0),
             "whitened": self.white @ own / (own @ own + 1e-9),
             "whitened cosine": self.white @ own / (_norms(self.white) * _norms(own[None])),
             "matches": np.full(count, np.log(len(some))),

@@ -113,7 +113,8 @@ def one_for_each(tables: list[Candidates], dictionary: Dictionary) -> tuple[Matc
         claim = np.where(matches.score >= thresholds, 1 + fit.clip(0), matches.score)
         rivals, floors = replace(matches, score=claim), np.full(len(tables), 1e-5)
         rows, left = explain_away(rivals, strokes, dictionary, floors, matches.template)
-        matches = replace(matches[rows], score=matches.score[rows] * left / claim[rows])
+        # The prior has not seen these overlaps, so they cost more than within one template.
+        matches = replace(matches[rows], score=matches.score[rows] * (left / claim[rows]) ** 2)
         strokes = strokes[rows]
     order = np.argsort(-matches.score, kind="stable")
     return matches[order], strokes[order]

@@ -24,6 +24,8 @@ from activebasis.templates.template import Dictionary, Template
 
 MANY = 5
 """From this many examples on, a kind starts from the mean of them all."""
+FOUND = 0.3
+"""An example is found if a match lies within this many of its sizes."""
 ALIKE = 0.7
 """An example that correlates this well with a template of an earlier one shares it."""
 
@@ -90,6 +92,6 @@ def _lost(
     def is_found(kind: str, one: Shown) -> bool:
         matches = found[one.page]
         gaps = np.hypot(matches.x - one.x, matches.y - one.y) / (one.width * one.height) ** 0.5
-        return any(templates[index].kind == kind for index in matches.template[gaps < 0.4])
+        return any(templates[index].kind == kind for index in matches.template[gaps < FOUND])
 
     return [(kind, one) for kind, one in wanted if not is_found(kind, one)]

@@ -16,16 +16,16 @@ from activebasis.learning.teaching.evidence import with_answers
 from activebasis.learning.teaching.lessons import TaughtImage
 from activebasis.learning.training_set import TrainingSet
 from activebasis.scoring.descriptor import describe, ring_numbers, view_points
+from activebasis.scoring.pairing import UNPAIRED, pair
 from activebasis.scoring.prior import current_prior
 from activebasis.search.candidates import Candidates
 from activebasis.search.encode import encode_image, score_floors
-from activebasis.search.marked import lie_on
 from activebasis.search.matches import Matches
 from activebasis.templates.appearance import Patch
 from activebasis.templates.profile import VIEW_SIDE, Profile, Typical
 from activebasis.templates.template import Dictionary, Template
 
-EARLIER = 0.5
+EARLIER = 1.0
 """The weight of a candidate whose answer is that of the old score."""
 THRESHOLDS, CORRELATIONS = (0.3, 0.4, 0.55), (0.75, 0.9, 0.99)
 """Where no image shows a template's objects, its old threshold tells how alike they are."""
@@ -61,18 +61,18 @@ def _as_before(
     dictionary: Dictionary, images: Sequence[TaughtImage], found: Sequence[Matches]
 ) -> list[list[Candidates]]:
     """Return each template's candidates on each image, scoring 1 where its kind was found."""
-    kinds, pages = np.array([template.kind for template in dictionary.templates]), []
-    for image, old in zip(images, found, strict=True):
-        pages.append(
-            [
-                table.scored(
-                    1.0
-                    * lie_on(table.matches.centres, old[kinds[old.template] == kind], dictionary)
-                )
-                for table, kind in zip(image.candidates(dictionary), kinds, strict=True)
-            ]
-        )
-    return [list(tables) for tables in zip(*pages, strict=True)]
+    kinds = np.array([template.kind for template in dictionary.templates])
+    sizes = np.array([template.equivalent_size for template in dictionary.templates])
+
+    def answered(table: Candidates, old: Matches) -> Candidates:
+        own, reach = table.matches, sizes[old.template] * old.scale / 2
+        return table.scored(1.0 * (pair(own.centres, own.score, old.centres, reach) != UNPAIRED))
+
+    pages = [(image.candidates(dictionary), old) for image, old in zip(images, found, strict=True)]
+    return [
+        [answered(tables[index], old[kinds[old.template] == kind]) for tables, old in pages]
+        for index, kind in enumerate(kinds)
+    ]
 
 
 def _profiled(training: TrainingSet, template: Template, found: list[Matches]) -> Template:
