@@ -19,7 +19,7 @@ from activebasis.templates.template import Template
 
 FIRST_CROPS = 8
 """One example finds only its closest relatives surely. Their mean finds more."""
-LEAST_SUPPORT = 2.0
+LEAST_SUPPORT = 4
 """With fewer other objects expected than this, one example is no evidence of a class."""
 NEAR, NEAR_SCALE = 0.35, 1.6
 """A match lies on an example if it is within this many of its sizes, and this factor in size."""
@@ -36,7 +36,7 @@ def relearn(
 
     `answered` gives the probabilities of a page's candidates, where a person knows better.
     """
-    settings = training.settings
+    settings, first, lone = training.settings, template, sum(map(len, anchors.examples)) == 1
     for done in range(settings.learning.iterations):
         found = search(training, template)
         found = [own.scored(answered(page, own)) for page, own in enumerate(found)]
@@ -45,8 +45,8 @@ def relearn(
             for own, examples in zip(found, anchors.examples, strict=True)
         ]
         support = sum(map(len, others))
-        if support < LEAST_SUPPORT and (done or sum(map(len, anchors.examples)) == 1):
-            break
+        if support < LEAST_SUPPORT and (done or lone):
+            return first if lone else template
         # The pages take turns, or the examples' own would supply all the crops.
         ranked = [replace(own, score=own.score - np.arange(len(own))) for own in others]
         others = best_of_each(ranked, min(FIRST_CROPS * 2**done, settings.sketch.crops))

@@ -232,7 +232,8 @@ def _relatives(terms: Array, references: Array) -> tuple[Array, Array]:
     squares = (terms**2).sum(1)
     distances = squares[references] - 2 * terms @ terms[references].T
     distances[references, np.arange(len(references))] = 1e3
-    columns = np.argsort(distances, axis=1)[:, :RELATIVES]
+    columns = np.argpartition(distances, min(RELATIVES, len(references)) - 1)[:, :RELATIVES]
+    columns = np.take_along_axis(columns, np.take_along_axis(distances, columns, 1).argsort(), 1)
     nearest = np.take_along_axis(distances, columns, 1) + squares[:, None]
     return references[columns], np.maximum(nearest, 0)
 

@@ -34,8 +34,11 @@ class Candidates:
 
     @property
     def likeness(self) -> Array:
-        """How well each fits the template: its correlation, or without tones, its strokes."""
-        return self.cues.get("correlation", self.cues["strokes"])
+        """How well each fits: its correlation, or as far as tones do not count, its strokes."""
+        strokes = self.cues["strokes"]
+        return np.asarray(
+            strokes + self.cues["trust"] * (self.cues.get("correlation", strokes) - strokes)
+        )
 
     def scored(self, score: Array) -> Self:
         """Return the candidates with other scores."""

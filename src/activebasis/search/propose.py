@@ -18,12 +18,13 @@ from activebasis.scoring.cues import (
     view_cues,
 )
 from activebasis.scoring.descriptor import describe, ring_numbers, view_points
-from activebasis.scoring.prior import current_prior
+from activebasis.scoring.prior import Cues, current_prior
 from activebasis.scoring.probability import against_negatives, fit_log_odds
 from activebasis.search.align import NEAR_COPY, align, allowed, sharpened, stretched
 from activebasis.search.candidates import Candidates
 from activebasis.search.correlation import compare, correlation_with, warp, warp_as
 from activebasis.search.deformation import best_pixel, deformed
+from activebasis.search.encode import join
 from activebasis.search.explain import explain_away
 from activebasis.search.matches import Matches
 from activebasis.search.scan import scan_candidates
@@ -32,10 +33,12 @@ from activebasis.strokes.scene import Scene
 from activebasis.templates.profile import VIEW_SIDE
 from activebasis.templates.template import Dictionary, Template
 
-LEAST_STRENGTH, LEAST_PROMISE, LEAST_FIT = 0.22, 0.2, 0.004
+LEAST_STRENGTH, LEAST_PROMISE, LEAST_FIT = 0.28, 0.2, 0.005
 """What a candidate needs to go on: in its strokes, in those and its patch, and from the prior."""
 ALIGNING_STEPS, ALIGNING_TRUST = 2, 0.5
 """With less trust than this, a patch would pull matches away from their strokes."""
+STRONG, PULLED = 0.6, 0.04
+"""A peak with this share of the typical strokes also competes unaligned, if aligning loses so much."""
 LONG, LENGTHS = 1.5, (0.65, 1.5, 2.2, 3.2)
 """An object this many times as long as wide is also tried at these multiples of its length."""
 BATCH = 2048
@@ -97,16 +100,27 @@ class Proposer:
 
     def refined(self, peaks: Matches) -> Candidates:
         """Return the promising peaks, aligned and measured."""
-        return Candidates.join([self.measured(self._aligned(peaks[r])) for r in _batches(peaks)])
+        if self.aligns:
+            peaks = Matches.join([self._promising(peaks[rows]) for rows in _batches(peaks)])
+        return Candidates.join([self._refined(peaks[rows]) for rows in _batches(peaks)])
 
-    def _aligned(self, peaks: Matches) -> Matches:
-        scene, patch = self.scene, self.appearance.patch
+    def _promising(self, peaks: Matches) -> Matches:
+        alike = correlation_with(self.scene, peaks, self.appearance.patch)
+        return peaks[alike * np.sqrt(self._strength(peaks)) > LEAST_PROMISE]
+
+    def _strength(self, peaks: Matches) -> Array:
+        return peaks.score / max(self.profile.typical.strokes, 0.3)
+
+    def _refined(self, peaks: Matches) -> Candidates:
+        scene, dictionary, patch = self.scene, self.dictionary, self.appearance.patch
         if not self.aligns:
-            return best_pixel(scene, self.dictionary, peaks)
-        strength = peaks.score / max(self.profile.typical.strokes, 0.3)
-        peaks = peaks[correlation_with(scene, peaks, patch) * np.sqrt(strength) > LEAST_PROMISE]
+            return self.measured(best_pixel(scene, dictionary, peaks))
         aligned = align(scene, peaks, patch, ALIGNING_STEPS, self.template.scale_range, True)
-        return allowed(scene, self.dictionary, aligned)
+        aligned, strokes = deformed(scene, dictionary, allowed(scene, dictionary, aligned))
+        # A touching neighbour pulls a patch towards it, and away from the object's own edges.
+        pulled = (self._strength(peaks) > STRONG) & (aligned.score < peaks.score - PULLED)
+        both = (aligned, strokes), deformed(scene, dictionary, peaks[pulled])
+        return self._measured(*join(list(both), dictionary))
 
     def _other_lengths(self, matches: Matches) -> Matches:
         """Return matches of a long object made shorter and longer, from either end."""
@@ -121,8 +135,10 @@ class Proposer:
 
     def measured(self, matches: Matches) -> Candidates:
         """Return matches with their own cues. Their score is how well the prior says they fit."""
+        return self._measured(*deformed(self.scene, self.dictionary, matches))
+
+    def _measured(self, matches: Matches, strokes: Array) -> Candidates:
         scene, template = self.scene, self.template
-        matches, strokes = deformed(scene, self.dictionary, matches)
         own = strokes[:, : len(template.strokes)]
         x, y = own[..., 0] - scene.origin[0] + 0.5, own[..., 1] - scene.origin[1] + 0.5
         within = (x > 0) & (y > 0) & (x < scene.pixels.shape[1]) & (y < scene.pixels.shape[0])
@@ -146,7 +162,7 @@ class Proposer:
                 "above noise": np.log(seen.gain * patch.contrast / (scene.tones.noise + 0.01)),
             }
         cues["fit"] = fit_log_odds(cues, current_prior())
-        cues = {name: np.broadcast_to(np.float32(cue), len(matches)) for name, cue in cues.items()}
+        cues = _columns(cues, len(matches))
         matches = replace(matches, score=expit(cues["fit"].astype(float)))
         return Candidates(matches, strokes, cues, np.zeros((len(matches), 0), np.float32))
 
@@ -164,7 +180,7 @@ class Proposer:
             cues["detail"] = detail
         if profile.negatives:
             cues["against negatives"] = against_negatives(profile, views)
-        cues = {name: np.broadcast_to(np.float32(cue), len(matches)) for name, cue in cues.items()}
+        cues = _columns(cues, len(matches))
         return Candidates(matches, picks.strokes, cues, descriptors)
 
     def _sharpened(self, picks: Candidates) -> tuple[Matches, Array]:
@@ -181,6 +197,14 @@ class Proposer:
         rows, copies = rows[near], alike > NEAR_COPY
         beyond[rows[copies]] = log_misfit(NEAR_COPY) - log_misfit(alike[copies])
         return matches.with_rows(rows[copies], sharp[copies]), beyond
+
+
+def _columns(cues: Cues, count: int) -> Cues:
+    """Return cues as float32, with those of the whole template repeated for each match."""
+    return {
+        n: cue.astype("f", copy=False) if len(cue) == count else cue.astype("f").repeat(count)
+        for n, cue in cues.items()
+    }
 
 
 def _batches(matches: Matches) -> list[slice]:
