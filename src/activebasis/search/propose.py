@@ -38,7 +38,7 @@ LEAST_STRENGTH, LEAST_PROMISE, LEAST_FIT = 0.28, 0.2, 0.005
 ALIGNING_STEPS, ALIGNING_TRUST = 2, 0.5
 """With less trust than this, a patch would pull matches away from their strokes."""
 STRONG, PULLED = 0.6, 0.04
-"""A peak with this share of the typical strokes also competes unaligned, if aligning loses so much."""
+"""A peak with this share of the typical strokes competes unaligned too, if aligning loses this."""
 LONG, LENGTHS = 1.5, (0.65, 1.5, 2.2, 3.2)
 """An object this many times as long as wide is also tried at these multiples of its length."""
 BATCH = 2048
