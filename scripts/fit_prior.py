@@ -1,11 +1,11 @@
 """Fit the prior of the score, and write it into the package.
 
-python scripts/fit_prior.py DATA [--held-out FOLDER] [--tables FILE] [--jobs 2]
+python scripts/fit_prior.py DATA [--held-out FOLDER] [--tables FOLDER] [--jobs 2]
 
 Each task is learned with the prior that ships, so a change to the cues or to learning may need two
 runs to settle. With --held-out, a prior is also fitted without each group of sets, and saved under
-the names of those sets for the benchmarks. With --tables, the candidates are kept in that file,
-and read from it if it exists.
+the names of those sets for the benchmarks. With --tables, the candidates are kept in that folder,
+so that a run that was stopped goes on where it was.
 """
 
 import argparse
@@ -32,11 +32,12 @@ GROUPS = (
 """Sets that are left out together. Those that share images or a source are in one group."""
 
 
-def collect(data: Path, jobs: int) -> list[Table]:
-    """Return the tables of all tasks."""
+def collect(data: Path, jobs: int, kept: Path | None) -> list[Table]:
+    """Return the tables of all tasks. Each is saved in the folder `kept` as it comes."""
     prior = read_prior(SHIPPED)
     tasks = [(source, number) for source, count in sources(data).items() for number in range(count)]
-    work = (joblib.delayed(tables_of)(data, *task, prior) for task in tasks)
+    cached = joblib.Memory(kept, verbose=0).cache(tables_of, ignore=["prior"])
+    work = (joblib.delayed(cached)(data, *task, prior) for task in tasks)
     return [table for tables in joblib.Parallel(jobs, verbose=1)(work) for table in tables]
 
 
@@ -57,10 +58,7 @@ def main() -> None:
     parser.add_argument("--tables", type=Path)
     parser.add_argument("--jobs", type=int, default=2)
     given = parser.parse_args()
-    kept = given.tables and given.tables.exists()
-    tables = joblib.load(given.tables) if kept else collect(given.data, given.jobs)
-    if given.tables and not kept:
-        joblib.dump(tables, given.tables)
+    tables = collect(given.data, given.jobs, given.tables)
     contexts = contexts_of(tables)
 
     def fit_without(group: tuple[str, ...]) -> None:
