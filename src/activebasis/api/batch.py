@@ -135,8 +135,8 @@ def _search(job: Job, pages_in_run: int, task: tuple[str, Page, str]) -> tuple[s
     key, page, stem = task
     try:
         page = page.loaded()
-        found, near_misses = _with_near_misses(job, page)
-        record = record_of(found, stem, job.formats, pages_in_run, near_misses, job.marks)
+        found, near_misses, floor = _with_near_misses(job, page)
+        record = record_of(found, stem, job.formats, pages_in_run, near_misses, job.marks, floor)
     except InputError as error:
         return key, str(error)
     except MemoryError:
@@ -154,13 +154,13 @@ def _stack_notes(pages: Sequence[Page]) -> list[str]:
     return [f"{page.name}: {advice}" for page in sliced if page.layout.is_hyperstack][:1]
 
 
-def _with_near_misses(job: Job, page: Page) -> tuple[Detections, Detections]:
-    """Return a page's objects, and the matches a little below the threshold on free ground."""
+def _with_near_misses(job: Job, page: Page) -> tuple[Detections, Detections, float | None]:
+    """Return a page's objects, and the near misses on free ground, and the least score kept."""
     limits = score_floors(job.model.dictionary, job.controls.get("min_score"))
     most, fitted = job.controls.get("max_count"), job.model.dictionary.fitted
-    wider = None
+    wider, lowest = None, None
     if job.near_misses and limits.any():
-        lowest = NEAR_MISS[fitted] * limits.min()
+        lowest = float(NEAR_MISS[fitted] * limits.min())
         wider = job.model.find(page, **{**job.controls, "min_score": lowest, "max_count": None})
     # Under the score of format 1, a lower threshold admits rivals, which can change the count.
     if wider is not None and fitted:
@@ -168,10 +168,10 @@ def _with_near_misses(job: Job, page: Page) -> tuple[Detections, Detections]:
     else:
         found = job.model.find(page, **job.controls)
     if wider is None or len(found) == most:
-        return found, found[:0]
+        return found, found[:0], float(found.score.min()) if len(found) == most else None
     distance, _ = KDTree(np.c_[found.x, found.y]).query(np.c_[wider.x, wider.y])
     apart = distance > np.minimum(wider.width, wider.height) / 2
-    return found, wider[apart & (wider.score < limits[wider.template])]
+    return found, wider[apart & (wider.score < limits[wider.template])], lowest
 
 
 def _key(page: Page, stem: str) -> str:

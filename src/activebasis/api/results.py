@@ -123,8 +123,9 @@ def record_of(
     pages_in_run: int,
     rejected: Detections | None = None,
     marks: Sequence[str] = (),
+    floor: float | None = None,
 ) -> Record:
-    """Return one page's share of the files. Rejected matches appear only in the report."""
+    """Return one page's share of the files. Only the report has the rejected, down to `floor`."""
     page = found.source.loaded()  # Decoded once for all that follows.
     found, name, index, pixels = replace(found, source=page), page.name, page.index, page.read()
     table, kinds, colours = found.to_table(), found.dictionary.kinds, kind_colours(found.dictionary)
@@ -143,7 +144,7 @@ def record_of(
         files[f"svg/{stem}.svg"] = found.draw_svg(*marks).encode()
     shown = _joined(found.found, rejected.found) if rejected else found.found
     accepted = np.arange(len(shown)) < len(found)
-    entry = page_entry(name, index, pixels, shown, accepted, found.outlines, pages_in_run)
+    entry = page_entry(name, index, pixels, shown, accepted, found.outlines, pages_in_run, floor)
     rows = csv_text(zip(*(column.tolist() for column in table.values()), strict=True))
     annotations = exports.coco_annotations(objects) if "coco" in formats else []
     return Record(

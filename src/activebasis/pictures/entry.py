@@ -22,6 +22,7 @@ CLOSE_CALLS = 12
 """Matches shown on each side of the threshold."""
 LONGEST_SIDE = 16_000
 """Browsers draw no longer picture."""
+SCORE_DIGITS = 7
 CROP_PIXELS = 96**2
 CROP_MARGIN = 1.6
 """Side of a crop over that of its object, to show what lies around it."""
@@ -40,7 +41,7 @@ class Mark(msgspec.Struct, frozen=True, array_like=True):
 
     template: int
     score: float
-    """Cut to the slider's three decimals, so that a count there is that of `--min-score`."""
+    """With as many digits as in the table."""
     accepted: bool
     x: float
     y: float
@@ -62,6 +63,8 @@ class Entry(msgspec.Struct, frozen=True):
     page: int
     thumbnail: Picture
     marks: list[Mark]
+    floor: float | None = None
+    """The score down to which matches were kept, if that is not the run's threshold."""
 
 
 def page_entry(
@@ -72,6 +75,7 @@ def page_entry(
     accepted: Array,
     outlines: Sequence[Array] | None,
     pages_in_run: int,
+    floor: float | None = None,
 ) -> Entry:
     """Return a page's entry. `found` holds rejected matches too; `outlines` only the accepted."""
     tones = tone_range(pixels)
@@ -80,22 +84,31 @@ def page_entry(
     thumbnail = _picture(pixels, tones, (0, 0, columns, rows), budget)
 
     kept, rejected = np.flatnonzero(accepted), np.flatnonzero(np.logical_not(accepted))
-    marks = [_mark(found, row, bool(accepted[row])) for row in range(len(found))]
-    outline_of = dict(zip(kept, outlines, strict=True)) if outlines else {}
-    for row in np.concatenate([kept, rejected])[: RUN_SKETCHES // pages_in_run]:
-        marks[row] = _sketched(marks[row], found.strokes[row], outline_of.get(row))
+    marks = marks_of(found, accepted, outlines, RUN_SKETCHES // pages_in_run)
     if rows * columns > budget:
         # A run's closest calls spread over its pages, so that each need keep only a few.
         count = int(np.clip(10 * CLOSE_CALLS / pages_in_run, 1, CLOSE_CALLS))
         for row in (*kept[-count:], *rejected[:count]):
             crop = _picture(pixels, tones, _box_around(marks[row], columns, rows), CROP_PIXELS)
             marks[row] = msgspec.structs.replace(marks[row], crop=crop)
-    return Entry(name, page, thumbnail, marks)
+    return Entry(name, page, thumbnail, marks, floor)
+
+
+def marks_of(
+    found: Found, accepted: Array, outlines: Sequence[Array] | None, sketches: int
+) -> list[Mark]:
+    """Return a mark for each match. So many, the accepted first, keep their strokes and outline."""
+    kept, rejected = np.flatnonzero(accepted), np.flatnonzero(np.logical_not(accepted))
+    marks = [_mark(found, row, bool(accepted[row])) for row in range(len(found))]
+    outline_of = dict(zip(kept, outlines, strict=True)) if outlines else {}
+    for row in np.concatenate([kept, rejected])[:sketches]:
+        marks[row] = _sketched(marks[row], found.strokes[row], outline_of.get(row))
+    return marks
 
 
 def _mark(found: Found, row: int, accepted: bool) -> Mark:
     matches = found.matches
-    score = int(matches.score[row] * 1000) / 1000
+    score = float(f"{matches.score[row]:.{SCORE_DIGITS}g}")
     box = (matches.x, matches.y, found.width, found.height)
     x, y, width, height = (round(float(column[row]), 1) for column in box)
     template, tilt = int(matches.template[row]), round(float(found.tilt[row]))
@@ -121,12 +134,17 @@ def _box_around(mark: Mark, columns: int, rows: int) -> tuple[int, int, int, int
 def _picture(
     pixels: Array, tones: tuple[float, float], box: tuple[int, int, int, int], budget: int
 ) -> Picture:
-    """Return part of a page, reduced to at most `budget` pixels."""
+    return Picture(box, jpeg_bytes(reduced_part(pixels, tones, box, budget)))
+
+
+def reduced_part(
+    pixels: Array, tones: tuple[float, float], box: tuple[int, int, int, int], budget: int
+) -> Array:
+    """Return part of a page as RGB, reduced to at most `budget` pixels."""
     left, top, width, height = box
     zoom = min(1, np.sqrt(budget / (width * height)), LONGEST_SIDE / max(width, height))
     # Skipping pixels first bounds the work, and still leaves four or more to average.
     step = max(min(int(0.5 / zoom), width, height), 1)
     part = pixels[top : top + height, left : left + width][step // 2 :: step, step // 2 :: step]
     size = max(int(width * zoom), 1), max(int(height * zoom), 1)
-    reduced = cv2.resize(to_rgb(part, tones), size, interpolation=cv2.INTER_AREA)
-    return Picture(box, jpeg_bytes(reduced))
+    return cv2.resize(to_rgb(part, tones), size, interpolation=cv2.INTER_AREA)

@@ -1,5 +1,8 @@
 """The report: one HTML file that needs no server and no network."""
 
+import base64
+import posixpath
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import jinja2
@@ -34,20 +37,40 @@ def render_report(
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["png_url"] = png_url
-    styles = [
-        {
-            "kind": template.kind,
-            "colour": "rgb({} {} {})".format(*template_colour(index)),
-            "threshold": template.threshold,
-        }
-        for index, template in enumerate(dictionary.templates)
-    ]
     crops = {"closeCalls": CLOSE_CALLS, "cropMargin": CROP_MARGIN}
-    return environment.get_template("report.html").generate(
-        run={"templates": styles, "minScore": min_score, **crops},
+    return environment.get_template("report/report.html").generate(
+        run={"templates": _styles(dictionary, min_score), **crops},
+        modules=_modules(environment),
         dictionary=dictionary,
         draw_template=draw_template,
         entries=map(msgspec.to_builtins, entries),
         problems=problems,
         figures=figures,
     )
+
+
+def _styles(dictionary: Dictionary, min_score: float | None) -> list[dict[str, str | float]]:
+    """Return each template's kind, its colour as CSS, and the threshold that a run used for it."""
+    return [
+        {
+            "kind": template.kind,
+            "colour": "rgb({} {} {})".format(*template_colour(index)),
+            "threshold": template.threshold if min_score is None else min_score,
+        }
+        for index, template in enumerate(dictionary.templates)
+    ]
+
+
+def _modules(environment: jinja2.Environment) -> dict[str, str]:
+    """Return an import map that holds every script, so that the report stays one file."""
+    loader = environment.loader
+    assert loader is not None
+
+    def address(name: str) -> str:
+        def bare(path: re.Match[str]) -> str:  # A data: address has no folder to be relative to.
+            return posixpath.normpath(posixpath.join(posixpath.dirname(name), path[0]))
+
+        source = re.sub(r'(?<=from ")[^"]+', bare, loader.get_source(environment, name)[0])
+        return "data:text/javascript;base64," + base64.b64encode(source.encode()).decode()
+
+    return {name: address(name) for name in environment.list_templates(["js"])}

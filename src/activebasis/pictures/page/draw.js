@@ -1,15 +1,17 @@
-// Pictures and matches on a canvas whose transform is the page's pixels.
+// Pictures and matches on a canvas whose transform is the image's pixels.
+
+import { corners, outlineOf, unpack } from "./marks.js";
 
 const MOST_DETAILED = 500; // More matches than this in view are drawn as ellipses, to stay smooth.
 const MOST_ROUNDED = 2500; // And more than this as dots.
 
-async function decode(picture) {
+export async function decode(picture) {
   const bytes = Uint8Array.from(atob(picture.jpeg), (letter) => letter.charCodeAt(0));
   return createImageBitmap(new Blob([bytes], { type: "image/jpeg" }));
 }
 
-// `zoom` is screen pixels to one of the page, whose point x, y is put at the canvas's centre.
-function aim(canvas, { x, y, zoom }, width, height) {
+// Clears a canvas and puts the point x, y at its centre, with `zoom` screen pixels to one.
+export function aim(canvas, { x, y, zoom }, width, height) {
   [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
   const context = canvas.getContext("2d");
   context.translate(canvas.width / 2, canvas.height / 2);
@@ -19,23 +21,6 @@ function aim(canvas, { x, y, zoom }, width, height) {
   return context;
 }
 
-function unpack(mark, packed) {
-  const steps = Int8Array.from(atob(packed), (letter) => letter.charCodeAt(0));
-  return Array.from({ length: steps.length / 2 }, (_, i) => [
-    mark.x + steps[2 * i] * mark.unit,
-    mark.y + steps[2 * i + 1] * mark.unit,
-  ]);
-}
-
-function corners({ x, y, width, height, tilt }) {
-  const [cos, sin] = [Math.cos((tilt * Math.PI) / 180), Math.sin((tilt * Math.PI) / 180)];
-  return [[-1, -1], [1, -1], [1, 1], [-1, 1]].map(([along, across]) => [
-    x + (along * width * cos + across * height * sin) / 2,
-    y + (across * height * cos - along * width * sin) / 2,
-  ]);
-}
-
-// A match that has no strokes or no outline in the report is drawn as its box.
 function tracePath(context, mark, style) {
   if (style === "ellipse") {
     const radians = (-mark.tilt * Math.PI) / 180;
@@ -43,31 +28,71 @@ function tracePath(context, mark, style) {
   } else if (style === "strokes" && mark.strokes) {
     unpack(mark, mark.strokes).forEach((end, i) => context[i % 2 ? "lineTo" : "moveTo"](...end));
   } else {
-    const points = style === "outline" && mark.outline ? unpack(mark, mark.outline) : corners(mark);
-    for (const point of points) context.lineTo(...point);
+    for (const point of style === "outline" ? outlineOf(mark) : corners(mark)) {
+      context.lineTo(...point);
+    }
     context.closePath();
   }
 }
 
-// Rejected matches are dashed boxes.
-function drawMarks(context, shown, style, zoom) {
+// Matches that are not counted are dashed boxes.
+export function drawMarks(context, marks, style, zoom) {
   if (style === "none") return;
+  const crowded = marks.length > MOST_DETAILED;
   context.save();
-  for (const mark of shown) {
-    context.strokeStyle = context.fillStyle = run.templates[mark.template].colour;
-    if (shown.length > MOST_ROUNDED) {
-      context.globalAlpha = passes(mark) ? 1 : 0.3;
+  for (const mark of marks) {
+    context.strokeStyle = context.fillStyle = mark.colour;
+    if (marks.length > MOST_ROUNDED) {
+      context.globalAlpha = mark.counted ? 1 : 0.3;
       const side = Math.max(Math.min(mark.width, mark.height) / 2, 2 / zoom);
       context.fillRect(mark.x - side / 2, mark.y - side / 2, side, side);
       continue;
     }
-    const crowded = shown.length > MOST_DETAILED;
     context.lineWidth = (crowded ? 1 : Math.min(1 + (mark.size * zoom) / 90, 3)) / zoom;
-    context.setLineDash(passes(mark) ? [] : [3 / zoom, 5 / zoom]);
+    context.setLineDash(mark.counted ? [] : [3 / zoom, 5 / zoom]);
     context.beginPath();
-    if (style === "box" || !passes(mark)) tracePath(context, mark, "box");
+    if (style === "box" || !mark.counted) tracePath(context, mark, "box");
     else tracePath(context, mark, crowded ? "ellipse" : style);
     context.stroke();
   }
   context.restore();
+}
+
+// Draws lines, each a list of [x, y], with a dark rim so that they show on any ground.
+export function drawRimmed(context, lines, zoom, colour = "#fff") {
+  context.beginPath();
+  for (const line of lines) line.forEach((end, i) => context[i ? "lineTo" : "moveTo"](...end));
+  for (const [strokeStyle, width] of [["#000", 4], [colour, 2]]) {
+    Object.assign(context, { strokeStyle, lineWidth: width / zoom });
+    context.stroke();
+  }
+}
+
+export function drawBox(context, [left, top, width, height], zoom, colour) {
+  const [right, bottom] = [left + width, top + height];
+  const loop = [[left, top], [right, top], [right, bottom], [left, bottom], [left, top]];
+  drawRimmed(context, [loop], zoom, colour);
+}
+
+// Draws a + or, if turned, an ×, which is as large on the screen at any zoom.
+export function drawCross(context, { x, y }, zoom, colour, turned = false) {
+  const arms = turned ? [[6, 6], [6, -6]] : [[8, 0], [0, 8]];
+  const lines = arms.map(([dx, dy]) => [-1, 1].map((way) => [
+    x + (way * dx) / zoom,
+    y + (way * dy) / zoom,
+  ]));
+  drawRimmed(context, lines, zoom, colour);
+}
+
+// Draws brackets at the corners of a match's box, which no style of drawing can be taken for.
+export function drawChosen(context, mark, zoom) {
+  const room = 14 / zoom;
+  const points = corners({ ...mark, width: mark.width + room, height: mark.height + room });
+  const towards = ([x, y], [otherX, otherY]) => [x + (otherX - x) / 4, y + (otherY - y) / 4];
+  const brackets = points.map((point, i) => [
+    towards(point, points.at(i - 1)),
+    point,
+    towards(point, points[(i + 1) % 4]),
+  ]);
+  drawRimmed(context, brackets, zoom);
 }

@@ -1,145 +1,146 @@
-// One page, to zoom, pan, point at and drag a box on.
+// One image with its matches, to zoom, pan, point at and draw on. The report and `open` share it.
+//
+// A host gives the viewer its content, and is told what the person does:
+//   marks(), style()                        what to draw, and how
+//   paintUnder(context), paintOver(context) the image, and anything above the matches
+//   shape(shifted)                          "box" or "line" if a drag draws one; else it pans
+//   onPoint(point, mark), onTap(point, mark, secondary), onShape({box, length}), onEscape()
 
-const ZOOMS = [0.5, 40]; // From half the zoom that fits the page, to 40 screen pixels for one.
-const FOCUS_SIZES = 5; // A clicked match is shown in a view this many times its size.
+import { Camera } from "./camera.js";
+import { byId, oncePerFrame } from "./dom.js";
+import { aim, drawBox, drawChosen, drawCross, drawMarks, drawRimmed } from "./draw.js";
+import { followPointers } from "./gestures.js";
+import { followKeys, ZOOM_STEP } from "./keyboard.js";
+import { markAt } from "./marks.js";
 
-const canvas = byId("view");
-const view = { x: 0, y: 0, zoom: 1, fitted: true, bitmap: null, box: null, drag: null };
+const REACH = 6; // Screen pixels around its centre in which an object too small to hit is meant.
+const LEAST_ON_SCREEN = 6; // A shape with a shorter side is a slip of the hand.
+const LEAST_IN_IMAGE = 3; // Learning refuses a narrower box.
+const FOCUS_SIZES = 5; // A match is focused in a view this many times its size.
 
-const drawView = oncePerFrame(() => {
-  const { clientWidth: width, clientHeight: height } = canvas;
-  const context = aim(canvas, view, width, height);
-  if (!view.bitmap) return;
-  context.drawImage(view.bitmap, ...state.page.thumbnail.box);
-  const inView = ({ x, y, size }) =>
-    Math.abs(x - view.x) < width / view.zoom / 2 + size &&
-    Math.abs(y - view.y) < height / view.zoom / 2 + size;
-  drawMarks(context, shownMarks().filter(inView).reverse(), byId("style").value, view.zoom);
-  if (!view.box) return;
-  for (const [colour, lineWidth] of [["#000", 4], ["#fff", 2]]) {
-    Object.assign(context, { strokeStyle: colour, lineWidth: lineWidth / view.zoom });
-    context.strokeRect(...view.box);
+export class Viewer {
+  point = null; // Where the pointer is, or the keyboard's cross.
+  byKeys = false;
+  chosen = null; // The match that is singled out.
+  sketch = null; // The shape that is being drawn.
+  draw = oncePerFrame(() => this.paint());
+
+  constructor(canvas, host) {
+    Object.assign(this, { canvas, host, camera: new Camera(canvas) });
+    followPointers(this);
+    followKeys(this);
+    byId("zoom-in").onclick = () => this.zoomBy(ZOOM_STEP);
+    byId("zoom-out").onclick = () => this.zoomBy(1 / ZOOM_STEP);
+    byId("fit").onclick = () => this.fit();
+    new ResizeObserver(() => (this.camera.fitted ? this.fit() : this.draw())).observe(canvas);
   }
-});
 
-function shownMarks() {
-  const rejectedToo = byId("show-rejected").checked;
-  return state.page.marks.filter((mark) => isEnabled(mark) && (rejectedToo || passes(mark)));
-}
+  show(columns, rows) {
+    Object.assign(this.camera, { columns, rows });
+    this.chosen = this.sketch = null;
+    this.pointAt(null);
+    this.fit();
+  }
 
-function fittingZoom() {
-  const [, , columns, rows] = state.page.thumbnail.box;
-  return Math.min(canvas.clientWidth / columns, canvas.clientHeight / rows);
-}
+  fit() {
+    this.camera.fit();
+    this.draw();
+  }
 
-// The view changes at once, since the pointer may be read before the next frame is drawn.
-function fitView() {
-  const [, , columns, rows] = state.page.thumbnail.box;
-  Object.assign(view, { x: columns / 2, y: rows / 2, zoom: fittingZoom(), fitted: true });
-}
+  zoomBy(factor, fixed) {
+    this.camera.zoomBy(factor, fixed);
+    this.draw();
+  }
 
-async function showPage(page) {
-  state.page.row.ariaCurrent = "false";
-  page.row.ariaCurrent = "true";
-  state.page = page;
-  byId("page-name").textContent = page.title;
-  view.bitmap = null;
-  setBox(null);
-  fitView();
-  const bitmap = await decode(page.thumbnail);
-  if (state.page === page) view.bitmap = bitmap;
-  drawView();
-}
+  focus(mark) {
+    const side = Math.min(this.canvas.clientWidth, this.canvas.clientHeight);
+    this.camera.zoomBy(side / (FOCUS_SIZES * mark.size) / this.camera.zoom);
+    this.camera.moveTo(mark);
+    this.choose(mark);
+  }
 
-function showMark(mark) {
-  showPage(mark.page);
-  const zoom = Math.min(canvas.clientWidth, canvas.clientHeight) / (FOCUS_SIZES * mark.size);
-  Object.assign(view, { x: mark.x, y: mark.y, zoom, fitted: false });
-  if (!passes(mark)) byId("show-rejected").checked = true;
-  canvas.scrollIntoView({ block: "nearest" });
-}
+  choose(mark, byKeys = false) {
+    Object.assign(this, { chosen: mark, point: { x: mark.x, y: mark.y }, byKeys });
+    this.camera.reveal(mark, mark.size);
+    this.host.onPoint(this.point, mark);
+    this.draw();
+  }
 
-function pointOf(event) {
-  const { left, top, width, height } = canvas.getBoundingClientRect();
-  return {
-    x: view.x + (event.clientX - left - width / 2) / view.zoom,
-    y: view.y + (event.clientY - top - height / 2) / view.zoom,
-  };
-}
+  // The chosen match keeps its own centre, which a bent outline may not hold.
+  markAt(point) {
+    const marks = this.host.marks();
+    const { chosen } = this;
+    if (chosen?.x === point.x && chosen.y === point.y && marks.includes(chosen)) return chosen;
+    return markAt(marks, point, REACH / this.camera.zoom);
+  }
 
-function panBy(dx, dy) {
-  Object.assign(view, { x: view.x + dx, y: view.y + dy, fitted: false });
-}
+  pointAt(point, byKeys = false) {
+    if (this.sketch && point) this.sketch.to = point;
+    if (this.sketch || byKeys || this.byKeys) this.draw();
+    Object.assign(this, { point, byKeys });
+    const read = point ?? this.chosen;
+    this.host.onPoint(read, read && this.markAt(read));
+  }
 
-function zoomBy(factor, fixed = { ...view }) {
-  const zoom = Math.max(Math.min(view.zoom * factor, ZOOMS[1]), ZOOMS[0] * fittingZoom());
-  view.x = fixed.x + ((view.x - fixed.x) * view.zoom) / zoom;
-  view.y = fixed.y + ((view.y - fixed.y) * view.zoom) / zoom;
-  Object.assign(view, { zoom, fitted: false });
-  drawView();
-}
+  tap(point, secondary) {
+    this.chosen = this.markAt(point);
+    if (this.camera.covers(point)) this.host.onTap(point, this.chosen, secondary);
+    this.pointAt(point);
+    this.draw();
+  }
 
-function boxBetween(from, to) {
-  const [, , columns, rows] = state.page.thumbnail.box;
-  const span = (ends, limit) =>
-    ends.map((end) => Math.round(Math.min(Math.max(end, 0), limit))).sort((a, b) => a - b);
-  const [left, right] = span([from.x, to.x], columns);
-  const [top, bottom] = span([from.y, to.y], rows);
-  return right > left && bottom > top ? [left, top, right - left, bottom - top] : null;
-}
+  beginShape(from, shifted) {
+    const shape = this.host.shape(shifted);
+    this.sketch = shape ? { shape, from, to: from } : null;
+  }
 
-function setBox(box) {
-  view.box = box;
-  const stacked = pages.some(({ name, page }) => page && name === state.page.name);
-  const file = stacked ? `${state.page.name}#${state.page.page}` : state.page.name;
-  showFlag("example-flag", box && `--example ${shellWord(`${file}:${box.join(",")}`)}`);
-}
+  dropShape() {
+    this.sketch = null;
+    this.draw();
+  }
 
-function describe(point) {
-  const distance = (mark) => Math.hypot(mark.x - point.x, mark.y - point.y);
-  const [mark] = shownMarks()
-    .filter((mark) => distance(mark) < mark.size / 2)
-    .sort((a, b) => distance(a) - distance(b));
-  const place = `x ${Math.floor(point.x)}, y ${Math.floor(point.y)}`;
-  if (!mark) return place;
-  const what = `${run.templates[mark.template].kind}, score ${mark.score.toFixed(3)}`;
-  return `${place}: ${what}, ${mark.width} × ${mark.height} px${passes(mark) ? "" : ", rejected"}`;
-}
+  endShape() {
+    if (!this.sketch) return;
+    const { box, length } = this.measure();
+    const least = Math.max(LEAST_ON_SCREEN / this.camera.zoom, LEAST_IN_IMAGE);
+    const side = this.sketch.shape === "box" ? Math.min(box[2], box[3]) : length;
+    this.dropShape();
+    if (side >= least) this.host.onShape({ box, length });
+  }
 
-function startViewer() {
-  const help = byId("pointer").textContent;
-  canvas.onpointerdown = (event) => {
-    if (event.button) return;
-    canvas.setPointerCapture(event.pointerId);
-    view.drag = { from: pointOf(event), boxing: event.shiftKey || byId("boxing").checked };
-    if (view.drag.boxing) setBox(null);
-    drawView();
-  };
-  canvas.onpointermove = (event) => {
-    const point = pointOf(event);
-    byId("pointer").textContent = describe(point);
-    if (!view.drag) return;
-    const { from, boxing } = view.drag;
-    if (boxing) setBox(boxBetween(from, point));
-    else panBy(from.x - point.x, from.y - point.y);
-    drawView();
-  };
-  canvas.onpointerup = canvas.onpointercancel = () => (view.drag = null);
-  canvas.onpointerleave = () => (byId("pointer").textContent = help);
-  canvas.onwheel = (event) => {
-    event.preventDefault();
-    zoomBy(2 ** (-event.deltaY / 300), pointOf(event));
-  };
-  byId("zoom-in").onclick = () => zoomBy(1.5);
-  byId("zoom-out").onclick = () => zoomBy(1 / 1.5);
-  byId("fit").onclick = () => {
-    fitView();
-    drawView();
-  };
-  byId("style").onchange = byId("show-rejected").onchange = drawView;
-  new ResizeObserver(() => {
-    if (view.fitted) fitView();
-    drawView();
-  }).observe(canvas);
-  showPage(state.page);
+  escape() {
+    if (!this.sketch) {
+      this.chosen = null;
+      this.host.onEscape();
+    }
+    this.dropShape();
+  }
+
+  // Returns the sketch's length, and its box in whole pixels of the image.
+  measure() {
+    const { from, to } = this.sketch;
+    const ends = [from, to].map((end) => this.camera.clamp(end));
+    const span = (axis) => ends.map((end) => Math.round(end[axis])).sort((a, b) => a - b);
+    const [[left, right], [top, bottom]] = [span("x"), span("y")];
+    const length = Math.hypot(to.x - from.x, to.y - from.y);
+    return { box: [left, top, right - left, bottom - top], length };
+  }
+
+  paint() {
+    const { canvas, camera, host, sketch } = this;
+    const { zoom, bounds: { left, top, right, bottom } } = camera;
+    const context = aim(canvas, camera, canvas.clientWidth, canvas.clientHeight);
+    const inView = ({ x, y, size, pending }) =>
+      !pending && x + size > left && x - size < right && y + size > top && y - size < bottom;
+    const marks = host.marks();
+    host.paintUnder(context);
+    drawMarks(context, marks.filter(inView).reverse(), host.style(), zoom);
+    host.paintOver(context);
+    if (marks.includes(this.chosen)) drawChosen(context, this.chosen, zoom);
+    if (sketch?.shape === "box") drawBox(context, this.measure().box, zoom);
+    if (sketch?.shape === "line") {
+      drawRimmed(context, [[sketch.from, sketch.to].map(({ x, y }) => [x, y])], zoom);
+    }
+    if (this.byKeys && this.point) drawCross(context, this.point, zoom);
+  }
 }
