@@ -13,6 +13,7 @@ from activebasis.cli.evaluate import evaluate
 from activebasis.cli.find import find
 from activebasis.cli.kinds import kinds
 from activebasis.cli.learn import learn
+from activebasis.cli.open import open_page
 from activebasis.cli.teach import teach
 from activebasis.cli.terminal import complain
 from activebasis.errors import InputError
@@ -27,6 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("open")(open_page)
 for command in (demo, learn, find, teach, evaluate, kinds, train, classify):
     app.command()(command)
 

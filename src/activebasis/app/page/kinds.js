@@ -1,0 +1,100 @@
+// Starting a model, and its kinds: choosing, naming, merging and dropping them.
+
+import { byId, element, figure, swatch, tally } from "../../pictures/page/dom.js";
+import { channel, chosenKind, kinds, shown } from "./derived.js";
+import { edit } from "./server.js";
+import { change, state, watch } from "./state.js";
+
+function showStart() {
+  const { examples, images, model, steps } = state.work;
+  const boxes = examples.length === 1 ? "1 box" : `${examples.length} boxes`;
+  byId("start").hidden = Boolean(model.version);
+  byId("start-help").textContent = examples.length
+    ? "Box more objects if they differ much, or other kinds. Then learn."
+    : "Drag a box around one object. Or give no hints, and see what recurs.";
+  byId("learn").textContent = examples.length ? `Learn from ${boxes}` : "Learn with no hints";
+  byId("learn").disabled = !images.length || steps > 0;
+  byId("restart").hidden = !steps && !examples.length;
+  byId("kinds-heading").hidden = !images.length;
+}
+
+function editKind(kind) {
+  const learned = state.work.model.kinds.map(({ name }) => name);
+  const others = learned.filter((name) => name !== kind);
+  const [field, isLearned] = [byId("kind-name"), learned.includes(kind)];
+  byId("kind-title").textContent = kind ?? "A new kind";
+  byId("name-kind").textContent = kind ? "Rename" : "Add";
+  byId("merge-into").replaceChildren(...others.map((name) => new Option(name, name)));
+  byId("merging").hidden = !isLearned || !others.length;
+  byId("drop-kind").hidden = !kind;
+  field.value = kind ?? "";
+  field.oninput = () => {
+    const taken = kinds().some(({ name }) => name !== kind && name === field.value.trim());
+    field.setCustomValidity(taken ? "Another kind has this name." : "");
+  };
+  field.oninput();
+  byId("kind-dialog").onsubmit = ({ submitter: { value: action } }) => {
+    const [name, into] = [field.value.trim(), byId("merge-into").value];
+    if (!action || (action === "name" && name === kind)) return;
+    const newKinds = state.newKinds.filter((other) => other !== kind);
+    const marked = isLearned || isMarked(kind);
+    if (action === "name" && !marked) newKinds.push(name);
+    change({ newKinds, kind: { name, merge: into }[action] ?? null });
+    if (action === "name" && marked) edit("rename", { kind, name });
+    if (action === "merge") edit("merge", { kind, into });
+    if (action === "drop" && marked) edit("drop", { kind });
+  };
+  byId("kind-dialog").showModal();
+  field.select();
+}
+
+const isMarked = (kind) => state.work.examples.some((example) => example.kind === kind);
+
+function kindRow({ name, colour, template, sketch }) {
+  const radio = element("input", { type: "radio", name: "kind", value: name });
+  radio.onchange = () => change({ kind: name });
+  const picture = sketch ? [element("img", { src: `sketches/${template}?${sketch}`, alt: "" })] : [];
+  const title = element("span", { className: "one-line", title: name }, name);
+  const label = element("label", {}, radio, ...picture, swatch(colour), title, element("output"));
+  const about = `Rename, merge or drop ${name}`;
+  const more = element("button", { title: about, ariaLabel: about }, "✎");
+  more.onclick = () => editKind(name);
+  return element("div", { className: "kind" }, label, more);
+}
+
+let listed = "";
+
+function showKinds() {
+  const all = kinds();
+  // Rows are kept while the kinds are, so that none loses the focus or a click.
+  if (listed !== JSON.stringify(all)) byId("kinds").replaceChildren(...all.map(kindRow));
+  listed = JSON.stringify(all);
+  const count = tally(shown().marks, ({ kind }) => kind);
+  const known = state.objects || state.work.examples.length;
+  all.forEach(({ name }, index) => {
+    const row = byId("kinds").children[index];
+    row.querySelector("input").checked = name === chosenKind().name;
+    row.querySelector("output").value = known ? figure(count(name)) : "";
+  });
+}
+
+// Once the model has a kind, only the model says whether it is there, so that undo removes it.
+function forgetLearnedKinds() {
+  const isNew = (kind) => !state.work.model.kinds.some(({ name }) => name === kind);
+  if (!state.newKinds.every(isNew)) change({ newKinds: state.newKinds.filter(isNew) });
+}
+
+export function startKinds() {
+  byId("learn").onclick = () => {
+    change({ tool: null });
+    edit("learn", { channel: channel() });
+  };
+  byId("restart").onclick = () => {
+    change({ tool: null, newKinds: [] });
+    edit("restart");
+  };
+  byId("new-kind").onclick = () => editKind(null);
+  watch(["work"], showStart);
+  watch(["work"], forgetLearnedKinds);
+  watch(["work", "objects", "unsent", "kind", "newKinds", "image"], showKinds);
+}

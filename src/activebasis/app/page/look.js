@@ -1,0 +1,36 @@
+// How the image is shown: its marks, its channel and its contrast.
+
+import { byId } from "../../pictures/page/dom.js";
+import { channel } from "./derived.js";
+import { change, state, watch } from "./state.js";
+
+const LEAST_RANGE = 0.005; // One step of the sliders.
+
+function showChannels() {
+  const channels = state.facts?.channels ?? [];
+  const options = [["auto", "All"], ...channels].map(([value, title]) => new Option(title, value));
+  byId("channel").replaceChildren(...options);
+}
+
+function showLook() {
+  byId("channel-row").hidden = !state.facts?.channels?.length;
+  byId("channel").value = channel();
+  for (const name of ["style", "black", "white"]) byId(name).value = state[name];
+  byId("reset-look").hidden = state.black === 0 && state.white === 1 && !state.channel;
+}
+
+export function startLook() {
+  byId("style").onchange = ({ target }) => change({ style: target.value });
+  byId("channel").onchange = ({ target }) => change({ channel: target.value });
+  byId("black").oninput = ({ target }) => {
+    const black = Math.min(target.valueAsNumber, 1 - LEAST_RANGE);
+    change({ black, white: Math.max(state.white, black + LEAST_RANGE) });
+  };
+  byId("white").oninput = ({ target }) => {
+    const white = Math.max(target.valueAsNumber, LEAST_RANGE);
+    change({ white, black: Math.min(state.black, white - LEAST_RANGE) });
+  };
+  byId("reset-look").onclick = () => change({ black: 0, white: 1, channel: null });
+  watch(["facts"], showChannels);
+  watch(["work", "facts", "style", "channel", "black", "white"], showLook);
+}

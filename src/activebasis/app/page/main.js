@@ -1,0 +1,32 @@
+// Starts the page's parts. Each watches the state, and none calls another to redraw.
+
+import { showOverflow } from "../../pictures/page/dom.js";
+import { startCaption } from "./caption.js";
+import { currentRow } from "./derived.js";
+import { startKinds } from "./kinds.js";
+import { startLook } from "./look.js";
+import { startPicture } from "./picture.js";
+import { poll, showImage } from "./server.js";
+import { startShortcuts } from "./shortcuts.js";
+import { state } from "./state.js";
+import { startStatus } from "./status.js";
+import { startTable } from "./table.js";
+import { startTakeaway } from "./takeaway.js";
+import { startTools } from "./tools.js";
+import { startUploads } from "./uploads.js";
+
+startStatus();
+startKinds();
+startLook();
+startTools();
+startPicture();
+startCaption();
+startTable();
+startTakeaway();
+document.querySelectorAll(".scroll").forEach(showOverflow);
+
+const remembered = state.image;
+await poll();
+if (state.image === remembered && currentRow()) showImage(remembered);
+startUploads();
+startShortcuts();

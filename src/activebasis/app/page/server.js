@@ -1,0 +1,105 @@
+// Talking to the server: edits go in order, and its overview is polled.
+
+import { readMarks } from "../../pictures/page/marks.js";
+import { rowOf } from "./derived.js";
+import { change, state, tell } from "./state.js";
+
+const BUSY_MS = 150;
+const IDLE_MS = 1000; // So soon does another tab's edit show.
+const LOST = "The server has stopped, so that was not saved.";
+
+export class Refusal extends Error {}
+
+export async function request(path, options) {
+  const response = await fetch(path, options);
+  if (!response.ok) throw new Refusal(await response.text());
+  return response;
+}
+
+export const post = (path, content) =>
+  request(path, { method: "POST", body: JSON.stringify(content ?? null) });
+
+export const reason = (error) => (error instanceof Refusal ? error.message : LOST);
+
+// Returns a function that runs jobs one after another.
+function queue() {
+  let last = Promise.resolve();
+  return (job) => (last = last.catch(() => {}).then(job));
+}
+
+const [sending, accepting] = [queue(), queue()];
+
+async function objectsOf(row) {
+  if (!row?.result) return null;
+  if (row.result === state.objects?.result) return state.objects;
+  const found = await (await request(`images/${row.key}/objects/${row.result}`)).json();
+  if (!found) return null;
+  const templates = found.kinds.map((kind) => ({ kind, colour: "#aaa" }));
+  return { result: row.result, marks: readMarks(found.marks, templates), region: found.region };
+}
+
+// An overview and its objects are taken in together, so that no correction flickers.
+function accept(news, sent) {
+  return accepting(async () => {
+    const work = news?.revision > (state.work?.revision ?? -1) ? news : state.work;
+    const { image } = state;
+    const objects = await objectsOf(rowOf(work, image));
+    const saved = new Set([sent?.id, ...work.latest]);
+    const unsent = state.unsent.filter(({ id }) => !saved.has(id));
+    change({
+      work,
+      objects: state.image === image ? objects : null,
+      unsent: unsent.length === state.unsent.length ? state.unsent : unsent,
+      offline: false,
+    });
+  });
+}
+
+// `content` is called when the action's turn has come.
+export function act(action, content = () => null) {
+  return sending(async () => {
+    const sent = content();
+    if (sent === undefined) return;
+    try {
+      await accept(await (await post(`do/${action}`, sent)).json(), sent);
+      poll();
+    } catch (error) {
+      change({ unsent: state.unsent.filter((other) => other !== sent) });
+      if (action !== "view") tell(reason(error));
+    }
+  });
+}
+
+export function edit(type, fields = {}) {
+  const made = { type, id: crypto.randomUUID(), ...fields };
+  change({ unsent: [...state.unsent, made] });
+  return act("edit", () => made);
+}
+
+export async function showImage(image) {
+  if (image !== state.image) change({ image, objects: null, facts: null });
+  history.replaceState(null, "", `${location.origin}/${location.search}#${image}`);
+  if (!image) return;
+  act("view", () => (state.image === image ? image : undefined));
+  const facts = await request(`images/${image}`).then(
+    (response) => response.json(),
+    (error) => ({ problem: error instanceof Refusal ? error.message : "The server has stopped." }),
+  );
+  if (state.image === image) change({ facts });
+}
+
+let timer;
+
+export async function poll() {
+  clearTimeout(timer);
+  try {
+    const response = await request(`state?revision=${state.work?.revision}`);
+    await accept(response.status === 204 ? null : await response.json());
+  } catch (error) {
+    if (!(error instanceof Refusal) && error.name !== "TypeError") throw error;
+    change({ offline: true });
+  } finally {
+    clearTimeout(timer);
+    timer = setTimeout(poll, state.work?.busy && !state.offline ? BUSY_MS : IDLE_MS);
+  }
+}

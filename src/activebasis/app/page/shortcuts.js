@@ -1,0 +1,29 @@
+// Keys that work anywhere on the page. Those of the image itself are the viewer's.
+
+import { byId, isTyping } from "../../pictures/page/dom.js";
+import { kinds } from "./derived.js";
+import { change } from "./state.js";
+import { stepImage } from "./table.js";
+import { TOOLS } from "./tools.js";
+
+const press = (id) => () => byId(id).hidden || byId(id).click();
+
+function actionOf({ key, ctrlKey, metaKey, shiftKey, altKey }) {
+  const letter = key.toLowerCase();
+  if (altKey) return null;
+  if (ctrlKey || metaKey) return { z: press(shiftKey ? "redo" : "undo"), y: press("redo") }[letter];
+  const tool = Object.keys(TOOLS).find((name) => TOOLS[name].key === letter);
+  if (tool) return press(`tool-${tool}`);
+  const kind = /^[1-9]$/.test(key) && kinds()[key - 1]?.name;
+  if (kind) return () => change({ kind });
+  return { c: press("check"), pageup: () => stepImage(-1), pagedown: () => stepImage(1) }[letter];
+}
+
+export function startShortcuts() {
+  addEventListener("keydown", (event) => {
+    const action = !isTyping(event) && actionOf(event);
+    if (!action) return;
+    event.preventDefault();
+    action();
+  });
+}

@@ -1,0 +1,43 @@
+// All that this tab knows. The work itself is the server's; `change` is the only way to alter this.
+
+const listeners = [];
+
+export const state = {
+  work: null, // The server's overview.
+  objects: null, // Those of the image's latest result: { result, marks, region }.
+  unsent: [], // Edits that are shown, and that the overview does not have yet.
+  offline: false,
+  image: location.hash.slice(1), // A key.
+  facts: null, // The image's size and channels, or its { problem }; null while it is read.
+  tool: null,
+  kind: null,
+  newKinds: [], // Named here, and not yet marked anywhere.
+  style: "outline",
+  channel: null, // Until one is chosen, the model's.
+  black: 0,
+  white: 1,
+  order: "name",
+  filter: "",
+  notices: [], // This tab's own, each [id, text].
+  dismissed: JSON.parse(sessionStorage.dismissed ?? "[]"),
+  uploading: null, // { done, total, stop }
+  taking: "",
+};
+
+export function change(changes) {
+  const changed = Object.keys(changes).filter((name) => state[name] !== changes[name]);
+  Object.assign(state, changes);
+  if (!state.work) return;
+  for (const { names, listener } of listeners) {
+    if (names.some((name) => changed.includes(name))) listener();
+  }
+}
+
+// Calls a function whenever one of these parts of the state has changed.
+export function watch(names, listener) {
+  listeners.push({ names, listener });
+}
+
+export function tell(text) {
+  change({ notices: [...state.notices, [crypto.randomUUID(), text]] });
+}

@@ -1,0 +1,122 @@
+// The counts by image and kind.
+
+import { byId, element, figure, swatch } from "../../pictures/page/dom.js";
+import { rowOf, total } from "./derived.js";
+import { showImage } from "./server.js";
+import { change, state, watch } from "./state.js";
+
+const DOUBTFUL_SHARE = 0.1; // Of an image's count. From here its doubt is shown in colour.
+
+const lines = new Map(); // Each image's <tr>, which is filled anew only if its content changes.
+let listed = []; // The keys, in the order shown.
+
+const doubt = (row) => (row.checked || !row.result ? -1 : row.doubtful / (total(row.counts) + 1));
+const cell = (text, properties) => element("td", properties, text);
+const countOf = (row, kind) => (Object.hasOwn(row.counts ?? {}, kind) ? row.counts[kind] : null);
+
+// Names are shown without the folders that they all share.
+function sharedFolder(rows) {
+  let folder = rows[0]?.name.replace(/[^/]*$/, "") ?? "";
+  while (!rows.every(({ name }) => name.startsWith(folder))) folder = folder.replace(/[^/]*\/$/, "");
+  return folder;
+}
+
+function statusCell(row) {
+  if (row.problem) return cell("⚠", { className: "problem", title: row.problem });
+  if (row.checked) return cell("✓", { className: "checked", title: "Checked" });
+  if (!row.result) return cell("");
+  return cell(figure(row.doubtful), { className: doubt(row) >= DOUBTFUL_SHARE ? "doubtful" : "" });
+}
+
+function newLine({ key }) {
+  const button = element("button", { className: "one-line", tabIndex: -1 });
+  return element("tr", { onclick: () => showImage(key) }, element("th", { scope: "row" }, button));
+}
+
+function lineOf(row, kinds, folder) {
+  if (!lines.has(row.key)) lines.set(row.key, newLine(row));
+  const line = lines.get(row.key);
+  const counts = kinds.map(({ name }) => countOf(row, name));
+  const { result, doubtful, checked, problem } = row;
+  const content = JSON.stringify([counts, !result, doubtful, checked, problem, folder]);
+  line.classList.toggle("stale", !row.current);
+  if (line.content === content) return line;
+  line.content = content;
+  Object.assign(line.querySelector("button"), {
+    textContent: row.name.slice(folder.length),
+    title: row.name,
+  });
+  while (line.cells.length > 1) line.deleteCell(-1);
+  const unknown = problem ? "" : "…";
+  line.append(...counts.map((n) => cell(n === null ? unknown : figure(n))), statusCell(row));
+  return line;
+}
+
+function showHead(rows, kinds) {
+  const heading = (title, ...content) => element("th", { scope: "col", title }, ...content);
+  const names = kinds.map(({ name, colour }) => heading(name, swatch(colour), name));
+  const sum = (name) => figure(rows.reduce((all, row) => all + countOf(row, name), 0));
+  const doubts = heading("Matches near the threshold", kinds.length ? "doubt" : "");
+  const sums = kinds.map(({ name }) => cell(sum(name)));
+  byId("table").tHead.hidden = !kinds.length || !rows.length;
+  byId("table").tHead.replaceChildren(
+    element("tr", {}, heading("", ""), ...names, doubts),
+    element("tr", { id: "totals" }, cell("All"), ...sums, cell("")),
+  );
+}
+
+function showTable() {
+  const { images, model: { kinds } } = state.work;
+  const [wanted, folder] = [state.filter.toLowerCase(), sharedFolder(images)];
+  const rows = images.filter(({ name }) => name.slice(folder.length).toLowerCase().includes(wanted));
+  if (state.order === "doubt") rows.sort((a, b) => doubt(b) - doubt(a));
+  showHead(rows, kinds);
+  const ordered = rows.map((row) => lineOf(row, kinds, folder));
+  if (`${listed}` === `${rows.map(({ key }) => key)}`) return;
+  listed = rows.map(({ key }) => key);
+  const focused = document.activeElement;
+  byId("table").tBodies[0].replaceChildren(...ordered);
+  focused?.focus({ preventScroll: true });
+}
+
+function showCurrent() {
+  const [before, line] = [byId("table").querySelector("[aria-current]"), lines.get(state.image)];
+  if (before === line) return;
+  for (const other of lines.values()) {
+    if (other === line || other.ariaCurrent) {
+      other.ariaCurrent = other === line ? "true" : null;
+      other.querySelector("button").tabIndex = other === line ? 0 : -1;
+    }
+  }
+  line?.querySelector("button").scrollIntoView({ block: "nearest" });
+}
+
+export function stepImage(step) {
+  const next = listed[listed.indexOf(state.image) + step];
+  if (next) showImage(next);
+  return next;
+}
+
+// When the image is left out, the one that takes its place in the list is shown.
+function keepAnImage(place) {
+  const { images } = state.work;
+  if (rowOf(state.work, state.image) || (!images.length && !state.image)) return;
+  showImage(listed[Math.min(Math.max(place, 0), listed.length - 1)] ?? images[0]?.key ?? "");
+}
+
+export function startTable() {
+  byId("filter").oninput = ({ target }) => change({ filter: target.value });
+  byId("order").onchange = ({ target }) => change({ order: target.value });
+  byId("table").onkeydown = (event) => {
+    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    lines.get(stepImage(step))?.querySelector("button").focus();
+  };
+  watch(["work", "filter", "order"], () => {
+    const place = listed.indexOf(state.image);
+    showTable();
+    keepAnImage(place);
+  });
+  watch(["work", "image", "filter"], showCurrent);
+}

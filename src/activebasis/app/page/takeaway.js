@@ -1,0 +1,52 @@
+// The dialog of tables, pictures, exports, the model and the command.
+
+import { byId, element, showCommand } from "../../pictures/page/dom.js";
+import { currentRow } from "./derived.js";
+import { poll, post, reason } from "./server.js";
+import { change, state, tell, watch } from "./state.js";
+
+const KEPT_MS = 60_000; // The browser has begun to save a file long before.
+
+const buttons = [...document.querySelectorAll("[data-what]")];
+
+function fileName(what) {
+  if (!what.startsWith("picture")) return what.includes(".") ? what : `${what}.zip`;
+  const stem = currentRow().name.split("/").at(-1).replace(/\.\w+(?=$|, page)/, "");
+  return what.replace("picture", () => `${stem}-counted`);
+}
+
+async function take(what) {
+  const download = fileName(what);
+  const marks = [...byId("picture-marks").querySelectorAll(":checked")].map(({ value }) => value);
+  change({ taking: `Preparing ${download}. You can close this and go on.` });
+  try {
+    const answer = post("take", { what, image: state.image, marks });
+    poll();
+    const href = URL.createObjectURL(await (await answer).blob());
+    element("a", { href, download }).click();
+    setTimeout(URL.revokeObjectURL, KEPT_MS, href);
+  } catch (error) {
+    byId("take-dialog").close();
+    tell(reason(error));
+  }
+  change({ taking: "" });
+}
+
+function showTakeaway() {
+  const { command, folder, images, model, ownRegions } = state.work;
+  byId("take").disabled = !model.version;
+  byId("take-folder").textContent = folder;
+  byId("own-regions").hidden = !ownRegions;
+  byId("taking").textContent = state.taking;
+  showCommand("command", command);
+  for (const button of buttons) {
+    const possible = images.length || button.dataset.what === "model.json";
+    button.disabled = !possible || Boolean(state.taking);
+  }
+}
+
+export function startTakeaway() {
+  byId("take").onclick = () => byId("take-dialog").showModal();
+  for (const button of buttons) button.onclick = () => take(button.dataset.what);
+  watch(["work", "taking"], showTakeaway);
+}

@@ -1,0 +1,195 @@
+"""What the page can ask of the server. An image is named by its key, and never by a path."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Annotated, Any
+from uuid import uuid4
+
+import msgspec
+from starlette.background import BackgroundTask
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Route
+
+from activebasis.api.controls import check_controls
+from activebasis.api.model import load
+from activebasis.app.catalogue import plain_name
+from activebasis.app.edits import Edit
+from activebasis.app.overview import overview
+from activebasis.app.takeaway import PICTURES, TAKEAWAYS
+from activebasis.app.tiles import tiles_of
+from activebasis.app.workspace import Errand, Workspace
+from activebasis.errors import InputError, require
+from activebasis.files.model_file import MAX_BYTES
+from activebasis.files.whole import writing
+from activebasis.pictures.encode import png_bytes
+from activebasis.pictures.sketch import draw_template
+
+MAX_UPLOAD = 1_000_000_000
+"""Bytes of one dropped image. A larger one is better read where it lies."""
+MAX_REQUEST = 50_000_000
+"""Bytes of an edit: enough to check an image of half a million objects."""
+
+
+class _Tile(msgspec.Struct):
+    level: Annotated[int, msgspec.Meta(ge=0, le=30)]
+    column: Annotated[int, msgspec.Meta(ge=0)]
+    row: Annotated[int, msgspec.Meta(ge=0)]
+    channel: str = "auto"
+    black: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
+    white: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0
+
+
+class _Wish(msgspec.Struct):
+    what: str
+    image: str | None = None
+    marks: list[str] = []
+
+
+def _space(request: Request) -> Workspace:
+    return request.app.state.space  # type: ignore[no-any-return]
+
+
+def _json(content: Any) -> Response:
+    headers = {"cache-control": "no-store"}
+    return Response(msgspec.json.encode(content), headers=headers, media_type="application/json")
+
+
+def _require_size(request: Request, limit: int, name: str) -> None:
+    """Refuse a body by its stated length, before any of it is read."""
+    if "content-length" not in request.headers or "transfer-encoding" in request.headers:
+        raise HTTPException(411, f"{name}: its length must be stated")
+    if int(request.headers["content-length"]) > limit:
+        raise HTTPException(413, f"{name}: it is larger than {limit // 10**6:,} MB")
+
+
+async def _body(request: Request, layout: Any) -> Any:
+    _require_size(request, MAX_REQUEST, "the request")
+    return msgspec.json.decode(await request.body(), type=layout)
+
+
+@asynccontextmanager
+async def _received(request: Request, limit: int, name: str) -> AsyncIterator[Path]:
+    """Give a passing file that holds the request's body."""
+    _require_size(request, limit, name)
+    store = _space(request).store
+    path = store.passing / uuid4().hex
+    try:
+        with writing(store.out), path.open("wb") as file:
+            async for chunk in request.stream():
+                file.write(chunk)
+            file.flush()
+            await run_in_threadpool(os.fsync, file.fileno())
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def state(request: Request) -> Response:
+    """Answer with the overview, or with nothing if the tab has this revision already."""
+    space = _space(request)
+    with space.lock:
+        known = request.query_params.get("revision") == str(space.revision)
+        return Response(status_code=204) if known else _json(overview(space))
+
+
+async def act(request: Request) -> Response:
+    """Do one thing to the workspace, and answer with the overview."""
+    space = _space(request)
+    actions: dict[str, tuple[Any, Any]] = {
+        "edit": (Edit, space.edit),
+        "undo": (str, lambda edit: space.step(edit, back=True)),
+        "redo": (str, lambda edit: space.step(edit, back=False)),
+        "view": (str, space.view),
+        "cancel": (None, lambda _: space.cancel()),
+        "resume": (None, lambda _: space.resume()),
+    }
+    if request.path_params["action"] not in actions:
+        raise HTTPException(404)
+    layout, action = actions[request.path_params["action"]]
+    await run_in_threadpool(action, await _body(request, layout))
+    return await run_in_threadpool(state, request)
+
+
+async def add_image(request: Request) -> Response:
+    """Keep a dropped image, and answer with the keys of its pages."""
+    name = request.query_params.get("name", "")
+    plain_name(name)
+    async with _received(request, MAX_UPLOAD, name) as path:
+        return _json(await run_in_threadpool(_space(request).add_image, path, name))
+
+
+async def add_model(request: Request) -> Response:
+    """Go on from a dropped model."""
+    name = request.query_params.get("name", "")
+    async with _received(request, MAX_BYTES, name) as path:
+        try:
+            model = await run_in_threadpool(load, path)
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), name)) from None
+    await run_in_threadpool(_space(request).load, model, name)
+    return _json([])
+
+
+def facts(request: Request) -> Response:
+    """Answer with an image's size and channels."""
+    return _json(tiles_of(_space(request).image(request.path_params["key"]).page).facts())
+
+
+def tile(request: Request) -> Response:
+    """Answer with a part of an image."""
+    asked = msgspec.convert(dict(request.query_params), _Tile, strict=False)
+    tiles = tiles_of(_space(request).image(request.path_params["key"]).page)
+    window = asked.black, asked.white
+    content, media = tiles.tile(asked.level, asked.column, asked.row, asked.channel, window)
+    return Response(content, media_type=media)
+
+
+def objects(request: Request) -> Response:
+    """Answer with the objects of one result, or with none if it has just been replaced."""
+    space = _space(request)
+    with space.lock:
+        file = space.results.objects(request.path_params["key"], request.path_params["result"])
+        return (
+            Response(space.store.read(file), media_type="application/json") if file else _json(None)
+        )
+
+
+def sketch(request: Request) -> Response:
+    """Answer with the picture of one template of the present model."""
+    space, index = _space(request), request.path_params["template"]
+    with space.lock:
+        dictionary = space.store.model(space.learned).dictionary if space.learned else None
+    if not dictionary or index >= len(dictionary.templates):
+        return Response(status_code=204)
+    return Response(png_bytes(draw_template(dictionary, index)), media_type="image/png")
+
+
+async def take(request: Request) -> Response:
+    """Answer with a file to take away, once it is ready."""
+    space, wish = _space(request), await _body(request, _Wish)
+    require(wish.what in TAKEAWAYS, f"there is no {wish.what!r} to take away")
+    check_controls(marks=wish.marks)
+    image = space.image(wish.image).key if wish.what in PICTURES else None
+    errand = Errand(wish.what, image, wish.marks)
+    await run_in_threadpool(space.ask, errand)
+    path = await asyncio.shield(asyncio.wrap_future(errand.file))
+    return FileResponse(path, background=BackgroundTask(path.unlink))
+
+
+ROUTES = [
+    Route("/state", state),
+    Route("/do/{action}", act, methods=["POST"]),
+    Route("/images", add_image, methods=["POST"]),
+    Route("/model", add_model, methods=["POST"]),
+    Route("/take", take, methods=["POST"]),
+    Route("/images/{key}", facts),
+    Route("/images/{key}/tile", tile),
+    Route("/images/{key}/objects/{result}", objects),
+    Route("/sketches/{template:int}", sketch),
+]

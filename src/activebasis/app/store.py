@@ -1,0 +1,107 @@
+"""Where the page's work lies in the output folder. Every file is written whole or not at all."""
+
+import shutil
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+
+from activebasis.api.model import Model, load
+from activebasis.app.edits import Edit
+from activebasis.app.history import History
+from activebasis.errors import InputError, require
+from activebasis.files.model_file import Header
+from activebasis.files.whole import write_whole, writing
+from activebasis.names import RUN_FOLDER
+
+FORMAT, VERSION = "activebasis page", 1
+DROPPED = "dropped"
+"""The subfolder of the images that were dropped on the page."""
+
+
+class _WorkFile(Header):
+    sources: list[bytes]
+    """Absolute paths, as bytes because a path need not be Unicode."""
+    done: tuple[Edit, ...]
+    undone: tuple[Edit, ...]
+
+
+@dataclass(frozen=True)
+class Store:
+    """The files under one output folder."""
+
+    out: Path
+
+    @property
+    def private(self) -> Path:
+        """The folder of all that is not a result."""
+        return self.out / RUN_FOLDER / "page"
+
+    @property
+    def work_file(self) -> Path:
+        """The file of the images' paths and the edits."""
+        return self.private / "work.json"
+
+    @property
+    def passing(self) -> Path:
+        """The folder of files on their way from or to the browser."""
+        return self.private / "passing"
+
+    def clear_passing(self) -> None:
+        """Make that folder, without what an earlier run left in it."""
+        shutil.rmtree(self.passing, ignore_errors=True)
+        with writing(self.out):
+            self.passing.mkdir(parents=True, exist_ok=True)
+
+    def read_work(self) -> tuple[list[bytes], History]:
+        """Return the paths that were given and the edits that were made, which may be none."""
+        if not self.work_file.exists():
+            return [], History()
+        try:
+            text = self.work_file.read_bytes()
+            newer = msgspec.json.decode(text, type=Header).version > VERSION
+            require(not newer, f"{self.work_file}: a newer release saved it; upgrade activebasis")
+            work = msgspec.json.decode(text, type=_WorkFile)
+        except (OSError, msgspec.DecodeError) as error:
+            advice = "give the folder's model.json as --model, with another --out"
+            raise InputError(f"{self.work_file}: it cannot be read ({error}); {advice}") from None
+        return work.sources, History(work.done, work.undone)
+
+    def write_work(self, sources: list[bytes], history: History) -> None:
+        """Save what `read_work` returns."""
+        work = _WorkFile(FORMAT, VERSION, sources, history.done, history.undone)
+        self.write(self.work_file, msgspec.json.encode(work))
+
+    def model_file(self, version: str) -> Path:
+        """Return where a version of the model is kept."""
+        return self.private / "models" / f"{version}.json"
+
+    def model(self, version: str) -> Model:
+        """Return a version of the model that is kept."""
+        return _load(self.model_file(version))
+
+    def keep_models(self, versions: Collection[str]) -> None:
+        """Remove every other version of the model."""
+        for path in self.private.glob("models/*.json"):
+            if path.stem not in versions:
+                with suppress(OSError):
+                    path.unlink()
+
+    def read(self, path: Path) -> bytes:
+        """Return one file's bytes, or say why not."""
+        try:
+            return path.read_bytes()
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+
+    def write(self, path: Path, content: bytes) -> None:
+        """Write one file, or say that the folder cannot take it."""
+        with writing(self.out):
+            write_whole(path, content)
+
+
+_load = lru_cache(maxsize=2)(load)
+"""A version's file never changes."""

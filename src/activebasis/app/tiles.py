@@ -1,0 +1,82 @@
+"""Parts of an image at any zoom, so that a browser never holds a large one whole."""
+
+import threading
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from activebasis.arrays import Array
+from activebasis.errors import require
+from activebasis.pictures.encode import jpeg_bytes, png_bytes
+from activebasis.pictures.entry import reduced_part
+from activebasis.pictures.tones import tone_range
+from activebasis.reading.pages import Page
+from activebasis.reading.raster import COLOURS, channel_title
+from activebasis.settings import as_channel
+
+TILE = 512
+"""Pixels on a side."""
+HELD = 2
+"""Images that stay decoded: one for each of two tabs."""
+
+
+class Tiles:
+    """One image, decoded once however many threads ask for it."""
+
+    def __init__(self, page: Page) -> None:
+        self._page, self._lock = page, threading.Lock()
+        self._shown: tuple[str, Array, tuple[float, float]] | None = None
+
+    def _loaded(self) -> Page:
+        with self._lock:
+            self._page = self._page.loaded()
+            return self._page
+
+    def _channel(self, channel: str) -> tuple[Array, tuple[float, float]]:
+        page = self._loaded()
+        with self._lock:
+            if not self._shown or self._shown[0] != channel:
+                pixels = replace(page, channel=as_channel(channel)).read()
+                self._shown = channel, pixels, tone_range(pixels)
+            return self._shown[1:]
+
+    def facts(self) -> dict[str, Any]:
+        """Return the image's size and scale, and a value and a title for each of its channels."""
+        page = self._loaded()
+        rows, columns, count = page.raster().samples.shape
+        names = page.layout.channels
+        titles = [channel_title(n, names) for n in range(count)] if names else [*COLOURS, "fourth"]
+        channels = [(names and names[n]) or str(n) for n in range(count)] if count > 1 else []
+        return {
+            "columns": columns,
+            "rows": rows,
+            "tile": TILE,
+            "channels": list(zip(channels, titles, strict=False)),
+            "micrometres": page.layout.micrometres,
+        }
+
+    def tile(
+        self, level: int, column: int, row: int, channel: str, window: tuple[float, float]
+    ) -> tuple[bytes, str]:
+        """Return a tile's file and media type. Each level halves the size, and level 0 is exact.
+
+        `window` is what to show as black and as white, as shares of the image's range.
+        """
+        pixels, (low, high) = self._channel(channel)
+        (rows, columns), side = pixels.shape[:2], TILE << level
+        left, top = column * side, row * side
+        require(left < columns and top < rows and window[0] < window[1], "there is no such tile")
+        width, height = min(side, columns - left), min(side, rows - top)
+        tones = low + window[0] * (high - low), low + window[1] * (high - low)
+        budget = max(width * height >> 2 * level, 1)
+        rgb = reduced_part(pixels, tones, (left, top, width, height), budget)
+        return (jpeg_bytes(rgb), "image/jpeg") if level else (png_bytes(rgb), "image/png")
+
+
+_held, _holding = lru_cache(maxsize=HELD)(Tiles), threading.Lock()
+
+
+def tiles_of(page: Page) -> Tiles:
+    """Return the tiles of a page."""
+    with _holding:
+        return _held(page)
