@@ -1,3 +1,5 @@
+import os
+import shutil
 from pathlib import Path
 
 import cv2
@@ -9,6 +11,8 @@ from activebasis.cli.main import main
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 ABSENT = "needs the data in ../shared, which is not part of the repository"
+PATIENCE = int(os.environ.get("PATIENCE_MS", 180_000))
+"""Milliseconds to wait for a page, whose server may have to compile the kernels first."""
 
 
 @pytest.fixture(scope="session")
@@ -50,6 +54,45 @@ def cli(tmp_path, monkeypatch, capsys):
         return stop.value.code or 0, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium; or Firefox, if BROWSER_UNDER_TEST names its program."""
+    from playwright.sync_api import expect, sync_playwright
+
+    firefox = os.environ.get("BROWSER_UNDER_TEST")
+    program = shutil.which(firefox or "chromium") or shutil.which(firefox or "chromium-browser")
+    if not program:
+        pytest.skip("the browser is not on the PATH")
+    expect.set_options(timeout=PATIENCE)
+    with sync_playwright() as playwright:
+        if firefox:
+            yield playwright.firefox.launch(executable_path=program, channel="moz-firefox")
+        else:
+            yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def tab(browser):
+    """Open an address in a new tab, and fail on any script error or request to another place."""
+    faults, pages = [], []
+
+    def tab(address, **options):
+        page = browser.new_page(**{"viewport": {"width": 1280, "height": 720}, **options})
+        page.set_default_timeout(PATIENCE)
+        own = (address.partition("?")[0], "blob:", "data:")
+        page.on("pageerror", faults.append)
+        page.on("console", lambda note: "Policy" in note.text and faults.append(note.text))
+        page.on("request", lambda asked: asked.url.startswith(own) or faults.append(asked.url))
+        pages.append(page)
+        page.goto(address)
+        return page
+
+    yield tab
+    for page in pages:
+        page.close()
+    assert not faults
 
 
 def pytest_runtest_setup(item):

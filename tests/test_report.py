@@ -1,16 +1,17 @@
-"""The report, worked by mouse and keyboard in Chromium."""
+"""The report, worked by mouse, keyboard and touch in a browser."""
 
 import dataclasses
 import shlex
-import shutil
 
+import browsing
 import msgspec
 import numpy as np
 import planted
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsing import drag
+from playwright.sync_api import expect
 
-from activebasis import simulate
+from activebasis import Model, load, simulate
 from activebasis.outlines.trace import trace_outlines
 from activebasis.pictures.pen import template_colour
 from activebasis.pictures.report import Entry, page_entry, render_report
@@ -19,72 +20,30 @@ DICTIONARY = planted.dictionary_of({"fish": "fish", "leaf": "leaf"})
 IMAGE, TRUTH = simulate.scene({"fish": 5, "leaf": 3}, image_shape=(300, 400))
 FOUND = planted.found_at(TRUTH, 60, scores=np.array([0.9, 0.8, 0.7, 0.65, 0.6, 0.55, 0.4, 0.3]))
 ACCEPTED = FOUND.matches.score >= 0.5
-PATIENCE = 60_000
-"""Milliseconds. Playwright's own 5 seconds are too few for a busy machine."""
 
 
-def entry(name="scene.png", page=0, pages_in_run=1, image=IMAGE):
+def entry(name="scene.png", page=0, pages_in_run=1, image=IMAGE, floor=0.25):
     outlines = trace_outlines(image, FOUND[np.flatnonzero(ACCEPTED)], DICTIONARY.colour)
-    return page_entry(name, page, image, FOUND, ACCEPTED, outlines, pages_in_run)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("Chromium is not on the PATH")
-    expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+    return page_entry(name, page, image, FOUND, ACCEPTED, outlines, pages_in_run, floor)
 
 
 @pytest.fixture
-def show(browser, tmp_path):
-    """Open a report from a file, and fail on any script error or request for something else."""
-    page = browser.new_page(viewport={"width": 1300, "height": 900})
-    page.set_default_timeout(PATIENCE)
-    faults = []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda note: note.type == "error" and faults.append(note.text))
-    page.on("request", lambda r: r.url.endswith("report.html") or faults.append(r.url))
-
-    def show(entries, dictionary=DICTIONARY, problems=(), figures=(), min_score=None):
+def show(tab, tmp_path):
+    def show(entries, dictionary=DICTIONARY, problems=(), figures=(), min_score=None, **options):
         path = tmp_path / "report.html"
         pieces = render_report(dictionary, entries, problems, figures, min_score)
         path.write_text("".join(pieces), "utf-8")
-        page.goto(path.as_uri())
-        return page
+        return tab(path.as_uri(), **options)
 
-    yield show
-    page.close()
-    assert not faults
+    return show
 
 
 def on_screen(page, x, y):
-    """Return where a point of the image, measured from its corner, is while the image is fitted."""
-    left, top, width, height = page.locator("#view").bounding_box().values()
-    zoom = min(width / 400, height / 300)
-    return left + width / 2 + (x - 200) * zoom, top + height / 2 + (y - 150) * zoom
-
-
-def drag(page, start, end):
-    page.mouse.move(*start)
-    page.mouse.down()
-    page.mouse.move(*end, steps=2)
-    page.mouse.up()
+    return browsing.on_screen(page, x, y, IMAGE.shape)
 
 
 def wait_for_ink(page, template, present):
-    page.wait_for_function(
-        """([colour, present]) => {
-            const view = document.getElementById("view");
-            const { data } = view.getContext("2d").getImageData(0, 0, view.width, view.height);
-            const wanted = new Uint32Array(Uint8Array.of(...colour, 255).buffer)[0];
-            const pixels = new Uint32Array(data.buffer);
-            return pixels.some(Boolean) && pixels.includes(wanted) === present;
-        }""",
-        arg=[list(template_colour(template)), present],
-    )
+    browsing.wait_for_colour(page, template_colour(template), present)
 
 
 def test_counts_follow_the_threshold(show):
@@ -98,16 +57,130 @@ def test_counts_follow_the_threshold(show):
     expect(page.locator("#score-flag code")).to_have_text("--min-score 0.4")
     width = page.locator("#threshold").bounding_box()["width"]
     page.locator("#threshold").click(position={"x": 0.75 * width, "y": 30})
-    expect(page.locator("#templates output")).to_have_text(["4", "0"])
+    expect(page.locator("#templates .all")).to_have_text(["4", "0"])
     page.click("#reset")
     expect(page.locator("#summary")).to_have_text("12 objects in 2 images")
 
 
-def test_the_line_starts_at_the_runs_own_threshold_and_warns_below_it(show):
+def test_the_line_starts_at_the_runs_own_threshold_and_warns_where_matches_end(show):
     page = show([entry()], min_score=0.54)
     expect(page.locator("#threshold")).to_have_value("0.54")
-    page.locator("#threshold").fill("0.52")
-    expect(page.locator("#score-caveat")).to_be_visible()
+    expect(page.locator("#templates label").first).to_contain_text("threshold 0.54")
+    unkept, scale = (page.locator(name).bounding_box() for name in ("#unkept", "#scores"))
+    assert unkept["width"] == pytest.approx(0.25 * scale["width"], abs=1)
+    page.locator("#threshold").fill("0.25")
+    expect(page.locator("#score-caveat")).to_be_empty()
+    page.locator("#threshold").fill("0.249")
+    expect(page.locator("#score-caveat")).to_contain_text("under 0.250 were not kept")
+
+
+def test_the_chosen_image_has_its_count_of_each_kind(show):
+    one = page_entry("one.png", 0, IMAGE, FOUND[np.array([0])], np.array([True]), None, 2)
+    page = show([entry(), one])
+    expect(page.locator("#page-counts")).to_have_text("fish: 5 · leaf: 1")
+    page.click("#pages >> text=one.png")
+    expect(page.locator("#page-counts")).to_have_text("fish: 1 · leaf: 0")
+    expect(page.locator("#templates .here")).to_have_text(["1", "0"])
+    expect(page.locator("#templates .all")).to_have_text(["6", "1"])
+
+
+def test_a_raised_line_adds_nothing_where_thresholds_differ(show):
+    fish, leaf = DICTIONARY.templates
+    templates = dataclasses.replace(fish, threshold=0.2), leaf
+    page = show([entry()], dataclasses.replace(DICTIONARY, templates=templates))
+    page.locator("#threshold").press("ArrowRight")
+    expect(page.locator("#score-flag code")).to_have_text("--min-score 0.201")
+    expect(page.locator("#summary")).to_have_text("6 objects in 1 image")
+    expect(page.locator("#score-caveat")).to_contain_text("counts 8 objects")
+
+
+def test_the_command_for_an_unticked_kind_drops_it(show, cli):
+    Model(DICTIONARY).save("model.json")
+    page = show([entry()])
+    page.locator("#templates input").first.uncheck()
+    status, _, _ = cli(*shlex.split(page.locator("#drop-flag code").text_content())[1:])
+    assert (status, load("fewer.json").kinds) == (0, ("leaf",))
+
+
+def test_line_and_counts_agree_after_going_back(show):
+    page = show([entry()])
+    page.locator("#threshold").fill("0.75")
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_selector("#weakest button")
+    line = float(page.locator("#threshold").input_value())
+    count = np.sum(FOUND.matches.score >= line)
+    expect(page.locator("#summary")).to_have_text(f"{count} objects in 1 image")
+
+
+def test_a_list_says_that_it_goes_on_until_its_end(show):
+    page = show([entry(f"{n}.png", pages_in_run=5000) for n in range(30)])
+    expect(page.locator("#images .more-below")).to_be_visible()
+    page.locator("#pages button").last.click()
+    expect(page.locator("#images .more-below")).to_have_count(0)
+
+
+def test_print_keeps_proportions_and_every_count(show):
+    browsing.needs_chromium()
+    page = show([entry(f"{n}.png", pages_in_run=5000) for n in range(30)])
+    page.emulate_media(media="print")
+    assert page.pdf(format="A4").count(b"/Type /Page\n") > 1
+    expect(page.locator("#view")).to_have_css("object-fit", "contain")
+    expect(page.locator("#histogram div").first).to_have_css("print-color-adjust", "exact")
+    expect(page.locator("#pages small")).to_have_text(["fish: 5 · leaf: 1"] * 30)
+    expect(page.locator("#pages small").last).to_be_visible()
+    for scroll in page.locator(".scroll").all():
+        assert scroll.evaluate("list => list.scrollHeight <= list.clientHeight")
+
+
+def test_an_outline_decides_what_is_pointed_at(show):
+    found = planted.found_at(TRUTH, 60, scores=np.full(len(TRUTH), 0.87659))[np.array([0, 1])]
+    x, y = found.matches.centres[1]
+    bar = np.array([(-25, -5), (25, -5), (25, 5), (-25, 5)])
+    outlines = [bar + centre for centre in found.matches.centres]
+    page = show([page_entry("a.png", 0, IMAGE, found, np.ones(2, bool), outlines, 1)])
+    page.mouse.move(*on_screen(page, x + 23, y))
+    expect(page.locator("#pointer")).to_contain_text("fish, label 2, score 0.877")
+    page.mouse.move(*on_screen(page, x, y + 12))
+    expect(page.locator("#pointer")).not_to_contain_text("fish")
+
+
+def test_keys_read_objects_and_zoom(show):
+    page = show([entry()])
+    place = page.locator("#view").bounding_box()
+    page.locator("#view").press("n")
+    topmost = FOUND.matches.y[ACCEPTED].argmin()
+    expect(page.locator("#pointer")).to_contain_text(f"label {topmost + 1},")
+    page.mouse.move(*on_screen(page, 260.5, 150.5))
+    for key, x in (("+", 240), ("-", 260)):
+        page.keyboard.press(key)
+        page.mouse.move(*on_screen(page, 260.6, 150.5))
+        expect(page.locator("#pointer")).to_contain_text(f"x {x}, y 150")
+    assert page.locator("#view").bounding_box() == place
+
+
+def test_a_tap_reads_an_object_and_a_pinch_zooms(show):
+    browsing.needs_chromium()
+    page = show([entry()], has_touch=True)
+    page.touchscreen.tap(*on_screen(page, *FOUND.matches.centres[2]))
+    expect(page.locator("#pointer")).to_contain_text("fish, label 3, score 0.700")
+    apart = [[on_screen(page, 200 + way * gap, 150) for way in (-1, 1)] for gap in (30, 45, 60)]
+    browsing.touch(page, *apart)
+    page.touchscreen.tap(*on_screen(page, 281, 151))
+    expect(page.locator("#pointer")).to_contain_text("x 240, y 150")
+
+
+def test_a_slip_is_no_box_and_escape_removes_one(show):
+    page = show([entry()])
+    page.check("#boxing")
+    x, y = on_screen(page, 50, 50)
+    for slip in ((2, 2), (40, 2)):
+        drag(page, (x, y), (x + slip[0], y + slip[1]))
+        expect(page.locator("#example-flag")).to_be_hidden()
+    drag(page, (x, y), (x + 40, y + 40))
+    expect(page.locator("#example-flag")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.locator("#example-flag")).to_be_hidden()
 
 
 @pytest.mark.parametrize("style", ["strokes", "outline", "box"])
@@ -126,9 +199,15 @@ def test_close_calls_are_shown_and_lead_to_their_place(show):
     expect(page.locator("#weakest button").first).to_contain_text("0.550")
     expect(page.locator("#strongest button")).to_contain_text(["0.400", "0.300"])
     page.locator("#strongest button").first.click()
-    page.hover("#view")
     expect(page.locator("#pointer")).to_contain_text("leaf, score 0.400")
     expect(page.locator("#pointer")).to_contain_text("rejected")
+
+
+def test_a_clicked_crop_is_marked_in_the_picture(show):
+    page = show([entry(image=0 * IMAGE)])  # It is shown gray, so all that is white is the mark.
+    browsing.wait_for_colour(page, (255, 255, 255), present=False)
+    page.locator("#weakest button").first.click()
+    browsing.wait_for_colour(page, (255, 255, 255), present=True)
 
 
 def test_zoom_keeps_the_pointed_pixel_and_a_drag_carries_it(show):
@@ -159,6 +238,7 @@ def test_a_dragged_box_is_a_flag_in_the_pixels_of_the_input(show, name):
     drag(page, on_screen(page, 130, 100), on_screen(page, 50, -20))
     flag = page.locator("#example-flag code").text_content()
     assert shlex.split(flag) == ["--example", f"{name}:50,0,80,100"]
+    browsing.needs_chromium()
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.click("#example-flag button")
     expect(page.locator("#example-flag button")).to_have_text("Copied")

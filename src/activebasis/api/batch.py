@@ -161,7 +161,8 @@ def _with_near_misses(job: Job, page: Page) -> tuple[Detections, Detections, flo
     wider, lowest = None, None
     if job.near_misses and limits.any():
         lowest = float(NEAR_MISS[fitted] * limits.min())
-        wider = job.model.find(page, **{**job.controls, "min_score": lowest, "max_count": None})
+        lowered: dict[str, Any] = {"min_score": lowest, "max_count": None}
+        wider = job.model.find(page, **{**job.controls, **lowered})
     # Under the score of format 1, a lower threshold admits rivals, which can change the count.
     if wider is not None and fitted:
         found = wider[wider.score >= limits[wider.template]][:most]

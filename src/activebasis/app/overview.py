@@ -62,8 +62,13 @@ def _brief(edit: Edit) -> Edit:
 
 
 def _checks(history: History) -> dict[str, bool]:
+    """Return whether each image that was ever checked still is, in all that it is counted in."""
     edits = (step.edit for step in history.steps)
-    return {e.image: isinstance(e, Check) for e in edits if isinstance(e, Check | Uncheck)}
+    return {
+        edit.image: isinstance(edit, Check) and edit.region in (None, history.region_of(edit.image))
+        for edit in edits
+        if isinstance(edit, Check | Uncheck)
+    }
 
 
 def _row(space: Workspace, image: Image, ages: dict[str, int], checks: dict[str, bool]) -> Json:

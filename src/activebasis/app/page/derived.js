@@ -24,15 +24,23 @@ export function editsAwaited() {
   return editsSince(row?.result ? row.age : 0).filter(concerns);
 }
 
-// The model's kinds, and then those that it has yet to learn.
+// The kinds as they will be once the model has learned every edit, and then those only named.
 export function kinds() {
   const { model, steps, learned } = state.work;
-  const marked = editsSince(learned - 1).filter(({ type, kind }) => type === "mark" && kind);
-  const names = new Set([...marked.map(({ kind }) => kind), ...state.newKinds]);
-  for (const { name } of model.kinds) names.delete(name);
-  if (!names.size && !model.kinds.length && !steps) names.add(UNNAMED);
-  const spare = (index) => model.spareColours[index % model.spareColours.length];
-  return [...model.kinds, ...[...names].map((name, index) => ({ name, colour: spare(index) }))];
+  let all = model.kinds.map((kind) => ({ ...kind, marked: true }));
+  let added = 0;
+  function add(name, marked) {
+    if (!name || all.some((kind) => kind.name === name)) return;
+    all.push({ name, marked, colour: model.spareColours[added++ % model.spareColours.length] });
+  }
+  for (const { type, kind, name } of editsSince(learned - 1)) {
+    if (type === "mark") add(kind, true);
+    if (type === "rename") all = all.map((one) => (one.name === kind ? { ...one, name } : one));
+    if (type === "merge" || type === "drop") all = all.filter((one) => one.name !== kind);
+  }
+  for (const name of state.newKinds) add(name, false);
+  if (!all.length && (!steps || model.version)) add(UNNAMED, false);
+  return all;
 }
 
 export const chosenKind = () => kinds().find(({ name }) => name === state.kind) ?? kinds()[0];
@@ -59,15 +67,20 @@ function corrected() {
   let marks = state.objects?.marks ?? [];
   const size = marks[marks.length >> 1]?.size / 2 || USUAL_SIZE;
   const removed = [];
-  for (const edit of editsAwaited().filter(({ type }) => type === "mark")) {
+  function mark(edit) {
     const added = pendingMark(edit, size);
     const under = edit.box ? null : markAt(marks, added, 1);
-    marks = marks.filter((mark) => mark !== under);
+    marks = marks.filter((other) => other !== under);
     if (edit.negative) removed.push(added);
     else marks.push(under ? { ...under, kind: edit.kind, corrected: true } : added);
   }
+  function rename({ kind, name, into }) {
+    marks = marks.map((one) => (one.kind === kind ? { ...one, kind: name ?? into } : one));
+  }
+  const drop = ({ kind }) => (marks = marks.filter((one) => one.kind !== kind));
+  for (const edit of editsAwaited()) ({ mark, rename, merge: rename, drop })[edit.type]?.(edit);
   const colours = new Map(kinds().map(({ name, colour }) => [name, colour]));
-  for (const mark of marks) mark.colour = colours.get(mark.kind) ?? mark.colour;
+  for (const one of marks) one.colour = colours.get(one.kind) ?? one.colour;
   return { marks, removed };
 }
 

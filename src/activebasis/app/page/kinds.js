@@ -19,13 +19,13 @@ function showStart() {
 }
 
 function editKind(kind) {
-  const learned = state.work.model.kinds.map(({ name }) => name);
-  const others = learned.filter((name) => name !== kind);
-  const [field, isLearned] = [byId("kind-name"), learned.includes(kind)];
+  const known = kinds().filter((one) => one.marked).map(({ name }) => name);
+  const others = known.filter((name) => name !== kind);
+  const [field, marked] = [byId("kind-name"), known.includes(kind)];
   byId("kind-title").textContent = kind ?? "A new kind";
   byId("name-kind").textContent = kind ? "Rename" : "Add";
   byId("merge-into").replaceChildren(...others.map((name) => new Option(name, name)));
-  byId("merging").hidden = !isLearned || !others.length;
+  byId("merging").hidden = !marked || !others.length || !state.work.steps;
   byId("drop-kind").hidden = !kind;
   field.value = kind ?? "";
   field.oninput = () => {
@@ -37,7 +37,6 @@ function editKind(kind) {
     const [name, into] = [field.value.trim(), byId("merge-into").value];
     if (!action || (action === "name" && name === kind)) return;
     const newKinds = state.newKinds.filter((other) => other !== kind);
-    const marked = isLearned || isMarked(kind);
     if (action === "name" && !marked) newKinds.push(name);
     change({ newKinds, kind: { name, merge: into }[action] ?? null });
     if (action === "name" && marked) edit("rename", { kind, name });
@@ -48,12 +47,11 @@ function editKind(kind) {
   field.select();
 }
 
-const isMarked = (kind) => state.work.examples.some((example) => example.kind === kind);
-
 function kindRow({ name, colour, template, sketch }) {
   const radio = element("input", { type: "radio", name: "kind", value: name });
   radio.onchange = () => change({ kind: name });
-  const picture = sketch ? [element("img", { src: `sketches/${template}?${sketch}`, alt: "" })] : [];
+  const src = `sketches/${template}?${sketch}`;
+  const picture = sketch ? [element("img", { src, alt: "" })] : [];
   const title = element("span", { className: "one-line", title: name }, name);
   const label = element("label", {}, radio, ...picture, swatch(colour), title, element("output"));
   const about = `Rename, merge or drop ${name}`;
@@ -67,8 +65,9 @@ let listed = "";
 function showKinds() {
   const all = kinds();
   // Rows are kept while the kinds are, so that none loses the focus or a click.
-  if (listed !== JSON.stringify(all)) byId("kinds").replaceChildren(...all.map(kindRow));
-  listed = JSON.stringify(all);
+  const content = JSON.stringify(all, ["name", "colour", "sketch"]);
+  if (listed !== content) byId("kinds").replaceChildren(...all.map(kindRow));
+  listed = content;
   const count = tally(shown().marks, ({ kind }) => kind);
   const known = state.objects || state.work.examples.length;
   all.forEach(({ name }, index) => {

@@ -87,5 +87,5 @@ export function startTools() {
   byId("clear-region").onclick = () => edit("region", { image: regionScope() });
   byId("clear-scale").onclick = () => edit("scale");
   byId("type-scale").onclick = () => askScale(null);
-  watch(["work", "tool", "kind", "newKinds", "facts"], () => showTools(buttons));
+  watch(["work", "unsent", "tool", "kind", "newKinds", "facts"], () => showTools(buttons));
 }

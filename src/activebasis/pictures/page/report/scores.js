@@ -24,13 +24,12 @@ function showHistogram() {
 }
 
 function caveat() {
-  if (state.minScore < floor) {
-    return `Matches under ${floor.toFixed(3)} were not kept, so a run at this line may find more.`;
-  }
   const withFlag = state.enabled.filter((mark) => mark.score >= state.minScore).length;
-  if (withFlag === state.counted.length) return "";
-  const others = "Templates with a higher threshold keep it here. The flag lowers theirs too";
-  return `${others}, and counts ${plural(withFlag, "object")}.`;
+  const unkept = `Matches under ${floor.toFixed(3)} were not kept, so a run may find more.`;
+  const lowered = `Higher thresholds are kept here. The flag lowers them, and counts ${
+    plural(withFlag, "object")}.`;
+  const sentences = [state.minScore < floor && unkept, withFlag !== state.counted.length && lowered];
+  return sentences.filter(Boolean).join(" ");
 }
 
 function showThreshold() {

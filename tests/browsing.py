@@ -1,0 +1,97 @@
+"""Working the viewer of either page as a person does, and running `activebasis open`."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from uuid import uuid4
+
+import httpx
+import pytest
+
+
+def on_screen(page, x, y, shape):
+    """Return where a point of the image, measured from its corner, is while the image is fitted."""
+    view, (rows, columns) = page.locator("#view").bounding_box(), shape
+    zoom = min(view["width"] / columns, view["height"] / rows)
+    left, top = view["x"] + view["width"] / 2, view["y"] + view["height"] / 2
+    return left + (x - columns / 2) * zoom, top + (y - rows / 2) * zoom
+
+
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=2)
+    page.mouse.up()
+
+
+def needs_chromium():
+    if os.environ.get("BROWSER_UNDER_TEST"):
+        pytest.skip("only Chromium can be made to do this")
+
+
+def touch(page, *moments):
+    """Put fingers down at some points, move them through others, and lift them."""
+    screen = page.context.new_cdp_session(page)
+    for number, fingers in enumerate([*moments, []]):
+        kind = "touchStart" if not number else "touchMove" if fingers else "touchEnd"
+        points = [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(fingers)]
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+
+def wait_for_colour(page, colour, present):
+    page.wait_for_function(
+        """([colour, present]) => {
+            const view = document.getElementById("view");
+            const { data } = view.getContext("2d").getImageData(0, 0, view.width, view.height);
+            const wanted = new Uint32Array(Uint8Array.of(...colour, 255).buffer)[0];
+            const pixels = new Uint32Array(data.buffer);
+            return pixels.some(Boolean) && pixels.includes(wanted) === present;
+        }""",
+        arg=[list(colour), present],
+    )
+
+
+class Site:
+    """A running `activebasis open`, asked as its page asks."""
+
+    def __init__(self, process, folder):
+        self.process, self.folder = process, folder
+        self.address = process.stdout.readline().strip()
+        self.root, _, self.token = self.address.partition("?token=")
+        self.client = httpx.Client(base_url=self.root + self.token, timeout=None, trust_env=False)
+
+    def state(self):
+        return self.client.get("state").json()
+
+    def settled(self):
+        """Return the state once all work is done."""
+        while (state := self.state())["busy"]:
+            time.sleep(0.05)
+        return state
+
+    def edit(self, what, **fields):
+        return self.client.post("do/edit", json={"type": what, "id": uuid4().hex, **fields})
+
+    def undo_edits(self):
+        """Go back to the model that it began from."""
+        while (edit := self.state()["undo"])["type"] != "load":
+            self.client.post("do/undo", json=edit["id"]).raise_for_status()
+
+
+@contextmanager
+def opened(folder, *arguments):
+    """Run the command in a folder, and stop it by Ctrl-C. It must print no traceback."""
+    command = [sys.executable, "-m", "activebasis", "open", "--no-browser", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=folder, **pipes) as process:
+        try:
+            yield Site(process, folder)
+        finally:
+            process.send_signal(signal.SIGINT)
+            # The pipes close only when the worker, which shares them, has ended too.
+            _, errors = process.communicate()
+    assert "Traceback" not in errors
+    assert process.returncode in (0, -signal.SIGKILL), errors

@@ -1,0 +1,251 @@
+"""The page of `activebasis open`, worked by mouse, keyboard and touch in a browser."""
+
+import re
+
+import browsing
+import cv2
+import numpy as np
+import pytest
+from browsing import drag, opened, wait_for_colour
+from playwright.sync_api import expect
+
+import activebasis as ab
+from activebasis.pictures.pen import template_colour
+
+SHAPE = 180, 240
+RED = 255, 82, 82
+"""The cross on an object that is being removed."""
+DROP = """([name, bytes]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory, pond, pond_model):
+    """Three images, and a model that has every object of the first as a label."""
+    folder, (image, truth) = tmp_path_factory.mktemp("page"), pond
+    cv2.imwrite(str(folder / "a.png"), image)
+    cv2.imwrite(str(folder / "<b>b.png"), np.dstack([image[::-1], image[::-1], 0 * image]))
+    (folder / "c.png").write_text("no picture")
+    labels = ab.Labels(image, points=np.c_[truth.x, truth.y], kinds=list(truth.kind))
+    pond_model.teach(labels).save(folder / "pond.json")
+    images = "a.png", "<b>b.png", "c.png"
+    with opened(folder, *images, "--model", "pond.json", "--out", "out") as site:
+        yield site
+
+
+@pytest.fixture
+def show(running, tab):
+    running.undo_edits()
+
+    def show(**options):
+        page = tab(running.address, **options)
+        expect_counts(page, 4, 3)
+        expect(page.locator("#view")).to_have_attribute("aria-busy", "false")
+        return page
+
+    return show
+
+
+def at(page, x, y):
+    return browsing.on_screen(page, x, y, SHAPE)
+
+
+def on_object(page, truth, row):
+    return at(page, truth.x[row] + 0.5, truth.y[row] + 0.5)
+
+
+def expect_counts(page, *counts):
+    """Wait until the table has these counts for the chosen image, from the latest model."""
+    expect(page.locator("#doing")).to_have_text("All saved")
+    cells = page.locator("tr[aria-current]:not(.stale) td:not(:last-child)")
+    expect(cells).to_have_text(list(map(str, counts)))
+    expect(page.locator("#kinds output")).to_have_text(list(map(str, counts)))
+
+
+def edit_kind(page, kind):
+    page.get_by_label(f"Rename, merge or drop {kind}").click()
+
+
+def test_clicks_correct_the_count_and_can_be_undone(show, pond, running):
+    page, truth = show(), pond[1]
+    page.click("#tool-remove")
+    page.mouse.click(*on_object(page, truth, 0))
+    expect_counts(page, 3, 3)
+    page.click("#tool-add")
+    page.click("#kinds label >> text=leaf")
+    page.mouse.click(*on_object(page, truth, 1))
+    expect_counts(page, 2, 4)
+    page.keyboard.press("1")
+    page.mouse.click(*on_object(page, truth, 0))
+    expect_counts(page, 3, 4)
+    page.click("#undo")
+    expect_counts(page, 2, 4)
+    page.keyboard.press("Control+z")
+    expect_counts(page, 3, 3)
+    page.reload()
+    page.click("#redo")
+    expect_counts(page, 2, 4)
+    assert ab.load(running.folder / "out/model.json").find(pond[0]).counts == {"fish": 2, "leaf": 4}
+
+
+def test_a_mark_shows_before_the_server_answers_and_goes_if_it_cannot_be_saved(show, pond):
+    page, held = show(), []
+    page.route("**/do/edit", lambda route: held.append(route))
+    page.mouse.click(*on_object(page, pond[1], 0), button="right")
+    expect(page.locator("#kinds output")).to_have_text(["3", "3"])
+    wait_for_colour(page, RED, present=True)
+    held[0].abort()
+    expect(page.locator("#notices")).to_contain_text("not saved")
+    expect_counts(page, 4, 3)
+
+
+def test_the_keyboard_alone_corrects_and_draws(show, pond):
+    page, truth = show(), pond[1]
+    page.locator("#view").press("n")
+    topmost = truth.kind[truth.y.argmin()]
+    expect(page.locator("#pointer")).to_contain_text(f"{topmost}, label")
+    page.keyboard.press("Delete")
+    expect_counts(page, 4 - (topmost == "fish"), 3 - (topmost == "leaf"))
+    for key in ("Enter", "g", "Enter", *["ArrowRight", "ArrowDown"] * 2, "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#undo")).to_have_attribute("title", re.compile("a region"))
+    page.keyboard.press("Control+z")
+    expect_counts(page, 4, 3)
+    page.keyboard.press("PageDown")
+    expect(page.locator("#image-name")).to_have_text("<b>b.png")
+
+
+def test_fingers_tap_draw_and_pinch(show, pond):
+    browsing.needs_chromium()
+    page, truth = show(has_touch=True), pond[1]
+    page.tap("#tool-remove")
+    page.touchscreen.tap(*on_object(page, truth, 6))
+    expect_counts(page, 4, 2)
+    page.tap("#tool-region")
+    browsing.touch(page, *([at(page, side, side)] for side in (1, 5, 9)))
+    expect_counts(page, 0, 0)
+    browsing.touch(page, *([at(page, 120 + w * gap, 90) for w in (-1, 1)] for gap in (20, 30, 40)))
+    page.touchscreen.tap(*at(page, 181, 91))
+    expect(page.locator("#pointer")).to_contain_text("x 150, y 90")
+    page.tap("#clear-region")
+    expect_counts(page, 4, 2)
+
+
+def test_kinds_are_named_merged_and_dropped_in_every_tab(show):
+    page, other = show(), show()
+    edit_kind(page, "fish")
+    page.fill("#kind-name", "<i>constructor")
+    page.keyboard.press("Enter")
+    expect(other.locator("thead th")).to_contain_text(["<i>constructor", "leaf"])
+    edit_kind(other, "leaf")
+    other.click("text=Merge into this")
+    expect_counts(page, 7)
+    page.click("#undo")
+    expect_counts(page, 4, 3)
+    edit_kind(page, "leaf")
+    page.click("#drop-kind")
+    expect_counts(other, 4)
+
+
+def test_a_line_sets_the_scale_of_the_table_that_is_taken_away(show, pond):
+    page = show()
+    page.click("#tool-scale")
+    drag(page, at(page, 20, 20), at(page, 220, 20))
+    page.fill("#scale-length", "50")
+    page.select_option("#scale-unit", "mm")
+    page.keyboard.press("Enter")
+    expect(page.locator("#tool-help")).to_contain_text(re.compile(r"A pixel is 0\.2[45]\d* mm"))
+    page.mouse.move(*on_object(page, pond[1], 0))
+    expect(page.locator("#pointer")).to_contain_text(" mm")
+    page.click("#take")
+    expect(page.locator("#command")).to_contain_text("--pixel-size 0.2")
+    for button, name, content in (
+        ("Every object", "detections.csv", b"area_mm2"),
+        ("This image, PNG", "a-counted.png", b"PNG"),
+        ("Model", "model.json", b"templates"),
+    ):
+        with page.expect_download() as download:
+            page.get_by_role("button", name=button).click()
+        assert download.value.suggested_filename == name
+        assert content in download.value.path().read_bytes()
+
+
+def test_a_checked_image_keeps_its_count_and_leaves_the_doubtful(show, running):
+    page = show()
+    expect(page.locator("#check")).to_have_text("✓ Checked")
+    page.select_option("#order", "doubt")
+    expect(page.locator("tbody button").first).to_have_text("<b>b.png")
+    page.locator("tbody button").first.click()
+    expect(page.locator("#check")).to_be_enabled()
+    counts = page.locator("#kinds output").all_inner_texts()
+    page.click("#check")
+    expect(page.locator("td.checked")).to_have_count(2)
+    expect_counts(page, *counts)
+    found = ab.load(running.folder / "out/model.json").find(running.folder / "<b>b.png")
+    assert found.marked.sum() == len(found) == sum(map(int, counts))
+    page.click("#check")
+    expect(page.locator("td.checked")).to_have_count(1)
+
+
+def test_channel_and_contrast_change_the_view(show):
+    page = show()
+    page.locator("#white").fill("0.3")
+    wait_for_colour(page, (255, 255, 255), present=True)
+    page.click("#reset-look")
+    page.click("tbody >> text=<b>b.png")
+    wait_for_colour(page, (128, 128, 128), present=False)
+    page.select_option("#channel", label="blue")  # It is flat, which is shown as gray.
+    wait_for_colour(page, (128, 128, 128), present=True)
+
+
+def test_an_unreadable_image_says_why_and_can_be_left_out(show):
+    page = show()
+    expect(page.locator("#summary")).to_contain_text("in 2 of 3 images")
+    page.click("tbody >> text=c.png")
+    expect(page.locator("#blank")).to_contain_text("c.png: this is not an image")
+    page.click("#omit")
+    expect(page.locator("#summary")).to_contain_text("in 2 images")
+    expect(page.locator("#image-name")).to_have_text("<b>b.png")
+
+
+def test_from_an_empty_page_to_a_count(tab, tmp_path):
+    upright = {"size": 36, "image_shape": SHAPE, "angles": (0, 0), "scales": (1, 1)}
+    image, truth = ab.simulate.scene({"heart": 6}, **upright, seed=2)
+    with opened(tmp_path) as site:
+        page = tab(site.address)
+        expect(page.locator("#empty")).to_be_visible()
+        page.evaluate(DROP, ["flat.png", cv2.imencode(".png", 0 * image)[1].tolist()])
+        # The worker has yet to start, so there is time to cancel.
+        page.click("#learn")
+        page.click("#cancel")
+        expect(page.locator("#redo")).to_be_enabled()
+        page.click("#learn")
+        expect(page.locator("#notices")).to_contain_text("Nothing convincing recurs")
+        page.get_by_label("Dismiss").click()
+
+        cv2.imwrite(str(tmp_path / "hearts.png"), image)
+        page.set_input_files("#image-files", tmp_path / "hearts.png")
+        expect(page.locator("#image-name")).to_have_text("hearts.png")
+        expect(page.locator("#blank")).to_be_hidden()
+        edit_kind(page, "shape-0")
+        page.fill("#kind-name", "heart")
+        page.keyboard.press("Enter")
+        corners = ab.simulate.outline("heart", 38, truth.x[0] + 0.5, truth.y[0] + 0.5)
+        drag(page, at(page, *corners.min(0)), at(page, *corners.max(0)))
+        wait_for_colour(page, template_colour(0), present=True)
+        page.click("text=Learn from 1 box")
+        expect(page.locator("#summary")).to_have_text(re.compile("[1-9] objects? in 2 images"))
+        expect(page.locator("#doing")).to_have_text("All saved")
+        assert "hearts.png,0,heart," in (tmp_path / "activebasis-counts/counts.csv").read_text()
+
+        (tmp_path / "saved.json").write_bytes(
+            (tmp_path / "activebasis-counts/model.json").read_bytes()
+        )
+        page.click("#restart")
+        expect(page.locator("#summary")).to_have_text("2 images")
+        page.set_input_files("#model-file", tmp_path / "saved.json")
+        expect(page.locator("thead")).to_contain_text("heart")
+    expect(page.locator("#doing")).to_contain_text("The server has stopped")
