@@ -4,6 +4,7 @@ import { corners, outlineOf, unpack } from "./marks.js";
 
 const MOST_DETAILED = 500; // More matches than this in view are drawn as ellipses, to stay smooth.
 const MOST_ROUNDED = 2500; // And more than this as dots.
+const [SMALLEST_DOT, LARGEST_DOT] = [2, 4]; // Radii, in screen pixels.
 
 export async function decode(picture) {
   const bytes = Uint8Array.from(atob(picture.jpeg), (letter) => letter.charCodeAt(0));
@@ -35,6 +36,17 @@ function tracePath(context, mark, style) {
   }
 }
 
+// Outlines that touch or share the objects' colour cannot be counted by eye, but dots can.
+function drawDot(context, { x, y, width, height }, zoom) {
+  const wanted = (Math.min(width, height) * zoom) / 8;
+  const radius = Math.min(Math.max(wanted, SMALLEST_DOT), LARGEST_DOT);
+  context.beginPath();
+  context.arc(x, y, radius / zoom, 0, 2 * Math.PI);
+  Object.assign(context, { strokeStyle: "#000", lineWidth: 2 / zoom });
+  context.stroke();
+  context.fill();
+}
+
 // Matches that are not counted are dashed boxes.
 export function drawMarks(context, marks, style, zoom) {
   if (style === "none") return;
@@ -48,12 +60,17 @@ export function drawMarks(context, marks, style, zoom) {
       context.fillRect(mark.x - side / 2, mark.y - side / 2, side, side);
       continue;
     }
+    if (style === "dot" && mark.counted) {
+      drawDot(context, mark, zoom);
+      continue;
+    }
     context.lineWidth = (crowded ? 1 : Math.min(1 + (mark.size * zoom) / 90, 3)) / zoom;
     context.setLineDash(mark.counted ? [] : [3 / zoom, 5 / zoom]);
     context.beginPath();
     if (style === "box" || !mark.counted) tracePath(context, mark, "box");
     else tracePath(context, mark, crowded ? "ellipse" : style);
     context.stroke();
+    if (style === "outline" && mark.counted && !crowded) drawDot(context, mark, zoom);
   }
   context.restore();
 }
