@@ -70,6 +70,7 @@ export function startPicture() {
     viewer.show(state.facts?.columns ?? 1, state.facts?.rows ?? 1);
   });
   watch(["work", "facts"], showCovers);
+  watch(["work", "objects", "unsent"], () => viewer.readAgain());
   watch(["tool"], () => viewer.dropShape());
   watch(["work", "objects", "unsent", "style", "channel", "black", "white"], viewer.draw);
 }

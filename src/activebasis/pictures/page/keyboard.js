@@ -20,9 +20,13 @@ export function followKeys(viewer) {
 
   // Objects are taken from top to bottom, as a person would count them.
   function stepThrough(way) {
-    const marks = viewer.host.marks().toSorted((a, b) => a.y - b.y || a.x - b.x);
-    const at = marks.indexOf(viewer.chosen);
-    const mark = marks.at(at < 0 ? Math.min(way, 0) : (at + way) % marks.length);
+    const order = (a, b) => way * (a.y - b.y || a.x - b.x);
+    const { chosen } = viewer;
+    const marks = viewer.host.marks().toSorted(order);
+    const at = marks.indexOf(chosen);
+    // After a correction the chosen match is gone or made anew, so its place says where to go on.
+    const next = at < 0 ? chosen && marks.find((one) => order(one, chosen) > 0) : marks[at + 1];
+    const mark = next ?? marks[0];
     if (mark) viewer.choose(mark, true);
   }
 

@@ -78,7 +78,12 @@ export class Viewer {
     if (this.sketch && point) this.sketch.to = point;
     if (this.sketch || byKeys || this.byKeys) this.draw();
     Object.assign(this, { point, byKeys });
-    const read = point ?? this.chosen;
+    this.readAgain();
+  }
+
+  // The host calls this too, when its matches change under a pointer that is still.
+  readAgain() {
+    const read = this.point ?? this.chosen;
     this.host.onPoint(read, read && this.markAt(read));
   }
 
