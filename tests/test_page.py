@@ -209,6 +209,9 @@ def test_an_unreadable_image_says_why_and_can_be_left_out(show):
     page.click("#omit")
     expect(page.locator("#summary")).to_contain_text("in 2 images")
     expect(page.locator("#image-name")).to_have_text("<b>b.png")
+    page.click("text=1 image left out")
+    page.get_by_label("Bring back c.png").click()
+    expect(page.locator("#summary")).to_contain_text("in 2 of 3 images")
 
 
 def test_from_an_empty_page_to_a_count(tab, tmp_path):

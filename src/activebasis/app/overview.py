@@ -34,6 +34,11 @@ def overview(space: Workspace) -> Json:
         "revision": space.revision,
         "folder": as_text(str(space.store.out)),
         "images": rows,
+        "omitted": [
+            {"key": key, "name": str(image.page)}
+            for key, image in space.images.items()
+            if key in history.omitted
+        ],
         "model": _model(space),
         "steps": len(history.steps),
         "learned": learned,

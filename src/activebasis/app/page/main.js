@@ -5,6 +5,7 @@ import { startCaption } from "./caption.js";
 import { currentRow } from "./derived.js";
 import { startKinds } from "./kinds.js";
 import { startLook } from "./look.js";
+import { startOmitted } from "./omitted.js";
 import { startPicture } from "./picture.js";
 import { poll, showImage } from "./server.js";
 import { startShortcuts } from "./shortcuts.js";
@@ -22,6 +23,7 @@ startTools();
 startPicture();
 startCaption();
 startTable();
+startOmitted();
 startTakeaway();
 document.querySelectorAll(".scroll").forEach(showOverflow);
 
