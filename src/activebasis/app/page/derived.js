@@ -45,6 +45,8 @@ export function kinds() {
 
 export const chosenKind = () => kinds().find(({ name }) => name === state.kind) ?? kinds()[0];
 
+export const style = () => (state.marksHidden ? "none" : state.style);
+
 export function channel() {
   const wanted = (state.channel ?? state.work.model.channel).toLowerCase();
   const channels = state.facts?.channels ?? [];

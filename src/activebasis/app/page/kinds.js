@@ -5,17 +5,27 @@ import { channel, chosenKind, kinds, shown } from "./derived.js";
 import { edit } from "./server.js";
 import { change, state, watch } from "./state.js";
 
+function startHelp() {
+  const { examples, images, steps } = state.work;
+  if (steps) return "Learning. This can take a minute, and longer the first time.";
+  if (!images.length) return "Add some images to begin.";
+  const next = examples.length
+    ? "Box more objects if they differ much, or other kinds. Then learn."
+    : "Drag a box around one object. Or give no hints, and see what recurs.";
+  const only = state.facts?.channels?.find(([value]) => value === channel());
+  return only ? `${next} Only channel ${only[1]} will be searched.` : next;
+}
+
 function showStart() {
   const { examples, images, model, steps } = state.work;
   const boxes = examples.length === 1 ? "1 box" : `${examples.length} boxes`;
   byId("start").hidden = Boolean(model.version);
-  byId("start-help").textContent = examples.length
-    ? "Box more objects if they differ much, or other kinds. Then learn."
-    : "Drag a box around one object. Or give no hints, and see what recurs.";
+  byId("start-help").textContent = startHelp();
   byId("learn").textContent = examples.length ? `Learn from ${boxes}` : "Learn with no hints";
   byId("learn").disabled = !images.length || steps > 0;
   byId("restart").hidden = !steps && !examples.length;
   byId("kinds-heading").hidden = !images.length;
+  byId("kinds-panel").hidden = !images.length && !model.version;
 }
 
 function editKind(kind) {
@@ -93,7 +103,7 @@ export function startKinds() {
     edit("restart");
   };
   byId("new-kind").onclick = () => editKind(null);
-  watch(["work"], showStart);
+  watch(["work", "facts", "channel"], showStart);
   watch(["work"], forgetLearnedKinds);
   watch(["work", "objects", "unsent", "kind", "newKinds", "image"], showKinds);
 }

@@ -1,7 +1,7 @@
 // How the image is shown: its marks, its channel and its contrast.
 
 import { byId } from "../../pictures/page/dom.js";
-import { channel } from "./derived.js";
+import { channel, style } from "./derived.js";
 import { change, state, watch } from "./state.js";
 
 const LEAST_RANGE = 0.005; // One step of the sliders.
@@ -13,14 +13,17 @@ function showChannels() {
 }
 
 function showLook() {
+  byId("look").hidden = !state.work.images.length;
   byId("channel-row").hidden = !state.facts?.channels?.length;
   byId("channel").value = channel();
-  for (const name of ["style", "black", "white"]) byId(name).value = state[name];
+  byId("style").value = style();
+  for (const name of ["black", "white"]) byId(name).value = state[name];
   byId("reset-look").hidden = state.black === 0 && state.white === 1 && !state.channel;
 }
 
 export function startLook() {
-  byId("style").onchange = ({ target }) => change({ style: target.value });
+  byId("style").onchange = ({ target: { value } }) =>
+    change(value === "none" ? { marksHidden: true } : { marksHidden: false, style: value });
   byId("channel").onchange = ({ target }) => change({ channel: target.value });
   byId("black").oninput = ({ target }) => {
     const black = Math.min(target.valueAsNumber, 1 - LEAST_RANGE);
@@ -32,5 +35,5 @@ export function startLook() {
   };
   byId("reset-look").onclick = () => change({ black: 0, white: 1, channel: null });
   watch(["facts"], showChannels);
-  watch(["work", "facts", "style", "channel", "black", "white"], showLook);
+  watch(["work", "facts", "style", "marksHidden", "channel", "black", "white"], showLook);
 }

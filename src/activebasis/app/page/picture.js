@@ -4,7 +4,7 @@ import { byId } from "../../pictures/page/dom.js";
 import { drawBox, drawCross } from "../../pictures/page/draw.js";
 import { describe } from "../../pictures/page/marks.js";
 import { Viewer } from "../../pictures/page/viewer.js";
-import { channel, currentRow, scale, shown } from "./derived.js";
+import { channel, currentRow, scale, shown, style } from "./derived.js";
 import { state, watch } from "./state.js";
 import { Tiles } from "./tiles.js";
 import { remove, toolName, TOOLS } from "./tools.js";
@@ -47,7 +47,7 @@ export function startPicture() {
     `${new URLSearchParams({ channel: channel(), black: state.black, white: state.white })}`;
   const viewer = new Viewer(byId("view"), {
     marks: () => (tiles ? shown().marks : []),
-    style: () => state.style,
+    style,
     paintUnder: (context) => tiles?.paint(context, viewer.camera, look()),
     paintOver(context) {
       if (!tiles) return;
@@ -72,5 +72,6 @@ export function startPicture() {
   watch(["work", "facts"], showCovers);
   watch(["work", "objects", "unsent"], () => viewer.readAgain());
   watch(["tool"], () => viewer.dropShape());
-  watch(["work", "objects", "unsent", "style", "channel", "black", "white"], viewer.draw);
+  watch(["work", "objects", "unsent"], viewer.draw);
+  watch(["style", "marksHidden", "channel", "black", "white"], viewer.draw);
 }

@@ -2,11 +2,19 @@
 
 import { byId, isTyping } from "../../pictures/page/dom.js";
 import { kinds } from "./derived.js";
-import { change } from "./state.js";
+import { change, state } from "./state.js";
 import { stepImage } from "./table.js";
 import { TOOLS } from "./tools.js";
 
 const press = (id) => () => byId(id).hidden || byId(id).click();
+
+const OTHERS = {
+  "?": press("help"),
+  c: press("check"),
+  h: () => change({ marksHidden: !state.marksHidden }),
+  pageup: () => stepImage(-1),
+  pagedown: () => stepImage(1),
+};
 
 function actionOf({ key, ctrlKey, metaKey, shiftKey, altKey }) {
   const letter = key.toLowerCase();
@@ -16,10 +24,11 @@ function actionOf({ key, ctrlKey, metaKey, shiftKey, altKey }) {
   if (tool) return press(`tool-${tool}`);
   const kind = /^[1-9]$/.test(key) && kinds()[key - 1]?.name;
   if (kind) return () => change({ kind });
-  return { c: press("check"), pageup: () => stepImage(-1), pagedown: () => stepImage(1) }[letter];
+  return OTHERS[letter];
 }
 
 export function startShortcuts() {
+  byId("help").onclick = () => byId("help-dialog").showModal();
   addEventListener("keydown", (event) => {
     const action = !isTyping(event) && actionOf(event);
     if (!action) return;

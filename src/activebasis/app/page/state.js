@@ -13,6 +13,7 @@ export const state = {
   kind: null,
   newKinds: [], // Named here, and not yet marked anywhere.
   style: "outline",
+  marksHidden: false,
   channel: null, // Until one is chosen, the model's.
   black: 0,
   white: 1,

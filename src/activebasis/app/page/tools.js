@@ -20,6 +20,8 @@ function add(point, under) {
   mark({ point: pointOf(under && under.kind !== kind ? under : point), kind });
 }
 
+const asKind = () => (chosenKind() ? `, to count it as ${chosenKind().name}` : "");
+
 function scaleHelp() {
   const known = scale();
   const now = known && `A pixel is ${+known.length.toPrecision(4)} ${known.unit}.`;
@@ -33,7 +35,7 @@ export const TOOLS = {
   },
   add: {
     title: "Add", key: "a", needsModel: true, tap: add,
-    help: () => `Click a missed object, or one of another kind, to make it ${chosenKind()?.name}.`,
+    help: () => `Click a missed object, or one of another kind${asKind()}.`,
   },
   remove: {
     title: "Remove", key: "r", needsModel: true, tap: remove,
@@ -42,7 +44,7 @@ export const TOOLS = {
   box: {
     title: "Box", key: "b", shape: "box",
     drag: ({ box }) => mark({ box, kind: chosenKind()?.name }),
-    help: () => `Drag a tight box around one whole ${chosenKind()?.name ?? "object"}.`,
+    help: () => `Drag a tight box around one whole object${asKind()}.`,
   },
   region: {
     title: "Region", key: "g", shape: "box",
