@@ -21,6 +21,7 @@ from activebasis.app.catalogue import plain_name
 from activebasis.app.edits import Drop, Learn, Mark, Region, Rename, Restart
 from activebasis.app.history import History
 from activebasis.app.routes import MAX_UPLOAD
+from activebasis.app.store import Store, default_folder
 from activebasis.app.tiles import TILE, Tiles
 from activebasis.names import Export
 
@@ -127,6 +128,17 @@ def test_nothing_is_lost_to_kill_9(inputs):
         assert (row["counts"], row["checked"]) == ({"fish": 0, "maple": 1}, True)
         assert site.state()["undo"]["type"] == "check"
     assert ab.load(inputs / "killed/model.json").kinds == ("fish", "maple")
+
+
+def test_folders_of_one_name_do_not_share_their_work(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first, second = tmp_path / "may/scans", tmp_path / "june/scans"
+    first.mkdir(parents=True)
+    Store(default_folder([first])).write_work([bytes(first)], History())
+    assert default_folder([first]).name == "scans-counts"
+    assert default_folder([second]).name == "scans-counts-2"
+    first.parent.rename(second.parent)
+    assert default_folder([second]).name == "scans-counts"
 
 
 def test_only_the_token_from_the_page_itself_is_let_in(site):

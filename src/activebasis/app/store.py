@@ -1,10 +1,12 @@
 """Where the page's work lies in the output folder. Every file is written whole or not at all."""
 
+import os
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 
 import msgspec
@@ -101,6 +103,22 @@ class Store:
         """Write one file, or say that the folder cannot take it."""
         with writing(self.out):
             write_whole(path, content)
+
+
+def default_folder(images: Sequence[Path]) -> Path:
+    """Return a folder named after the first image or folder, unless that holds another's work."""
+    if not images:
+        return Path("activebasis-counts")
+    first = Path(os.path.abspath(images[0]))
+    name = f"{first.stem or 'activebasis'}-counts"
+    folders = (Path(f"{name}-{number}" if number > 1 else name) for number in count(1))
+    return next(folder for folder in folders if _may_hold(Store(folder), os.fsencode(first)))
+
+
+def _may_hold(store: Store, source: bytes) -> bool:
+    """Return whether the work is of these images, or of none that exist, as after a move."""
+    sources, _ = store.read_work()
+    return source in sources or not any(map(os.path.exists, sources))
 
 
 _load = lru_cache(maxsize=2)(load)

@@ -1,6 +1,5 @@
 """`activebasis open`."""
 
-import os
 import sys
 import threading
 import webbrowser
@@ -37,9 +36,9 @@ def open_page(
 ) -> None:
     """Count images by pointing and clicking, in a browser."""
     from activebasis.app.server import serve
+    from activebasis.app.store import default_folder
 
-    name = Path(os.path.abspath(images[0])).stem if images else ""
-    folder = out or Path(f"{name or 'activebasis'}-counts")
+    folder = out or default_folder(images or ())
 
     def announce(address: str) -> None:
         print(address, flush=True)
