@@ -88,10 +88,11 @@ def opened(folder, *arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=folder, **pipes) as process:
         try:
-            yield Site(process, folder)
+            yield (site := Site(process, folder))
         finally:
             process.send_signal(signal.SIGINT)
             # The pipes close only when the worker, which shares them, has ended too.
             _, errors = process.communicate()
+    site.errors = errors
     assert "Traceback" not in errors
     assert process.returncode in (0, -signal.SIGKILL), errors

@@ -128,6 +128,14 @@ def test_nothing_is_lost_to_kill_9(inputs):
         assert (row["counts"], row["checked"]) == ({"fish": 0, "maple": 1}, True)
         assert site.state()["undo"]["type"] == "check"
     assert ab.load(inputs / "killed/model.json").kinds == ("fish", "maple")
+    assert "not up to date" not in site.errors
+
+
+def test_stopping_says_if_the_tables_lack_an_edit(inputs):
+    with opened(inputs, "ponds", "--model", "pond.json", "--out", "stopped") as site:
+        site.client.post("do/cancel", content="null").raise_for_status()
+        site.edit("scale", pixel_size="2mm").raise_for_status()
+    assert "The tables in stopped are not up to date" in site.errors
 
 
 def test_folders_of_one_name_do_not_share_their_work(tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ import os
 import secrets
 import socket
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import jinja2
@@ -23,6 +24,7 @@ from activebasis.app.guard import Guard
 from activebasis.app.routes import MAX_UPLOAD, ROUTES
 from activebasis.app.scheduler import working
 from activebasis.app.store import Store
+from activebasis.app.takeaway import is_published
 from activebasis.app.workspace import Workspace
 from activebasis.errors import InputError, require
 from activebasis.files.folder import claimed
@@ -39,8 +41,11 @@ def serve(
     out: Path,
     port: int,
     on_listening: Callable[[str], object],
-) -> None:
-    """Serve the page until interrupted. `on_listening` is given its address."""
+) -> bool:
+    """Serve the page until Ctrl-C, and return whether no work is left undone.
+
+    `on_listening` is given the page's address.
+    """
     for path in images:
         require(os.path.exists(path), f"{path}: there is no such file or folder")
     first = load(model) if model else None
@@ -58,9 +63,10 @@ def serve(
             proxy_headers=False,
             timeout_graceful_shutdown=1,
         )
-        with working(space):
+        with suppress(KeyboardInterrupt), working(space):
             on_listening(f"http://{LOOPBACK}:{listener.getsockname()[1]}/?token={token}")
             uvicorn.Server(config).run([listener])
+        return not space.history.steps or is_published(space)
 
 
 def _listen(port: int) -> socket.socket:

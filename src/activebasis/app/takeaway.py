@@ -22,6 +22,11 @@ def _state_of(space: Workspace) -> str:
     return digest([space.search_of(image) for image in space.counted])
 
 
+def is_published(space: Workspace) -> bool:
+    """Return whether the folder's tables are known to have every edit."""
+    return space.published == _state_of(space)
+
+
 def _summaries(space: Workspace) -> list[Summary]:
     return list(filter(None, (space.results.get(space.search_of(one)) for one in space.counted)))
 
@@ -53,7 +58,7 @@ def errand_task(space: Workspace, errand: Errand, *, searched: bool) -> Task | N
         image = space.image(errand.image)
         search = space.search_of(image)
         work = partial(searching.write_picture, store, search, image.page, errand.marks, path)
-    elif what == MODEL or (what in TABLES and space.published == _state_of(space)):
+    elif what == MODEL or (what in TABLES and is_published(space)):
         work = partial(_copy, store.out / what, path)
     elif searched and what in list(Export):
         good = [summary.search for summary in _summaries(space) if not summary.problem]

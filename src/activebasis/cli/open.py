@@ -3,7 +3,6 @@
 import sys
 import threading
 import webbrowser
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -46,5 +45,6 @@ def open_page(
         if not no_browser:  # Some browsers do not return until they are closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    with suppress(KeyboardInterrupt):
-        serve(images or (), model, folder, port, announce)
+    if not serve(images or (), model, folder, port, announce):
+        advice = "your edits are saved, so run the same command to finish"
+        print(f"The tables in {folder} are not up to date; {advice}.", file=sys.stderr)
