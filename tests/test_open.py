@@ -20,9 +20,12 @@ import activebasis as ab
 from activebasis.app.catalogue import plain_name
 from activebasis.app.edits import Drop, Learn, Mark, Region, Rename, Restart
 from activebasis.app.history import History
+from activebasis.app.results import Search
 from activebasis.app.routes import MAX_UPLOAD
+from activebasis.app.searching import search_images
 from activebasis.app.store import Store, default_folder
 from activebasis.app.tiles import TILE, Tiles
+from activebasis.files.model_file import encode_model
 from activebasis.names import Export
 
 
@@ -136,6 +139,15 @@ def test_stopping_says_if_the_tables_lack_an_edit(inputs):
         site.client.post("do/cancel", content="null").raise_for_status()
         site.edit("scale", pixel_size="2mm").raise_for_status()
     assert "The tables in stopped are not up to date" in site.errors
+
+
+def test_a_channel_that_was_chosen_for_the_model_is_told(tmp_path, pond, pond_model):
+    metadata = {"axes": "CYX", "Channel": {"Name": ["GFP", "DAPI"]}}
+    tifffile.imwrite(tmp_path / "a.ome.tif", np.stack([0 * pond[0], pond[0]]), metadata=metadata)
+    store, (page,) = Store(tmp_path), ab.pages_of(tmp_path / "a.ome.tif")
+    store.write(store.model_file("1"), encode_model(pond_model.dictionary))
+    (summary,) = search_images(store, [(Search("a", "", "1", None, None, ""), page)], 1)
+    assert summary.notes == ["The model names no channel, so channel DAPI is searched."]
 
 
 def test_folders_of_one_name_do_not_share_their_work(tmp_path, monkeypatch):

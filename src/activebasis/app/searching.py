@@ -46,14 +46,20 @@ def _searched(store: Store, search: Search, page: Page, images: int) -> Summary:
         return Summary(search, problem=str(error))
     except MemoryError:
         return Summary(search, problem=f"{page}: there is not enough memory for this image")
-    summary = Summary(
-        search, found.counts, found.doubtful, _checked(found), doubts_of(found.source)
-    )
+    summary = Summary(search, found.counts, found.doubtful, _checked(found), _notes(found))
     objects = {"kinds": kinds, "marks": marks, "region": search.region}
     store.write(search.file(store, "record"), msgspec.msgpack.encode(record))
     store.write(search.file(store, "objects"), msgspec.json.encode(objects))
     store.write(search.file(store, "summary"), msgspec.json.encode(summary))
     return summary
+
+
+def _notes(found: Detections) -> list[str]:
+    """Return the doubts about an image, and its channel if the model did not name one."""
+    page, notes = found.source, doubts_of(found.source)
+    if found.dictionary.settings.channel == "auto" != page.channel:
+        notes.append(f"The model names no channel, so channel {page.channel} is searched.")
+    return notes
 
 
 def _checked(found: Detections) -> bool:
