@@ -118,6 +118,28 @@ def test_the_keyboard_alone_corrects_and_draws(show, pond):
     expect(page.locator("#image-name")).to_have_text("<b>b.png")
 
 
+def test_stepping_goes_on_after_a_removal_and_the_reading_follows(show, pond):
+    page, truth = show(), pond[1]
+    _, second, third = truth.y.argsort()[:3]
+    for key in ("n", "n", "Delete"):
+        page.locator("#view").press(key)
+    expect(page.locator("#pointer")).not_to_contain_text("label")
+    expect_counts(page, 4 - (truth.kind[second] == "fish"), 3 - (truth.kind[second] == "leaf"))
+    page.keyboard.press("n")
+    x, y = map(int, re.findall(r"\d+", page.inner_text("#pointer"))[:2])
+    assert np.hypot(truth.x - x, truth.y - y).argmin() == third
+
+
+def test_a_key_hides_the_marks_and_a_dialog_lists_the_keys(show):
+    page = show()
+    page.select_option("#style", "dot")
+    for present in (True, False, True):
+        wait_for_colour(page, template_colour(0), present)
+        page.locator("#view").press("h")
+    page.keyboard.press("?")
+    expect(page.get_by_text("Hide or show the marks")).to_be_visible()
+
+
 def test_fingers_tap_draw_and_pinch(show, pond):
     browsing.needs_chromium()
     page, truth = show(has_touch=True), pond[1]
@@ -221,9 +243,9 @@ def test_from_an_empty_page_to_a_count(tab, tmp_path):
         page = tab(site.address)
         expect(page.locator("#empty")).to_be_visible()
         page.evaluate(DROP, ["flat.png", cv2.imencode(".png", 0 * image)[1].tolist()])
-        # The worker has yet to start, so there is time to cancel.
-        page.click("#learn")
-        page.click("#cancel")
+        expect(page.locator("#learn")).to_be_enabled()
+        # Both are sent at once, or learning might be over before the second click.
+        page.evaluate("for (const id of ['learn', 'cancel']) document.getElementById(id).click()")
         expect(page.locator("#redo")).to_be_enabled()
         page.click("#learn")
         expect(page.locator("#notices")).to_contain_text("Nothing convincing recurs")
