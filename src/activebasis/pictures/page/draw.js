@@ -5,6 +5,8 @@ import { corners, outlineOf, unpack } from "./marks.js";
 const MOST_DETAILED = 500; // More matches than this in view are drawn as ellipses, to stay smooth.
 const MOST_ROUNDED = 2500; // And more than this as dots.
 const [SMALLEST_DOT, LARGEST_DOT] = [2, 4]; // Radii, in screen pixels.
+const SHORTEST_SIDE = 4; // Of an outline, in screen pixels. Shorter ones only cost time.
+const FEWEST_SIDES = 12;
 
 export async function decode(picture) {
   const bytes = Uint8Array.from(atob(picture.jpeg), (letter) => letter.charCodeAt(0));
@@ -22,14 +24,21 @@ export function aim(canvas, { x, y, zoom }, width, height) {
   return context;
 }
 
-function tracePath(context, mark, style) {
+// Leaves out the points that the screen could not tell apart.
+function thinned(points, mark, zoom) {
+  const sides = Math.max((Math.PI * mark.size * zoom) / SHORTEST_SIDE, FEWEST_SIDES);
+  const step = Math.max(Math.floor(points.length / sides), 1);
+  return points.filter((_, index) => index % step === 0);
+}
+
+function tracePath(context, mark, style, zoom) {
   if (style === "ellipse") {
     const radians = (-mark.tilt * Math.PI) / 180;
     context.ellipse(mark.x, mark.y, mark.width / 2, mark.height / 2, radians, 0, 2 * Math.PI);
   } else if (style === "strokes" && mark.strokes) {
     unpack(mark, mark.strokes).forEach((end, i) => context[i % 2 ? "lineTo" : "moveTo"](...end));
   } else {
-    for (const point of style === "outline" ? outlineOf(mark) : corners(mark)) {
+    for (const point of style === "outline" ? thinned(outlineOf(mark), mark, zoom) : corners(mark)) {
       context.lineTo(...point);
     }
     context.closePath();
@@ -52,6 +61,7 @@ export function drawMarks(context, marks, style, zoom) {
   if (style === "none") return;
   const crowded = marks.length > MOST_DETAILED;
   context.save();
+  context.lineJoin = "bevel"; // At this width it looks round, and is quicker.
   for (const mark of marks) {
     context.strokeStyle = context.fillStyle = mark.colour;
     if (marks.length > MOST_ROUNDED) {
@@ -68,7 +78,7 @@ export function drawMarks(context, marks, style, zoom) {
     context.setLineDash(mark.counted ? [] : [3 / zoom, 5 / zoom]);
     context.beginPath();
     if (style === "box" || !mark.counted) tracePath(context, mark, "box");
-    else tracePath(context, mark, crowded ? "ellipse" : style);
+    else tracePath(context, mark, crowded ? "ellipse" : style, zoom);
     context.stroke();
     if (style === "outline" && mark.counted && !crowded) drawDot(context, mark, zoom);
   }

@@ -2,6 +2,8 @@
 
 import { figure } from "./dom.js";
 
+const outlines = new WeakMap(); // Each is unpacked once, and not for every frame.
+
 // Half a pixel is added because a canvas, like a box, measures from the pixel's corner.
 export function readMarks(rows, templates) {
   return rows.map((row, index) => {
@@ -33,7 +35,11 @@ export function corners({ x, y, width, height, tilt }) {
 }
 
 // A match that has no outline has its box instead.
-export const outlineOf = (mark) => (mark.outline ? unpack(mark, mark.outline) : corners(mark));
+export function outlineOf(mark) {
+  if (!mark.outline) return corners(mark);
+  if (!outlines.has(mark)) outlines.set(mark, unpack(mark, mark.outline));
+  return outlines.get(mark);
+}
 
 function encloses(polygon, { x, y }) {
   const crossings = polygon.filter(([ax, ay], index) => {
