@@ -69,8 +69,14 @@ def until_sharp(page):
 
 
 def frames(page, what):
+    """Print the median and slowest frame, and the tab's mean CPU time, which load changes less."""
+    tab = page.context.new_cdp_session(page)
+    tab.send("Performance.enable", {"timeDomain": "threadTicks"})
     times = page.evaluate(FRAMES, 60)
-    print(f"  {what:<44}{np.median(times):9,.0f} ms; the slowest {max(times):,.0f}", flush=True)
+    used = {one["name"]: one["value"] for one in tab.send("Performance.getMetrics")["metrics"]}
+    tab.detach()
+    more = f"the slowest {max(times):,.0f}; CPU {1000 * used['TaskDuration'] / len(times):.0f}"
+    print(f"  {what:<44}{np.median(times):9,.0f} ms; {more}", flush=True)
 
 
 def zoom_in(page, steps):
