@@ -1,6 +1,5 @@
 """Working the viewer of either page as a person does, and running `activebasis open`."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -9,7 +8,6 @@ from contextlib import contextmanager
 from uuid import uuid4
 
 import httpx
-import pytest
 
 
 def on_screen(page, x, y, shape):
@@ -25,11 +23,6 @@ def drag(page, start, end):
     page.mouse.down()
     page.mouse.move(*end, steps=2)
     page.mouse.up()
-
-
-def needs_chromium():
-    if os.environ.get("BROWSER_UNDER_TEST"):
-        pytest.skip("only Chromium can be made to do this")
 
 
 def touch(page, *moments):

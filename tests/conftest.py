@@ -58,19 +58,15 @@ def cli(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture(scope="module")
 def browser():
-    """Chromium; or Firefox, if BROWSER_UNDER_TEST names its program."""
+    """The system's Chromium, so that Playwright need download no browser."""
     from playwright.sync_api import expect, sync_playwright
 
-    firefox = os.environ.get("BROWSER_UNDER_TEST")
-    program = shutil.which(firefox or "chromium") or shutil.which(firefox or "chromium-browser")
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
-        pytest.skip("the browser is not on the PATH")
+        pytest.skip("Chromium is not on the PATH")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        if firefox:
-            yield playwright.firefox.launch(executable_path=program, channel="moz-firefox")
-        else:
-            yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

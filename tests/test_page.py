@@ -141,7 +141,6 @@ def test_a_key_hides_the_marks_and_a_dialog_lists_the_keys(show):
 
 
 def test_fingers_tap_draw_and_pinch(show, pond):
-    browsing.needs_chromium()
     page, truth = show(has_touch=True), pond[1]
     page.tap("#tool-remove")
     page.touchscreen.tap(*on_object(page, truth, 6))

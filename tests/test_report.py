@@ -121,7 +121,6 @@ def test_a_list_says_that_it_goes_on_until_its_end(show):
 
 
 def test_print_keeps_proportions_and_every_count(show):
-    browsing.needs_chromium()
     page = show([entry(f"{n}.png", pages_in_run=5000) for n in range(30)])
     page.emulate_media(media="print")
     assert page.pdf(format="A4").count(b"/Type /Page\n") > 1
@@ -160,7 +159,6 @@ def test_keys_read_objects_and_zoom(show):
 
 
 def test_a_tap_reads_an_object_and_a_pinch_zooms(show):
-    browsing.needs_chromium()
     page = show([entry()], has_touch=True)
     page.touchscreen.tap(*on_screen(page, *FOUND.matches.centres[2]))
     expect(page.locator("#pointer")).to_contain_text("fish, label 3, score 0.700")
@@ -238,7 +236,6 @@ def test_a_dragged_box_is_a_flag_in_the_pixels_of_the_input(show, name):
     drag(page, on_screen(page, 130, 100), on_screen(page, 50, -20))
     flag = page.locator("#example-flag code").text_content()
     assert shlex.split(flag) == ["--example", f"{name}:50,0,80,100"]
-    browsing.needs_chromium()
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.click("#example-flag button")
     expect(page.locator("#example-flag button")).to_have_text("Copied")
