@@ -141,6 +141,7 @@ def test_stopping_says_if_the_tables_lack_an_edit(inputs):
     assert "The tables in stopped are not up to date" in site.errors
 
 
+@pytest.mark.filterwarnings("ignore::activebasis.errors.InputWarning")
 def test_a_channel_that_was_chosen_for_the_model_is_told(tmp_path, pond, pond_model):
     metadata = {"axes": "CYX", "Channel": {"Name": ["GFP", "DAPI"]}}
     tifffile.imwrite(tmp_path / "a.ome.tif", np.stack([0 * pond[0], pond[0]]), metadata=metadata)

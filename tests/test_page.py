@@ -235,6 +235,16 @@ def test_an_unreadable_image_says_why_and_can_be_left_out(show):
     expect(page.locator("#summary")).to_contain_text("in 2 of 3 images")
 
 
+def test_the_doubt_stays_in_sight_beside_many_kinds(show, running):
+    page, state = show(), running.settled()
+    fish = state["model"]["kinds"][0]
+    state["model"]["kinds"] += [fish | {"name": f"a long name {n}"} for n in range(9)]
+    state["revision"] += 1
+    page.route("**/state?*", lambda route: route.fulfill(json=state))
+    expect(page.locator("#images .more-right")).to_be_visible()
+    expect(page.locator("td.checked")).to_be_in_viewport(ratio=1)
+
+
 def test_from_an_empty_page_to_a_count(tab, tmp_path):
     upright = {"size": 36, "image_shape": SHAPE, "angles": (0, 0), "scales": (1, 1)}
     image, truth = ab.simulate.scene({"heart": 6}, **upright, seed=2)

@@ -6,6 +6,7 @@ import { showImage } from "./server.js";
 import { change, state, watch } from "./state.js";
 
 const DOUBTFUL_SHARE = 0.1; // Of an image's count. From here its doubt is shown in colour.
+const MOST_LEVEL = 2; // The names of more kinds stand on end, so that their columns fit.
 
 const lines = new Map(); // Each image's <tr>, which is filled anew only if its content changes.
 let listed = []; // The keys, in the order shown.
@@ -54,10 +55,12 @@ function lineOf(row, kinds, folder) {
 
 function showHead(rows, kinds) {
   const heading = (title, ...content) => element("th", { scope: "col", title }, ...content);
-  const names = kinds.map(({ name, colour }) => heading(name, swatch(colour), name));
+  const label = (name, colour) => element("div", { className: "one-line" }, swatch(colour), name);
+  const names = kinds.map(({ name, colour }) => heading(name, label(name, colour)));
   const sum = (name) => figure(rows.reduce((all, row) => all + countOf(row, name), 0));
   const doubts = heading("Matches near the threshold", kinds.length ? "doubt" : "");
   const sums = kinds.map(({ name }) => cell(sum(name)));
+  byId("table").classList.toggle("many", kinds.length > MOST_LEVEL);
   byId("table").tHead.hidden = !kinds.length || !rows.length;
   byId("table").tHead.replaceChildren(
     element("tr", {}, heading("", ""), ...names, doubts),

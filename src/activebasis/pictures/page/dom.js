@@ -56,11 +56,12 @@ export function shellWord(text) {
   return /["$`!\\]/.test(text) ? `'${text.replaceAll("'", "'\\''")}'` : `"${text}"`;
 }
 
-// Keeps the classes "more-above" and "more-below" true of a list that scrolls.
+// Keeps the classes "more-above", "more-below" and "more-right" true of a list that scrolls.
 export function showOverflow(list) {
   const mark = () => {
     list.classList.toggle("more-above", list.scrollTop > 1);
     list.classList.toggle("more-below", list.scrollTop + list.clientHeight < list.scrollHeight - 1);
+    list.classList.toggle("more-right", list.scrollLeft + list.clientWidth < list.scrollWidth - 1);
   };
   const observer = new ResizeObserver(mark);
   for (const node of [list, ...list.children]) observer.observe(node);

@@ -4,6 +4,7 @@ import { byId, element, plural, showCommand, tally } from "../dom.js";
 import { change, onChange, pages, runThreshold, state } from "./state.js";
 
 const BINS = 50;
+const LEAST_TITLED = 0.2; // Share of the histogram's width that "not kept" needs.
 
 // Below this score, some image has matches that the report does not hold.
 const floor = pages.reduce((most, page) => Math.max(most, page.floor ?? runThreshold), 0);
@@ -44,6 +45,7 @@ function showThreshold() {
 export function startScores() {
   byId("unkept").style.width = `${100 * floor}%`;
   byId("unkept").hidden = !floor;
+  if (floor < LEAST_TITLED) byId("unkept").textContent = "";
   byId("threshold").oninput = ({ target }) => change({ minScore: target.valueAsNumber });
   byId("reset").onclick = () => change({ minScore: null });
   // Going back to the page, a browser may put the slider where it was left, and tell no one.
