@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import skimage.data
@@ -31,7 +32,8 @@ def run_examples(page):
             continue
         commands = re.findall(r"^(?:\$ )?\S*\bactivebasis (.*)", code.replace("\\\n", ""), re.M)
         for command in commands:
-            with pytest.raises(SystemExit) as stop:
+            # `open` would serve until it is stopped, so only its arguments are tried.
+            with mock.patch("activebasis.app.server.serve"), pytest.raises(SystemExit) as stop:
                 main(shlex.split(command, comments=True))
             assert not stop.value.code, command
 
