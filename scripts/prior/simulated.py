@@ -15,7 +15,7 @@ SHAPE = (260, 340)
 
 def simulated_task(number: int, rng: np.random.Generator) -> Task:
     """Return a task on two scenes of one design, and on a third without the object."""
-    if number % 23 == 22:
+    if number % 13 == 12:
         return either_polarity_task(rng)
     design = DESIGNS[number % len(DESIGNS)]
     seed, gray, clean = rng.integers(2**32), rng.random() < 0.5, rng.random() < 0.35
@@ -233,12 +233,12 @@ def copies(design: np.random.Generator, rng: np.random.Generator, present: bool)
         design.uniform(20, 56),
     )
     places = [rng.uniform(0.3, 0.7, 2) * SHAPE[::-1]]
-    for _ in range(rng.choice([0, 0, 1, 2, 5, 9])):
+    for _ in range(rng.choice([0, 0, 1, 2, 5, 7, 9])):
         place, way = rng.random(2) * SHAPE[::-1], rng.random()
         if way < 0.3:
             place[0] = np.abs(rng.choice([0, SHAPE[1]]) - rng.uniform(0.1, 0.4) * size)
         elif way < 0.8 and len(places) > 1:
-            place = places[-1] + rng.uniform(0.7, 1) * size * np.exp([7j * rng.random()]).view(
+            place = places[-1] + rng.uniform(0.66, 1) * size * np.exp([7j * rng.random()]).view(
                 float
             )
         inside = ((place > 2) & (place < np.subtract(SHAPE[::-1], 2))).all()
@@ -272,4 +272,4 @@ def symbols(design: np.random.Generator, rng: np.random.Generator, present: bool
     return np.maximum(_inked(polygons, rng, 0), marks / 255), polygons
 
 
-DESIGNS = (*[kinds] * 7, *[copies] * 4, *[blobs, signs, rods] * 2, symbols, ends)
+DESIGNS = (*[kinds] * 7, *[copies] * 6, *[blobs, signs, rods] * 2, symbols, ends)

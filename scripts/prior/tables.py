@@ -21,7 +21,7 @@ from prior.photographs import ethz_task, pasted_task, unique_task
 from prior.simulated import simulated_task
 from prior.tasks import FIRST_ROUND, Answer, Task
 
-TASKS = {"unique": 220, "simulated": 1000, "crowds": 300, "pasted": 19, "ethz": 10}
+TASKS = {"unique": 320, "simulated": 1200, "crowds": 300, "pasted": 19, "ethz": 10}
 """How many tasks each source gives, besides the labelled sets."""
 TASKS_OF_A_SET = 20
 POSES_KEPT = 400
