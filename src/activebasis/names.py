@@ -26,7 +26,7 @@ class Export(StrEnum):
     SVG = "svg"
 
 
-MARKS = ("dots", "outlines", "strokes", "numbers", "legend", "scale")
+MARKS = ("dots", "outlines", "strokes", "numbers", "legend", "scale", "defects")
 """What an overlay can show."""
 USUAL_MARKS = ("dots", "outlines")
 

@@ -11,6 +11,8 @@ _FURTHER = "label area length breadth tilt aspect mirrored inverted at_border lo
 COLUMNS = (*_PROMISED.split(), *_FURTHER.split())
 """These come first, and are followed by any in a unit of length."""
 LATER = ("perimeter", "circularity", "marked")
+INSPECTED = ("visible", "residual", "defect")
+"""Only an exact model has these."""
 
 _PHYSICAL = re.compile(f"({'|'.join(POWERS)})_({'|'.join(UNITS)})2?")
 _INTENSITY = re.compile(f"({'|'.join(STATISTICS)})_([0-9]+)")
@@ -20,7 +22,7 @@ OPTIONAL = re.compile(f"t|z|{_PHYSICAL.pattern}|{_INTENSITY.pattern}")
 
 def in_order(names: Iterable[str]) -> list[str]:
     """Return each name once. Channels come last, so that their number moves no other column."""
-    fixed = (*COLUMNS, *LATER, "t", "z")
+    fixed = (*COLUMNS, *LATER, *INSPECTED, "t", "z")
 
     def rank(name: str) -> tuple[float, int, int]:
         if physical := _PHYSICAL.fullmatch(name):

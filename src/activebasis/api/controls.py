@@ -18,6 +18,7 @@ __all__ = ["Region", "check_controls", "read_mask", "region_mask"]
 
 MOST_TEMPLATES = 5000
 """As many as a model can hold."""
+NOT_EXACT = "a least visible share needs a model that was learned with exact=True or --exact"
 
 
 def check_controls(**controls: Any) -> dict[str, Any]:
@@ -57,9 +58,10 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "angles": partial(_check_range, low=-360, high=360),
     "scales": partial(_check_range, low=0.05, high=20),
     "min_score": partial(require_within, low=0, high=1),
+    "min_visible": partial(require_within, low=0, high=1),
     "max_count": partial(_check_count, least=1),
     "pixel_size": lambda _, text: PixelSize.parse(text),
     "channel": lambda _, channel: as_channel(channel),
     "marks": _check_marks,
-    **dict.fromkeys(("inverted", "mirror", "appearance", "hierarchy"), _check_switch),
+    **dict.fromkeys(("inverted", "mirror", "appearance", "hierarchy", "exact"), _check_switch),
 }

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from activebasis.api.columns import COLUMNS, LATER, OPTIONAL, in_order
+from activebasis.api.columns import COLUMNS, INSPECTED, LATER, OPTIONAL, in_order
 from activebasis.api.controls import check_controls
 from activebasis.arrays import Array
 from activebasis.errors import require
@@ -22,6 +22,7 @@ from activebasis.outlines.trace import measure_outline, trace_outlines
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.marks import (
     Overlay,
+    add_defects,
     add_legend,
     add_scale_bar,
     kind_colours,
@@ -30,6 +31,7 @@ from activebasis.pictures.marks import (
 from activebasis.pictures.regions import draw_regions, region_map
 from activebasis.pictures.render import overlay_svg, paint_overlay
 from activebasis.reading.pages import Page
+from activebasis.search.exact.inspection import inspections_of
 from activebasis.search.found import Found
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
@@ -149,6 +151,16 @@ class Detections:
         """For each detection, a tree of which part lies where, down to the strokes."""
         return parses_of(self.found)
 
+    @property
+    def missing_edges(self) -> list[Array]:
+        """For each match of an exact model, (points, 2) of x, y: the edges that it lacks."""
+        return [one.missing[:, :2] for one in inspections_of(self.found)]
+
+    @property
+    def extra_edges(self) -> list[Array]:
+        """For each match of an exact model, (points, 2) of x, y: edges that the example lacks."""
+        return [one.extra[:, :2] for one in inspections_of(self.found)]
+
     @cached_property
     def outlines(self) -> list[Array]:
         """For each detection, a polygon along the object's edge, as (points, 2) of x, y."""
@@ -175,6 +187,7 @@ class Detections:
     def to_table(self) -> dict[str, Array]:
         """Return the columns of detections.csv by name, as `pandas.DataFrame` takes them."""
         table = {name: getattr(self, name) for name in (*COLUMNS, *LATER)}
+        table |= {name: getattr(self, name) for name in INSPECTED if self.dictionary.exact}
         physical = self.pixel_size.columns() if self.pixel_size else {}
         table |= {name: table[of] * factor for name, (of, factor) in physical.items()}
         places = {"t": self.source.layout.t, "z": self.source.layout.z}
@@ -197,8 +210,8 @@ class Detections:
         """Return the image as (rows, columns, RGB) uint8, marked in a colour for each kind.
 
         Args:
-            marks: Any of "dots", "outlines", "strokes", "numbers", "legend" and "scale"; by default
-                the first two. The last two add rows under the image.
+            marks: Any of "dots", "outlines", "strokes", "numbers", "defects", "legend" and
+                "scale"; by default the first two. The last two add rows under the image.
         """
         return paint_overlay(self._unchanged().read(), self._overlay(marks or USUAL_MARKS))
 
@@ -211,6 +224,8 @@ class Detections:
         colours = kind_colours(self.dictionary)
         outlines = self.outlines if "outlines" in marks else []
         overlay = mark_objects(self.found, [colours[kind] for kind in self.kind], outlines, marks)
+        if "defects" in marks:
+            add_defects(overlay, inspections_of(self.found))
         if "legend" in marks:
             add_legend(overlay, {k: (colours[k], n) for k, n in self.counts.items()}, self.shape)
         if "scale" in marks:
@@ -234,6 +249,8 @@ class Detections:
 
     def __getattr__(self, name: str) -> Array:
         """Return a column that only some images have, such as `mean_1`, `t` or `area_um2`."""
+        if name in INSPECTED and self.dictionary.exact:
+            return np.array([getattr(one, name) for one in inspections_of(self.found)], float)
         if OPTIONAL.fullmatch(name) and name in (table := self.to_table()):
             return table[name]
         raise AttributeError(f"these detections have no {name!r}")

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from activebasis.api.channels import doubts_of, on_channel, prepared, settled
 from activebasis.api.controls import check_controls
-from activebasis.api.lessons import as_boxes, lessons_of
+from activebasis.api.lessons import as_boxes, boxes_only, lessons_of
 from activebasis.api.model import Model
 from activebasis.errors import InputWarning, require
 from activebasis.hierarchy.learn import learn_hierarchy
+from activebasis.learning.examples.exact import learn_exact
 from activebasis.learning.examples.example import Example
 from activebasis.learning.learn import learn_dictionary, learn_from_lessons
 from activebasis.learning.teaching.lessons import Lesson
@@ -37,6 +38,7 @@ def learn(
     n_jobs: int | None = None,
     channel: int | str | None = None,
     channel_axis: int | None = None,
+    exact: bool = False,
 ) -> Model:
     """Learn the shapes that recur in some images, or those that some examples show.
 
@@ -55,6 +57,7 @@ def learn(
         channel: The number or name of the channel to search, which the model keeps. If the images
             have several that are no colours, one is chosen when left out, with a warning.
         channel_axis: The axis of each array that counts its channels.
+        exact: Whether to find the very things that the examples show, as rigid parts.
 
     Returns:
         A model, which has no kinds, and comes with a warning, if nothing convincing recurs.
@@ -63,7 +66,7 @@ def learn(
     given = lessons_of(examples, channel_axis)
     require(pages or given, "there are no images and no examples to learn from")
     hints = check_controls(size=size, templates=templates, seed=seed)
-    check_controls(hierarchy=hierarchy)
+    check_controls(hierarchy=hierarchy, exact=exact)
     require(isinstance(settings, Settings | None), "settings must be a Settings")
     settings = settings or default_settings(hierarchy=hierarchy, examples=bool(given))
     settings = steered(settings, **check_controls(angles=angles, scales=scales))
@@ -81,8 +84,12 @@ def learn(
                 f"{name} is ignored, as the examples decide it", InputWarning, stacklevel=2
             )
     with jobs(n_jobs):
-        if hierarchy or settings.hierarchy.enabled:
-            dictionary: Dictionary = learn_hierarchy(
+        if exact:
+            flat = not (hierarchy or settings.hierarchy.enabled)
+            require(flat, "an exact model is rigid, so it cannot be a hierarchy")
+            dictionary: Dictionary = learn_exact(boxes_only(given), settings)
+        elif hierarchy or settings.hierarchy.enabled:
+            dictionary = learn_hierarchy(
                 pages, examples=as_boxes(given), settings=settings, **hints
             )
         elif given:

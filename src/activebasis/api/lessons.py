@@ -43,6 +43,15 @@ def as_boxes(lessons: Sequence[Lesson]) -> list[Example]:
     return list(map(boxed, examples))
 
 
+def boxes_only(lessons: Sequence[Lesson]) -> list[Example]:
+    """Return the examples of an exact model, which neither clicks nor labels can give."""
+    needed = "an exact model needs an example: a box around the part, or a crop of it"
+    require(lessons, needed)
+    for one in lessons:
+        require(isinstance(one, Example) and one.point is None, f"{one_page(one.image)}: {needed}")
+    return as_boxes(lessons)
+
+
 def named_after(dictionary: Dictionary, lessons: Sequence[Lesson]) -> Dictionary:
     """Give a model's one kind, if nobody has named it, the one name that some labels use."""
     names = {name for one in lessons if isinstance(one, Labels) for name in one.names if name}

@@ -2,14 +2,14 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from activebasis.api.channels import doubts_of, prepared, to_search
-from activebasis.api.controls import Region, check_controls, region_mask
+from activebasis.api.controls import NOT_EXACT, Region, check_controls, region_mask
 from activebasis.api.detections import Detections
 from activebasis.api.lessons import lessons_of, named_after
 from activebasis.arrays import Array
@@ -28,7 +28,9 @@ from activebasis.pictures.learning import draw_emergence
 from activebasis.pictures.sketch import draw_dictionary
 from activebasis.reading.pages import Image, Images, one_page, pages_of
 from activebasis.search.controls import restricted
+from activebasis.search.exact.locate import least_score, locate
 from activebasis.search.find import find, match_templates
+from activebasis.search.found import Found
 from activebasis.settings import Settings
 from activebasis.templates.template import Dictionary, Template, Trial
 from activebasis.units import PixelSize
@@ -76,6 +78,7 @@ class Model:
         n_jobs: int | None = None,
         channel: int | str | None = None,
         channel_axis: int | None = None,
+        min_visible: float | None = None,
     ) -> Detections:
         """Find the objects in one image, best first. What is left out stays as it was learned.
 
@@ -93,9 +96,11 @@ class Model:
             n_jobs: How many threads; by default every core.
             channel: The number or name of the channel to search, in place of the model's.
             channel_axis: The axis of an array that counts its channels.
+            min_visible: For an exact model, the least share of the example's edges to be found.
         """
         check_controls(min_score=min_score, max_count=max_count, angles=angles, scales=scales)
         check_controls(inverted=inverted, mirror=mirror, appearance=appearance)
+        check_controls(min_visible=min_visible)
         unit = None if pixel_size is None else PixelSize.parse(pixel_size)
         (page,) = to_search(self.settings, channel, [one_page(image, channel_axis)])
         dictionary = self.dictionary
@@ -118,7 +123,13 @@ class Model:
         del loaded  # Only one of its channels is needed from here on.
         shape = pixels.shape[0], pixels.shape[1]
         mask = None if region is None else region_mask(region, shape, name)
+        search: Callable[[Any, Array, Array], Found]
         search = find_objects if isinstance(searched, Hierarchy) else match_templates
+        require(searched.exact or min_visible is None, NOT_EXACT)
+        if searched.exact:
+            search = partial(locate, min_visible=min_visible or 0.0)
+            if min_score is None and min_visible is not None:
+                min_score = least_score(searched, min_visible)
         with jobs(n_jobs):
             found = find(
                 searched,
@@ -156,6 +167,8 @@ class Model:
         """
         flat = not isinstance(self.dictionary, Hierarchy)
         require(flat, "a hierarchy cannot be taught; learn it again with more examples")
+        rigid = "an exact model cannot be taught; learn it again with more examples or negatives"
+        require(not self.dictionary.exact, rigid)
         given = lessons_of(lessons, channel_axis)
         pages = to_search(self.settings, None, [one_page(lesson.image) for lesson in given])
         given = [prepared(one, page.channel) for one, page in zip(given, pages, strict=True)]

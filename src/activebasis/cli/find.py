@@ -49,11 +49,15 @@ def find(
     channel_files: options.ChannelFiles = None,
     project: options.Project = False,
     marks: options.Marks = None,
+    min_visible: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="For an exact model: the least share of edges found."),
+    ] = None,
 ) -> None:
     """Find and count a model's shapes in images."""
     from activebasis.api import load
     from activebasis.api.batch import Job, run
-    from activebasis.api.controls import check_controls, read_mask
+    from activebasis.api.controls import NOT_EXACT, check_controls, read_mask
     from activebasis.cli import running
     from activebasis.files.journal import Journal
 
@@ -65,6 +69,7 @@ def find(
             scales=options.number_range("--scales", scales),
             pixel_size=pixel_size,
             channel=channel,
+            min_visible=min_visible,
         )
         check_controls(marks=options.words(marks))
         box = options.numbers(region or "", 4)
@@ -75,6 +80,10 @@ def find(
     controls = options.given(**checked, **switches, region=allowed)
     formats = options.with_overlay(exports, marks)
     job = Job(load(model), controls, formats, rejected, options.words(marks))
+    with options.wrong_call():
+        exact = job.model.dictionary.exact
+        require(exact or min_visible is None, NOT_EXACT)
+        require(exact or "defects" not in job.marks, "only an exact model can mark defects")
     pages, problems = running.gather(images, channel_files, project)
     resume = resume and Journal(out).continues(job.identity(), overwrite=overwrite)
     folder = running.claimed_results(out, job.formats, overwrite=overwrite or resume)

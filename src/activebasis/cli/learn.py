@@ -70,6 +70,9 @@ def learn(
     project: options.Project = False,
     marks: options.Marks = None,
     labels: Annotated[Path | None, options.LABELS] = None,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Find the very thing that an example shows, rigid.")
+    ] = False,
 ) -> None:
     """Learn the shapes that recur, or that examples show, and count them."""
     from activebasis import api
@@ -84,11 +87,15 @@ def learn(
     with options.wrong_call():
         require(images or example or labels, "give some images, an --example or --labels")
         require(images or not rois, "--rois needs the image that they were drawn on")
+        require(example or rois or not exact, "--exact needs an --example or --rois")
+        require(not (exact and hierarchy), "--exact and --hierarchy exclude each other")
+        require(exact or "defects" not in options.words(marks), "to mark defects, add --exact")
         masks_match = not example_mask or len(example_mask) == len(example or ())
         require(masks_match, "give one --example-mask for each --example, in the same order")
         hints = check_controls(
             size=size,
             templates=templates,
+            exact=exact,
             angles=options.number_range("--angles", angles),
             scales=options.number_range("--scales", scales),
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.pictures.pen import Colour, bar_ends, template_colour
+from activebasis.search.exact.inspection import Inspection
 from activebasis.search.found import Found
 from activebasis.templates.template import Dictionary
 from activebasis.units import PixelSize
@@ -20,6 +21,8 @@ LEAST_TEXT = 11
 LETTER = 0.62
 """Room for a letter over the text's height; twice that for one of the East Asian scripts."""
 LONGEST_NAME = 40
+MISSING, EXTRA = (255, 40, 40), (255, 220, 0)
+"""Red and yellow, which also differ in lightness."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +95,16 @@ def mark_objects(
             beside = "dots" in marks
             overlay.texts.append(Text(x + (radius + 2) * beside, y, str(row + 1), size, not beside))
     return overlay
+
+
+def add_defects(overlay: Overlay, inspections: Sequence[Inspection]) -> None:
+    """Draw the missing and the extra edges, each point as a short line along its edge."""
+    for one in inspections:
+        for edges, colour in ((one.missing, MISSING), (one.extra, EXTRA)):
+            points, along = edges[:, :2], edges[:, [3, 2]] * (-0.7, 0.7) * one.spacing
+            lines = list(np.stack([points - along, points + along], 1))
+            if lines:
+                overlay.lines.append(Lines(lines, colour, max(round(one.spacing), 1)))
 
 
 def add_legend(

@@ -14,6 +14,7 @@ from activebasis.settings import Settings
 from activebasis.strokes.gabor import stroke_layer
 from activebasis.templates.appearance import Appearance
 from activebasis.templates.lessons import EVERY_KIND, Evidence, Marks
+from activebasis.templates.pattern import Pattern
 from activebasis.templates.profile import Profile
 from activebasis.templates.sketch import Sketch
 
@@ -48,6 +49,10 @@ class Template:
     """What the fitted score knows of the objects. Without one, the score is that of format 1."""
     evidence: Evidence | None = field(default=None, kw_only=True)
     """What lessons have added to that."""
+    pattern: Pattern | None = field(default=None, kw_only=True)
+    """The example itself, if the template is exact. It is then searched in place of the strokes."""
+    negatives: tuple[Pattern, ...] = field(default=(), kw_only=True)
+    """Look-alikes of an exact template, which are searched but not reported."""
 
     def __post_init__(self) -> None:
         require_within("a template's zoom", self.zoom, 1e-3, 8)
@@ -60,6 +65,8 @@ class Template:
         require_within("a symmetry", self.symmetry, 0, 64)
         inside = self.strokes.reach <= 1.5 * self.size * self.zoom + 8
         require(inside, "a stroke lies far outside its template")
+        require(not (self.pattern and self.profile), "an exact template has a profile")
+        require(self.pattern or not self.negatives, "only an exact template has negatives")
         if self.profile:
             shape = self.profile.patches.shape[1:]
             fits = self.appearance and self.appearance.patch.samples.shape == shape
@@ -123,6 +130,7 @@ class Dictionary:
         )
         require(known, "a stroke has an orientation that the filters do not")
         require(len({t.profile is None for t in self.templates}) < 2, "templates differ in score")
+        require(len({t.pattern is None for t in self.templates}) < 2, "only some are exact")
         numbers = range(len(self.templates))
         known = all(pose[0] in numbers for marks in self.marks for pose in marks.objects)
         known &= all(r[0] in (EVERY_KIND, *numbers) for marks in self.marks for r in marks.refused)
@@ -152,6 +160,11 @@ class Dictionary:
     def fitted(self) -> bool:
         """Whether scores are probabilities."""
         return any(template.profile for template in self.templates)
+
+    @property
+    def exact(self) -> bool:
+        """Whether the templates are rigid, and matched edge by edge."""
+        return any(template.pattern for template in self.templates)
 
     @property
     def kinds(self) -> tuple[str, ...]:

@@ -1,0 +1,114 @@
+"""Exact templates: each example is kept as it is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.errors import InputError, require
+from activebasis.learning.colour import choose_colour
+from activebasis.learning.examples.drawing import silhouette
+from activebasis.learning.examples.example import UNNAMED, Example, Shown, shown_in
+from activebasis.reading.pages import one_page
+from activebasis.search.controls import scales_between
+from activebasis.search.exact.planes import GrayScene
+from activebasis.settings import SearchSettings, Settings
+from activebasis.strokes.gabor import stroke_layer
+from activebasis.strokes.scene import Colour, Scene
+from activebasis.templates.pattern import WHITE, Pattern
+from activebasis.templates.sketch import Sketch
+from activebasis.templates.template import GRAY, Dictionary, Template
+
+THRESHOLD = 0.4
+"""A part scores about the share of it that is visible, and clutter seldom over 0.3."""
+SCALES = (0.8, 1.25)
+"""Searched unless others are asked for."""
+LARGEST = 600
+"""Pixels on a pattern's side. A larger example is halved, and the tolerance doubles with that."""
+MARGIN = 0.1
+"""Of the picture around the box, so that edges blur in the reduced views as they do in an image."""
+SLACK = 1.0
+"""Pixels outside its box at which an edge still belongs to an example."""
+GRAY_ENOUGH = 0.5
+"""Gray, which is the quickest to search, is used if it has this share of the best contrast."""
+SKETCH_SIDE, STROKE_GAP, MOST_STROKES = 100.0, 5.0, 150
+"""In working pixels. Strokes only show the template, and start its outline."""
+
+
+def learn_exact(examples: Sequence[Example], settings: Settings) -> Dictionary:
+    """Return a template for each example; for a line drawing, a second one of the solid part."""
+    pages = [one_page(example.image) for example in examples]
+    images = [page.read() for page in pages]
+    shown = [shown_in(*one) for one in zip(examples, images, map(str, pages), strict=True)]
+    wanted = [one for one in shown if not one.example.negative]
+    require(wanted, "every example is negative; at least one must show what to find")
+    colour = _colour(settings, [one.pixels for one in wanted])
+    patterns = {
+        one: _patterns(one, pixels, settings, colour)
+        for one, pixels in zip(shown, images, strict=True)
+    }
+    templates, waiting = [], [one for one in shown if one.example.negative]
+    for one in wanted:
+        kind = one.example.kind or UNNAMED
+        for pattern in patterns[one]:
+            # A negative is searched once, and takes its matches from every template.
+            negatives = tuple(p for other in waiting for p in patterns[other])
+            template = _template(one, pattern, settings)
+            templates.append(replace(template, kind=kind, negatives=negatives))
+            waiting = []
+    return Dictionary(tuple(templates), settings, colour)
+
+
+def _colour(settings: Settings, pictures: Sequence[Array]) -> Colour:
+    best = choose_colour(settings, pictures)
+    coloured = [np.nan_to_num(p.astype(float)) for p in pictures if p.ndim == 3]
+    plain = all(np.std(p @ GRAY) >= GRAY_ENOUGH * np.std(p @ best) for p in coloured)
+    return GRAY if plain and settings.channel == "auto" else best
+
+
+def _patterns(one: Shown, pixels: Array, settings: Settings, colour: Colour) -> list[Pattern]:
+    """Return an example's pattern and, if it is a line drawing, that of its silhouette."""
+    sides, centre = np.array([one.width, one.height]), np.array([one.x, one.y])
+    depth = max(math.ceil(math.log2(sides.max() / LARGEST)), 0)
+    zoom, reach = 0.5**depth, sides / 2 + MARGIN * math.sqrt(sides.prod()) + 4 * 2**depth
+    left, top = np.maximum(centre - reach, 0).astype(int).tolist()
+    right, bottom = np.ceil(centre + reach + 1).astype(int).tolist()
+    whole = Scene.of(pixels, settings.strokes, colour)
+    window = replace(whole, pixels=whole.pixels[top:bottom, left:right])
+    plane = GrayScene.mixed(window).plane(zoom)[0]
+    centre = (centre - (left, top)) * zoom
+    points = (np.indices(plane.shape)[::-1].reshape(2, -1).T - centre) / zoom
+    mask = (np.abs(points) <= sides / 2 + SLACK).all(1) & (one.weights(points) > 0)
+    mask, span = mask.reshape(plane.shape), max(float(np.ptp(plane)), 1e-9)
+    picture, noise = (plane - plane.min()) / span, min(whole.tones.noise * zoom / span, 1.0)
+
+    def pattern(picture: Array, *, drawn: bool) -> Pattern:
+        codes = np.rint(picture * WHITE).astype(np.int64)
+        x, y = centre.tolist()
+        return Pattern(codes, mask.astype(np.int64), (x, y), zoom, noise, drawn)
+
+    try:
+        patterns = [pattern(picture, drawn=False)]
+    except InputError as error:
+        raise InputError(f"{one.name}: {error}") from None
+    solid = silhouette(picture, mask)
+    return patterns if solid is None else [*patterns, pattern(solid, drawn=True)]
+
+
+def _template(one: Shown, pattern: Pattern, settings: Settings) -> Template:
+    zoom = min(SKETCH_SIDE / max(one.width, one.height), 1.0)
+    edges = pattern.edges[np.argsort(-pattern.edges.gradient, kind="stable")]
+    points = edges.points * (zoom / pattern.zoom)
+    # Each stroke is as far as can be from the earlier ones, so that any number of them is spread.
+    rows, gaps = [], np.full(len(points), np.inf)
+    while len(rows) < MOST_STROKES and gaps.max() > STROKE_GAP / 2:
+        rows.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, np.hypot(*(points - points[rows[-1]]).T))
+    layer, (u, v), (dx, dy) = stroke_layer(settings.strokes), edges.normals[rows].T, points[rows].T
+    channel = np.rint(np.degrees(np.arctan2(u, v)) * layer.turns / layer.period) % layer.turns
+    strokes = Sketch(channel.astype(np.int64), dy, dx, np.ones(len(rows)), np.zeros(len(rows)))
+    asked = settings.search.scales != SearchSettings().scales
+    scales = settings.search.scales if asked else scales_between(*SCALES)
+    return Template(strokes, zoom, one.width, one.height, scales, THRESHOLD, pattern=pattern)

@@ -1,0 +1,1 @@
+"""Locating a rigid part by its edges: scan, fit, inspect."""
