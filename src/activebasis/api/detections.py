@@ -18,7 +18,7 @@ from activebasis.hierarchy.parsed import Parse, parses_of
 from activebasis.learning.hong.least_squares import reconstruct
 from activebasis.names import USUAL_MARKS
 from activebasis.outlines.intensity import intensities
-from activebasis.outlines.trace import measure_outline, trace_outlines
+from activebasis.outlines.trace import measure_outline, placed_outlines, trace_outlines
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.marks import (
     Overlay,
@@ -166,6 +166,8 @@ class Detections:
         """For each detection, a polygon along the object's edge, as (points, 2) of x, y."""
         if not len(self):
             return []
+        if self.dictionary.exact:
+            return placed_outlines(self.dictionary, self.found, self.shape)
         return trace_outlines(self._unchanged().read(), self.found, self.dictionary.colour)
 
     @cached_property

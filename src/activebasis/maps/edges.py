@@ -22,18 +22,37 @@ def edges_along(
     normal and across it, and the peak's curvature. All are 0 where there is no peak.
     """
     out = np.zeros((4, len(centres), len(points)), np.float32)
+    rows, columns = plane.shape
+
+    # A closure is inlined. Passing the plane to another kernel would double the time.
+    def slopes(x: float, y: float, u: float, v: float) -> tuple[float, float]:
+        column, row = int(np.floor(x)), int(np.floor(y))
+        widths, runs = _spline(np.float32(x - column))
+        heights, rises = _spline(np.float32(y - row))
+        right = down = np.float32(0)
+        for k in range(4):
+            line = np.uint64(min(max(row + k - 1, 0), rows - 1))
+            value = slope = np.float32(0)
+            for j in range(4):
+                pixel = plane[line, np.uint64(min(max(column + j - 1, 0), columns - 1))]
+                value += widths[j] * pixel
+                slope += runs[j] * pixel
+            right += heights[k] * slope
+            down += rises[k] * value
+        return float(right * u + down * v), float(down * u - right * v)
+
     for pose in range(len(centres)):
         (a, b), (c, d) = matrices[pose, 0], matrices[pose, 1]
         for i in range(len(points)):
             x = centres[pose, 0] + a * points[i, 0] + b * points[i, 1]
             y = centres[pose, 1] + c * points[i, 0] + d * points[i, 1]
-            if not (0 <= x <= plane.shape[1] - 1 and 0 <= y <= plane.shape[0] - 1):
+            if not (0 <= x <= columns - 1 and 0 <= y <= rows - 1):
                 continue
             u, v = a * normals[i, 0] + b * normals[i, 1], c * normals[i, 0] + d * normals[i, 1]
-            here, across = _slopes(plane, x, y, u, v)
+            here, across = slopes(x, y, u, v)
             sign = signs[pose] if signs[pose] else np.copysign(1.0, here)
-            behind, across_behind = _slopes(plane, x - u, y - v, u, v)
-            ahead, across_ahead = _slopes(plane, x + u, y + v, u, v)
+            behind, across_behind = slopes(x - u, y - v, u, v)
+            ahead, across_ahead = slopes(x + u, y + v, u, v)
             way, steps = 1, 0
             if sign * behind > sign * ahead:
                 way, behind, ahead, across_ahead = -1, ahead, behind, across_behind
@@ -41,7 +60,7 @@ def edges_along(
                 steps += 1
                 behind, here, across = here, ahead, across_ahead
                 far = way * (steps + 1)
-                ahead, across_ahead = _slopes(plane, x + far * u, y + far * v, u, v)
+                ahead, across_ahead = slopes(x + far * u, y + far * v, u, v)
             curvature = sign * (2 * here - behind - ahead)
             if sign * here > 0 and sign * here >= sign * ahead and curvature > 0:
                 rest = sign * (ahead - behind) / (2 * curvature)
@@ -53,26 +72,14 @@ def edges_along(
 
 
 @kernel
-def _slopes(plane: Array, x: float, y: float, u: float, v: float) -> tuple[float, float]:
-    """Return the spline's derivatives along (u, v) and along (-v, u). The border is repeated."""
-    column, row = int(np.floor(x)), int(np.floor(y))
-    (w0, w1, w2, w3), (d0, d1, d2, d3) = _spline(x - column)
-    heights, rises = _spline(y - row)
-    last = plane.shape[1] - 1
-    c0, c1 = np.uint64(min(max(column - 1, 0), last)), np.uint64(min(max(column, 0), last))
-    c2, c3 = np.uint64(min(max(column + 1, 0), last)), np.uint64(min(max(column + 2, 0), last))
-    right = down = 0.0
-    for k in range(4):
-        at = np.uint64(min(max(row + k - 1, 0), plane.shape[0] - 1))
-        p0, p1, p2, p3 = plane[at, c0], plane[at, c1], plane[at, c2], plane[at, c3]
-        right += heights[k] * (d0 * p0 + d1 * p1 + d2 * p2 + d3 * p3)
-        down += rises[k] * (w0 * p0 + w1 * p1 + w2 * p2 + w3 * p3)
-    return right * u + down * v, down * u - right * v
-
-
-@kernel
-def _spline(t: float) -> tuple[tuple[float, ...], tuple[float, ...]]:
+def _spline(t: np.float32) -> tuple[tuple[np.float32, ...], tuple[np.float32, ...]]:
     """Return the weights of four neighbours at a fraction past the second, and their slopes."""
-    s = 1 - t
-    weights = s * s * s / 6, 2 / 3 - t * t * (1 - t / 2), 2 / 3 - s * s * (1 - s / 2), t * t * t / 6
-    return weights, (-s * s / 2, t * (1.5 * t - 2), s * (2 - 1.5 * s), t * t / 2)
+    s, half, sixth, middle = (
+        np.float32(1) - t,
+        np.float32(0.5),
+        np.float32(1 / 6),
+        np.float32(2 / 3),
+    )
+    ss, tt = half * s * s, half * t * t
+    weights = sixth * s * s * s, middle - tt - tt + tt * t, middle - ss - ss + ss * s, sixth * t**3
+    return weights, (-ss, tt + tt + tt - t - t, s + s - ss - ss - ss, tt)

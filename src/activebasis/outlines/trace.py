@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from activebasis.arrays import Array, kernel
 from activebasis.outlines.edge import POINTS, fit_edge, signed_area
 from activebasis.search.found import Found
+from activebasis.templates.template import Dictionary
 
 ALONG_STROKES = 0.25
 """Cost of a pixel along strokes, against 1 across a gap: a bay may be 4 times its mouth."""
@@ -36,6 +37,20 @@ def trace_outlines(pixels: Array, found: Found, colour: tuple[float, float, floa
         starts = _starts(strokes, centre, width, height, tilt)
         loop = fit_edge(pixels, colour, starts, min(width, height), centres[near[1 : len(centres)]])
         outlines.append(_uncrossed(_cut(_pairs(loop), pixels.shape)))
+    return outlines
+
+
+def placed_outlines(dictionary: Dictionary, found: Found, shape: tuple[int, int]) -> list[Array]:
+    """Return the outlines of exact templates in their matches' poses, hidden stretches included."""
+    matches, outlines = found.matches, []
+    for index, centre, matrix in zip(
+        matches.template, matches.centres, matches.matrices, strict=True
+    ):
+        pattern = dictionary.templates[index].pattern
+        assert pattern is not None
+        outline = centre + pattern.outline @ matrix.T
+        outline = outline if signed_area(outline @ (1, 1j)) > 0 else outline[::-1].copy()
+        outlines.append(_uncrossed(_cut(outline, shape)))
     return outlines
 
 

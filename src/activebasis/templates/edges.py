@@ -14,6 +14,8 @@ NEIGHBOURS = 7
 """Points that vote on whether an edge is there. Chance seldom gives four in a row."""
 HYSTERESIS = 0.7
 """An edge goes on while it keeps this share of the gradient that starts one."""
+LEAST_GAP = 0.55
+"""Pixels between points. A slanting edge has more ridge pixels than it is long."""
 RIDGE = 0.02
 """Added to the information on each parameter, so that a circle's angle gives no point weight."""
 MOST_LEVERAGE = 3.0
@@ -104,4 +106,7 @@ def find_edges(plane: Array, least: float, allowed: Array | None = None) -> Edge
         points += offset[:, None] * normals
         normals = along[:, None] * normals + across[:, None] * normals[:, ::-1] * (-1, 1)
     normals /= np.hypot(*normals.T)[:, None] + 1e-30
-    return Edges(points, normals, along, curvature)[(along > 0) & (np.abs(offset) < 0.05)]
+    edges = Edges(points, normals, along, curvature)[(along > 0) & (np.abs(offset) < 0.05)]
+    single = np.ones(len(edges), bool)
+    single[KDTree(edges.points).query_pairs(LEAST_GAP, output_type="ndarray")[:, 1]] = False
+    return edges[single]

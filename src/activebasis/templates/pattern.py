@@ -1,17 +1,18 @@
 """What an exact template keeps of its example: a picture, whose edges are found when needed."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from activebasis.arrays import Array
 from activebasis.errors import require, require_within
+from activebasis.maps.edges import edges_along
 from activebasis.settings import StrokeSettings
 from activebasis.strokes.scene import Scene
 from activebasis.strokes.tones import Tones
+from activebasis.templates.body import body_of, outline_of
 from activebasis.templates.edges import Edges, find_edges, gradients
 
 WHITE = 1000
@@ -24,8 +25,7 @@ FAINT = 0.2
 NOISES = 1.2
 """Least gradient of an edge over the pixels' noise: six times what noise leaves after smoothing."""
 LEAST_EDGES = 12
-ENCLOSED = 0.8
-"""If closed outlines hold this share of the edges, what lies outside them is the ground."""
+SPARSE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +71,37 @@ class Pattern:
     @cached_property
     def edges(self) -> Edges:
         """The finest edges, from the centre, in the picture's pixels."""
-        return self._edges_of(self.plane, 1.0)
+        edges, strong = self._edges_of(self.plane, 1.0, FAINT)
+        # Noise on a gentle slope makes ripples, which more smoothing takes away.
+        softer, centre = smoothed(self.plane, 2 * SMOOTHING), np.array([self.centre], float)
+        offset, along, _, _ = edges_along(
+            softer, centre, np.eye(2)[None], edges.points, edges.normals, np.ones(1)
+        )[:, 0]
+        lasting = (along > 0) & (np.abs(offset) < 1)
+        return edges[lasting | (edges.gradient >= strong / 2)]
 
-    def reduced_edges(self, zoom: float) -> Edges:
-        """Return the edges of the picture at a zoom, from the centre, in that zoom's pixels."""
-        return _reduced_edges(self, zoom)
+    def reduced_edges(self, zoom: float, most: int) -> Edges:
+        """Return some edges of the picture at a zoom, from the centre, in that zoom's pixels."""
+        if (zoom, most) not in self._reduced:
+            edges = self._edges_of(self.scene.plane(zoom)[0], zoom, FAINT / 2)[0]
+            if len(edges) < LEAST_EDGES:  # A fine pattern may blur into nothing.
+                edges = replace(self.edges, points=self.edges.points * zoom)
+            self._reduced[zoom, most] = edges.thinned(most)
+        return self._reduced[zoom, most]
+
+    @cached_property
+    def _reduced(self) -> dict[tuple[float, int], Edges]:
+        return {}
+
+    @cached_property
+    def sparse_edges(self) -> Edges:
+        """Enough of the finest edges to place the pattern."""
+        return self.edges.thinned(SPARSE)
+
+    @cached_property
+    def slopes(self) -> Array:
+        """(2, row, column): the plane's derivatives by x and by y."""
+        return np.array(gradients(self.plane))
 
     @cached_property
     def size(self) -> float:
@@ -86,16 +112,13 @@ class Pattern:
     @cached_property
     def body(self) -> Array:
         """(row, column): where an edge that the example lacks is a flaw, and not the ground's."""
-        column, row = self._pixels_of(self.edges.points + self.centre)
-        lines = np.zeros(self.mask.shape, bool)
-        lines[row, column] = True
-        # A tight crop cuts the outline where it touches the border, but only for a short way.
-        gap = max(2, round(self.size / 50))
-        closed = ndimage.binary_dilation(np.pad(lines, gap + 1), np.ones((3, 3)), gap)
-        filled = ndimage.binary_erosion(ndimage.binary_fill_holes(closed), np.ones((3, 3)), gap)
-        inside = ndimage.binary_opening(filled, np.ones((3, 3)))[(slice(gap + 1, -gap - 1),) * 2]
-        held = ndimage.binary_dilation(inside, iterations=2)[row, column].mean()
-        return np.asarray((self.mask > 0) & (inside | (held < ENCLOSED)))
+        return body_of(self.edges.points + self.centre, self.mask > 0)
+
+    @cached_property
+    def outline(self) -> Array:
+        """(point, 2): a polygon around the body, from the centre, in the input's pixels."""
+        outline = outline_of(self.body, self.edges.points + self.centre)
+        return np.asarray((outline - self.centre) / self.zoom)
 
     def in_body(self, points: Array) -> Array:
         """Return whether points (x, y) from the centre lie on the body."""
@@ -108,24 +131,16 @@ class Pattern:
         last = np.array(self.mask.shape[::-1]) - 1
         return np.asarray(np.clip(np.rint(places).astype(int), 0, last).T)
 
-    def _edges_of(self, plane: Array, zoom: float) -> Edges:
+    def _edges_of(self, plane: Array, zoom: float, faint: float) -> tuple[Edges, float]:
+        """Return the edges in the mask, and the gradient of the strong ones."""
         grid = np.indices(plane.shape)[::-1].reshape(2, -1).T
         column, row = self._pixels_of(grid / zoom)
         allowed = self.mask[row, column].reshape(plane.shape) > 0
         # The strong edges are about as long together as the box is wide, whatever its area.
         steepest = np.sort(np.hypot(*gradients(plane))[allowed])[::-1]
-        strong = steepest[: 2 * round(np.sqrt(len(steepest))) + 1].min(initial=1)
-        edges = find_edges(plane, max(FAINT * strong, NOISES * self.noise * zoom), allowed)
-        return replace(edges, points=edges.points - np.multiply(self.centre, zoom))
-
-
-@lru_cache(maxsize=1024)
-def _reduced_edges(pattern: Pattern, zoom: float) -> Edges:
-    edges = pattern._edges_of(pattern.scene.plane(zoom)[0], zoom)
-    if len(edges) >= LEAST_EDGES:
-        return edges
-    # A fine pattern may blur into nothing.
-    return replace(pattern.edges, points=pattern.edges.points * zoom)
+        strong = float(steepest[: 2 * round(np.sqrt(len(steepest))) + 1].min(initial=1))
+        edges = find_edges(plane, max(faint * strong, NOISES * self.noise * zoom), allowed)
+        return replace(edges, points=edges.points - np.multiply(self.centre, zoom)), strong
 
 
 def smoothed(plane: Array, sigma: float) -> Array:

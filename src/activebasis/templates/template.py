@@ -65,7 +65,9 @@ class Template:
         require_within("a symmetry", self.symmetry, 0, 64)
         inside = self.strokes.reach <= 1.5 * self.size * self.zoom + 8
         require(inside, "a stroke lies far outside its template")
-        require(not (self.pattern and self.profile), "an exact template has a profile")
+        if self.pattern:
+            fits = self.pattern.edges.reach <= (self.size + 4) * self.pattern.zoom + 4
+            require(fits and not self.profile, "a pattern does not fit its template")
         require(self.pattern or not self.negatives, "only an exact template has negatives")
         if self.profile:
             shape = self.profile.patches.shape[1:]

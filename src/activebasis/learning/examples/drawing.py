@@ -39,7 +39,7 @@ def silhouette(picture: Array, mask: Array) -> Array | None:
     if np.sum(part & ~ink) < FILLED * ink.sum():
         return None
     white = (~part[FINER:-FINER, FINER:-FINER]).astype(np.float32)
-    return cv2.resize(white, picture.shape[::-1], interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.resize(white, picture.shape[::-1], interpolation=cv2.INTER_AREA))
 
 
 def _depths(regions: Array, count: int) -> Array:

@@ -21,8 +21,8 @@ from activebasis.templates.pattern import WHITE, Pattern
 from activebasis.templates.sketch import Sketch
 from activebasis.templates.template import GRAY, Dictionary, Template
 
-THRESHOLD = 0.4
-"""A part scores about the share of it that is visible, and clutter seldom over 0.3."""
+THRESHOLDS, AMPLE_EDGES = (0.4, 0.9), 310
+"""Clutter seldom scores 0.35 on so many edge points. On fewer, it goes with one over their root."""
 SCALES = (0.8, 1.25)
 """Searched unless others are asked for."""
 LARGEST = 600
@@ -49,15 +49,13 @@ def learn_exact(examples: Sequence[Example], settings: Settings) -> Dictionary:
         one: _patterns(one, pixels, settings, colour)
         for one, pixels in zip(shown, images, strict=True)
     }
-    templates, waiting = [], [one for one in shown if one.example.negative]
+    templates = []
     for one in wanted:
         kind = one.example.kind or UNNAMED
-        for pattern in patterns[one]:
-            # A negative is searched once, and takes its matches from every template.
-            negatives = tuple(p for other in waiting for p in patterns[other])
-            template = _template(one, pattern, settings)
-            templates.append(replace(template, kind=kind, negatives=negatives))
-            waiting = []
+        refused = [s for s in shown if s.example.negative and s.example.kind in (None, kind)]
+        negatives = tuple(pattern for other in refused for pattern in patterns[other])
+        own = (_template(one, pattern, settings) for pattern in patterns[one])
+        templates += [replace(template, kind=kind, negatives=negatives) for template in own]
     return Dictionary(tuple(templates), settings, colour)
 
 
@@ -102,7 +100,8 @@ def _template(one: Shown, pattern: Pattern, settings: Settings) -> Template:
     edges = pattern.edges[np.argsort(-pattern.edges.gradient, kind="stable")]
     points = edges.points * (zoom / pattern.zoom)
     # Each stroke is as far as can be from the earlier ones, so that any number of them is spread.
-    rows, gaps = [], np.full(len(points), np.inf)
+    rows: list[int] = []
+    gaps = np.full(len(points), np.inf)
     while len(rows) < MOST_STROKES and gaps.max() > STROKE_GAP / 2:
         rows.append(int(gaps.argmax()))
         gaps = np.minimum(gaps, np.hypot(*(points - points[rows[-1]]).T))
@@ -111,4 +110,6 @@ def _template(one: Shown, pattern: Pattern, settings: Settings) -> Template:
     strokes = Sketch(channel.astype(np.int64), dy, dx, np.ones(len(rows)), np.zeros(len(rows)))
     asked = settings.search.scales != SearchSettings().scales
     scales = settings.search.scales if asked else scales_between(*SCALES)
-    return Template(strokes, zoom, one.width, one.height, scales, THRESHOLD, pattern=pattern)
+    threshold = np.clip(THRESHOLDS[0] * math.sqrt(AMPLE_EDGES / len(edges)), *THRESHOLDS)
+    threshold = round(float(threshold), 2)
+    return Template(strokes, zoom, one.width, one.height, scales, threshold, pattern=pattern)

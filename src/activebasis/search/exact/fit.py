@@ -19,8 +19,8 @@ NOISES = 0.4
 """Its least gradient over the pixels' noise: twice what noise leaves after smoothing."""
 DEEPEST_SHADOW = 0.12
 """Its least contrast, as a share of what the better lit edges of the match keep of theirs."""
-CAPTURE = 3.0
-"""Pixels within which an edge pulls at first."""
+CAPTURE = (2.0, 0.8)
+"""Pixels within which an edge pulls, in the first round and in the last."""
 BIWEIGHT = 4.685
 """Tukey's constant: standard deviations beyond which a residual has no weight."""
 SAMPLING = 0.04
@@ -75,13 +75,14 @@ class Fitter:
         alike &= along > DEEPEST_SHADOW * gain[:, None] * edges.gradient
         return Seen(offset, along, curvature, alike)
 
-    def shares(self, poses: Matches) -> Array:
-        """Return the share of the edges that is found in each pose, by their leverage."""
-        return np.asarray(self.edges.majority(self.seen(poses).close) @ self.edges.leverage)
+    def closeness(self, poses: Matches) -> Array:
+        """Return a quick score for each pose: the share of edges found, less for those far off."""
+        seen = self.seen(poses)
+        return np.asarray((seen.alike * _biweight(seen.offset / TOLERANCE)) @ self.edges.leverage)
 
     def drawn_in(self, poses: Matches, rounds: int) -> Matches:
-        """Return poses that start up to `CAPTURE` pixels off, moved onto the edges."""
-        for reach in np.geomspace(CAPTURE, 1.2 * TOLERANCE, rounds):
+        """Return poses that start a pixel or two off, moved onto the edges."""
+        for reach in np.linspace(*CAPTURE, rounds):
             matrices = poses.matrices
             seen = self.seen(poses, matrices)
             weights = seen.alike * _biweight(seen.offset / np.float32(reach))
@@ -106,30 +107,29 @@ class Fitter:
 
     def _stepped(self, poses: Matches, matrices: Array, offsets: Array, weights: Array) -> Matches:
         """Take one step of Gauss and Newton, within the limits."""
-        motions, limits = self.edges.motions, self.limits
+        motions = self.edges.motions
         products = (motions[:, :, None] * motions[:, None]).reshape(-1, 16)
         normal, pull = (weights @ products).reshape(-1, 4, 4), (weights * offsets) @ motions
         lever = np.array([1, 1, self.edges.reach**2, self.edges.reach**2]) * np.eye(4)
         normal += lever * (DAMPING * weights.sum(1) + 1e-9)[:, None, None]
         step = np.linalg.solve(normal, pull[..., None])[..., 0]
-        degrees = np.degrees(1.0 - 2 * poses.mirrored)
-        angle, scale = poses.angle + degrees * step[:, 2], poses.scale * np.exp(step[:, 3])
-        angle = angle if limits.any_angle else angle.clip(*limits.angles)
-        scale = scale.clip(*limits.scales)
+        moved = self._turned(poses, step)
+        turn = np.radians(moved.angle - poses.angle) * (1 - 2 * poses.mirrored)
+        allowed = np.column_stack([step[:, :2], turn, np.log(moved.scale / poses.scale)])
         # A parameter that has met its limit stays there, and the others make up for it.
-        allowed = np.c_[step[:, :2], (angle - poses.angle) / degrees, np.log(scale / poses.scale)]
-        held = np.abs(allowed - step) > 1e-12
-        if held.any():
+        if (held := np.abs(allowed - step) > 1e-12).any():
             normal = np.where(held[..., None], np.eye(4), normal)
             step = np.linalg.solve(normal, np.where(held, allowed, pull)[..., None])[..., 0]
-            turned = poses.angle + degrees * step[:, 2]
-            turned = turned if limits.any_angle else turned.clip(*limits.angles)
-            angle = np.where(held[:, 2], angle, turned)
-            scale = np.where(
-                held[:, 3], scale, (poses.scale * np.exp(step[:, 3])).clip(*limits.scales)
-            )
+            moved = self._turned(poses, step)
         dx, dy = (matrices @ step[:, :2, None])[..., 0].T * self.spacing
-        return replace(poses, x=poses.x + dx, y=poses.y + dy, angle=angle, scale=scale)
+        return replace(moved, x=poses.x + dx, y=poses.y + dy)
+
+    def _turned(self, poses: Matches, step: Array) -> Matches:
+        """Return poses with the angle and scale of a step, within the limits."""
+        angle = poses.angle + np.degrees(step[:, 2]) * (1 - 2 * poses.mirrored)
+        angle = angle if self.limits.any_angle else angle.clip(*self.limits.angles)
+        scale = (poses.scale * np.exp(step[:, 3])).clip(*self.limits.scales)
+        return replace(poses, angle=angle, scale=scale)
 
 
 def _biweight(residuals: Array) -> Array:

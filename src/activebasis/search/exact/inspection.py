@@ -3,25 +3,29 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import map_coordinates
 from scipy.spatial import KDTree
 
 from activebasis.arrays import Array
 from activebasis.errors import require
-from activebasis.maps.edges import edges_along
 from activebasis.search.exact.fit import TOLERANCE, Fitter, Seen
 from activebasis.search.found import Found
 from activebasis.search.matches import Matches
 from activebasis.templates.edges import find_edges
 from activebasis.templates.pattern import NOISES, Pattern
 
-EXTRA_CONTRAST = 0.3
-"""Least gradient of an extra edge, over that of the strong found ones. A soft shadow has less."""
-TRACE = 0.35
-"""An edge is not extra if the example has this share of its gradient there."""
+LIT_ALIKE = 25
+"""Found points from which the light at a place is judged."""
+EXTRA_CONTRAST = 0.25
+"""Least gradient and sharpness of an extra edge, over the example's. A soft shadow has less."""
+TRACE = 0.25
+"""No edge is extra where the example has this share of its gradient, as 1.5 pixels from its own."""
 LEAST_RUN = 3
 """Extra points within 2.5 pixels of each other. Fewer are noise, or the corner of a found edge."""
 EXTRA_COST = 0.25
 """Of an extra edge in the score, against a missing one. A cover brings its own edges."""
+LOOSE_COST = 0.5
+"""What an edge at the limit of the tolerance loses. Those found by chance lie anywhere in it."""
 FOUND_ON_PART, FOUND_BY_CHANCE = 0.8, 0.1
 """The probabilities behind the log-likelihood ratio."""
 
@@ -53,10 +57,10 @@ class Fit:
     inspection: Inspection
     found: Array
     """(point, 4), as in an inspection."""
-    leverage: Array
+    credit: Array
     """(point,): each found point's share in the score."""
-    negative: bool = False
-    """Whether its pattern shows what is not to be found."""
+    refuses: frozenset[int] = frozenset()
+    """If its pattern is a negative example, the templates that it applies to."""
 
     @property
     def agreement(self) -> float:
@@ -88,7 +92,8 @@ def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fi
     """Return the fit of one pose, unless it scores under `least`."""
     edges, seen = pattern.edges, fitter.seen(pose)
     found, close = edges.majority(seen.close)[0], seen.close[0]
-    share, used = edges.leverage[found].sum(), found & close
+    credit = edges.leverage * (1 - LOOSE_COST * np.minimum((seen.offset[0] / TOLERANCE) ** 2, 1))
+    share, used = credit[found].sum(), found & close
     if share < least or not used.any():
         return None
     spacing, matrix = float(pose.scale[0]) / pattern.zoom, pose.matrices[0] / pattern.zoom
@@ -103,31 +108,36 @@ def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fi
     ratio = np.log(np.where(found, *odds)).sum()
     pose = replace(pose, score=np.array([score]), log_likelihood=np.array([ratio]))
     inspection = Inspection(placed[~found], extra, spacing, float(found.mean()), residual)
-    return Fit(pose, inspection, placed[found], edges.leverage[found]) if score >= least else None
+    return Fit(pose, inspection, placed[found], credit[found]) if score >= least else None
 
 
 def _extra_edges(fitter: Fitter, pattern: Pattern, pose: Matches, seen: Seen, used: Array) -> Array:
     """Return the image's edges on the part's body, of which the example has no trace."""
-    view, gradient = fitter.view, seen.gradient[0, used]
+    view, own = fitter.view, pattern.edges
     step = float(pose.scale[0]) / pattern.zoom * view.zoom
-    least = max(EXTRA_CONTRAST * np.percentile(gradient, 80), NOISES * view.noise)
-    edges = find_edges(view.plane, least / step)
+    gains = seen.gradient[0, used] / own.gradient[used] / step
+    faintest = EXTRA_CONTRAST * np.percentile(own.gradient, 80)
+    noise = NOISES * view.noise / step
+    edges = find_edges(view.plane, max(faintest * np.percentile(gains, 10), noise))
     places = (edges.points + view.corner) / view.zoom
     back = np.linalg.inv(pose.matrices[0]) * pattern.zoom
     points = (places - pose.centres) @ back.T
-    on_body = pattern.in_body(points)
-    edges, places, points = edges[on_body], places[on_body], points[on_body]
-    offset, along, _, _ = edges_along(
-        pattern.plane,
-        np.array([pattern.centre], float),
-        np.eye(2)[None],
-        points,
-        edges.normals @ back.T * (step / view.zoom),
-        (1.0 - 2 * pose.inverted) * fitter.signed,
-    )[:, 0]
-    gain = np.median(gradient / pattern.edges.gradient[used])
-    known = (np.abs(offset) <= 1.5 * TOLERANCE) & (gain * along >= TRACE * step * edges.gradient)
-    extra, points = np.c_[places, edges.normals][~known], points[~known]
-    extra = extra[KDTree(points).query_ball_point(points, 2.5, return_length=True) >= LEAST_RUN]
+    at = (points + pattern.centre).T[::-1]
+    slopes = np.transpose([map_coordinates(part, at, order=1) for part in pattern.slopes])
+    along = np.sum(slopes * (edges.normals @ back.T), 1) * (step / view.zoom)
+    along = along * (1 - 2 * pose.inverted) if fitter.signed else np.abs(along)
+    rows = np.flatnonzero(
+        pattern.in_body(points) & (np.percentile(gains, 10) * along < TRACE * edges.gradient)
+    )
+    if not len(rows):
+        return np.empty((0, 4))
+    # Each is judged in the light of the found edges around it.
+    near = KDTree(own.points[used]).query(points[rows], min(LIT_ALIKE, len(gains)))[1]
+    light = np.median(gains[near.reshape(len(rows), -1)], 1)
+    gradient, curvature = edges.gradient[rows] / light, edges.curvature[rows] * step**2 / light
+    sharp = curvature >= EXTRA_CONTRAST * np.median(own.curvature)
+    rows = rows[sharp & (gradient >= faintest) & (along[rows] < TRACE * gradient)]
+    runs = KDTree(points[rows]).query_ball_point(points[rows], 2.5, return_length=True)
+    extra = np.c_[places, edges.normals][rows[runs >= LEAST_RUN]]
     # The image's pixels may be finer than the pattern's, in which lengths are counted.
     return np.asarray(extra[np.arange(0, len(extra), max(step, 1)).astype(int)])

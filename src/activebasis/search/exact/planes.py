@@ -58,7 +58,7 @@ class GrayScene(Scene):
         return self._views[zoom]
 
     def close_up(self, centre: Array, reach: float, step: float) -> View:
-        """Return what is within reach of a point, as smooth as a pattern with pixels `step` wide."""
+        """Return what is in reach of a point, as smooth as a pattern whose pixel is `step`."""
         depth = octave_of(1.2 / step)
         zoom = 0.5**depth
         source = self.octave(depth)[..., 0] if depth else self.pixels

@@ -15,9 +15,9 @@ from activebasis.search.exact.scan import Limits, level_of, scan_zoom
 from activebasis.search.matches import Matches
 from activebasis.templates.pattern import Pattern
 
-POINTS = 48
-"""Edges that are fitted in the coarsest view. Each finer view has twice as many."""
-LEEWAY = 0.6
+POINTS = 80
+"""Edges that are fitted in the coarsest view. Each finer view has as many more."""
+LEEWAY = 0.8
 """A candidate goes on with this share of the least score, as coarse edges merge with a cover's."""
 MARGIN = 10
 """Pixels of a close-up around the edges, for the fit to move in and for the smoothing."""
@@ -35,10 +35,10 @@ def refined(
         scale = float(np.clip(2 ** (group / 2), *limits.scales))
         for depth, zoom in enumerate(_zooms(pattern, scale)):
             level = level_of(pattern, zoom, scale)
-            edges = pattern.reduced_edges(level).thinned(POINTS * 2**depth)
+            edges = pattern.reduced_edges(level, POINTS * (1 + depth))
             fitter = Fitter(scene.view(zoom), edges, 1 / (level * pattern.zoom), limits)
-            own = fitter.drawn_in(own, 3)
-            own = replace(own, score=fitter.shares(own))
+            own = fitter.drawn_in(own, 2 if depth else 3)
+            own = replace(own, score=fitter.closeness(own))
             own = distinct(own[own.score >= LEEWAY * least], pattern, 1 / zoom)
             if not len(own):
                 break

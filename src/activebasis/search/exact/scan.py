@@ -19,15 +19,15 @@ from activebasis.templates.edges import gradients
 from activebasis.templates.pattern import Pattern
 
 DIRECTIONS = 16
-POINTS = 64
-"""Of a pattern, in the scan."""
+POINTS_PER_SIDE = 2.6
+"""Points in the scan, over the pattern's side there. More would repeat their neighbours."""
 SIDES, REDUCTION = (16.0, 32.0), 4.5
 """A pattern is scanned this much smaller, within these sides. Time goes with the zoom squared."""
 TIP_STEP = 1.8
 """Working pixels that the farthest point moves between poses. A direction holds for half that."""
 FLAT = 0.004
 """A gradient under this share of the image's range counts less, as does one within the noise."""
-LEAST_AGREEMENT = 0.2
+LEAST_AGREEMENT = 0.25
 """Clutter gives 0 on average, and a whole part about 0.85."""
 
 
@@ -54,7 +54,7 @@ def scan_zoom(pattern: Pattern, scale: float) -> float:
 
 
 def level_of(pattern: Pattern, zoom: float, scale: float) -> float:
-    """Return the zoom of the picture, in quarter octaves, that is as sharp as a view of an image."""
+    """Return the zoom of the picture, in quarter octaves, that is as sharp as an image's view."""
     return float(2 ** (min(round(4 * math.log2(zoom * scale / pattern.zoom)), 0) / 4))
 
 
@@ -72,7 +72,8 @@ def passes(pattern: Pattern, limits: Limits) -> tuple[Pass, ...]:
 def _pass(pattern: Pattern, limits: Limits, scale: float) -> Pass:
     zoom = scan_zoom(pattern, scale)
     level = level_of(pattern, zoom, scale)
-    edges, stretch = pattern.reduced_edges(level).thinned(POINTS), zoom / (level * pattern.zoom)
+    edges = pattern.reduced_edges(level, 4 * math.ceil(POINTS_PER_SIDE * pattern.size * level / 4))
+    stretch = zoom / (level * pattern.zoom)
     span = min(limits.angles[1] - limits.angles[0], 360)
     count = max(math.ceil(math.radians(span) * edges.reach * stretch * scale / TIP_STEP), 1)
     angles = limits.angles[0] + span * (np.arange(count) + 0.5) / count
@@ -87,7 +88,7 @@ def _pass(pattern: Pattern, limits: Limits, scale: float) -> Pass:
     u, v = (poses.matrices @ edges.normals.T).transpose(1, 0, 2)
     turns = np.arctan2(v, u) / (2 * np.pi) + inverted[:, None] / 2
     elements = np.stack([np.rint(turns * DIRECTIONS) % DIRECTIONS, dy, dx], -1).astype(np.int64)
-    return Pass(zoom, poses, elements, np.full(dx.shape, 1 / len(edges)), origin)
+    return Pass(zoom, poses, elements, np.tile(edges.leverage, (len(poses), 1)), origin)
 
 
 def candidates(scene: GrayScene, pattern: Pattern, limits: Limits) -> Matches:

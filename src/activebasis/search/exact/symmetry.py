@@ -1,4 +1,4 @@
-"""Poses in which a pattern nearly covers itself. The scan cannot tell them apart, but detail can."""
+"""Poses in which a pattern nearly covers itself. Only fine detail tells them apart."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -26,7 +26,7 @@ TIE = 2.5
 
 @lru_cache(maxsize=256)
 def self_matches(pattern: Pattern, mirror: bool) -> Matches:
-    """Return those poses, in the example's pixels from its centre. The plain one is not among them."""
+    """Return those poses, in the example's pixels from its centre, less the plain one."""
     own = replace(pattern, zoom=1.0, drawn=False)
     scene, limits = GrayScene.mixed(own.scene), Limits(mirror=mirror)
     [whole] = passes(own, limits)

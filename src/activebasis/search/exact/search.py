@@ -1,0 +1,65 @@
+"""The search for one pattern in one tile: scan, refine, polish and inspect."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from activebasis.search.exact.inspection import Fit, inspect
+from activebasis.search.exact.planes import GrayScene
+from activebasis.search.exact.refine import LEEWAY, close_fitter, refined
+from activebasis.search.exact.scan import Limits, candidates
+from activebasis.search.exact.symmetry import best_turn
+from activebasis.search.matches import Matches
+from activebasis.search.tiles import InCore
+from activebasis.templates.pattern import Pattern
+
+BATCH = 48
+"""Candidates that are refined together. A half-hidden part is nearly always among as many."""
+PATIENCE = 4
+"""Close-ups in a row that may fail before the rest of a batch, which scored less, is given up."""
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """What is looked for, and how hard."""
+
+    pattern: Pattern
+    template: int
+    limits: Limits
+    least: float
+    """The least score of a fit."""
+    promising: float
+    """The search ends with the first batch in which nothing scores as much."""
+    refuses: frozenset[int] = frozenset()
+    """As in `Fit`."""
+
+    def fits(self, scene: GrayScene, in_core: InCore) -> Iterator[Fit]:
+        """Yield the fits in a tile. Several may be of one part."""
+        waiting = candidates(scene, self.pattern, self.limits)
+        rows = np.flatnonzero(in_core(waiting))
+        for start in range(0, len(rows), BATCH):
+            batch = waiting[rows[start : start + BATCH]]
+            poses = refined(scene, self.pattern, self.limits, batch, self.least)
+            poses, last = replace(poses, template=np.full(len(poses), self.template)), -1
+            for row in range(len(poses)):
+                if row - last > PATIENCE:
+                    break
+                if fit := self._fitted(scene, poses[row : row + 1]):
+                    last = row if fit.pose.score[0] >= self.promising else last
+                    yield replace(fit, refuses=self.refuses)
+            if last < 0:
+                return
+
+    def _fitted(self, scene: GrayScene, pose: Matches) -> Fit | None:
+        pattern = self.pattern
+        fitter = close_fitter(scene, pattern, self.limits, pose)
+        rough = replace(fitter, edges=pattern.sparse_edges)
+        pose = rough.drawn_in(pose, 2)
+        if rough.closeness(pose)[0] < LEEWAY * self.least:
+            return None
+        pose = fitter.polished(pose, 1)
+        if (turned := best_turn(fitter, pattern, pose)) is not pose:
+            fitter = close_fitter(scene, pattern, self.limits, turned)
+            pose = fitter.drawn_in(turned, 3)
+        return inspect(fitter, pattern, fitter.polished(pose, 2), self.least)
