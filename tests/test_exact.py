@@ -99,8 +99,8 @@ def test_a_cover_moves_no_pose_and_its_edges_are_listed_as_missing(model):
 
 def test_the_least_visible_share_refuses_and_admits(model):
     assert not len(model.find(covered(140), min_visible=0.8))
-    assert not len(model.find(covered(168)))
-    assert_at(model.find(covered(168), min_visible=0.25), (150.3, 109.6, 20), within=0.2)
+    assert not len(model.find(covered(172)))
+    assert_at(model.find(covered(172), min_visible=0.25), (150.3, 109.6, 20), within=0.2)
 
 
 def test_overlapping_parts_are_each_found(model):

@@ -1,5 +1,6 @@
 """Edge points to a fraction of a pixel, each with its normal."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,9 @@ from scipy.spatial import KDTree
 
 from activebasis.arrays import Array
 from activebasis.maps.edges import edges_along
+
+Wanted = Callable[[Array, Array], Array]
+"""Chooses among pixels (x, y) with their gradients, before time is spent on placing them."""
 
 NEIGHBOURS = 7
 """Points that vote on whether an edge is there. Chance seldom gives four in a row."""
@@ -88,15 +92,18 @@ def gradients(plane: Array) -> tuple[Array, Array]:
     return right, down
 
 
-def find_edges(plane: Array, least: float, allowed: Array | None = None) -> Edges:
+def find_edges(plane: Array, least: float, wanted: Wanted | None = None) -> Edges:
     """Return Canny's edges of a float32 plane, whose gradients reach `least`, on their peaks."""
     right, down = gradients(plane)
     unit = max(float(np.abs(right).max()), float(np.abs(down).max()), least, 1e-9) / 10_000
     whole = ((part / unit).astype(np.int16) for part in (right, down))
     ridges = cv2.Canny(*whole, HYSTERESIS * least / unit, least / unit, L2gradient=True)  # type: ignore[call-overload]
-    row, column = np.nonzero(ridges if allowed is None else (ridges > 0) & allowed)
+    row, column = np.nonzero(ridges)
     points = np.stack([column, row], 1).astype(float)
     normals = np.stack([right[row, column], down[row, column]], 1).astype(float)
+    if wanted:
+        chosen = wanted(points, normals)
+        points, normals = points[chosen], normals[chosen]
     # Repeated until a search of this very plane would find each point where it is.
     for _ in range(3):
         normals /= np.hypot(*normals.T)[:, None] + 1e-30

@@ -25,7 +25,9 @@ FAINT = 0.2
 NOISES = 1.2
 """Least gradient of an edge over the pixels' noise: six times what noise leaves after smoothing."""
 LEAST_EDGES = 12
+"""Three for each parameter of a pose."""
 SPARSE = 200
+"""Points that place a pattern to about a tenth of a pixel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +141,8 @@ class Pattern:
         # The strong edges are about as long together as the box is wide, whatever its area.
         steepest = np.sort(np.hypot(*gradients(plane))[allowed])[::-1]
         strong = float(steepest[: 2 * round(np.sqrt(len(steepest))) + 1].min(initial=1))
-        edges = find_edges(plane, max(faint * strong, NOISES * self.noise * zoom), allowed)
+        least = max(faint * strong, NOISES * self.noise * zoom)
+        edges = find_edges(plane, least, lambda pixels, _: allowed[*pixels.T[::-1].astype(int)])
         return replace(edges, points=edges.points - np.multiply(self.centre, zoom)), strong
 
 

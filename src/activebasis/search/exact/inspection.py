@@ -3,25 +3,15 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import map_coordinates
-from scipy.spatial import KDTree
 
 from activebasis.arrays import Array
 from activebasis.errors import require
-from activebasis.search.exact.fit import TOLERANCE, Fitter, Seen
+from activebasis.search.exact.extra import extra_edges
+from activebasis.search.exact.fit import TOLERANCE, Fitter
 from activebasis.search.found import Found
 from activebasis.search.matches import Matches
-from activebasis.templates.edges import find_edges
-from activebasis.templates.pattern import NOISES, Pattern
+from activebasis.templates.pattern import Pattern
 
-LIT_ALIKE = 25
-"""Found points from which the light at a place is judged."""
-EXTRA_CONTRAST = 0.25
-"""Least gradient and sharpness of an extra edge, over the example's. A soft shadow has less."""
-TRACE = 0.25
-"""No edge is extra where the example has this share of its gradient, as 1.5 pixels from its own."""
-LEAST_RUN = 3
-"""Extra points within 2.5 pixels of each other. Fewer are noise, or the corner of a found edge."""
 EXTRA_COST = 0.25
 """Of an extra edge in the score, against a missing one. A cover brings its own edges."""
 LOOSE_COST = 0.5
@@ -101,7 +91,7 @@ def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fi
     placed = np.c_[
         pose.centres + edges.points @ matrix.T, -normals if pose.inverted[0] else normals
     ]
-    extra = _extra_edges(fitter, pattern, pose, seen, used)
+    extra = extra_edges(fitter, pattern, pose, seen, used)
     residual = float(np.sqrt(np.mean(seen.offset[0, used] ** 2))) * spacing
     score = min(share, 1.0) * len(edges) / (len(edges) + EXTRA_COST * len(extra))
     odds = FOUND_ON_PART / FOUND_BY_CHANCE, (1 - FOUND_ON_PART) / (1 - FOUND_BY_CHANCE)
@@ -109,35 +99,3 @@ def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fi
     pose = replace(pose, score=np.array([score]), log_likelihood=np.array([ratio]))
     inspection = Inspection(placed[~found], extra, spacing, float(found.mean()), residual)
     return Fit(pose, inspection, placed[found], credit[found]) if score >= least else None
-
-
-def _extra_edges(fitter: Fitter, pattern: Pattern, pose: Matches, seen: Seen, used: Array) -> Array:
-    """Return the image's edges on the part's body, of which the example has no trace."""
-    view, own = fitter.view, pattern.edges
-    step = float(pose.scale[0]) / pattern.zoom * view.zoom
-    gains = seen.gradient[0, used] / own.gradient[used] / step
-    faintest = EXTRA_CONTRAST * np.percentile(own.gradient, 80)
-    noise = NOISES * view.noise / step
-    edges = find_edges(view.plane, max(faintest * np.percentile(gains, 10), noise))
-    places = (edges.points + view.corner) / view.zoom
-    back = np.linalg.inv(pose.matrices[0]) * pattern.zoom
-    points = (places - pose.centres) @ back.T
-    at = (points + pattern.centre).T[::-1]
-    slopes = np.transpose([map_coordinates(part, at, order=1) for part in pattern.slopes])
-    along = np.sum(slopes * (edges.normals @ back.T), 1) * (step / view.zoom)
-    along = along * (1 - 2 * pose.inverted) if fitter.signed else np.abs(along)
-    rows = np.flatnonzero(
-        pattern.in_body(points) & (np.percentile(gains, 10) * along < TRACE * edges.gradient)
-    )
-    if not len(rows):
-        return np.empty((0, 4))
-    # Each is judged in the light of the found edges around it.
-    near = KDTree(own.points[used]).query(points[rows], min(LIT_ALIKE, len(gains)))[1]
-    light = np.median(gains[near.reshape(len(rows), -1)], 1)
-    gradient, curvature = edges.gradient[rows] / light, edges.curvature[rows] * step**2 / light
-    sharp = curvature >= EXTRA_CONTRAST * np.median(own.curvature)
-    rows = rows[sharp & (gradient >= faintest) & (along[rows] < TRACE * gradient)]
-    runs = KDTree(points[rows]).query_ball_point(points[rows], 2.5, return_length=True)
-    extra = np.c_[places, edges.normals][rows[runs >= LEAST_RUN]]
-    # The image's pixels may be finer than the pattern's, in which lengths are counted.
-    return np.asarray(extra[np.arange(0, len(extra), max(step, 1)).astype(int)])

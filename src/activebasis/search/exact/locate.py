@@ -20,7 +20,7 @@ from activebasis.templates.template import Dictionary, Template
 
 LEAST_SCORE = 0.1
 """Chance gives as much."""
-SCORE_PER_VISIBLE = 0.7
+SCORE_PER_VISIBLE = 0.8
 """About the least score of a part, over the share of it that is visible."""
 PROMISING = 0.7
 """Times the threshold. Weaker matches are everywhere, so they do not keep a search going."""

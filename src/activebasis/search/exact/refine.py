@@ -50,7 +50,7 @@ def _zooms(pattern: Pattern, scale: float) -> Iterator[float]:
     """Yield the scan's zoom, then each octave that is coarser than the close-up."""
     zoom = scan_zoom(pattern, scale)
     yield zoom
-    zoom = 2.0 ** math.floor(math.log2(zoom) + 1.01)
+    zoom = 2.0 ** math.floor(math.log2(zoom) + 1.3)
     while zoom < min(0.75 * pattern.zoom / scale, 1):
         yield zoom
         zoom *= 2

@@ -21,8 +21,8 @@ from activebasis.templates.pattern import Pattern
 DIRECTIONS = 16
 POINTS_PER_SIDE = 2.6
 """Points in the scan, over the pattern's side there. More would repeat their neighbours."""
-SIDES, REDUCTION = (16.0, 32.0), 4.5
-"""A pattern is scanned this much smaller, within these sides. Time goes with the zoom squared."""
+SIDES, SIDE_PER_ROOT = (16.0, 32.0), 2.0
+"""A pattern's side in the scan goes with the root of its size, so that all take about as long."""
 TIP_STEP = 1.8
 """Working pixels that the farthest point moves between poses. A direction holds for half that."""
 FLAT = 0.004
@@ -47,15 +47,19 @@ class Limits:
 
 
 def scan_zoom(pattern: Pattern, scale: float) -> float:
-    """Return the zoom, in half octaves, at which an image is scanned for a pattern at a scale."""
+    """Return the zoom, in quarter octaves, at which an image is scanned for a pattern."""
     side = pattern.size / pattern.zoom * scale
-    wanted = np.clip(side / REDUCTION, *SIDES) / side
-    return float(2 ** (min(round(2 * math.log2(wanted)), 0) / 2))
+    wanted = np.clip(SIDE_PER_ROOT * math.sqrt(side), *SIDES) / side
+    return _rung(wanted)
 
 
 def level_of(pattern: Pattern, zoom: float, scale: float) -> float:
     """Return the zoom of the picture, in quarter octaves, that is as sharp as an image's view."""
-    return float(2 ** (min(round(4 * math.log2(zoom * scale / pattern.zoom)), 0) / 4))
+    return _rung(zoom * scale / pattern.zoom)
+
+
+def _rung(zoom: float) -> float:
+    return float(2 ** (min(round(4 * math.log2(zoom)), 0) / 4))
 
 
 @lru_cache(maxsize=256)
