@@ -19,6 +19,8 @@ POINTS = 80
 """Edges that are fitted in the coarsest view. Each finer view has as many more."""
 LEEWAY = 0.8
 """A candidate goes on with this share of the least score, as coarse edges merge with a cover's."""
+ROUNDS = (3, 5)
+"""Of the fit in the scan's view, and in each finer one, where a cover's edges slow it down."""
 MARGIN = 10
 """Pixels of a close-up around the edges, for the fit to move in and for the smoothing."""
 
@@ -37,7 +39,7 @@ def refined(
             level = level_of(pattern, zoom, scale)
             edges = pattern.reduced_edges(level, POINTS * (1 + depth))
             fitter = Fitter(scene.view(zoom), edges, 1 / (level * pattern.zoom), limits)
-            own = fitter.drawn_in(own, 2 if depth else 3)
+            own = fitter.drawn_in(own, ROUNDS[min(depth, 1)])
             own = replace(own, score=fitter.closeness(own))
             own = distinct(own[own.score >= LEEWAY * least], pattern, 1 / zoom)
             if not len(own):

@@ -7,15 +7,20 @@ import numpy as np
 
 from activebasis.search.exact.inspection import Fit, inspect
 from activebasis.search.exact.planes import GrayScene
-from activebasis.search.exact.refine import LEEWAY, close_fitter, refined
-from activebasis.search.exact.scan import Limits, candidates
+from activebasis.search.exact.refine import close_fitter, refined
+from activebasis.search.exact.scan import Limits, candidates, passes
 from activebasis.search.exact.symmetry import best_turn
 from activebasis.search.matches import Matches
 from activebasis.search.tiles import InCore
 from activebasis.templates.pattern import Pattern
 
-BATCH = 48
-"""Candidates that are refined together. A half-hidden part is nearly always among as many."""
+BATCH = 56
+"""Candidates that are refined together, for each scale of the scan, since each has its own peaks.
+
+A half-hidden part is nearly always among as many.
+"""
+LEEWAY = 0.6
+"""A close-up goes on with this share of the least score, as `closeness` is harder on loose edges."""
 PATIENCE = 4
 """Close-ups in a row that may fail before the rest of a batch, which scored less, is given up."""
 
@@ -38,8 +43,9 @@ class Search:
         """Yield the fits in a tile. Several may be of one part."""
         waiting = candidates(scene, self.pattern, self.limits)
         rows = np.flatnonzero(in_core(waiting))
-        for start in range(0, len(rows), BATCH):
-            batch = waiting[rows[start : start + BATCH]]
+        size = BATCH * len(passes(self.pattern, self.limits))
+        for start in range(0, len(rows), size):
+            batch = waiting[rows[start : start + size]]
             poses = refined(scene, self.pattern, self.limits, batch, self.least)
             poses, last = replace(poses, template=np.full(len(poses), self.template)), -1
             for row in range(len(poses)):
@@ -55,7 +61,7 @@ class Search:
         pattern = self.pattern
         fitter = close_fitter(scene, pattern, self.limits, pose)
         rough = replace(fitter, edges=pattern.sparse_edges)
-        pose = rough.drawn_in(pose, 2)
+        pose = rough.drawn_in(pose, 3)
         if rough.closeness(pose)[0] < LEEWAY * self.least:
             return None
         pose = fitter.polished(pose, 1)
