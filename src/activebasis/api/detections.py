@@ -227,7 +227,7 @@ class Detections:
         outlines = self.outlines if "outlines" in marks else []
         overlay = mark_objects(self.found, [colours[kind] for kind in self.kind], outlines, marks)
         if "defects" in marks:
-            add_defects(overlay, inspections_of(self.found))
+            add_defects(overlay, self.found)
         if "legend" in marks:
             add_legend(overlay, {k: (colours[k], n) for k, n in self.counts.items()}, self.shape)
         if "scale" in marks:

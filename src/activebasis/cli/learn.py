@@ -88,6 +88,7 @@ def learn(
         require(images or example or labels, "give some images, an --example or --labels")
         require(images or not rois, "--rois needs the image that they were drawn on")
         require(example or rois or not exact, "--exact needs an --example or --rois")
+        require(not (exact and labels), "--exact and --labels exclude each other")
         require(not (exact and hierarchy), "--exact and --hierarchy exclude each other")
         require(exact or "defects" not in options.words(marks), "to mark defects, add --exact")
         masks_match = not example_mask or len(example_mask) == len(example or ())

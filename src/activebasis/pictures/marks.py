@@ -8,7 +8,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.pictures.pen import Colour, bar_ends, template_colour
-from activebasis.search.exact.inspection import Inspection
+from activebasis.search.exact.inspection import inspections_of
 from activebasis.search.found import Found
 from activebasis.templates.template import Dictionary
 from activebasis.units import PixelSize
@@ -21,8 +21,8 @@ LEAST_TEXT = 11
 LETTER = 0.62
 """Room for a letter over the text's height; twice that for one of the East Asian scripts."""
 LONGEST_NAME = 40
-MISSING, EXTRA = (255, 40, 40), (255, 220, 0)
-"""Red and yellow, which also differ in lightness."""
+MISSING, EXTRA = (255, 0, 70), (255, 230, 0)
+"""Red and yellow, which also differ in lightness, and from the orange of the first kind."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ def mark_objects(
         if "outlines" in marks:
             lines.append(np.vstack([outlines[row], outlines[row][:1]]))
         if lines:
-            overlay.lines.append(Lines(lines, colour, max(round(sides[row] / SIZE_PER_WIDTH), 1)))
+            overlay.lines.append(Lines(lines, colour, _line_width(sides[row])))
         radius = max(DOT * float(sides[row]), 1.5)
         if "dots" in marks:
             overlay.dots.append(Dot(x, y, radius, colour))
@@ -97,14 +97,18 @@ def mark_objects(
     return overlay
 
 
-def add_defects(overlay: Overlay, inspections: Sequence[Inspection]) -> None:
+def _line_width(side: float) -> int:
+    return max(round(side / SIZE_PER_WIDTH), 1)
+
+
+def add_defects(overlay: Overlay, found: Found) -> None:
     """Draw the missing and the extra edges, each point as a short line along its edge."""
-    for one in inspections:
+    for one, side in zip(inspections_of(found), np.minimum(found.width, found.height), strict=True):
         for edges, colour in ((one.missing, MISSING), (one.extra, EXTRA)):
             points, along = edges[:, :2], edges[:, [3, 2]] * (-0.7, 0.7) * one.spacing
             lines = list(np.stack([points - along, points + along], 1))
             if lines:
-                overlay.lines.append(Lines(lines, colour, max(round(one.spacing), 1)))
+                overlay.lines.append(Lines(lines, colour, _line_width(side)))
 
 
 def add_legend(

@@ -54,6 +54,16 @@ class Edges:
         """The distance from the origin to the farthest point, and at least 1."""
         return float(np.hypot(*self.points.T).max(initial=1))
 
+    @property
+    def softness(self) -> float:
+        """The standard deviation of the blur across a typical edge, smoothing included."""
+        return float(np.sqrt(np.median(self.gradient / self.curvature)))
+
+    @property
+    def crosswise(self) -> float:
+        """The share of the normals that lies across their main direction: from 0 to a half."""
+        return float(np.linalg.eigvalsh(self.normals.T @ self.normals)[0] / len(self))
+
     @cached_property
     def motions(self) -> Array:
         """(point, 4): how far each moves along its normal with x, y, radians and log scale."""

@@ -1,13 +1,14 @@
 """Exact templates: each example is kept as it is."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.errors import InputError, require
+from activebasis.errors import InputError, InputWarning, require
 from activebasis.learning.colour import choose_colour
 from activebasis.learning.examples.drawing import silhouette
 from activebasis.learning.examples.example import UNNAMED, Example, Shown, shown_in
@@ -27,6 +28,10 @@ SCALES = (0.8, 1.25)
 """Searched unless others are asked for."""
 LARGEST = 600
 """Pixels on a pattern's side. A larger example is halved, and the tolerance doubles with that."""
+SOFTEST, SMALLEST = 2.5, 24
+"""So is one whose edges are blurred over more pixels, down to this side. Sharp ones have 1.2."""
+ONE_WAY = 0.01
+"""Edges with less of their length across the rest are one straight line, or several parallel."""
 MARGIN = 0.1
 """Of the picture around the box, so that edges blur in the reduced views as they do in an image."""
 SLACK = 1.0
@@ -68,31 +73,52 @@ def _colour(settings: Settings, pictures: Sequence[Array]) -> Colour:
 
 def _patterns(one: Shown, pixels: Array, settings: Settings, colour: Colour) -> list[Pattern]:
     """Return an example's pattern and, if it is a line drawing, that of its silhouette."""
+    scene = Scene.of(pixels, settings.strokes, colour)
+    pattern = _sharp_pattern(one, scene)
+    if pattern.edges.crosswise < ONE_WAY:
+        doubt = "the example's edges all run one way, so they do not fix its position"
+        warnings.warn(f"{one.name}: {doubt}", InputWarning, stacklevel=2)
+    solid = silhouette(pattern.picture / WHITE, pattern.mask > 0)
+    if solid is None:
+        return [pattern]
+    return [pattern, replace(pattern, picture=_codes(solid), drawn=True)]
+
+
+def _sharp_pattern(one: Shown, scene: Scene) -> Pattern:
+    """Return the finest pattern whose edges are sharp. Noise moves soft ones out of tolerance."""
+    finest = max(math.ceil(math.log2(max(one.width, one.height) / LARGEST)), 0)
+    coarsest = max(math.floor(math.log2(math.sqrt(one.width * one.height) / SMALLEST)), finest)
+    best, refusal = None, None
+    for depth in range(finest, coarsest + 1):
+        try:
+            best = _pattern(one, scene, depth)
+        except InputError as error:
+            refusal = error
+        if best and best.edges.softness <= SOFTEST:
+            break
+    if best is None:
+        raise InputError(f"{one.name}: {refusal}")
+    return best
+
+
+def _pattern(one: Shown, scene: Scene, depth: int) -> Pattern:
+    """Return an example with its margin, halved `depth` times."""
     sides, centre = np.array([one.width, one.height]), np.array([one.x, one.y])
-    depth = max(math.ceil(math.log2(sides.max() / LARGEST)), 0)
     zoom, reach = 0.5**depth, sides / 2 + MARGIN * math.sqrt(sides.prod()) + 4 * 2**depth
     left, top = np.maximum(centre - reach, 0).astype(int).tolist()
     right, bottom = np.ceil(centre + reach + 1).astype(int).tolist()
-    whole = Scene.of(pixels, settings.strokes, colour)
-    window = replace(whole, pixels=whole.pixels[top:bottom, left:right])
+    window = replace(scene, pixels=scene.pixels[top:bottom, left:right])
     plane = GrayScene.mixed(window).plane(zoom)[0]
-    centre = (centre - (left, top)) * zoom
-    points = (np.indices(plane.shape)[::-1].reshape(2, -1).T - centre) / zoom
+    x, y = ((centre - (left, top)) * zoom).tolist()
+    points = (np.indices(plane.shape)[::-1].reshape(2, -1).T - (x, y)) / zoom
     mask = (np.abs(points) <= sides / 2 + SLACK).all(1) & (one.weights(points) > 0)
-    mask, span = mask.reshape(plane.shape), max(float(np.ptp(plane)), 1e-9)
-    picture, noise = (plane - plane.min()) / span, min(whole.tones.noise * zoom / span, 1.0)
+    span = max(float(np.ptp(plane)), 1e-9)
+    picture, noise = _codes((plane - plane.min()) / span), min(scene.tones.noise * zoom / span, 1.0)
+    return Pattern(picture, mask.reshape(plane.shape).astype(np.int64), (x, y), zoom, noise)
 
-    def pattern(picture: Array, *, drawn: bool) -> Pattern:
-        codes = np.rint(picture * WHITE).astype(np.int64)
-        x, y = centre.tolist()
-        return Pattern(codes, mask.astype(np.int64), (x, y), zoom, noise, drawn)
 
-    try:
-        patterns = [pattern(picture, drawn=False)]
-    except InputError as error:
-        raise InputError(f"{one.name}: {error}") from None
-    solid = silhouette(picture, mask)
-    return patterns if solid is None else [*patterns, pattern(solid, drawn=True)]
+def _codes(picture: Array) -> Array:
+    return np.asarray(np.rint(picture * WHITE), np.int64)
 
 
 def _template(one: Shown, pattern: Pattern, settings: Settings) -> Template:
