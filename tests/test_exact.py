@@ -99,8 +99,8 @@ def test_a_cover_moves_no_pose_and_its_edges_are_listed_as_missing(model):
 
 def test_the_least_visible_share_refuses_and_admits(model):
     assert not len(model.find(covered(140), min_visible=0.8))
-    assert not len(model.find(covered(172)))
-    assert_at(model.find(covered(172), min_visible=0.25), (150.3, 109.6, 20), within=0.2)
+    assert not len(model.find(covered(170)))
+    assert_at(model.find(covered(170), min_visible=0.25), (150.3, 109.6, 20), within=0.2)
 
 
 def test_overlapping_parts_are_each_found(model):
@@ -169,19 +169,44 @@ def test_a_symmetric_part_is_reported_least_turned():
     assert_at(exact(example(square)).find(photographed((square, 150, 110, 110))), (150, 110, 20))
 
 
-@pytest.mark.parametrize("tones", [(60, 200), (220, 70)])
-def test_a_line_drawing_finds_the_solid_part_and_itself(tones):
+def line_drawing():
     def paint(fine):
         cv2.polylines(fine, [8 * CORNERS], True, 1, 12)
         for x, y, radius in HOLES:
             cv2.circle(fine, (8 * x, 8 * y), 8 * radius, 1, 12)
 
-    drawing = 255 - 255 * drawn(paint)
+    return 255 - 255 * drawn(paint)
+
+
+@pytest.mark.parametrize("tones", [(60, 200), (220, 70)])
+def test_a_line_drawing_finds_the_solid_part_and_itself(tones):
+    drawing = line_drawing()
     model = exact(ab.Example(drawing))
     found = model.find(photographed((plate(), 150, 110, 65), tones=tones))
     assert_at(found, (150, 110, 65), within=0.2)
     assert (found.template[0], found.defect[0]) == (1, 0)
     assert model.find(np.pad(drawing, 20, "edge")).template.tolist() == [0]
+
+
+def test_a_drawing_may_be_unevenly_lit_and_have_a_small_break():
+    drawing = line_drawing()
+    drawing[10:30, 50:53] = 255
+    model = exact(ab.Example(drawing * np.linspace(0.65, 1, SIDE)))
+    assert_at(model.find(photographed((plate(), 150, 110, 65))), (150, 110, 65), within=0.2)
+
+
+def test_a_soft_example_is_reduced_until_it_is_sharp():
+    soft = cv2.GaussianBlur(plate(), (0, 0), 4)
+    model = exact(example(soft))
+    found = model.find(photographed((soft, 150, 110, 65), tones=(60, 120)))
+    assert model.templates[0].pattern.zoom < 1
+    assert_at(found, (150, 110, 65), within=0.2)
+    assert found.visible[0] > 0.95
+
+
+def test_a_straight_edge_is_warned_of():
+    with pytest.warns(ab.InputWarning, match="all run one way"):
+        exact(example(drawn(lambda fine: cv2.rectangle(fine, (0, 0), (400, 960), 1, -1))))
 
 
 def test_the_released_controls_apply(model):
@@ -301,8 +326,11 @@ def test_the_commands(cli, tmp_path):
     exports = [word for name in ab.names.Export for word in ("--export", name)]
     find = "find", "a/model.json", "belt.png"
     assert cli(*find, "--out", "b", "--marks", "defects,strokes", *exports)[0] == 0
-    assert "ff2828" in (tmp_path / "b/svg/belt.svg").read_text()
+    assert "ff0046" in (tmp_path / "b/svg/belt.svg").read_text()
     assert "Found 0 objects" in cli(*find, "--out", "c", "--min-visible", "0.9")[1]
+    assert cli(*find, "--out", "e", "--min-visible", "0.25")[0] == 0
+    assert cli(*find, "--out", "f", "--min-visible", "0.25", "--min-score", "0.2")[0] == 0
+    assert Path("e/report.html").read_text() == Path("f/report.html").read_text()
     status, _, error = cli("learn", "belt.png", "--exact", "--out", "d")
     assert status == 2
     assert "--exact needs an --example" in error

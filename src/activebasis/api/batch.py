@@ -28,6 +28,7 @@ from activebasis.parallel import stream
 from activebasis.progress import steps
 from activebasis.reading.pages import Page
 from activebasis.search.encode import score_floors
+from activebasis.search.exact.locate import least_score
 
 NEAR_MISS = (0.7, 0.25)
 """The report shows matches down to this share of the threshold: for format 1, and probabilities."""
@@ -47,6 +48,12 @@ class Job:
     """Whether the report shows what fell just short of the threshold."""
     marks: Sequence[str] = ()
     """What overlays show."""
+
+    @property
+    def min_score(self) -> float | None:
+        """The one threshold that the controls put in place of the model's, if any."""
+        asked = (self.controls.get(name) for name in ("min_score", "min_visible"))
+        return least_score(self.model.dictionary, *asked)
 
     def identity(self) -> dict[str, str]:
         """Return a digest of each thing that results depend on, the images aside."""
@@ -105,7 +112,7 @@ def run(
         summary.counts.update(record.counts)
         summary.notes += record.notes
     summary.notes = list(dict.fromkeys(summary.notes + _stack_notes(pages)))
-    remarks, least = summary.problems + summary.notes, job.controls.get("min_score")
+    remarks, least = summary.problems + summary.notes, job.min_score
     files = result_files(job.model.dictionary, records, job.formats, remarks, least)
     publish(folder, extra, files)
     if not failed:  # Otherwise it is kept, so that mending a few files need not repeat the rest.
@@ -156,7 +163,7 @@ def _stack_notes(pages: Sequence[Page]) -> list[str]:
 
 def _with_near_misses(job: Job, page: Page) -> tuple[Detections, Detections, float | None]:
     """Return a page's objects, and the near misses on free ground, and the least score kept."""
-    limits = score_floors(job.model.dictionary, job.controls.get("min_score"))
+    limits = score_floors(job.model.dictionary, job.min_score)
     most, fitted = job.controls.get("max_count"), job.model.dictionary.fitted
     wider, lowest = None, None
     if job.near_misses and limits.any():

@@ -128,13 +128,11 @@ class Model:
         require(searched.exact or min_visible is None, NOT_EXACT)
         if searched.exact:
             search = partial(locate, min_visible=min_visible or 0.0)
-            if min_score is None and min_visible is not None:
-                min_score = least_score(searched, min_visible)
         with jobs(n_jobs):
             found = find(
                 searched,
                 pixels,
-                min_score=min_score,
+                min_score=least_score(searched, min_score, min_visible),
                 region=mask,
                 max_count=max_count,
                 name=name,

@@ -52,8 +52,12 @@ def locate(
     return Inspected(**vars(found), inspections=tuple(fit.inspection for fit in fits))
 
 
-def least_score(dictionary: Dictionary, min_visible: float) -> float:
-    """Return a threshold that admits parts of which only some share is visible."""
+def least_score(
+    dictionary: Dictionary, min_score: float | None, min_visible: float | None
+) -> float | None:
+    """Return the threshold asked for, or else one that admits parts with so little visible."""
+    if min_score is not None or min_visible is None:
+        return min_score
     return min([SCORE_PER_VISIBLE * min_visible, *(t.threshold for t in dictionary.templates)])
 
 
