@@ -1,6 +1,6 @@
-"""Measure exact templates: under a growing cover, for speed, for memory and on broken parts.
+"""Measure exact templates: under a cover, on poor images, for speed, for memory, on broken parts.
 
-python benchmarks/exact.py DATA {cover,speed,memory,clips}
+python benchmarks/exact.py DATA {cover,poor,speed,memory,clips}
 
 DATA holds background/ and unlabelled/machine_vision/. Boxes, versions and the peer are those of
 score_locating.py.
@@ -54,6 +54,34 @@ def cover(data):
         table = np.array(rows, float)
         figures = np.c_[table[..., :2].mean(0), np.nanpercentile(table[..., 2:], 90, 0)]
         print(f"{share:6.0%}", *(f"{value:7.3f}" for value in figures.ravel()))
+
+
+def poor(data):
+    """Learn from each photograph as it is, and search a turned one that is spoiled in some way."""
+    photos, rng, results = photographs(data), np.random.default_rng(0), {}
+    jpeg = cv2.IMWRITE_JPEG_QUALITY, 20
+    spoilers = {
+        "noise 15": lambda scene: scene + rng.normal(0, 15, scene.shape),
+        "light / 5": lambda scene: scene / 5 + rng.normal(0, 1, scene.shape),
+        "light * 2": lambda scene: scene * 2.0,
+        "JPEG 20": lambda scene: cv2.imdecode(cv2.imencode(".jpg", scene, jpeg)[1], -1),
+        "blur 1": lambda scene: cv2.GaussianBlur(scene, (0, 0), 1),
+        "blur 2": lambda scene: cv2.GaussianBlur(scene, (0, 0), 2),
+        "blur 3": lambda scene: cv2.GaussianBlur(scene, (0, 0), 3),
+    }
+    for image in photos:
+        if box := unique_box(image, rng):
+            model = exact(image, (*box, box[2]))
+            _, scene, truth = list(versions(image, box, image, rng))[1]
+            for name, spoil in spoilers.items():
+                found = model.find(spoil(scene).clip(0, 255).astype(np.uint8), n_jobs=1)
+                row = judge(np.c_[found.x, found.y, found.angle], truth)
+                results.setdefault(name, []).append(row)
+    print(f"{len(results['blur 1'])} boxes; found, alone and 90th percentile of pixels and degrees")
+    for name, rows in results.items():
+        table = np.array(rows, float)
+        figures = *table[:, :2].mean(0), *np.nanpercentile(table[:, 2:], 90, 0)
+        print(f"{name:10}", *(f"{value:7.3f}" for value in figures))
 
 
 def mosaic(photos):
@@ -129,7 +157,7 @@ def clips(data):
 
 
 if __name__ == "__main__":
-    measures = {one.__name__: one for one in (cover, speed, memory, clips)}
+    measures = {one.__name__: one for one in (cover, poor, speed, memory, clips)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("measure", choices=measures)

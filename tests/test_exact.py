@@ -205,7 +205,7 @@ def test_a_soft_example_is_reduced_until_it_is_sharp():
 
 
 def test_a_straight_edge_is_warned_of():
-    with pytest.warns(ab.InputWarning, match="all run one way"):
+    with pytest.warns(UserWarning, match="all run one way"):
         exact(example(drawn(lambda fine: cv2.rectangle(fine, (0, 0), (400, 960), 1, -1))))
 
 

@@ -20,7 +20,7 @@ BATCH = 56
 A half-hidden part is nearly always among as many.
 """
 LEEWAY = 0.6
-"""A close-up goes on with this share of the least score, as `closeness` is harder on loose edges."""
+"""A close-up goes on with this share of the least score, as `closeness` is hard on loose edges."""
 PATIENCE = 4
 """Close-ups in a row that may fail before the rest of a batch, which scored less, is given up."""
 
