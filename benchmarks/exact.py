@@ -9,6 +9,7 @@ score_locating.py.
 import argparse
 import resource
 import time
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -112,8 +113,10 @@ def speed(data):
         truth = matrix @ (left + (side - 1) / 2, top + (side - 1) / 2, 1)
         right = (np.hypot(found.x - truth[0], found.y - truth[1]) < 1).any()
         peer = by_opencv(frame, (left, top, side))
-        ours = seconds(lambda model=model: model.find(turned, n_jobs=1), 20)
-        theirs = seconds(lambda peer=peer: peer(turned), 1)
+        # Ours is timed before and after the peer, so that a change of load affects both.
+        search = partial(model.find, turned, n_jobs=1)
+        before, theirs = seconds(search, 15), seconds(partial(peer, turned), 1)
+        ours = (before + seconds(search, 15)) / 2
         print(
             f"{side:4}  {right!s:5}  {1e3 * ours:8.1f}  {1e3 * theirs:9.0f}  {theirs / ours:5.0f}"
         )

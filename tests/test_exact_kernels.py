@@ -8,6 +8,7 @@ from scipy import ndimage
 from activebasis.maps.edges import CLIMB, edges_along
 from activebasis.maps.layer import pose_matrices
 from activebasis.maps.scan import scan
+from activebasis.maps.steps import bounded_steps
 from activebasis.search.exact.planes import View
 from activebasis.search.exact.scan import DIRECTIONS, direction_maps
 from activebasis.templates.edges import find_edges, gradients
@@ -78,3 +79,17 @@ def test_the_edges_of_a_disc_lie_on_its_circle_a_pixel_apart():
     np.testing.assert_allclose(np.hypot(*spokes.T), 40, atol=0.05)
     np.testing.assert_allclose(edges.normals, -spokes / 40, atol=0.02)
     assert len(edges) == pytest.approx(2 * np.pi * 40, rel=0.1)
+
+
+def test_a_step_is_that_of_least_squares_with_a_bounded_parameter_held():
+    rng = np.random.default_rng(0)
+    motions, offsets, weights = rng.normal(size=(30, 4)), rng.normal(size=30), rng.random(30)
+    bounds = np.full((3, 4, 2), (-np.inf, np.inf))
+    bounds[1, 3] = 2, 3
+    all_weights = np.stack([weights, weights, 0 * weights])
+    steps = bounded_steps(motions, np.tile(offsets, (3, 1)), all_weights, np.full(4, 1e-9), bounds)
+    root = np.sqrt(weights)
+    rows = motions * root[:, None]
+    free = np.linalg.lstsq(rows, offsets * root, rcond=None)[0]
+    held = np.linalg.lstsq(rows[:, :3], offsets * root - 2 * rows[:, 3], rcond=None)[0]
+    np.testing.assert_allclose(steps, [free, [*held, 2], np.zeros(4)], atol=1e-6)

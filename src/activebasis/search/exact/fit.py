@@ -6,6 +6,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.maps.edges import edges_along
+from activebasis.maps.steps import bounded_steps
 from activebasis.search.exact.planes import View
 from activebasis.search.exact.scan import Limits
 from activebasis.search.matches import Matches
@@ -107,29 +108,17 @@ class Fitter:
 
     def _stepped(self, poses: Matches, matrices: Array, offsets: Array, weights: Array) -> Matches:
         """Take one step of Gauss and Newton, within the limits."""
-        motions = self.edges.motions
-        products = (motions[:, :, None] * motions[:, None]).reshape(-1, 16)
-        normal, pull = (weights @ products).reshape(-1, 4, 4), (weights * offsets) @ motions
-        lever = np.array([1, 1, self.edges.reach**2, self.edges.reach**2]) * np.eye(4)
-        normal += lever * (DAMPING * weights.sum(1) + 1e-9)[:, None, None]
-        step = np.linalg.solve(normal, pull[..., None])[..., 0]
-        moved = self._turned(poses, step)
-        turn = np.radians(moved.angle - poses.angle) * (1 - 2 * poses.mirrored)
-        allowed = np.column_stack([step[:, :2], turn, np.log(moved.scale / poses.scale)])
-        # A parameter that has met its limit stays there, and the others make up for it.
-        if (held := np.abs(allowed - step) > 1e-12).any():
-            normal = np.where(held[..., None], np.eye(4), normal)
-            step = np.linalg.solve(normal, np.where(held, allowed, pull)[..., None])[..., 0]
-            moved = self._turned(poses, step)
+        edges, limits, sense = self.edges, self.limits, 1 - 2 * poses.mirrored
+        angles = (-np.inf, np.inf) if limits.any_angle else limits.angles
+        bounds = np.full((len(poses), 4, 2), (-np.inf, np.inf))
+        bounds[:, 2] = np.sort(np.radians(angles - poses.angle[:, None]) * sense[:, None])
+        bounds[:, 3] = np.log(limits.scales / poses.scale[:, None])
+        damping = DAMPING * np.array([1, 1, edges.reach**2, edges.reach**2])
+        step = bounded_steps(edges.motions, offsets, weights.astype(float), damping, bounds)
         dx, dy = (matrices @ step[:, :2, None])[..., 0].T * self.spacing
-        return replace(moved, x=poses.x + dx, y=poses.y + dy)
-
-    def _turned(self, poses: Matches, step: Array) -> Matches:
-        """Return poses with the angle and scale of a step, within the limits."""
-        angle = poses.angle + np.degrees(step[:, 2]) * (1 - 2 * poses.mirrored)
-        angle = angle if self.limits.any_angle else angle.clip(*self.limits.angles)
-        scale = (poses.scale * np.exp(step[:, 3])).clip(*self.limits.scales)
-        return replace(poses, angle=angle, scale=scale)
+        angle = (poses.angle + np.degrees(step[:, 2]) * sense).clip(*angles)
+        scale = (poses.scale * np.exp(step[:, 3])).clip(*limits.scales)
+        return replace(poses, x=poses.x + dx, y=poses.y + dy, angle=angle, scale=scale)
 
 
 def _biweight(residuals: Array) -> Array:
