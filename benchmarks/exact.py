@@ -3,7 +3,7 @@
 python benchmarks/exact.py DATA {cover,poor,speed,memory,clips}
 
 DATA holds background/ and unlabelled/machine_vision/. Boxes, versions and the peer are those of
-score_locating.py.
+score_locating.py. `cover` also draws its curve as cover.svg.
 """
 
 import argparse
@@ -55,6 +55,29 @@ def cover(data):
         table = np.array(rows, float)
         figures = np.c_[table[..., :2].mean(0), np.nanpercentile(table[..., 2:], 90, 0)]
         print(f"{share:6.0%}", *(f"{value:7.3f}" for value in figures.ravel()))
+    found = [np.array(rows, float)[..., 0].mean(0) for rows in results.values()]
+    Path("cover.svg").write_text("\n".join(curve(np.transpose(found))) + "\n")
+
+
+def curve(found):
+    """Yield an SVG of the shares found, (control, share hidden)."""
+    yield '<svg xmlns="http://www.w3.org/2000/svg" width="460" height="270" font-size="13"'
+    yield ' font-family="sans-serif"><rect width="460" height="270" fill="#fff"/>'
+    xs = 70 + 600 * np.array(SHARES)
+    for share in (0, 0.25, 0.5, 0.75, 1):
+        y = 220 - 200 * share
+        yield f'<path d="M70 {y:g}H430" stroke="#ddd"/>'
+        yield f'<text x="62" y="{y + 4:g}" text-anchor="end">{share:.0%}</text>'
+    for x, share in zip(xs, SHARES, strict=True):
+        yield f'<text x="{x:g}" y="238" text-anchor="middle">{share:.0%}</text>'
+    yield '<text x="250" y="260" text-anchor="middle">share of the box hidden</text>'
+    yield '<text transform="translate(18 138) rotate(-90)">found</text>'
+    legend = ("defaults", "#c50", 160), ("min_visible=0.3", "#06b", 140)
+    for shares, (name, colour, y) in zip(found, legend, strict=True):
+        points = " ".join(f"{x:g},{220 - 200 * s:.1f}" for x, s in zip(xs, shares, strict=True))
+        yield f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>'
+        yield f'<text x="90" y="{y}" fill="{colour}">{name}</text>'
+    yield "</svg>"
 
 
 def poor(data):

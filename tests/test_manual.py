@@ -10,7 +10,7 @@ import pytest
 import skimage.data
 
 import activebasis as ab
-from activebasis.api.columns import COLUMNS, LATER
+from activebasis.api.columns import COLUMNS, INSPECTED, LATER
 from activebasis.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -70,7 +70,9 @@ def test_links_lead_to_files(page):
     assert not [link for link in links if not (page.parent / link).exists()]
 
 
-@pytest.mark.parametrize(("page", "names"), [("api", ab.__all__), ("outputs", COLUMNS + LATER)])
+@pytest.mark.parametrize(
+    ("page", "names"), [("api", ab.__all__), ("outputs", COLUMNS + LATER + INSPECTED)]
+)
 def test_every_public_name_is_taught(page, names):
     text = (ROOT / f"docs/{page}.md").read_text("utf-8")
     assert not [name for name in names if not re.search(rf"(`|ab\.|# ){name}\b", text)]
