@@ -9,17 +9,21 @@ so that a run that was stopped goes on where it was.
 """
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import joblib
 import msgspec
 import numpy as np
-from prior.fitting import contexts_of, fit_prior
-from prior.tables import Table, sources, tables_of
+from prior.fitting import contexts_of, fit_kind, fit_prior
+from prior.kinds import IMAGES, IMAGES_OF_A_SET, trials_of
+from prior.tables import TASKS, TASKS_OF_A_SET, tables_of
 from threadpoolctl import threadpool_limits
 
 from activebasis.scoring.prior import SHIPPED, Prior, read_prior
 
+T = TypeVar("T")
 GROUPS = (
     ("adipocytes", "aerial_cars", "seeds_on_cloth"),
     ("aerial_buses", "nuclei_fluo", "nuclei_histo"),
@@ -32,13 +36,15 @@ GROUPS = (
 """Sets that are left out together. Those that share images or a source are in one group."""
 
 
-def collect(data: Path, jobs: int, kept: Path | None) -> list[Table]:
-    """Return the tables of all tasks. Each is saved in the folder `kept` as it comes."""
+def collect(
+    make: Callable[..., list[T]], counts: dict[str, int], given: argparse.Namespace
+) -> list[T]:
+    """Return what `make` gives for so many tasks of each source. Each is saved as it comes."""
     prior = read_prior(SHIPPED)
-    tasks = [(source, number) for source, count in sources(data).items() for number in range(count)]
-    cached = joblib.Memory(kept, verbose=0).cache(tables_of, ignore=["prior"])
-    work = (joblib.delayed(cached)(data, *task, prior) for task in tasks)
-    return [table for tables in joblib.Parallel(jobs, verbose=1)(work) for table in tables]
+    tasks = [(source, number) for source, count in counts.items() for number in range(count)]
+    cached = joblib.Memory(given.tables, verbose=0).cache(make, ignore=["prior"])
+    work = (joblib.delayed(cached)(given.data, *task, prior) for task in tasks)
+    return [one for some in joblib.Parallel(given.jobs, verbose=1)(work) for one in some]
 
 
 def write(prior: Prior, path: Path) -> None:
@@ -58,12 +64,15 @@ def main() -> None:
     parser.add_argument("--tables", type=Path)
     parser.add_argument("--jobs", type=int, default=2)
     given = parser.parse_args()
-    tables = collect(given.data, given.jobs, given.tables)
+    sets = sorted(path.parent.name for path in given.data.glob("repeats/*/truth.json"))
+    tables = collect(tables_of, dict.fromkeys(sets, TASKS_OF_A_SET) | TASKS, given)
+    trials = collect(trials_of, dict.fromkeys(sets, IMAGES_OF_A_SET) | IMAGES, given)
     contexts = contexts_of(tables)
 
     def fit_without(group: tuple[str, ...]) -> None:
         rows = [row for row, table in enumerate(tables) if table.source not in group]
-        prior = fit_prior([tables[row] for row in rows], [contexts[row] for row in rows])
+        kind = fit_kind([trial for trial in trials if trial.source not in group])
+        prior = fit_prior([tables[row] for row in rows], [contexts[row] for row in rows], kind)
         for path in [given.held_out / f"{name}.json" for name in group] or [SHIPPED]:
             path.parent.mkdir(parents=True, exist_ok=True)
             write(prior, path)

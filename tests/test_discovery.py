@@ -1,10 +1,12 @@
 """Learning with no example: plant shapes, and recover them."""
 
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
+import scenes
 import skimage.data
 from scipy.spatial import KDTree
 
@@ -17,49 +19,47 @@ def counts(model, image):
     return sorted(model.find(image).counts.values())
 
 
-def test_kinds_and_sizes_are_chosen_with_no_hints():
-    image, truth = simulate.scene(
-        {"fish": 7, "bracket": 5}, size={"fish": 36, "bracket": 80}, clutter=10, seed=2
-    )
-    model = ab.learn(image)
-    found = model.find(image)
-    nearest = np.hypot(found.x[:, None] - truth.x, found.y[:, None] - truth.y).argmin(1)
-    assert sorted(nearest) == list(range(12))
-    assert len(set(zip(found.kind, truth.kind[nearest], strict=True))) == len(model.kinds) == 2
+@pytest.mark.parametrize("scene", scenes.SCENES)
+def test_a_planted_scene_is_recovered_with_no_hints(scene):
+    image, kinds = scene(0)
+    assert scenes.recovers(ab.learn(image).find(image), kinds)
+
+
+def test_sizes_are_chosen_with_no_hints():
+    model = ab.learn(scenes.two_kinds_of_two_sizes(2)[0])
     assert sorted(t.size for t in model.templates) == pytest.approx([36, 80], rel=0.15)
 
 
-def test_shapes_that_one_template_fits_alike_are_told_apart():
-    image, truth = simulate.scene({"disc": 6, "hexagon": 6}, seed=1)
-    found = ab.learn(image).find(image)
-    nearest = np.hypot(found.x[:, None] - truth.x, found.y[:, None] - truth.y).argmin(1)
-    assert sorted(found.counts.values()) == [6, 6]
-    assert len(set(zip(found.kind, truth.kind[nearest], strict=True))) == 2
-
-
 def test_a_shape_is_not_taken_for_a_pair_of_others_that_fit_it_poorly():
-    image, _ = simulate.scene({"arrow": 6, "moon": 6, "disc": 6}, size=60, clutter=30, seed=12)
+    image, _ = scenes.three_kinds_in_clutter(12)
     assert counts(ab.learn(image), image) == [6, 6, 6]
 
 
-def test_copies_at_many_scales_stay_one_kind():
-    image, _ = simulate.scene({"hexagon": 14}, size=50, scales=(0.75, 1.3), seed=1)
-    assert counts(ab.learn(image), image) == [14]
-
-
-@pytest.mark.parametrize("seed", [0, 1])
-def test_discs_that_all_touch_are_counted_and_not_their_gaps(seed):
-    rng, centres = np.random.default_rng(seed), np.array([[130.0, 130.0]])
-    while len(centres) < 20:
-        turns = np.exp(2j * np.pi * rng.random(100))
-        places = rng.choice(centres, 100) + 31.5 * np.c_[turns.real, turns.imag]
-        free = places[KDTree(centres).query(places)[0] > 31]
-        centres = np.r_[centres, [min(free, key=lambda place: np.hypot(*(place - 130)))]]
-    gaps = KDTree(centres).query(np.moveaxis(np.mgrid[:260, :260], 0, 2))[0]
-    image = 70 + 150 * np.clip(gaps - 15.5, 0, 1) + rng.normal(0, 3, gaps.shape)
+def test_touching_discs_are_located_exactly():
+    image, [centres] = scenes.discs_that_all_touch(0)
     found = ab.learn(image).find(image)
     assert found.counts == {"shape-0": 20}
-    assert KDTree(np.c_[found.y, found.x]).query(centres)[0].max() < 2
+    assert KDTree(np.c_[found.x, found.y]).query(centres)[0].max() < 2
+
+
+@pytest.mark.parametrize(
+    ("scene", "row", "side"),
+    [(scenes.stacked_pipe_ends, 33, 41), (scenes.large_and_small_colonies, 0, 25)],
+)
+def test_one_box_also_counts_pipes_and_colonies(scene, row, side):
+    image, kinds = scene(0)
+    model = ab.learn(examples=[ab.Example(image, (*kinds[0][row] + 0.5 - side / 2, side, side))])
+    assert scenes.recovers(model.find(image), kinds)
+
+
+def test_a_doubtful_kind_takes_no_object_from_a_convincing_one():
+    image, _ = simulate.scene({"disc": 6, "hexagon": 6}, seed=1)
+    model = ab.learn(image, templates=1)
+    [first] = model.templates
+    assert model.confidence == {"shape-0": pytest.approx(1, abs=0.1)}
+    rival = replace(first, kind="rival", confidence=0.4)
+    both = ab.Model(replace(model.dictionary, templates=(rival, first)))
+    assert both.find(image).counts == {"rival": 0, "shape-0": len(model.find(image))}
 
 
 def test_hints_are_obeyed():
@@ -103,33 +103,10 @@ def test_nothing_recurs_in_shot_noise():
         assert ab.learn(photons).kinds == ()
 
 
-def test_a_few_soft_spots_on_a_dark_ground_are_counted():
-    rng, (y, x) = np.random.default_rng(0), np.mgrid[:240, :300]
-    places = np.mgrid[30:300:60, 30:240:60].reshape(2, -1).T + rng.uniform(-15, 15, (20, 2))
-    spots = [rng.uniform(70, 230) * np.exp(-((x - a) ** 2 + (y - b) ** 2) / 32) for a, b in places]
-    image = sum(spots) + rng.normal(0, 4, x.shape)
-    assert counts(ab.learn(image), image) == [20]
-
-
-def test_objects_no_stronger_than_the_noise_are_counted():
-    image, _ = simulate.scene({"disc": 12}, size=30, noise=0, image_shape=(240, 300))
-    image = image + np.random.default_rng(0).normal(0, 120, image.shape)
-    assert counts(ab.learn(image), image) == [12]
-
-
 def test_the_streaks_of_a_photograph_are_not_objects():
     image = cv2.resize(skimage.data.camera(), (256, 256), interpolation=cv2.INTER_AREA)
     with pytest.warns(UserWarning, match="nothing convincing recurs"):
         assert ab.learn(image).kinds == ()
-
-
-def test_one_shape_in_assorted_colours_is_one_kind():
-    image = np.full((260, 420, 3), 235, np.uint8)
-    colours = [(200, 30, 30)] * 6 + [(30, 60, 210)] * 3 + [(20, 140, 40)] * 3
-    for index, colour in enumerate(np.random.default_rng(0).permutation(colours).tolist()):
-        centre = 60 + 100 * (index % 4) + 7 * (index % 3), 50 + 80 * (index // 4)
-        cv2.circle(image, centre, 20, colour, cv2.FILLED, cv2.LINE_AA)
-    assert counts(ab.learn(image), image) == [12]
 
 
 def test_threads_do_not_change_the_model(pond, tmp_path):

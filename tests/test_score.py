@@ -8,8 +8,10 @@ from test_examples import box_of, example_in, picture
 
 import activebasis as ab
 from activebasis import simulate
+from activebasis.learning.symmetry import symmetry_of
 from activebasis.polygons import render
 from activebasis.scoring import descriptor as terms
+from activebasis.templates.template import ROUND
 
 
 def gaps_to(found, places):
@@ -58,7 +60,7 @@ def test_a_descriptor_holds_the_views_cells_slopes_and_rings():
     ("name", "box"),
     [
         ("camera", (190, 110, 90, 90)),
-        ("astronaut", (130, 330, 80, 90)),
+        ("astronaut", (175, 70, 100, 110)),
         ("chelsea", (230, 210, 70, 70)),
     ],
 )
@@ -148,6 +150,11 @@ def test_a_model_follows_the_light_the_ground_and_the_size_of_each_image(nothing
     ramp = np.linspace(0.4, 1, other.shape[1])
     stained = (0.3 * other * ramp + 30)[..., None] * (1.0, 0.6, 0.9)
     assert (len(model.find(stained)), len(model.find(nothing))) == (9, 0)
+
+
+def test_matches_that_scatter_widely_give_no_symmetry(pond_model):
+    fish = next(t for t in pond_model.templates if t.symmetry == 1)
+    assert symmetry_of(fish.appearance.patch, scatter=0.95) != ROUND
 
 
 def test_a_copy_of_the_example_ranks_first():

@@ -27,7 +27,7 @@ def crowd_task(data: Path, number: int, rng: Rng) -> Task:
     answers = []
     for role, zoom in (("own", 1.0), ("other", np.exp(rng.normal(0, 0.2))), ("absent", 0.0)):
         shared = np.random.default_rng(seed)
-        image, truth = design(shared, rng, _ground(data, shared, rng), zoom)
+        image, truth = design(shared, rng, any_ground(data, shared, rng), zoom)
         if role != "own":
             image = image.clip(0) ** rng.uniform(0.7, 1.4) * rng.uniform(0.7, 1.1)
             image = image * rng.normal(1, 0.08, 3)
@@ -47,7 +47,8 @@ def _noise(rng: Rng, grain: float, shape: tuple[int, ...] = SHAPE) -> Array:
     return cv2.resize(coarse, shape[1::-1], interpolation=cv2.INTER_CUBIC)
 
 
-def _ground(data: Path, design: Rng, rng: Rng) -> Array:
+def any_ground(data: Path, design: Rng, rng: Rng) -> Array:
+    """Return a ground that may be rough, or hold a faint photograph."""
     colour = design.uniform(0.05, 0.95) + design.normal(0, 0.07, 3)
     rough, grain = design.choice([0, 0.01, 0.03, 0.07]), np.exp(design.uniform(1, 3))
     ground = rough * (_noise(rng, grain) + _noise(rng, 3 * grain)) + 0.03 * _noise(rng, 150)
@@ -129,6 +130,23 @@ def things(design: Rng, rng: Rng, ground: Array, zoom: float) -> Scene:
             half = np.hypot(long.real, short.real), np.hypot(long.imag, short.imag)
             truth.append([centre.real + 0.5, centre.imag + 0.5, 2 * half[0], 2 * half[1]])
     return image, np.reshape(truth, (-1, 4))
+
+
+def halves(design: Rng, rng: Rng, ground: Array, zoom: float) -> Scene:
+    """Draw long things whose two ends differ in colour, such as capsules and matches."""
+    size, aspect = np.exp(design.uniform(3.1, 3.8)) * zoom, design.uniform(1.6, 3.2)
+    colours, cut = design.uniform(0, 1, (2, 3)), design.uniform(-0.35, 0.35)
+    corners, dome, shadow = design.choice([2, 3, 4]), design.uniform(0, 0.4), design.uniform(0, 0.4)
+    image, truth = ground.copy(), []
+    for centre, long, short in _places(design, rng, size * aspect ** np.array([0.5, -0.5]), 0.03):
+        u, v = ((GRID - centre) / long).real, ((GRID - centre) / short).real
+        radius = (np.abs(u) ** corners + np.abs(v) ** corners) ** (1 / corners)
+        cover = np.clip((1 - radius) * abs(short) + 0.5, 0, 1)[..., None]
+        image *= 1 - shadow * np.roll(cover, (3, 2), (0, 1))
+        image += cover * (colours[1 * (u > cut)] * (1 - dome * v**2)[..., None] - image)
+        half = np.hypot(long.real, short.real), np.hypot(long.imag, short.imag)
+        truth.append([centre.real + 0.5, centre.imag + 0.5, 2 * half[0], 2 * half[1]])
+    return image, np.array(truth)
 
 
 def tissue(design: Rng, rng: Rng, ground: Array, zoom: float) -> Scene:

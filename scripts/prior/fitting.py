@@ -14,6 +14,7 @@ from activebasis.scoring.page import PageContext
 from activebasis.scoring.prior import Cues, Network, Prior, as_matrix
 from activebasis.scoring.probability import first_beliefs, fit_log_odds, with_examples
 from activebasis.search.detect import page_context
+from prior.kinds import Trial
 from prior.tables import Table
 
 
@@ -33,10 +34,27 @@ THRESHOLD = 0.37
 EPOCHS = 8
 FIT = Recipe(48, 0.03, 2, 120_000)
 MEMBER = Recipe(64, 0.15, 3, 100_000)
-CLASS_HERE = Recipe(16, 0.5, 4, 16_000)
+CLASS_HERE = Recipe(24, 0.5, 4, 16_000)
 LONE = Recipe(32, 0.05, 2, 60_000)
-SHARES = {"unique": 4.0, "simulated": 12.0, "crowds": 10.0, "pasted": 0.8, "ethz": 0.8}
+KIND = Recipe(24, 0.5, 6, 16_000)
+SHARES = {
+    "unique": 4.0,
+    "simulated": 12.0,
+    "joined": 5.0,
+    "crowds": 10.0,
+    "pasted": 0.8,
+    "ethz": 0.8,
+}
 """The weight of each source, where a labelled set has 1."""
+KIND_SHARES = {
+    "crowds": 12.0,
+    "simulated": 5.0,
+    "blobs": 4.0,
+    "halves": 3.0,
+    "dishes": 3.0,
+    "unique": 4.0,
+    "noise": 2.0,
+}
 EMPTY = 0.3
 """The weight of an image that lacks its model's class, as few in a folder do."""
 FEW = 4
@@ -80,13 +98,13 @@ def holds_class(table: Table) -> bool:
     return table.source != "unique" and table.objects > (not general)
 
 
-def fit_prior(tables: Sequence[Table], contexts: Sequence[PageContext]) -> Prior:
+def fit_prior(tables: Sequence[Table], contexts: Sequence[PageContext], kind: Network) -> Prior:
     """Return the prior that fits some tables, each network on the beliefs of the last."""
     weights, held = table_weights(tables), np.array(list(map(holds_class, tables)))
     sampled = weights * [t.poses_seen / len(t.quality) * (t.objects > 0) for t in tables]
     fit = fit_network(FIT, [t.poses for t in tables], [t.quality for t in tables], sampled)
     for page in contexts:
-        page.cues["fit"] = fit_log_odds(page.cues, Prior(fit, fit, fit, fit, THRESHOLD))
+        page.cues["fit"] = fit_log_odds(page.cues, Prior(fit, fit, fit, fit, kind, THRESHOLD))
     cues = [page.given(first_beliefs(page.cues)) for page in contexts]
     targets = [right(table, np.arange(len(table.picks))) for table in tables]
     member = fit_network(MEMBER, cues, targets, weights * held)
@@ -101,7 +119,15 @@ def fit_prior(tables: Sequence[Table], contexts: Sequence[PageContext]) -> Prior
     class_here = fit_network(CLASS_HERE, summaries, held[:, None], each_page)
     targets = [right(t, np.argsort(t.picks.cues["copy"])) for t in tables]
     lone = fit_network(LONE, [page.alone() for page in contexts], targets, weights * ~held)
-    return Prior(fit, member, class_here, lone, THRESHOLD)
+    return Prior(fit, member, class_here, lone, kind, THRESHOLD)
+
+
+def fit_kind(trials: Sequence[Trial]) -> Network:
+    """Return the network that tells which discovered templates match whole objects."""
+    counts = Counter(trial.source for trial in trials)
+    weights = np.array([KIND_SHARES.get(t.source, 1) / counts[t.source] for t in trials])
+    targets = [np.array([trial.precision]) for trial in trials]
+    return fit_network(KIND, [trial.cues for trial in trials], targets, weights)
 
 
 def fit_network(

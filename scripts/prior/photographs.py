@@ -32,9 +32,14 @@ def _read(data: Path, pattern: str, rng: np.random.Generator) -> Array:
 
 
 def any_photograph(data: Path, rng: np.random.Generator) -> Array:
-    """Return a scene, or four side by side. Most sources are gray, so half are given colours."""
+    """Return a pattern that repeats, or some scenery."""
     if rng.random() < 0.15:
         return _read(data, "photos/[bgw]*", rng)[:480, :480]
+    return scenery(data, rng)
+
+
+def scenery(data: Path, rng: np.random.Generator) -> Array:
+    """Return a scene, or four side by side. Most sources are gray, so half are given colours."""
     sources = ("graz02/bike/*", "graz02/person/*", "caltech101/BACKGROUND_Google/*")
     side = int(rng.integers(180, 260))
     tiles = [cv2.resize(_read(data, rng.choice(sources), rng), (side, side)) for _ in range(4)]

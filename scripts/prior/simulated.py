@@ -1,5 +1,8 @@
 """Tasks from drawn scenes, for the cases that the labelled sets lack."""
 
+from collections.abc import Callable
+from itertools import cycle
+
 import cv2
 import numpy as np
 
@@ -14,10 +17,14 @@ SHAPE = (260, 340)
 
 
 def simulated_task(number: int, rng: np.random.Generator) -> Task:
-    """Return a task on two scenes of one design, and on a third without the object."""
+    """Return a task of each design in turn."""
     if number % 13 == 12:
         return either_polarity_task(rng)
-    design = DESIGNS[number % len(DESIGNS)]
+    return designed_task(DESIGNS[number % len(DESIGNS)], rng)
+
+
+def designed_task(design: Callable[..., Drawing], rng: np.random.Generator) -> Task:
+    """Return a task on two scenes of one design, and on a third without the object."""
     seed, gray, clean = rng.integers(2**32), rng.random() < 0.5, rng.random() < 0.35
     ground, ink = _colours(rng, gray)
     answers, two_colours = [], design in (kinds, symbols) and not gray and rng.random() < 0.45
@@ -53,9 +60,11 @@ def either_polarity_task(rng: np.random.Generator) -> Task:
     shapes, size = [_any_shape(rng), *simulate.SHAPES.values()], rng.uniform(35, 70)
     wanted, other = (shapes[i] for i in rng.permutation(len(shapes) - 1)[:2])
 
+    signs = cycle((1, -1))
+
     def scene(shape: Array, places: Array, turn: float, sides: tuple[int, int]) -> Answer:
         polygons = [simulate.outline(shape, size, *at, rng.normal(0, turn)) for at in places]
-        step = rng.choice([-1, 1]) * rng.uniform(50, 120)
+        step = next(signs) * rng.uniform(50, 120)
         image = photographed(128 + step * render(polygons, sides), rng)
         truth = [[*(p.min(0) + p.max(0)) / 2 + 0.5, *np.ptp(p, axis=0)] for p in polygons]
         return Answer(image, np.array(truth) if shape is wanted else NO_OBJECTS, "either", 0.35)
@@ -63,9 +72,11 @@ def either_polarity_task(rng: np.random.Generator) -> Task:
     shown = [
         scene(wanted, rng.normal(60, 1, (1, 2)), 4, (120, 120)) for _ in range(rng.integers(6, 12))
     ]
+    plain = simulate.SHAPES[rng.choice(["disc", "hexagon"])]
+    counts = (wanted, 1), (wanted, rng.integers(1, 7)), (other, rng.integers(1, 4)), (plain, 1)
     answers = [
         scene(shape, _scattered(count, 1.3 * size, rng), 180, SHAPE)
-        for shape, count in ((wanted, 1), (wanted, rng.integers(1, 7)), (other, rng.integers(1, 4)))
+        for shape, count in counts[: 3 if wanted is simulate.SHAPES["disc"] else 4]
     ]
     return Task([], [example_at(one.image, one.truth[0]) for one in shown], answers)
 
@@ -163,6 +174,22 @@ def blobs(design: np.random.Generator, rng: np.random.Generator, present: bool) 
     blotches = cv2.GaussianBlur(rng.normal(size=SHAPE), (0, 0), size * design.uniform(0.1, 0.5))
     blotches *= design.choice([0, 0.02, 0.06]) / blotches.std()
     return np.maximum(ink, marks / 255) + blotches, polygons
+
+
+def clumps(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
+    """Draw discs of about one size, of which many merge with another into one silhouette."""
+    size, spread = np.exp(design.uniform(2.7, 3.9)), design.choice([0, 0, 0.04, 0.1])
+    places = _scattered(rng.integers(3, 12), 2.2 * size, rng)
+    for _ in range(len(places)):
+        step = rng.uniform(0.65, 1.02) * size * np.exp([7j * rng.random()]).view(float)
+        place = places[rng.integers(1, max(len(places), 2)) % len(places)] + step
+        inside = ((place > 2) & (place < np.subtract(SHAPE[::-1], 2))).all()
+        if inside and np.hypot(*(places - place).T).min() > 0.64 * size:
+            places = np.vstack([places, place])
+    polygons = [
+        simulate.outline("disc", size * np.exp(rng.normal(0, spread)), *place) for place in places
+    ][: len(places) * present]
+    return _inked(polygons, rng, design.choice([0, 0, 0.2])), polygons
 
 
 def rods(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
@@ -273,3 +300,5 @@ def symbols(design: np.random.Generator, rng: np.random.Generator, present: bool
 
 
 DESIGNS = (*[kinds] * 7, *[copies] * 6, *[blobs, signs, rods] * 2, symbols, ends)
+JOINED = (clumps, symbols, clumps, symbols, rods)
+"""Designs in which it is hard to say where one object ends."""

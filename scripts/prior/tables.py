@@ -18,10 +18,10 @@ from activebasis.templates.template import Dictionary, Template
 from prior.crowds import crowd_task
 from prior.labelled import labelled_task
 from prior.photographs import ethz_task, pasted_task, unique_task
-from prior.simulated import simulated_task
+from prior.simulated import JOINED, designed_task, simulated_task
 from prior.tasks import FIRST_ROUND, Answer, Task
 
-TASKS = {"unique": 320, "simulated": 1200, "crowds": 300, "pasted": 19, "ethz": 10}
+TASKS = {"unique": 320, "simulated": 1200, "joined": 300, "crowds": 300, "pasted": 19, "ethz": 10}
 """How many tasks each source gives, besides the labelled sets."""
 TASKS_OF_A_SET = 20
 POSES_KEPT = 400
@@ -46,18 +46,13 @@ class Table:
     """How well each of those lies on an object, from 0 to 1."""
 
 
-def sources(data: Path) -> dict[str, int]:
-    """Return the number of tasks of each source."""
-    sets = sorted(path.parent.name for path in data.glob("repeats/*/truth.json"))
-    return dict.fromkeys(sets, TASKS_OF_A_SET) | TASKS
-
-
 def task_of(data: Path, source: str, number: int) -> Task:
     """Return a task, which is the same on every run."""
     rng = np.random.default_rng([number, *source.encode()])
     makers = {
         "unique": lambda: unique_task(data, rng),
         "simulated": lambda: simulated_task(number, rng),
+        "joined": lambda: designed_task(JOINED[number % len(JOINED)], rng),
         "crowds": lambda: crowd_task(data, number, rng),
         "pasted": lambda: pasted_task(data, number, rng),
         "ethz": lambda: ethz_task(data, number, rng),

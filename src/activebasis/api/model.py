@@ -53,6 +53,14 @@ class Model:
         return self.dictionary.kinds
 
     @property
+    def confidence(self) -> dict[str, float]:
+        """For each kind, the probability that it is a kind of whole object; 1 unless discovered."""
+        return {
+            kind: max(template.confidence for template in self.templates if template.kind == kind)
+            for kind in self.kinds
+        }
+
+    @property
     def settings(self) -> Settings:
         """The settings that it was learned with."""
         return self.dictionary.settings

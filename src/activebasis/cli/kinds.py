@@ -48,8 +48,8 @@ def kinds(
         claim_file(out, overwrite=overwrite)
         model.save(out)
     print(f"{out or path} has {counted(len(model.kinds), 'kind')}.")
-    for kind in model.kinds:
-        print(f"  {kind}")
+    for kind, confidence in model.confidence.items():
+        print(f"  {kind}" + f", confidence {confidence:.2f}" * (confidence < 1))
         for number, template in enumerate(model.templates):
             if template.kind == kind:
                 sides = f"{template.width:.0f}x{template.height:.0f} pixels"

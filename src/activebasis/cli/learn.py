@@ -83,6 +83,7 @@ def learn(
     from activebasis.cli.examples import examples_from_flags
     from activebasis.cli.labels import labels_from_flag
     from activebasis.search.controls import steered
+    from activebasis.templates.template import CONVINCING
 
     with options.wrong_call():
         require(images or example or labels, "give some images, an --example or --labels")
@@ -133,6 +134,10 @@ def learn(
         print(f"Learned {', '.join(model.kinds)}, and saved the model as {out / MODEL}")
     else:
         print(f"{NOTHING_RECURS.capitalize()}. Give the objects' --size, or one --example.")
+    for kind, confidence in model.confidence.items():
+        if confidence < CONVINCING:
+            doubt = f"{kind} was a close choice (confidence {confidence:.2f})"
+            complain(f"{doubt}; check it in the report, or give one --example", "note")
     if not images and not labels:
         complain("no images were given, so nothing was counted; use `activebasis find`", "note")
     raise running.conclude(summary, out)

@@ -44,7 +44,7 @@ def learn_dictionary(
         training = TrainingSet(
             views, settings, choose_colour(settings, [view.read() for view in views])
         )
-        if found := discover(training, size and size / factor, templates, rng):
+        if found := discover(training, size and size / factor, templates):
             return Dictionary(tuple(enlarged(t, factor) for t in found), settings, training.colour)
     return Dictionary((), settings)
 

@@ -47,7 +47,7 @@ class Line(NamedTuple):
 
 
 Tracer = Callable[[Array, float, float], Iterator[Line]]
-"""`level_lines` or `inscribed_circles`."""
+"""`level_lines`, `figure_lines` or `inscribed_circles`."""
 
 
 def closed_outlines(scene: Scene, trace: Tracer, sizes: tuple[float, float], count: int) -> Matches:
@@ -95,6 +95,21 @@ def level_lines(picture: Array, low: float, high: float) -> Iterator[Line]:
                 along = np.sort(slope[line[:, 0, 1], line[:, 0, 0]])
                 girth = np.sqrt(width * length)
                 yield Line(x, y, tilt, girth, length / width, along[len(along) // 4], fill)
+
+
+def figure_lines(picture: Array, low: float, high: float) -> Iterator[Line]:
+    """Yield the level lines of a picture, and those of its distance from the ground's colour.
+
+    Only the latter go round an object that is partly lighter and partly darker than its ground.
+    """
+    yield from level_lines(picture, low, high)
+    step = max(int(high / 12), 1)
+    coarse = (100 * picture[::step, ::step] + 128.5).clip(0, 255).astype(np.uint8)
+    ground = cv2.resize(cv2.medianBlur(coarse, 31), picture.shape[1::-1])
+    distance = np.linalg.norm(picture - (np.atleast_3d(ground) - np.float32(128)) / 100, axis=2)
+    # Where light meets dark, the tone passes through that of the ground.
+    closed = cv2.morphologyEx(distance, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    yield from level_lines(closed[..., None], low, high)
 
 
 def inscribed_circles(picture: Array, low: float, high: float) -> Iterator[Line]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.special import expit
 
 from activebasis.arrays import Array
 from activebasis.learning.fitting import alone
@@ -31,33 +32,48 @@ def relearn(
     anchors: Anchors,
     with_negatives: Callable[[Template], Template] = lambda template: template,
     answered: Callable[[int, Candidates], Array] = lambda _, found: found.matches.score,
+    second_opinion: Callable[[], bool] = lambda: False,
 ) -> Template:
     """Alternate searching and fitting, for as long as there is evidence of a class.
 
     `answered` gives the probabilities of a page's candidates, where a person knows better.
+    `second_opinion` may yet say that a lone example has a class on its own page.
     """
     settings, first, lone = training.settings, template, sum(map(len, anchors.examples)) == 1
     for done in range(settings.learning.iterations):
         found = search(training, template)
         found = [own.scored(answered(page, own)) for page, own in enumerate(found)]
-        others = [
-            _sure(own, examples, template)
-            for own, examples in zip(found, anchors.examples, strict=True)
-        ]
-        support = sum(map(len, others))
+        crops = min(FIRST_CROPS * 2**done, settings.sketch.crops)
+        others, support = surest(found, anchors, template, crops)
         if support < LEAST_SUPPORT and (done or lone):
-            return first if lone else template
-        # The pages take turns, or the examples' own would supply all the crops.
-        ranked = [replace(own, score=own.score - np.arange(len(own))) for own in others]
-        others = best_of_each(ranked, min(FIRST_CROPS * 2**done, settings.sketch.crops))
+            if done or not second_opinion():
+                return first if lone else template
+            pages = zip(found, anchors.examples, strict=True)
+            found = [as_class(own) if len(examples) else own for own, examples in pages]
+            others, support = surest(found, anchors, template, crops)
         template = fit_profiled(training, template, anchors, others)
         template = with_negatives(with_discriminant(template, found, support))
     return template
 
 
+def surest(
+    found: Sequence[Candidates], anchors: Anchors, template: Template, count: int
+) -> tuple[list[Matches], int]:
+    """Return each page's share of the surest matches but the examples, and how many are sure."""
+    others = [_sure(*page, template) for page in zip(found, anchors.examples, strict=True)]
+    # The pages take turns, or the examples' own would supply all the crops.
+    ranked = [replace(own, score=own.score - np.arange(len(own))) for own in others]
+    return best_of_each(ranked, count), sum(map(len, others))
+
+
 def search(training: TrainingSet, template: Template) -> list[Candidates]:
     """Return a template's candidates on each page."""
     return [own for [own] in training.map(partial(detect, dictionary=alone(training, template)))]
+
+
+def as_class(found: Candidates) -> Candidates:
+    """Return candidates with the probabilities that they have if their page holds the class."""
+    return found.scored(expit(found.cues["belief"].astype(float)))
 
 
 def lying_on(matches: Matches, examples: Matches, size: float, leeway: float = 1.0) -> Array:

@@ -9,6 +9,8 @@ from activebasis.templates.template import ROUND
 MOST_REPEATS = 24
 TOLERANCE = 0.025
 """Share of a rigid object's edge energy that sampling on a square grid leaves unexplained."""
+MOST_SCATTER = 0.35
+"""Matches that scatter more, as those of both polarities do, have a mean that shows no symmetry."""
 
 
 def symmetry_of(patch: Patch, scatter: float) -> int:
@@ -30,7 +32,7 @@ def symmetry_of(patch: Patch, scatter: float) -> int:
     around = np.abs(np.fft.fft(polar) * np.minimum(frequency / radii, 1)) ** 2
     energy = ((outward + around) * radii).sum((0, 1))
     energy /= energy.sum() + 1e-30
-    tolerance, turning = TOLERANCE + scatter, 1 - energy[0]
+    tolerance, turning = TOLERANCE + min(scatter, MOST_SCATTER), 1 - energy[0]
     if turning < tolerance:
         return ROUND
     broken = {n: energy[frequency % n != 0].sum() for n in range(1, MOST_REPEATS + 1)}

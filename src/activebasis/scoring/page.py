@@ -78,6 +78,9 @@ class PageContext:
         copies, detail = np.sort(cues["copy"]), np.sort(cues.get("detail", np.zeros(count)))
         itself = int(copies[0] < np.log(ITSELF) and count > 1)
         self.fixed = {
+            "strokes to typical": np.log(
+                (cues["strokes"] + 0.05) / (cues["typical strokes"] + 0.05)
+            ),
             "nearest copy": np.full(count, copies[itself]),
             "finest copy": np.full(count, detail[-1 - itself]),
             "behind the copies": np.maximum(cues["copy"] - copies[itself : itself + 2].mean(), 0),
@@ -105,7 +108,7 @@ class PageContext:
 
     def alone(self) -> Cues:
         """Return the cues that need no beliefs."""
-        cues = self.cues | self.fixed
+        cues = self.cues | self.fixed | {"own fit": self.cues["fit"].clip(-6, 6)}
         for name, values in (
             ("view", -cues["copy"]),
             ("fine detail", cues.get("detail", 0 * cues["copy"])),

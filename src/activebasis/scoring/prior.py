@@ -48,6 +48,8 @@ class Prior:
     """Whether a page holds members of a class at all, which `member` takes for granted."""
     lone: Network
     """Whether a match is the example's very object, on a page that holds no class."""
+    kind: Network
+    """Whether a discovered template's matches are whole objects."""
     threshold: float
     """The probability above which the counts of the sets fitted on are best."""
 

@@ -41,6 +41,7 @@ def log_odds(page: PageContext, prior: Prior, has_class: bool = False) -> tuple[
     if has_class:
         return beliefs, cues
     here = DECISIVENESS * prior.class_here(page.summary(beliefs))
+    cues["class here"] = here.repeat(len(beliefs)) / DECISIVENESS
     lone = prior.lone(page.alone())
 
     def mixed(sign: int) -> Array:

@@ -20,12 +20,12 @@ from activebasis.search.matches import Matches
 from activebasis.search.propose import propose, pursued
 from activebasis.search.tiles import InCore, by_tile
 from activebasis.strokes.scene import Scene
-from activebasis.templates.template import Dictionary, Template
+from activebasis.templates.template import CONVINCING, Dictionary, Template
 
 
-def detect(scene: Scene, dictionary: Dictionary) -> list[Candidates]:
+def detect(scene: Scene, dictionary: Dictionary, limit: int | None = None) -> list[Candidates]:
     """Return each template's candidates in a scene, with their probabilities as scores."""
-    return verified_on("", propose(scene, dictionary), dictionary)
+    return verified_on("", propose(scene, dictionary, limit), dictionary)
 
 
 def detect_in_image(pixels: Array, dictionary: Dictionary, floors: Array) -> tuple[Matches, Array]:
@@ -81,12 +81,15 @@ def verified_on(image: str, tables: list[Candidates], dictionary: Dictionary) ->
 
 def _verified(table: Candidates, template: Template, image: str, shown: bool) -> Candidates:
     if not len(table):
-        return replace(table, cues=table.cues | {"prior": np.zeros(0)})
+        return replace(table, cues=table.cues | dict.fromkeys(("prior", "belief"), np.zeros(0)))
     assert template.profile is not None
     page = page_context(table, template)
     beliefs, cues = log_odds(page, current_prior(), shown and template.profile.support > 0)
     table = replace(
-        table, cues=table.cues | {n: cues[n] for n in CUES if n in cues} | {"prior": beliefs}
+        table,
+        cues=table.cues
+        | {n: cues[n] for n in (*CUES, "class here") if n in cues}
+        | {"prior": beliefs},
     )
     if evidence := template.evidence:
         rows = rows_of(evidence, terms_of(table.descriptors, table.cues), beliefs, image)
@@ -110,7 +113,10 @@ def one_for_each(tables: list[Candidates], dictionary: Dictionary) -> tuple[Matc
     if len(tables) > 1:
         fit = np.concatenate([own.likeness for own in tables])
         thresholds = np.array([t.threshold for t in dictionary.templates])[matches.template]
-        claim = np.where(matches.score >= thresholds, 1 + fit.clip(0), matches.score)
+        # A doubtful kind takes no object from a better one.
+        confidence = np.array([t.confidence for t in dictionary.templates])[matches.template]
+        precedence = np.where(confidence >= CONVINCING, 2 + fit.clip(0), 1 + confidence)
+        claim = np.where(matches.score >= thresholds, precedence, matches.score)
         rivals, floors = replace(matches, score=claim), np.full(len(tables), 1e-5)
         rows, left = explain_away(rivals, strokes, dictionary, floors, matches.template)
         # The prior has not seen these overlaps, so they cost more than within one template.

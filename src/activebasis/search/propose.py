@@ -45,10 +45,15 @@ BATCH = 2048
 """Matches looked at together, which bounds the memory for their patches."""
 
 
-def propose(scene: Scene, dictionary: Dictionary) -> list[Candidates]:
-    """Return each template's candidates. This is all the work that needs the pixels."""
+def propose(scene: Scene, dictionary: Dictionary, limit: int | None = None) -> list[Candidates]:
+    """Return each template's candidates, from at most so many of the scan's peaks.
+
+    This is all the work that needs the pixels.
+    """
     proposers = (Proposer(scene, dictionary, i) for i in range(len(dictionary.templates)))
     peaks = scan_peaks(scene, dictionary)
+    if limit:
+        peaks = peaks[np.argsort(-peaks.score, kind="stable")[:limit]]
     return [one.described(pursued(one.measured_from(peaks), dictionary)) for one in proposers]
 
 

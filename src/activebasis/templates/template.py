@@ -19,6 +19,8 @@ from activebasis.templates.profile import Profile
 from activebasis.templates.sketch import Sketch
 
 GRAY = (0.299, 0.587, 0.114)
+CONVINCING = 0.7
+"""The confidence below which a discovered kind is doubtful."""
 ROUND = 0
 """The symmetry of a template that looks the same at every angle."""
 
@@ -53,6 +55,8 @@ class Template:
     """The example itself, if the template is exact. It is then searched in place of the strokes."""
     negatives: tuple[Pattern, ...] = field(default=(), kw_only=True)
     """Look-alikes of an exact template, which are searched but not reported."""
+    confidence: float = field(default=1.0, kw_only=True)
+    """The probability that it matches whole objects, which is 1 unless it was discovered."""
 
     def __post_init__(self) -> None:
         require_within("a template's zoom", self.zoom, 1e-3, 8)
@@ -61,6 +65,7 @@ class Template:
         require_within("the number of scales", len(self.scales), 1, 64)
         require_within("scales", self.scales, 0.05, 20)
         require_within("a threshold", self.threshold, 0, 1)
+        require_within("a confidence", self.confidence, 0, 1)
         require_within("a tilt", self.tilt, -180, 180)
         require_within("a symmetry", self.symmetry, 0, 64)
         inside = self.strokes.reach <= 1.5 * self.size * self.zoom + 8
@@ -71,8 +76,8 @@ class Template:
         require(self.pattern or not self.negatives, "only an exact template has negatives")
         if self.profile:
             shape = self.profile.patches.shape[1:]
-            fits = self.appearance and self.appearance.patch.samples.shape == shape
-            require(fits, "a template's profile does not fit its appearance")
+            same = self.appearance and self.appearance.patch.samples.shape == shape
+            require(same, "a template's profile does not fit its appearance")
 
     @property
     def size(self) -> float:

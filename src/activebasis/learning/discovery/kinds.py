@@ -1,4 +1,4 @@
-"""Which discovered templates are variants of one object."""
+"""Which discovered templates are variants of one object, and finishing them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,69 +6,71 @@ from functools import partial
 
 import numpy as np
 
-from activebasis.learning.discovery.acceptance import CLEAR_CUT, best_score, finish
-from activebasis.learning.discovery.draft import Draft
-from activebasis.learning.discovery.rivalry import doubt, evidence, explained
+from activebasis.arrays import Array
+from activebasis.learning.discovery.candidate import Candidate
+from activebasis.learning.examples.start import searched_scales
+from activebasis.learning.fitting import alone
+from activebasis.learning.patches import best_of_each
+from activebasis.learning.profiles import profile_of
 from activebasis.learning.training_set import TrainingSet
-from activebasis.parallel import each_thread
-from activebasis.search.encode import encode
+from activebasis.scoring.prior import current_prior
+from activebasis.search.deformation import best_pixel, deformed
 from activebasis.search.matches import Matches
+from activebasis.search.poses import scanned_angles
+from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary, Template
 
-VARIANT = 0.6
-"""A variant's objects get at least this share of their score from the earlier template too."""
-DISTINCT = 4.0
-"""Unless they lose this many times their own spread: rigid shapes differ by little, but surely."""
+VARIANT = 0.8
+"""A variant's objects give an earlier template's strokes this share of their usual strength."""
 
-
-Kind = list[Draft]
+Kind = list[Candidate]
 """The variants of one object, in the order in which they were learned."""
 
 
-def by_kind(drafts: Sequence[Draft]) -> list[Kind]:
-    """Put each draft with the earlier one that it is a variant of, or else in a kind of its own."""
+def by_kind(training: TrainingSet, candidates: Sequence[Candidate]) -> list[Kind]:
+    """Put each with the earlier one whose shape it has, or else in a kind of its own."""
     kinds: list[Kind] = []
-    for draft in drafts:
-        shares = [max(_share(earlier, draft) for earlier in kind) for kind in kinds]
+    for one in candidates:
+        shares = [
+            max(_share(training, earlier.template, one) for earlier in kind) for kind in kinds
+        ]
         if max(shares, default=0) > VARIANT:
-            kinds[np.argmax(shares)].append(draft)
+            kinds[np.argmax(shares)].append(one)
         else:
-            kinds.append([draft])
+            kinds.append([one])
     return kinds
 
 
-def named(training: TrainingSet, kinds: Sequence[Kind], least: int) -> list[Template]:
-    """Return the finished templates, from the kind that wins most clear outline downwards.
-
-    A kind that wins fewer than the `least` objects is left out.
-    """
-    drafts = [draft for kind in kinds for draft in kind]
-    owner = np.repeat(np.arange(len(kinds)), [len(kind) for kind in kinds]).astype(int)
-    templates, order = each_thread(partial(finish, training), drafts), list(range(len(kinds)))
-    # A variant is there for what it fits well. Leniency in each would add up their false matches.
-    for index in np.flatnonzero(np.diff(owner) == 0) + 1:
-        strict = round(CLEAR_CUT * best_score(drafts[index].found), 3)
-        templates[index] = replace(
-            templates[index], threshold=max(templates[index].threshold, strict)
-        )
-    if len(kinds) > 1 or (kinds and least):
-        dictionary = Dictionary(tuple(templates), training.settings, training.colour)
-        won = Matches.join(training.map(partial(encode, dictionary=dictionary)))
-        worth = [evidence(d, [won[won.template == i]]).sum() for i, d in enumerate(drafts)]
-        counts = np.bincount(owner[won.template], minlength=len(kinds))
-        ranked = np.argsort(-np.bincount(owner, worth), kind="stable")
-        order = [kind for kind in ranked if counts[kind] >= least]
+def finished(training: TrainingSet, kinds: Sequence[Kind]) -> list[Template]:
+    """Return the templates with their names, confidences, scales and threshold."""
+    scales, threshold = searched_scales(training), current_prior().threshold
     return [
-        replace(templates[index], kind=f"shape-{number}")
-        for number, kind in enumerate(order)
-        for index in np.flatnonzero(owner == kind)
+        replace(
+            one.template,
+            scales=scales,
+            threshold=threshold,
+            kind=f"shape-{number}",
+            confidence=round(one.confidence, 3),
+        )
+        for number, kind in enumerate(kinds)
+        for one in kind
     ]
 
 
-def _share(earlier: Draft, draft: Draft) -> float:
-    """Return the share of their score that a draft's objects get from an earlier template."""
-    own, other = (
-        explained([d], draft.learned, draft.template.equivalent_size) for d in (draft, earlier)
-    )
-    surely_worse = doubt(draft) < 0.5 and np.median(own - other) > DISTINCT * (own.std() + 0.005)
-    return 0.0 if surely_worse else float(np.median(other) / (np.median(own) + 1e-9))
+def _share(training: TrainingSet, earlier: Template, one: Candidate) -> float:
+    """Return how strong a template's strokes are on another's objects, over their usual."""
+    ratio = one.template.equivalent_size / earlier.equivalent_size
+    best = best_of_each([own.matches for own in one.found], 6)
+    placed = [Matches.at(own.x, own.y, scale=own.scale * ratio) for own in best]
+    scales = tuple(np.clip(np.multiply(earlier.scales, ratio), 0.05, 20))
+    dictionary = alone(training, replace(earlier, scales=scales))
+    scores = np.concatenate(training.gather(partial(_at_any_angle, dictionary=dictionary), placed))
+    usual = min(profile_of(t).typical.strokes for t in (earlier, one.template))
+    return float(np.median(scores) / usual)
+
+
+def _at_any_angle(scene: Scene, dictionary: Dictionary, matches: Matches) -> Array:
+    angles = scanned_angles(dictionary.templates[0], dictionary.settings.search)
+    turned = matches[np.repeat(np.arange(len(matches)), len(angles))]
+    turned = best_pixel(scene, dictionary, replace(turned, angle=np.tile(angles, len(matches))))
+    return np.asarray(deformed(scene, dictionary, turned)[0].score.reshape(len(matches), -1).max(1))

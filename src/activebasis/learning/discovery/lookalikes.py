@@ -10,45 +10,47 @@ from dataclasses import replace
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.learning.discovery.acceptance import RIGID
-from activebasis.learning.discovery.draft import Draft
-from activebasis.learning.discovery.framing import reframed
+from activebasis.learning.discovery.candidate import Candidate, fitted
 from activebasis.learning.discovery.kinds import Kind
-from activebasis.learning.discovery.refine import relearn
-from activebasis.learning.discovery.rivalry import COPIES, explained
-from activebasis.learning.fitting import PageMatches, patches_of
+from activebasis.learning.discovery.objective import shares_left
+from activebasis.learning.fitting import PATCH_MARGIN, PageMatches, patches_of
 from activebasis.learning.patches import best_of_each, by_page, chosen
 from activebasis.learning.training_set import TrainingSet
-from activebasis.search.matches import Matches
 from activebasis.templates.appearance import ring_points, standardised
+from activebasis.templates.template import Template
 
 RINGS, TURNS = 24, 120
 """The points at which objects are compared: twice as finely as a search does."""
 MOST_COMPARED = 60
-LEAST_GROUP = 3
+LEAST_GROUP, SURE = 3, 0.3
+COPIES = 0.96
+"""The correlation from which objects are copies of each other."""
 APART = 2.5
 """Objects of two groups differ this many times as much as those within either."""
 SAMPLING = 0.001
 """The misfit that the pixel grid alone leaves between copies."""
 
 
-def told_apart(training: TrainingSet, kinds: Sequence[Kind]) -> list[Kind]:
-    """Return the kinds, with each that holds two groups of copies split in two."""
-    result = []
+def told_apart(training: TrainingSet, kinds: Sequence[Kind], outlines: PageMatches) -> list[Kind]:
+    """Return the kinds, with each template that holds two groups of copies split in two."""
+    every, result = [one for kind in kinds for one in kind], []
     for kind in kinds:
-        others = [draft for other in kinds if other is not kind for draft in other]
-        found, girth = kind[0].found, kind[0].template.equivalent_size
-        own = Matches.join(found).score > np.maximum(explained(others, found, girth), COPIES[0])
-        halves = _split(training, kind[0], best_of_each(chosen(found, own), MOST_COMPARED))
-        result += [[half] for half in halves] or [kind]
+        others = [one for one in every if one not in kind]
+        parts = _split(training, kind[0], shares_left(training, others, kind[0]), outlines)
+        result += [[part] for part in parts] or [kind]
     return result
 
 
-def _split(training: TrainingSet, draft: Draft, placed: PageMatches) -> list[Draft]:
-    """Return a draft for each of two groups of some matches; none, if they are one group."""
+def _split(
+    training: TrainingSet, one: Candidate, shares: Sequence[Array], outlines: PageMatches
+) -> list[Candidate]:
+    """Return a candidate for each of two groups of some matches; none, if they are one group."""
+    pages = zip(one.found, shares, strict=True)
+    sure = [own.matches[own.matches.score * share > SURE] for own, share in pages]
+    placed = best_of_each(sure, MOST_COMPARED)
     if sum(map(len, placed)) < 2 * LEAST_GROUP:
         return []
-    misfit, turn = _compare_all(training, draft, placed)
+    misfit, turn = _compare_all(training, one.template, placed)
     # A group's head is the object with the closest relatives.
     closeness = np.sort(misfit)[:, LEAST_GROUP - 1] + SAMPLING
     first = closeness.argmin()
@@ -59,25 +61,32 @@ def _split(training: TrainingSet, draft: Draft, placed: PageMatches) -> list[Dra
     within = max(
         np.median(misfit[np.ix_(own, own)][~np.eye(own.sum(), dtype=bool)]) for own in groups
     )
-    if 1 - within < RIGID[0] or np.median(misfit[np.ix_(*groups)]) < APART * (within + SAMPLING):
+    if 1 - within < COPIES or np.median(misfit[np.ix_(*groups)]) < APART * (within + SAMPLING):
         return []
 
-    def draft_of(head: np.intp, group: Array) -> Draft:
+    def candidate_of(head: np.intp, group: Array) -> Candidate:
         turned = [
             replace(own, angle=own.angle + by)
             for own, by in zip(placed, by_page(turn[head], placed), strict=True)
         ]
         is_head = np.arange(len(group)) == head
-        anchors, members = chosen(turned, is_head), chosen(turned, group & ~is_head)
-        return relearn(training, *reframed(training, replace(draft, anchors=anchors), members))
+        seed, members = chosen(turned, is_head), chosen(turned, group & ~is_head)
+        pages = zip(one.found, chosen(placed, group), strict=True)
+        found = [own.scored(1.0 * np.isin(own.matches.x, kept.x)) for own, kept in pages]
+        return fitted(training, one.template, seed, members, found, group.sum() - 1, outlines)
 
-    return list(map(draft_of, (first, second), groups))
+    return list(map(candidate_of, (first, second), groups))
 
 
-def _compare_all(training: TrainingSet, draft: Draft, placed: PageMatches) -> tuple[Array, Array]:
+def _compare_all(
+    training: TrainingSet, template: Template, placed: PageMatches
+) -> tuple[Array, Array]:
     """Return (match, other): 1 less their best correlation, and the other's turn that gives it."""
-    radii = np.linspace(0, 0.65 * draft.template.size, RINGS + 1)[1:]
+    radii = np.linspace(0, 0.65 * template.size, RINGS + 1)[1:]
     points, shares = ring_points(radii, TURNS), np.repeat(radii / radii.sum() / TURNS, TURNS)
+    # Neighbours would sort the objects of a lattice by their place in it.
+    shares = shares * (template.beyond(points) < PATCH_MARGIN / 2)
+    shares /= shares.sum()
     # All from the finest octave, or those read from a more blurred one would form a group.
     values, _ = patches_of(training, placed, points, spacing=0.1)
     unit = standardised(values, shares)[0] * shares**0.5

@@ -14,7 +14,7 @@ from activebasis.strokes.tones import measure_tones
 from activebasis.templates.appearance import Patch
 from activebasis.templates.template import GRAY, Template
 
-PIXELS, PAGE_PIXELS = 1_500_000, 200_000
+PIXELS, PAGE_PIXELS = 2_500_000, 200_000
 """Most pixels that discovery looks at in all; unless that leaves a page fewer than this."""
 AMPLE_SIZE = 40
 """Pages are not shrunk until objects of a given size are smaller than this."""

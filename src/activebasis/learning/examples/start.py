@@ -131,9 +131,13 @@ def _sharpened(scene: Scene, dictionary: Dictionary, pose: Matches) -> Matches:
 
 def _blank(training: TrainingSet, width: float, height: float, tilt: float = 0.0) -> Template:
     template = blank_template(training, width, height, tilt)
-    asked = template.scales != SearchSettings().scales
-    scales = template.scales if asked else scales_between(*SCALES)
-    return replace(template, scales=scales, threshold=current_prior().threshold)
+    return replace(template, scales=searched_scales(training), threshold=current_prior().threshold)
+
+
+def searched_scales(training: TrainingSet) -> tuple[float, ...]:
+    """Return the scales that were asked for, or else the usual ones."""
+    scales = training.settings.search.scales
+    return scales_between(*SCALES) if scales == SearchSettings().scales else scales
 
 
 def _agreement(training: TrainingSet, template: Template, placed: PageMatches) -> float:

@@ -11,6 +11,7 @@ from activebasis.learning.colour import choose_colour
 from activebasis.learning.examples.example import UNNAMED, Example, Shown, place_examples
 from activebasis.learning.examples.negatives import with_negatives
 from activebasis.learning.examples.start import Start, lone_start, recognising, shared_start
+from activebasis.learning.examples.trial import shows_class
 from activebasis.learning.examples.varied import loosened
 from activebasis.learning.fitting import appearance_of
 from activebasis.learning.relearn import relearn
@@ -51,7 +52,8 @@ def learn_from_examples(
         wary = partial(with_negatives, training, negatives=negatives)
         template = wary(replace(start.template, kind=kind))
         if generalise:
-            template = relearn(training, template, start.anchors, wary)
+            trial = partial(shows_class, training, template, start.anchors)
+            template = relearn(training, template, start.anchors, wary, second_opinion=trial)
         return recognising(training, template, start.shown)
 
     templates = [learned(kind, start) for kind, start in steps("Learning", starts)]

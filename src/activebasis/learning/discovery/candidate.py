@@ -1,0 +1,97 @@
+"""A candidate template: grown from a seed, and judged by how much its matches look like objects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from scipy.special import expit
+
+from activebasis.arrays import Array
+from activebasis.learning.discovery.cues import kind_cues
+from activebasis.learning.discovery.framing import reframed
+from activebasis.learning.fitting import PageMatches, alone, blank_template
+from activebasis.learning.profiles import Anchors, fit_profiled
+from activebasis.learning.relearn import as_class, surest, with_discriminant
+from activebasis.learning.training_set import TrainingSet
+from activebasis.scoring.prior import Cues, current_prior
+from activebasis.search.candidates import Candidates
+from activebasis.search.detect import detect
+from activebasis.templates.template import Template
+
+NEAR_SCALE = 1.45
+"""A candidate is judged by its matches within this factor of its size."""
+PEAKS = (600, 5000)
+"""Most peaks of a page that are looked at: to find a seed's relatives, and to judge a candidate."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A template with its seed, and what it finds on each page if the page holds its class."""
+
+    template: Template
+    anchors: Anchors
+    found: Sequence[Candidates]
+    cues: Cues
+
+    @cached_property
+    def confidence(self) -> float:
+        """The probability that what it matches are whole objects, and no parts, gaps or texture."""
+        return float(expit(current_prior().kind(self.cues)[0])) if self.cues else 0.0
+
+
+def seeded(
+    training: TrainingSet, seed: PageMatches, extent: tuple[float, float, float]
+) -> Candidate:
+    """Return the template of one outline. It cannot be judged until it has been relearned."""
+    anchors = Anchors(seed)
+    template = fit_profiled(training, blank_template(training, *extent), anchors)
+    return Candidate(template, anchors, _search(training, template, PEAKS[0]), {})
+
+
+def relearned(
+    training: TrainingSet,
+    candidate: Candidate,
+    shares: Sequence[Array],
+    crops: int,
+    outlines: PageMatches,
+) -> Candidate:
+    """Return a candidate learned again from the surest matches that are its own, and framed anew.
+
+    `shares` are how much of each page's matches nothing else explains.
+    """
+    found = [
+        own.scored(own.matches.score * share)
+        for own, share in zip(candidate.found, shares, strict=True)
+    ]
+    others, support = surest(found, candidate.anchors, candidate.template, crops)
+    if not support:
+        return replace(candidate, cues={})
+    seed = candidate.anchors.examples
+    return fitted(training, candidate.template, seed, others, found, support, outlines)
+
+
+def fitted(
+    training: TrainingSet,
+    template: Template,
+    seed: PageMatches,
+    others: PageMatches,
+    found: Sequence[Candidates],
+    support: float,
+    outlines: PageMatches,
+) -> Candidate:
+    """Return the candidate of a seed and some of the other matches that a template has found."""
+    template, seed, others, outline = reframed(training, template, seed, others)
+    template = fit_profiled(training, template, Anchors(seed), others)
+    template = with_discriminant(template, found, support)
+    found = _search(training, template, PEAKS[1])
+    return Candidate(
+        template, Anchors(seed), found, kind_cues(training, template, found, outline, outlines)
+    )
+
+
+def _search(training: TrainingSet, template: Template, peaks: int) -> list[Candidates]:
+    near = tuple(scale for scale in template.scales if 1 / NEAR_SCALE < scale < NEAR_SCALE)
+    dictionary = alone(training, replace(template, scales=near or template.scales))
+    limit = max(peaks // len(training), PEAKS[0] // 2)
+    pages = training.map(partial(detect, dictionary=dictionary, limit=limit))
+    return [as_class(own) for [own] in pages]
