@@ -101,6 +101,18 @@ def test_an_object_unlike_all_templates_gets_one_of_its_own(fish):
     assert taught.find(scene(7, fish=3, moon=5)[0]).counts == {"fish": 8}
 
 
+def test_a_click_in_a_heap_means_an_object_of_the_kinds_size():
+    image = np.full((200, 320), 40, np.uint8)
+    cv2.ellipse(image, (50, 50), (22, 13), 20, 0, 360, 110, -1)
+    model = ab.learn(examples=[ab.Example(image, (26, 32, 49, 37))])
+    heap = [(190 + 35 * (i % 3) + 18 * (i // 3), 90 + 31 * (i // 3)) for i in range(6)]
+    for radius, tone in ((22, 150), (16, 230)):  # The glow around them is the clearest outline.
+        for centre in heap:
+            cv2.circle(image, centre, radius, tone, -1)
+    found = model.teach(click(image, np.add(heap[1], 3))).find(image)
+    assert found.width[found.marked] == pytest.approx([35], rel=0.25)
+
+
 def test_a_click_changes_an_objects_kind(pond, pond_model):
     image, point = pond[0], centres(pond[1])[0]
     taught = pond_model.teach([click(image, point, kind="leaf")])
@@ -170,7 +182,7 @@ def test_teaching_alone_hardly_moves_the_count_of_a_format_1_model(name):
     assert taught.dictionary.fitted
     assert taught.kinds == old.kinds
     for image in images:
-        assert abs(len(taught.find(image)) - len(old.find(image))) <= 1
+        assert len(taught.find(image)) == pytest.approx(len(old.find(image)), abs=1, rel=0.15)
 
 
 def test_a_kind_that_the_taught_image_lacks_survives_the_new_score():

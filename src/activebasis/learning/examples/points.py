@@ -26,6 +26,8 @@ LENGTHS = (8.0, 400.0)
 """Of the objects whose size is sought, in pixels."""
 INSIDE = 0.8
 """A click lies within this many of its object's radii."""
+SIZE_SPREAD = 0.4
+"""Of the log sizes of one kind's objects."""
 TURNS, MOST_POINTS = 32, 60
 
 
@@ -54,21 +56,34 @@ def crops_of(labels: Labels) -> list[Array]:
 
 
 def box_around(
-    pixels: Array, point: Sequence[float], lengths: tuple[float, float] = LENGTHS
+    pixels: Array,
+    point: Sequence[float],
+    lengths: tuple[float, float] = LENGTHS,
+    usual: float | None = None,
 ) -> Box | None:
-    """Return the upright box of the clearest closed outline around a point, if there is one."""
+    """Return the upright box of the clearest closed outline around a point, if there is one.
+
+    `usual` is the equivalent size of the object's kind. It tells an object from its part or heap.
+    """
+    if usual:
+        lengths = max(usual / 3, lengths[0]), min(8 * usual, lengths[1])
     window, left, top = excerpt(pixels, 2 * lengths[1], (point[0], point[1]))
-    scene = Scene.of(window, StrokeSettings(), GRAY)
+    scene, traced = Scene.of(window, StrokeSettings(), GRAY), []
     for trace in (level_lines, inscribed_circles):
-        lines = closed_outlines(scene, trace, lengths, 10_000)
+        traced.append(closed_outlines(scene, trace, lengths, 10_000))
+        lines = Matches.join(traced)
         axes = pose_matrices(lines.angle, lines.scale / 2, lines.aspect)
         offsets = np.linalg.solve(
             axes, (np.subtract(point, (left, top)) - lines.centres)[..., None]
         )
         radii = np.linalg.norm(offsets[..., 0], axis=1)
-        if (radii < INSIDE).any():
-            # An outline that is twice as large has to be only somewhat less steep.
-            best = np.argmax((radii < INSIDE) * lines.score * lines.scale**0.25 * (1.5 - radii))
+        # An outline that is twice as large has to be only somewhat less steep.
+        merit = (radii < INSIDE) * lines.score * lines.scale**0.25 * (1.5 - radii)
+        if usual:
+            spreads = np.log(lines.scale / usual) / SIZE_SPREAD
+            merit *= np.exp(-(spreads**2) / 2) * (np.abs(spreads) < 2)
+        if merit.any() and (trace is inscribed_circles or not usual):
+            best = merit.argmax()
             half = 1.05 * np.linalg.norm(axes[best], axis=1)
             x, y = lines.centres[best] + (left + 0.5, top + 0.5) - half
             return float(x), float(y), float(2 * half[0]), float(2 * half[1])

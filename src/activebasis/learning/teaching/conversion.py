@@ -25,7 +25,7 @@ from activebasis.templates.appearance import Patch
 from activebasis.templates.profile import VIEW_SIDE, Profile, Typical
 from activebasis.templates.template import Dictionary, Template
 
-EARLIER = 1.0
+EARLIER = 3.0
 """The weight of a candidate whose answer is that of the old score."""
 THRESHOLDS, CORRELATIONS = (0.3, 0.4, 0.55), (0.75, 0.9, 0.99)
 """Where no image shows a template's objects, its old threshold tells how alike they are."""

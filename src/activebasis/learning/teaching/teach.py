@@ -29,6 +29,8 @@ MOST_OF_A_KIND = 4
 """Templates. Each costs a search, so lessons add no more."""
 UNLIKE = -4.5
 """Below these log-odds, a candidate is too unlike its template to be taught to it."""
+ODD_THRESHOLD = 0.85
+"""For the template of a missed object. It is an odd one, and the prior expects a typical one."""
 MISSED, LEAST_MISSED = 0.1, 3
 """The share and the number of labels without a candidate that are worth another template."""
 
@@ -86,7 +88,7 @@ def _template_for(
     tables, kind = image.candidates(dictionary), example.kind
     counted, outlined = image.counted(dictionary, tables), _box_of(under, dictionary)
     if is_new := kind not in dictionary.kinds and (kind is not None or not tables):
-        kind = kind or UNNAMED
+        kind, usual = kind or UNNAMED, None
     else:
         meant = meant_object(image, dictionary, tables, counted, one)
         kind = dictionary.templates[meant.pose.template[0]].kind
@@ -96,11 +98,12 @@ def _template_for(
         crowded = not len(under) and lie_on(meant.pose.centres, counted, dictionary, 1.6 - lone)[0]
         if len(own) >= MOST_OF_A_KIND or crowded or (meant.log_odds > UNLIKE and not lone):
             return None
+        usual = own[0].equivalent_size * np.exp(profile_of(own[0]).typical.size)
         outlined = outlined or (
             _box_of(meant.pose, dictionary) if meant.log_odds > UNLIKE else None
         )
     if example.point is not None:
-        box = outlined or box_around(image.pixels, one.centres[0])
+        box = outlined or box_around(image.pixels, one.centres[0], usual=usual)
         if box is None:
             advice = f"no outline goes round the point, so draw a box to start {kind}"
             require(not is_new, f"{image.page}: {advice}")
@@ -112,7 +115,8 @@ def _template_for(
         np.r_[*(t.likeness for t in rivals), []],
     )
     with suppress(*() if is_new else (InputError,)):  # It has no shape, so it can only be marked.
-        return template_of_example(dictionary, replace(example, kind=kind), matches, fit)
+        template = template_of_example(dictionary, replace(example, kind=kind), matches, fit)
+        return template if is_new else replace(template, threshold=ODD_THRESHOLD)
     return None
 
 
