@@ -229,3 +229,15 @@ def test_only_a_first_run_says_that_it_compiles_even_where_the_code_is_read_only
     options = {"cwd": tmp_path, "env": os.environ | home, "capture_output": True, "text": True}
     runs = [subprocess.run([sys.executable, "program.py"], **options) for _ in range(2)]
     assert [run.stderr for run in runs] == [COMPILING + "\n", ""]
+
+
+def test_a_cached_kernel_follows_a_change_to_one_that_it_calls(tmp_path):
+    head, package = "from activebasis.arrays import kernel\n", tmp_path / "kernels"
+    package.mkdir()
+    (package / "outer.py").write_text(
+        f"{head}from kernels.inner import inner\n@kernel\ndef outer(): return inner()\n"
+    )
+    command = [sys.executable, "-B", "-c", "from kernels.outer import outer; print(outer())"]
+    for value in "12":
+        (package / "inner.py").write_text(f"{head}@kernel\ndef inner(): return {value}\n")
+        assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == value

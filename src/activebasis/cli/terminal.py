@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-COMPILING = "Compiling for this computer. This happens once; later runs start at once."
+COMPILING = "Compiling for this computer. This happens once for each kind of job and image."
 
 
 def complain(message: str, level: str = "error") -> None:
