@@ -25,6 +25,19 @@ def test_a_planted_scene_is_recovered_with_no_hints(scene):
     assert scenes.recovers(ab.learn(image).find(image), kinds)
 
 
+@pytest.mark.parametrize(
+    ("planted", "seed"),
+    [
+        ({"fish": 7, "hammer": 11, "bracket": 11}, 127),
+        ({"fish": 9, "heart": 10, "leaf": 8, "disc": 5}, 113),
+    ],
+    ids=["concave shapes", "several plump ones"],
+)
+def test_each_shape_is_a_kind(planted, seed):
+    image, _ = simulate.scene(planted, size=60, clutter=30, seed=seed)
+    assert counts(ab.learn(image), image) == sorted(planted.values())
+
+
 def test_sizes_are_chosen_with_no_hints():
     model = ab.learn(scenes.two_kinds_of_two_sizes(2)[0])
     assert sorted(t.size for t in model.templates) == pytest.approx([36, 80], rel=0.15)

@@ -6,6 +6,7 @@ groups whose members are copies of each other and of no one else.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from activebasis.templates.template import Template
 RINGS, TURNS = 24, 120
 """The points at which objects are compared: twice as finely as a search does."""
 MOST_COMPARED = 60
-LEAST_GROUP, SURE = 3, 0.3
+LEAST_GROUP, MOST_GROUPS, SURE = 3, 6, 0.3
 COPIES = 0.96
 """The correlation from which objects are copies of each other."""
 APART = 2.5
@@ -32,7 +33,7 @@ SAMPLING = 0.001
 
 
 def told_apart(training: TrainingSet, kinds: Sequence[Kind], outlines: PageMatches) -> list[Kind]:
-    """Return the kinds, with each template that holds two groups of copies split in two."""
+    """Return the kinds, with each template that holds several groups of copies split."""
     every, result = [one for kind in kinds for one in kind], []
     for kind in kinds:
         others = [one for one in every if one not in kind]
@@ -44,25 +45,14 @@ def told_apart(training: TrainingSet, kinds: Sequence[Kind], outlines: PageMatch
 def _split(
     training: TrainingSet, one: Candidate, shares: Sequence[Array], outlines: PageMatches
 ) -> list[Candidate]:
-    """Return a candidate for each of two groups of some matches; none, if they are one group."""
+    """Return a candidate for each group of some matches; none, if they are one group."""
     pages = zip(one.found, shares, strict=True)
     sure = [own.matches[own.matches.score * share > SURE] for own, share in pages]
     placed = best_of_each(sure, MOST_COMPARED)
     if sum(map(len, placed)) < 2 * LEAST_GROUP:
         return []
     misfit, turn = _compare_all(training, one.template, placed)
-    # A group's head is the object with the closest relatives.
-    closeness = np.sort(misfit)[:, LEAST_GROUP - 1] + SAMPLING
-    first = closeness.argmin()
-    second = (misfit[first] / closeness).argmax()
-    groups = [misfit[first] < misfit[second], misfit[second] < misfit[first]]
-    if min(map(np.sum, groups)) < LEAST_GROUP:
-        return []
-    within = max(
-        np.median(misfit[np.ix_(own, own)][~np.eye(own.sum(), dtype=bool)]) for own in groups
-    )
-    if 1 - within < COPIES or np.median(misfit[np.ix_(*groups)]) < APART * (within + SAMPLING):
-        return []
+    heads, groups = _groups_of_copies(misfit)
 
     def candidate_of(head: np.intp, group: Array) -> Candidate:
         turned = [
@@ -75,7 +65,29 @@ def _split(
         found = [own.scored(1.0 * np.isin(own.matches.x, kept.x)) for own, kept in pages]
         return fitted(training, one.template, seed, members, found, group.sum() - 1, outlines)
 
-    return list(map(candidate_of, (first, second), groups))
+    return list(map(candidate_of, heads, groups))
+
+
+def _groups_of_copies(misfit: Array) -> tuple[list[np.intp], list[Array]]:
+    """Return the heads and the members of the finest division into distinct groups of copies."""
+    # A group's head is the object with the closest relatives.
+    closeness = np.sort(misfit)[:, LEAST_GROUP - 1] + SAMPLING
+    heads = [closeness.argmin()]
+    finest: tuple[list[np.intp], list[Array]] = [], []
+    while len(heads) < MOST_GROUPS:
+        heads = [*heads, (misfit[heads].min(0) / closeness).argmax()]
+        groups = [misfit[heads].argmin(0) == number for number in range(len(heads))]
+        if min(map(np.sum, groups)) < LEAST_GROUP:
+            break
+        spreads = sorted(
+            np.median(misfit[np.ix_(own, own)][~np.eye(own.sum(), dtype=bool)]) for own in groups
+        )
+        # Beside two groups of copies the rest may be loose, as the template cannot align them.
+        within = spreads[1]
+        between = min(np.median(misfit[np.ix_(*pair)]) for pair in combinations(groups, 2))
+        if 1 - within >= COPIES and between >= APART * (within + SAMPLING):
+            finest = heads, groups
+    return finest
 
 
 def _compare_all(

@@ -23,7 +23,7 @@ LIKELY = 0.3
 """A match explains its place from this probability on."""
 WARINESS = 2.0
 """The power of a template's confidence. A kind is counted whole, so its doubts weigh more."""
-FIRST_COST, FURTHER_COST = 0.3, 0.75
+FIRST_COST, FURTHER_COST = 0.3, 0.6
 """A match pays its way if its template has this confidence: the first one, and any other."""
 TEMPLATE_COST = (0.5, 0.02)
 """In its own objects; and as a share of what the first template explains."""
