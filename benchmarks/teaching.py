@@ -14,6 +14,7 @@ import numpy as np
 from scipy.stats import spearmanr
 from score_repeats import Result, as_rows, corrected, figures, learn, read_cases
 
+from activebasis.api import results
 from activebasis.scoring.prior import SHIPPED, read_prior, using
 
 
@@ -74,7 +75,7 @@ def doubt(folders, priors):
             found = model.find_all([case.image for case in cases])
         pairs = zip(found, cases, strict=True)
         errors = np.array([figures(Result(*[as_rows(own)] * 2), case)[1] for own, case in pairs])
-        doubts = [own.doubtful / (len(own) + 1) for own in found]
+        doubts = [results.doubt(len(own), own.doubtful) for own in found]
         ranked, third = errors[np.argsort(np.negative(doubts), kind="stable")], len(cases) // 3
         rows.append((ranked[:third].mean(), ranked[-third:].mean(), spearmanr(doubts, errors)[0]))
         print(f"{folder.name:16}", *(f"{value:6.2f}" for value in rows[-1]), flush=True)

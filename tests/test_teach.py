@@ -252,6 +252,15 @@ def test_many_lessons_do_not_grow_the_evidence(fish, monkeypatch):
     assert len(taught.find(scene(3, fish=5, leaf=4)[0])) == 5
 
 
+def test_an_image_that_counts_nothing_is_reviewed_before_a_sure_count(cli, fish, tank):
+    fish.save("model.json")
+    cv2.imwrite("a.png", tank[0])
+    cv2.imwrite("b.png", scene(3, leaf=3)[0])
+    assert cli("find", "model.json", "a.png", "b.png", "--out", "out")[0] == 0
+    rows = csv.DictReader(Path("out/review.csv").read_text("utf-8-sig").splitlines())
+    assert [(row["image"], row["count"]) for row in rows] == [("b.png", "0"), ("a.png", "5")]
+
+
 def test_an_edited_table_teaches_by_the_command(cli, fish, tank):
     fish.save("model.json")
     for name, image in (("a.png", tank[0]), ("b.png", scene(3, fish=5, leaf=4)[0])):

@@ -197,7 +197,12 @@ def result_files(
 def to_review(records: Iterable[Record]) -> list[tuple[str, int, int, int]]:
     """Return each page's name, number, count and doubtful matches, the least certain first."""
     rows = [(r.name, r.page, sum(r.counts.values()), r.doubtful) for r in records]
-    return sorted(rows, key=lambda row: -row[3] / (row[2] + 1))
+    return sorted(rows, key=lambda row: -doubt(*row[2:]))
+
+
+def doubt(count: int, doubtful: int) -> float:
+    """Return how uncertain a count is. A count of zero is uncertain, with no match in doubt."""
+    return (doubtful + 1) / (count + 1)
 
 
 def _coco_image(record: Record) -> exports.Json:

@@ -11,7 +11,8 @@ const MOST_LEVEL = 2; // The names of more kinds stand on end, so that their col
 const lines = new Map(); // Each image's <tr>, which is filled anew only if its content changes.
 let listed = []; // The keys, in the order shown.
 
-const doubt = (row) => (row.checked || !row.result ? -1 : row.doubtful / (total(row.counts) + 1));
+const doubt = (row) =>
+  row.checked || !row.result ? -1 : (row.doubtful + 1) / (total(row.counts) + 1);
 const cell = (text, properties) => element("td", properties, text);
 const countOf = (row, kind) => (Object.hasOwn(row.counts ?? {}, kind) ? row.counts[kind] : null);
 
@@ -26,7 +27,8 @@ function statusCell(row) {
   if (row.problem) return cell("⚠", { className: "problem", title: row.problem });
   if (row.checked) return cell("✓", { className: "checked", title: "Checked" });
   if (!row.result) return cell("");
-  return cell(figure(row.doubtful), { className: doubt(row) >= DOUBTFUL_SHARE ? "doubtful" : "" });
+  const many = row.doubtful >= DOUBTFUL_SHARE * (total(row.counts) + 1);
+  return cell(figure(row.doubtful), { className: many ? "doubtful" : "" });
 }
 
 function newLine({ key }) {
