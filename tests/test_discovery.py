@@ -19,9 +19,17 @@ def counts(model, image):
     return sorted(model.find(image).counts.values())
 
 
-@pytest.mark.parametrize("scene", scenes.SCENES)
-def test_a_planted_scene_is_recovered_with_no_hints(scene):
-    image, kinds = scene(0)
+@pytest.mark.parametrize(
+    ("scene", "seed"),
+    [
+        *((scene, 0) for scene in scenes.SCENES),
+        (scenes.two_kinds_of_two_sizes, 2),
+        (scenes.kinds_that_one_template_fits_alike, 1),
+        (scenes.one_kind_at_many_scales, 1),
+    ],
+)
+def test_a_planted_scene_is_recovered_with_no_hints(scene, seed):
+    image, kinds = scene(seed)
     assert scenes.recovers(ab.learn(image).find(image), kinds)
 
 
@@ -48,8 +56,9 @@ def test_a_shape_is_not_taken_for_a_pair_of_others_that_fit_it_poorly():
     assert counts(ab.learn(image), image) == [6, 6, 6]
 
 
-def test_touching_discs_are_located_exactly():
-    image, [centres] = scenes.discs_that_all_touch(0)
+@pytest.mark.parametrize("seed", [0, 1])
+def test_touching_discs_are_located_exactly(seed):
+    image, [centres] = scenes.discs_that_all_touch(seed)
     found = ab.learn(image).find(image)
     assert found.counts == {"shape-0": 20}
     assert KDTree(np.c_[found.x, found.y]).query(centres)[0].max() < 2

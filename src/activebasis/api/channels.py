@@ -38,13 +38,6 @@ def settled(
     return channel
 
 
-def channel_to_search(
-    settings: Settings, asked: int | str | None, pages: Sequence[Page]
-) -> int | str:
-    """Return the channel that was asked for, or else the model's, or else one that is chosen."""
-    return settled(settings.channel if asked is None else as_channel(asked), pages)
-
-
 def to_search(settings: Settings, asked: int | str | None, pages: Sequence[Page]) -> list[Page]:
     """Return pages on the channel that was asked for, or else the model's, or else a chosen one.
 

@@ -32,12 +32,12 @@ def relearn(
     anchors: Anchors,
     with_negatives: Callable[[Template], Template] = lambda template: template,
     answered: Callable[[int, Candidates], Array] = lambda _, found: found.matches.score,
-    second_opinion: Callable[[], bool] = lambda: False,
+    second_opinion: Callable[[Sequence[Candidates]], bool] = lambda _: False,
 ) -> Template:
     """Alternate searching and fitting, for as long as there is evidence of a class.
 
     `answered` gives the probabilities of a page's candidates, where a person knows better.
-    `second_opinion` may yet say that a lone example has a class on its own page.
+    `second_opinion` may yet see in those that a lone example has a class on its own page.
     """
     settings, first, lone = training.settings, template, sum(map(len, anchors.examples)) == 1
     for done in range(settings.learning.iterations):
@@ -46,7 +46,7 @@ def relearn(
         crops = min(FIRST_CROPS * 2**done, settings.sketch.crops)
         others, support = surest(found, anchors, template, crops)
         if support < LEAST_SUPPORT and (done or lone):
-            if done or not second_opinion():
+            if done or not second_opinion(found):
                 return first if lone else template
             pages = zip(found, anchors.examples, strict=True)
             found = [as_class(own) if len(examples) else own for own, examples in pages]

@@ -40,9 +40,9 @@ def log_odds(page: PageContext, prior: Prior, has_class: bool = False) -> tuple[
     cues = cues | {"belief": beliefs.clip(-8, 8)}
     if has_class:
         return beliefs, cues
-    here = DECISIVENESS * prior.class_here(page.summary(beliefs))
-    cues["class here"] = here.repeat(len(beliefs)) / DECISIVENESS
-    lone = prior.lone(page.alone())
+    class_here = prior.class_here(page.summary(beliefs))
+    cues["class here"] = class_here.repeat(len(beliefs))
+    here, lone = DECISIVENESS * class_here, prior.lone(page.alone())
 
     def mixed(sign: int) -> Array:
         either = (

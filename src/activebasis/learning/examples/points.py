@@ -68,10 +68,11 @@ def box_around(
     if usual:
         lengths = max(usual / 3, lengths[0]), min(8 * usual, lengths[1])
     window, left, top = excerpt(pixels, 2 * lengths[1], (point[0], point[1]))
-    scene, traced = Scene.of(window, StrokeSettings(), GRAY), []
-    for trace in (level_lines, inscribed_circles):
-        traced.append(closed_outlines(scene, trace, lengths, 10_000))
-        lines = Matches.join(traced)
+    scene = Scene.of(window, StrokeSettings(), GRAY)
+    # Circles are a last resort, unless a known size can choose between them and the lines.
+    rounds = [(level_lines, inscribed_circles)] if usual else [(level_lines,), (inscribed_circles,)]
+    for tracers in rounds:
+        lines = Matches.join([closed_outlines(scene, trace, lengths, 10_000) for trace in tracers])
         axes = pose_matrices(lines.angle, lines.scale / 2, lines.aspect)
         offsets = np.linalg.solve(
             axes, (np.subtract(point, (left, top)) - lines.centres)[..., None]
@@ -82,7 +83,7 @@ def box_around(
         if usual:
             spreads = np.log(lines.scale / usual) / SIZE_SPREAD
             merit *= np.exp(-(spreads**2) / 2) * (np.abs(spreads) < 2)
-        if merit.any() and (trace is inscribed_circles or not usual):
+        if merit.any():
             best = merit.argmax()
             half = 1.05 * np.linalg.norm(axes[best], axis=1)
             x, y = lines.centres[best] + (left + 0.5, top + 0.5) - half
