@@ -1,5 +1,6 @@
 """The array type, and the compiler settings that every kernel shares."""
 
+import re
 import sys
 from collections.abc import Callable
 from functools import cache, partial
@@ -12,20 +13,42 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS: dict[str, Any] = {
+    # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+_COMPILED = re.compile(rb"^@(kernel|bare_kernel|inlined|intrinsic)\b", re.MULTILINE)
 
-def kernel(function: Function) -> Function:
+
+def kernel(function: Function, **options: bool) -> Function:
     """Compile a function with Numba on first use, cached on disk and free of the GIL."""
     import numba
 
     # Numba names its cache by this, and would not notice a change to a kernel in another file.
     function.__qualname__ += f"_{_digest_of_kernels(function.__module__.partition('.')[0])}"
-    # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
-    relaxed = {"reassoc", "contract", "arcp", "nsz"}
-    compiler = partial(numba.njit, nogil=True, fastmath=relaxed, error_model="numpy")
+    compiler = partial(numba.njit, nogil=True, **_OPTIONS, **options)
     try:
         return cast(Function, compiler(cache=True)(function))
     except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
         return cast(Function, compiler(cache=False)(function))
+
+
+def bare_kernel(function: Function) -> Function:
+    """Compile a `kernel` that makes no array and returns none, so that it counts no references.
+
+    The kernels of a first run are all bare, and call none of NumPy's functions on arrays: Numba
+    would compile each of those too, which takes longer than the kernel itself.
+    """
+    return kernel(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """Mark a bare function that only kernels call. It is compiled into them, with no wrapper."""
+    from numba.extending import register_jitable
+
+    return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
 
 
 @cache
@@ -33,5 +56,5 @@ def _digest_of_kernels(package: str) -> str:
     """Return a digest of this file, and of a package's files that hold kernels."""
     folders = getattr(sys.modules[package], "__path__", ())
     sources = (path.read_bytes() for top in folders for path in sorted(Path(top).rglob("*.py")))
-    kernels = [source for source in sources if b"@kernel" in source]
+    kernels = [source for source in sources if _COMPILED.search(source)]
     return sha256(b"".join(kernels)).hexdigest()[:8]

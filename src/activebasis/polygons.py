@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from activebasis.arrays import Array
+from activebasis.arrays import Array, bare_kernel
 
 
 def render(outlines: Sequence[Array], image_shape: tuple[int, int]) -> Array:
@@ -17,11 +17,11 @@ def render(outlines: Sequence[Array], image_shape: tuple[int, int]) -> Array:
 
 def covered(outline: Array, shape: tuple[int, ...]) -> tuple[tuple[slice, slice], Array]:
     """Return a window of an image around a polygon, and which of its pixels are mostly inside."""
-    size = shape[1], shape[0]
-    left, top = np.floor(outline.min(axis=0)).astype(int).clip(0, size)
-    right, bottom = (np.ceil(outline.max(axis=0)).astype(int) + 1).clip(0, size)
-    inside = render([outline - (left, top)], (bottom - top, right - left)) >= 0.5
-    return (slice(top, bottom), slice(left, right)), inside
+    low = np.floor(outline.min(axis=0) + 0.5)
+    inside, (x, y) = _coverage(outline + 0.5 - low) >= 0.5, map(int, low)
+    top, left = min(max(y, 0), shape[0]), min(max(x, 0), shape[1])
+    inside = inside[max(-y, 0) :, max(-x, 0) :][: shape[0] - top, : shape[1] - left]
+    return (slice(top, top + inside.shape[0]), slice(left, left + inside.shape[1])), inside
 
 
 def paint(image: Array, points: Array, tone: float) -> None:
@@ -40,19 +40,29 @@ def _coverage(points: Array) -> Array:
     The sides are cut wherever they cross the grid. Each piece then adds its signed height to
     everything on its right, which is a running sum along the row.
     """
-    start, step = points, np.roll(points, -1, axis=0) - points
     columns, rows = points.max(axis=0).astype(int) + 1
-    cuts = [np.arange(len(points) + 1.0)]
-    for axis, lines in enumerate((columns, rows)):
-        with np.errstate(divide="ignore", invalid="ignore"):
-            share = (np.arange(lines)[:, None] - start[:, axis]) / step[:, axis]
-        cuts.append((share + np.arange(len(points)))[(share > 0) & (share < 1)])
-    along = np.sort(np.concatenate(cuts))
-    x, y = (np.interp(along, cuts[0], np.append(axis, axis[0])) for axis in points.T)
-    height, middle = np.diff(y), (x[1:] + x[:-1]) / 2
-    row, column = ((y[1:] + y[:-1]) / 2).astype(int), middle.astype(int)
     change = np.zeros((rows, columns + 1))
-    np.add.at(change, (row, column), height * (column + 1 - middle))
-    np.add.at(change, (row, column + 1), height * (middle - column))
-    area: Array = np.minimum(np.abs(np.cumsum(change, axis=1)), 1)
+    _add_sides(np.ascontiguousarray(points, float), change)
+    area: Array = np.minimum(np.abs(change.cumsum(axis=1)), 1)
     return area
+
+
+@bare_kernel
+def _add_sides(points: Array, change: Array) -> None:
+    for side in range(len(points)):
+        x, y = points[side - 1, 0], points[side - 1, 1]
+        dx, dy = points[side, 0] - x, points[side, 1] - y
+        # The shares of the side at which it next crosses a column's and a row's border.
+        across = (np.floor(x) + (dx > 0) - x) / dx if dx else np.inf
+        down = (np.floor(y) + (dy > 0) - y) / dy if dy else np.inf
+        done = 0.0
+        while done < 1:
+            cut = min(across, down, 1.0)
+            middle, height = x + dx * (done + cut) / 2, dy * (cut - done)
+            row = min(int(y + dy * (done + cut) / 2), len(change) - 1)
+            column = min(int(middle), change.shape[1] - 2)
+            change[row, column] += height * (column + 1 - middle)
+            change[row, column + 1] += height * (middle - column)
+            across += 1 / abs(dx) if across == cut else 0.0
+            down += 1 / abs(dy) if down == cut else 0.0
+            done = cut

@@ -128,7 +128,7 @@ class Detections:
     @property
     def perimeter(self) -> Array:
         """The length of each outline, in pixels."""
-        return np.array([np.hypot(*(o - np.roll(o, 1, axis=0)).T).sum() for o in self.outlines])
+        return self._perimeters.copy()
 
     @property
     def circularity(self) -> Array:
@@ -173,6 +173,11 @@ class Detections:
     @cached_property
     def _measures(self) -> Array:
         return np.array([measure_outline(outline) for outline in self.outlines]).reshape(-1, 3)
+
+    @cached_property
+    def _perimeters(self) -> Array:
+        loops = (outline @ (1, 1j) for outline in self.outlines)
+        return np.array([np.abs(o[1:] - o[:-1]).sum() + abs(o[0] - o[-1]) for o in loops])
 
     @cached_property
     def _intensities(self) -> dict[str, Array]:

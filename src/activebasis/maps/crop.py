@@ -1,9 +1,11 @@
 """Cutting posed windows out of a stack, so that they lie as the template does."""
 
+import math
+
 import cv2
 import numpy as np
 
-from activebasis.arrays import Array, kernel
+from activebasis.arrays import Array, bare_kernel
 from activebasis.maps.layer import Layer
 
 
@@ -17,7 +19,12 @@ def crop(
     """
     crops = np.zeros((len(centres), layer.channels, *shape), maps.dtype)
     channels = layer.turned(np.arange(layer.channels), matrices)
-    _crop(maps, channels, np.ascontiguousarray(centres, float), matrices, crops)
+    places, centres = (
+        np.empty((2, math.prod(shape)), np.uint32),
+        np.ascontiguousarray(centres, float),
+    )
+    flat, cuts = maps.reshape(len(maps), -1), crops.reshape(*crops.shape[:2], places.shape[1])
+    _crop(flat, maps.shape[1:], channels, centres, matrices, shape, places, cuts)
     return crops
 
 
@@ -27,23 +34,30 @@ def interleaved(crops: Array) -> Array:
     return cv2.transpose(crops.reshape(len(crops), -1)).reshape(*crops.shape[1:], len(crops))
 
 
-@kernel
-def _crop(maps: Array, channels: Array, centres: Array, matrices: Array, crops: Array) -> None:
-    count, _, rows, columns = crops.shape
-    source, target = np.empty((2, rows * columns), np.uint32)
-    for k in range(count):
+@bare_kernel
+def _crop(
+    maps: Array,
+    whole: tuple[int, ...],
+    channels: Array,
+    centres: Array,
+    matrices: Array,
+    shape: tuple[int, int],
+    places: Array,
+    crops: Array,
+) -> None:
+    rows, columns = shape
+    for k in range(len(crops)):
         # Every channel is read at the same places, so they are worked out once.
         inside = 0
         for row in range(rows):
             for column in range(columns):
                 dx, dy = column - columns // 2, row - rows // 2
-                x = round(centres[k, 0] + matrices[k, 0, 0] * dx + matrices[k, 0, 1] * dy)
-                y = round(centres[k, 1] + matrices[k, 1, 0] * dx + matrices[k, 1, 1] * dy)
-                if 0 <= y < maps.shape[1] and 0 <= x < maps.shape[2]:
-                    source[inside] = y * maps.shape[2] + x
-                    target[inside] = row * columns + column
+                x = np.rint(centres[k, 0] + matrices[k, 0, 0] * dx + matrices[k, 0, 1] * dy)
+                y = np.rint(centres[k, 1] + matrices[k, 1, 0] * dx + matrices[k, 1, 1] * dy)
+                if 0 <= y < whole[0] and 0 <= x < whole[1]:
+                    places[0, inside], places[1, inside] = y * whole[1] + x, row * columns + column
                     inside += 1
         for channel in range(crops.shape[1]):
-            whole, cut = maps[channels[k, channel]].ravel(), crops[k, channel].ravel()
+            source, cut = maps[channels[k, channel]], crops[k, channel]
             for i in range(inside):
-                cut[target[i]] = whole[source[i]]
+                cut[places[1, i]] = source[places[0, i]]

@@ -2,39 +2,42 @@
 
 import numpy as np
 
-from activebasis.arrays import Array, kernel
+from activebasis.arrays import Array, bare_kernel, inlined
 
 
-@kernel
+@inlined
 def pool_row(maps: Array, moves: Array, row: int, depth: int, out: Array) -> None:
     """Write one row of one pooled channel, whose `moves` are (move, 3).
 
     Each column of `maps` is `depth` values wide, so that aligned crops are pooled together.
     """
-    width = len(out)
-    own = maps[moves[0, 0], row]
+    width, own = len(out), maps[moves[0, 0], row]
     for i in range(width):
         out[i] = own[i]
     for move in range(1, len(moves)):
         channel, y, shift = moves[move, 0], row + moves[move, 1], moves[move, 2] * depth
         if 0 <= y < maps.shape[1] and abs(shift) < width:
-            source = maps[channel, y, max(shift, 0) :]
-            target = out[max(-shift, 0) :]
-            for i in range(width - abs(shift)):
-                target[i] = max(target[i], source[i])
+            source = maps[channel, y]
+            # Unsigned indices need no check for counting from the end.
+            read, written = np.uint64(max(shift, 0)), np.uint64(max(-shift, 0))
+            for i in range(np.uint64(width - abs(shift))):
+                out[written + i] = max(out[written + i], source[read + i])
 
 
-@kernel
 def pool(maps: Array, moves: Array) -> Array:
     """Return maps (channel, row, column) with each value the greatest among its moves."""
-    pooled = np.empty_like(maps)
-    for channel in range(maps.shape[0]):
-        for row in range(maps.shape[1]):
-            pool_row(maps, moves[channel], row, 1, pooled[channel, row])
+    pooled = np.empty(maps.shape, maps.dtype)
+    _pool(maps, moves, pooled)
     return pooled
 
 
-@kernel
+@bare_kernel
+def _pool(maps: Array, moves: Array, pooled: Array) -> None:
+    for channel in range(maps.shape[0]):
+        for row in range(maps.shape[1]):
+            pool_row(maps, moves[channel], row, 1, pooled[channel, row])
+
+
 def deform(maps: Array, moves: Array, elements: Array) -> tuple[Array, Array]:
     """Move elements (pose, element, 3), given as channel, row and column, to their best.
 
@@ -42,16 +45,22 @@ def deform(maps: Array, moves: Array, elements: Array) -> tuple[Array, Array]:
     """
     values = np.zeros(elements.shape[:2], maps.dtype)
     moved = elements.copy()
-    for pose in range(elements.shape[0]):
-        for i in range(elements.shape[1]):
-            own, row, column = elements[pose, i, 0], elements[pose, i, 1], elements[pose, i, 2]
-            if not (0 <= row < maps.shape[1] and 0 <= column < maps.shape[2]):
-                continue
-            for move in range(moves.shape[1]):
-                channel = moves[own, move, 0]
-                y, x = row + moves[own, move, 1], column + moves[own, move, 2]
-                inside = 0 <= y < maps.shape[1] and 0 <= x < maps.shape[2]
-                if inside and (move == 0 or maps[channel, y, x] > values[pose, i]):
-                    values[pose, i] = maps[channel, y, x]
-                    moved[pose, i, 0], moved[pose, i, 1], moved[pose, i, 2] = channel, y, x
+    _deform(maps, moves, moved.reshape(-1, 3), values.ravel())
     return values, moved
+
+
+@bare_kernel
+def _deform(maps: Array, moves: Array, elements: Array, values: Array) -> None:
+    _, rows, columns = maps.shape
+    for i in range(len(elements)):
+        own, row, column = elements[i, 0], elements[i, 1], elements[i, 2]
+        if not (0 <= row < rows and 0 <= column < columns):
+            continue
+        best, winner = maps[moves[own, 0, 0], row, column], 0
+        for move in range(1, moves.shape[1]):
+            y, x = row + moves[own, move, 1], column + moves[own, move, 2]
+            if 0 <= y < rows and 0 <= x < columns:
+                value = maps[moves[own, move, 0], y, x]
+                best, winner = max(best, value), move if value > best else winner
+        values[i], elements[i, 0] = best, moves[own, winner, 0]
+        elements[i, 1], elements[i, 2] = row + moves[own, winner, 1], column + moves[own, winner, 2]

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from activebasis.arrays import Array, kernel
+from activebasis.arrays import Array, bare_kernel, inlined
+from activebasis.maps.lanes import Lanes, cast, filled, load, store, where
 from activebasis.maps.layer import TOP, Stack
 from activebasis.maps.pool import pool_row
 
-CHUNK = 8192
-"""Positions summed at a time: the sums and what they read stay in the processor's cache."""
+RUN = 64
+"""Positions summed at a time: their sums and products fit the registers."""
+CHUNK = 4096
+"""Positions at which each pose has its turn, so that what they read stays in the cache."""
 BLANK = 0.02
 """The share of the greatest score that rounding may give to a blank image."""
 HEADROOM = 16_000
@@ -41,7 +44,8 @@ def pool_for_scan(stack: Stack, moves: Array, reach: int, stride: int = 1) -> Po
     if stride == 1 == moves.shape[1]:  # Nothing moves, and a copy is faster on short rows.
         codes[:, 0, 0, pad + 1 : pad + 1 + rows, :columns] = stack.codes
     else:
-        _pool_by_parity(stack.codes, moves, pad + 1, codes)
+        line = np.zeros(columns * stride, np.uint8)
+        _pool_by_parity(stack.codes, moves, pad + 1, line, codes)
     return Pooled(Stack(codes, stack.scale, stack.offset), (rows, columns), reach)
 
 
@@ -57,10 +61,14 @@ def scan(pooled: Pooled, elements: Array, weights: Array, bias: Array) -> tuple[
     swing, highest = magnitudes.sum(1).max() * TOP * stack.scale, bias.max()
     heaviest = magnitudes.max() * stack.scale * 128 / 127
     unit = max(swing / HEADROOM, (highest - bias.min()) / HEADROOM, heaviest, 1e-12)
-    terms = _terms(stack.codes, rows, pooled.reach, elements, weights * (128 * stack.scale / unit))
-    best, winner = _scan(stack.codes.ravel(), *terms, (bias - highest) / unit, rows * pitch)
-    scores = best.reshape(rows, pitch)[:, :columns] * np.float32(unit) + np.float32(highest)
-    return scores, winner.reshape(rows, pitch)[:, :columns]
+    maps, starts, whole = _terms(pooled, elements, weights * (128 * stack.scale / unit))
+    # Each product is rounded down, which loses half a unit on average.
+    first = np.rint((bias - highest) / unit + (whole != 0).sum(1) / 2).astype(np.int16)
+    size = max(rows * pitch, RUN)
+    best, winner = np.full(size, -32768, np.int16), np.zeros(size, np.int16)
+    _scan(maps, starts, whole, first, best, winner)
+    best, winner = (own[: rows * pitch].reshape(rows, pitch)[:, :columns] for own in (best, winner))
+    return best * np.float32(unit) + np.float32(highest), winner.view(np.uint16)
 
 
 def scan_each(pooled: Pooled, elements: Array, weights: Array) -> Array:
@@ -68,102 +76,87 @@ def scan_each(pooled: Pooled, elements: Array, weights: Array) -> Array:
 
     The arguments are those of `scan`, but no weight may be negative.
     """
-    codes, (rows, columns) = pooled.stack.codes, pooled.shape
+    pitch, (rows, columns) = pooled.stack.codes.shape[-1], pooled.shape
     unit = np.maximum(weights.max(1) / 127, weights.sum(1) * TOP / 128 / HEADROOM)
-    terms = _terms(codes, rows, pooled.reach, elements, weights / unit[:, None])
-    means = _scan_each(codes.ravel(), *terms, rows * codes.shape[-1])
-    return np.ascontiguousarray(means.reshape(len(weights), rows, -1)[..., :columns])
+    means = np.empty((len(weights), max(rows * pitch, RUN)), np.uint8)
+    _scan_each(*_terms(pooled, elements, weights / unit[:, None]), means)
+    means = means[:, : rows * pitch].reshape(len(weights), rows, pitch)
+    return np.ascontiguousarray(means[..., :columns])
 
 
-@kernel
-def _terms(
-    codes: Array, rows: int, reach: int, elements: Array, weights: Array
-) -> tuple[Array, Array]:
-    """Return where each element's shifted map begins among the codes, and its whole weight.
+def _terms(pooled: Pooled, elements: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Return the flat codes, where each element's shifted map begins, and its whole weight."""
+    codes, rows = pooled.stack.codes, pooled.shape[0]
+    starts = np.empty(weights.shape, np.int64)
+    if not _starts(codes.shape, rows, pooled.reach, elements, starts):
+        raise IndexError("an element reaches beyond the maps' padding")
+    short = rows * codes.shape[-1] < RUN
+    maps = np.append(codes, np.zeros(RUN, np.uint8)) if short else codes.ravel()
+    return maps, starts, np.rint(weights).astype(np.int16, order="C")
 
-    Both are filled up to a multiple of four elements.
-    """
-    channels, stride, _, height, pitch = codes.shape
-    starts = np.zeros((len(weights), -(-weights.shape[1] // 4) * 4), np.int64)
-    whole = np.zeros(starts.shape, np.int16)
-    for pose in range(len(weights)):
-        for i in range(weights.shape[1]):
+
+@bare_kernel
+def _starts(shape: tuple[int, ...], rows: int, reach: int, elements: Array, starts: Array) -> bool:
+    channels, stride, _, height, pitch = shape
+    for pose in range(len(starts)):
+        for i in range(starts.shape[1]):
             channel, dy, dx = elements[pose, i, 0], elements[pose, i, 1], elements[pose, i, 2]
-            if max(abs(dy), abs(dx)) > reach or not 0 <= channel < channels:
-                raise IndexError("an element reaches beyond the maps' padding")
+            if abs(dy) > reach or abs(dx) > reach or not 0 <= channel < channels:
+                return False
             plane = (channel * stride + dy % stride) * stride + dx % stride
             row = (height - rows) // 2 + dy // stride
             starts[pose, i] = (plane * height + row) * pitch + dx // stride
-            whole[pose, i] = np.rint(weights[pose, i])
-    return starts, whole
+    return True
 
 
-@kernel
-def _pool_by_parity(maps: Array, moves: Array, top: int, out: Array) -> None:
-    stride, line = out.shape[1], np.zeros(maps.shape[2] + 1, np.uint8)
+@bare_kernel
+def _pool_by_parity(maps: Array, moves: Array, top: int, line: Array, out: Array) -> None:
+    stride, own = out.shape[1], line[: maps.shape[2]]
     for channel in range(maps.shape[0]):
         for row in range(maps.shape[1]):
-            even = out[channel, row % stride, 0, top + row // stride]
-            if stride == 1:
-                pool_row(maps, moves[channel], row, 1, even[: maps.shape[2]])
-                continue
-            odd = out[channel, row % stride, 1, top + row // stride]
-            pool_row(maps, moves[channel], row, 1, line[:-1])
-            if stride > 2:
+            phases, y = out[channel, row % stride], top + row // stride
+            pool_row(maps, moves[channel], row, 1, phases[0, y, : len(own)] if stride == 1 else own)
+            if stride == 2:  # Only a constant stride vectorises.
+                for i in range(len(line) // 2):
+                    phases[0, y, i], phases[1, y, i] = line[2 * i], line[2 * i + 1]
+            elif stride > 2:
                 for phase in range(stride):
-                    target = out[channel, row % stride, phase, top + row // stride]
-                    for i in range(np.uint64((len(line) - 2 - phase + stride) // stride)):
-                        target[i] = line[np.uint64(i * stride + phase)]
-                continue
-            for i in range(len(line) // 2):
-                even[i], odd[i] = line[2 * i], line[2 * i + 1]
+                    for i in range(len(line) // stride):
+                        phases[phase, y, i] = line[np.uint64(i * stride + phase)]
 
 
-@kernel
+@bare_kernel
 def _scan(
-    maps: Array, starts: Array, weights: Array, bias: Array, size: int
-) -> tuple[Array, Array]:
-    best, winner = np.full(size, -32768, np.int16), np.zeros(size, np.uint16)
-    total = np.empty(CHUNK, np.int16)
-    for origin in range(0, size, CHUNK):
-        count = np.uint64(min(CHUNK, size - origin))
-        leader, leading = best[origin:], winner[origin:]
+    maps: Array, starts: Array, weights: Array, first: Array, best: Array, winner: Array
+) -> None:
+    for chunk in range(0, len(best), CHUNK):
         for pose in range(len(starts)):
-            # Each product is rounded down, which loses half a unit on average.
-            first = np.int16(np.rint(bias[pose] + np.count_nonzero(weights[pose]) / 2))
-            for i in range(count):
-                total[i] = first
-            _add(maps, origin, starts[pose], weights[pose], count, total)
-            for i in range(count):
-                # Poses come in rising order, so a maximum stands in for a branch.
-                leading[i] = max(leading[i], np.uint16(pose * (total[i] > leader[i])))
-                leader[i] = max(leader[i], total[i])
-    return best, winner
+            for start in range(chunk, min(chunk + CHUNK, len(best)), RUN):
+                origin = min(start, len(best) - RUN)  # The last run overlaps the one before.
+                total = _sum(maps, origin, starts[pose], weights[pose]) + first[pose]
+                leader = load(best, origin, RUN)
+                store(winner, origin, where(total > leader, pose, load(winner, origin, RUN)))
+                store(best, origin, where(total > leader, total, leader))
 
 
-@kernel
-def _scan_each(maps: Array, starts: Array, weights: Array, size: int) -> Array:
-    means, total = np.empty((len(starts), size), np.uint8), np.empty(size, np.int16)
+@bare_kernel
+def _scan_each(maps: Array, starts: Array, weights: Array, means: Array) -> None:
+    size = means.shape[1]
     for pose in range(len(starts)):
-        total[:] = np.count_nonzero(weights[pose]) // 2
-        _add(maps, 0, starts[pose], weights[pose], np.uint64(size), total)
-        mean, gain = means[pose], np.float32(128 / weights[pose].sum())
-        for i in range(size):
-            mean[i] = min(np.int32(np.float32(total[i]) * gain), TOP)
-    return means
+        terms, weight = 0, 0
+        for k in range(weights.shape[1]):
+            terms, weight = terms + (weights[pose, k] != 0), weight + weights[pose, k]
+        for start in range(0, size, RUN):
+            origin = min(start, size - RUN)
+            total = _sum(maps, origin, starts[pose], weights[pose]) + terms // 2
+            mean = cast(total, np.float32) * (128 / weight)
+            store(means, pose * size + origin, cast(where(mean < TOP, mean, TOP), np.uint8))
 
 
-@kernel
-def _add(maps: Array, origin: int, at: Array, by: Array, count: np.uint64, total: Array) -> None:
-    """Weights are in 128ths, so that a product fits 16 bits. Unsigned indices need no check."""
-    for k in range(0, len(at), 4):
-        a, b = np.uint64(origin + at[k]), np.uint64(origin + at[k + 1])
-        c, d = np.uint64(origin + at[k + 2]), np.uint64(origin + at[k + 3])
-        p, q, r, s = by[k], by[k + 1], by[k + 2], by[k + 3]
-        for i in range(count):
-            total[i] += (
-                (np.int16(maps[a + i] * p) >> 7)
-                + (np.int16(maps[b + i] * q) >> 7)
-                + (np.int16(maps[c + i] * r) >> 7)
-                + (np.int16(maps[d + i] * s) >> 7)
-            )
+@inlined
+def _sum(maps: Array, origin: int, starts: Array, weights: Array) -> Lanes:
+    """Weights are in 128ths, so that a product fits 16 bits."""
+    total = filled(0, np.int16, RUN)
+    for k in range(len(starts)):
+        total += cast(load(maps, origin + starts[k], RUN), np.int16) * weights[k] >> 7
+    return total

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from activebasis.arrays import Array, kernel
+from activebasis.arrays import Array, bare_kernel
+from activebasis.outlines.loops import POINTS, evenly, signed_area, smooth, tones_at
+from activebasis.outlines.path import best_path
 
-POINTS = 96
-"""Points of an outline: enough for a leaf's lobes."""
 DETAIL = 256
 """Larger crops are reduced to below this many pixels a side, which bounds the time."""
 MARGIN = 1.2
@@ -23,8 +23,8 @@ REACHES = (0.25, 0.2)
 PLACES = np.linspace(-1, 1, 21)
 """Where a point may move along its normal, as a share of the reach."""
 STEP = PLACES[1] - PLACES[0]
-MOST_CHANGE = 3
-"""Places by which neighbouring points may differ; more costs time and is seldom chosen."""
+SAMPLED = np.arange(-1, len(PLACES) + 1) * STEP - 1
+"""The places, and one more at each end."""
 STIFFNESS = 0.5
 """Cost of leaving the loop's course at 45°, where a typical edge gains 1."""
 PULL = 0.3
@@ -64,33 +64,67 @@ def fit_edge(
     fit = _moved(plane, fit.loop, near, fit.polarity)
     if fit.bare > MOST_BARE and len(whole := _flooded(plane, fit, (others - origin) * zoom)):
         fit = max(fit, _moved(plane, whole, near, fit.polarity), key=lambda fit: fit.support)
-    loop, normals, spacing = _evenly(fit.loop)
+    loop, normals, spacing = evenly(fit.loop)
     radius = max(2 * signed_area(loop) / (POINTS * spacing), 1)
     profile = fit.polarity * _slopes(plane, loop, normals, radius).sum(axis=0)
     fitted: Array = (loop + normals * _lost_to_blur(profile, radius)) / zoom + origin
     return fitted
 
 
-@kernel
 def _moved(plane: Array, rough: Array, reach: float, polarity: float) -> _Fit:
     """Move a loop along its normals to the strongest smooth edge; of either polarity, given 0."""
-    loop, normals, spacing = _evenly(rough)
+    loop, normals, spacing = evenly(rough)
     slopes = _slopes(plane, loop, normals, reach)
-    polarity = polarity or np.sign((slopes * (1 - np.abs(PLACES))).sum())
+    polarity = polarity or float(np.sign((slopes @ (1 - np.abs(PLACES))).sum()))
     slopes *= polarity
+    gain, moves = np.empty_like(slopes), np.empty(POINTS)
+    typical = _gains(slopes, gain)
+    path = best_path(gain, STIFFNESS * (reach * STEP / spacing) ** 2)
+    support, bare = _follow(slopes, path, FAINT * typical, moves)
+    return _Fit(loop + normals * smooth(reach * moves), polarity, support, bare)
+
+
+def _slopes(plane: Array, loop: Array, normals: Array, reach: float) -> Array:
+    """Return (points, places): the outward change of tone at each place along each normal."""
+    tones = tones_at(plane, loop, normals, reach * SAMPLED)
+    slopes: Array = tones[:, 2:] - tones[:, :-2]
+    return slopes
+
+
+@bare_kernel
+def _gains(slopes: Array, gain: Array) -> float:
+    """Write what each point gains at each place. Return the mean of their greatest slopes."""
     typical = 1e-9
-    for point in range(POINTS):
-        typical += max(slopes[point].max(), 0) / POINTS
-    gain = slopes / typical
-    # The root keeps a neighbour's far stronger edge from drawing the loop away.
-    gain = np.minimum(gain, np.sqrt(np.abs(gain))) - PULL * PLACES**2
-    path = _best_path(gain, STIFFNESS * (reach * STEP / spacing) ** 2)
-    support, bare, moves = 0.0, 0.0, np.empty_like(loop)
-    for point in range(POINTS):
-        support += np.sqrt(max(slopes[point, path[point]], 0))
-        bare += (slopes[point, path[point]] < FAINT * typical) / POINTS
-        moves[point] = reach * _between_places(slopes[point], path[point])
-    return _Fit(loop + normals * _smooth(moves), polarity, support, bare)
+    for point in range(len(slopes)):
+        most = 0.0
+        for place in range(slopes.shape[1]):
+            most = max(most, slopes[point, place])
+        typical += most / len(slopes)
+    for point in range(len(slopes)):
+        for place in range(slopes.shape[1]):
+            share = slopes[point, place] / typical
+            # The root keeps a neighbour's far stronger edge from drawing the loop away.
+            share = min(share, np.sqrt(abs(share)))
+            gain[point, place] = share - PULL * PLACES[place] * PLACES[place]
+    return typical
+
+
+@bare_kernel
+def _follow(slopes: Array, path: Array, faint: float, moves: Array) -> tuple[float, float]:
+    """Write a path's places, each moved by at most half a step to the top of a parabola.
+
+    Return its support and its bare share.
+    """
+    support, bare = 0.0, 0.0
+    for point in range(len(path)):
+        place = path[point]
+        support += np.sqrt(max(slopes[point, place], 0.0))
+        bare += (slopes[point, place] < faint) / len(path)
+        inner = min(max(place, 1), len(PLACES) - 2)
+        before, at, after = slopes[point, inner - 1], slopes[point, inner], slopes[point, inner + 1]
+        shift = (after - before) / max(4 * at - 2 * (before + after), 1e-6)
+        moves[point] = PLACES[place] + STEP * min(max(shift, -0.5), 0.5)
+    return support, bare
 
 
 def _flooded(plane: Array, fit: _Fit, others: Array) -> Array:
@@ -99,7 +133,7 @@ def _flooded(plane: Array, fit: _Fit, others: Array) -> Array:
     A template that is shorter than its object leaves a loop cutting straight through it.
     """
     darkness = plane * np.float32(-fit.polarity)
-    level = np.percentile([_tone(darkness, at.real, at.imag) for at in fit.loop], 25)
+    level = np.percentile(tones_at(darkness, fit.loop, fit.loop, np.zeros(1)), 25)
     inside = (darkness > level).view(np.uint8)
     lines, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
 
@@ -111,11 +145,6 @@ def _flooded(plane: Array, fit: _Fit, others: Array) -> Array:
         if alone and 1 < cv2.contourArea(line) / signed_area(fit.loop) < MOST_GROWTH:
             return np.asarray(line[::-1, 0] @ (1, 1j))
     return fit.loop[:0]
-
-
-def signed_area(loop: Array) -> float:
-    """Return the area inside a loop, which is negative if it runs the other way."""
-    return float((np.vdot(loop[:-1], loop[1:]) + np.vdot(loop[-1:], loop[:1])).imag / 2)
 
 
 def _crop(
@@ -131,79 +160,14 @@ def _crop(
     plane = pixels[rows, columns].astype(float)
     if plane.ndim == 3:
         plane = plane[..., :3] @ colour
-    known = np.isfinite(plane)
-    if not known.all():
+    if pixels.dtype.kind == "f" and not (known := np.isfinite(plane)).all():
         plane[~known] = np.median(plane[known]) if known.any() else 0
     plane -= plane.min()
     plane = (plane / (plane.max() or 1)).astype(np.float32)
     block = min(1 + max(plane.shape) // DETAIL, *plane.shape)
-    plane = cv2.resize(plane, None, fx=1 / block, fy=1 / block, interpolation=cv2.INTER_AREA)
+    if block > 1:
+        plane = cv2.resize(plane, None, fx=1 / block, fy=1 / block, interpolation=cv2.INTER_AREA)
     return plane, complex(columns.start, rows.start) + (block - 1) * (0.5 + 0.5j), 1 / block
-
-
-@kernel
-def _evenly(loop: Array) -> tuple[Array, Array, float]:
-    """Return evenly spaced points on a loop, its outward normals there, and their spacing."""
-    length = 0.0
-    for corner in range(len(loop)):
-        length += abs(loop[corner] - loop[corner - 1])
-    points, normals = np.empty(POINTS, np.complex128), np.empty(POINTS, np.complex128)
-    corner, left = 0, 0.0
-    for point in range(POINTS):
-        while left > abs(loop[corner] - loop[corner - 1]) and corner < len(loop) - 1:
-            corner, left = corner + 1, left - abs(loop[corner] - loop[corner - 1])
-        side = loop[corner] - loop[corner - 1]
-        points[point] = loop[corner - 1] + side * (left / (abs(side) + 1e-12))
-        left += length / POINTS
-    for point in range(POINTS):
-        along = points[point + 2 - POINTS] - points[point - 2]
-        normals[point] = along * (-1j / (abs(along) + 1e-12))
-    return points, _smooth(normals), length / POINTS
-
-
-@kernel
-def _smooth(values: Array) -> Array:
-    smoothed = np.empty_like(values)
-    for i in range(POINTS):
-        smoothed[i] = 0.25 * (values[i - 1] + 2 * values[i] + values[i + 1 - POINTS])
-    return smoothed
-
-
-@kernel
-def _slopes(plane: Array, loop: Array, normals: Array, reach: float) -> Array:
-    """Return (points, places): the outward change of tone at each place along each normal."""
-    slopes, tones = np.empty((POINTS, len(PLACES))), np.empty(len(PLACES) + 2)
-    for point in range(POINTS):
-        for place in range(len(tones)):
-            at = loop[point] + normals[point] * reach * ((place - 1) * STEP - 1)
-            tones[place] = _tone(plane, at.real, at.imag)
-        for place in range(len(PLACES)):
-            slopes[point, place] = tones[place + 2] - tones[place]
-    return slopes
-
-
-@kernel
-def _tone(plane: Array, x: float, y: float) -> float:
-    """Interpolate by a quadratic B-spline, whose slope has no steps at the pixels."""
-    (rows, columns), tone = plane.shape, 0.0
-    row, column = round(y), round(x)
-    u, v = x - column, y - row
-    across = ((0.5 - u) ** 2 / 2, 0.75 - u * u, (0.5 + u) ** 2 / 2)
-    down = ((0.5 - v) ** 2 / 2, 0.75 - v * v, (0.5 + v) ** 2 / 2)
-    for i in range(3):
-        for j in range(3):
-            at = min(max(row + i - 1, 0), rows - 1), min(max(column + j - 1, 0), columns - 1)
-            tone += down[i] * across[j] * plane[at]
-    return tone
-
-
-@kernel
-def _between_places(slopes: Array, place: int) -> float:
-    """Return a place, moved by at most half a step to the top of a parabola."""
-    inner = min(max(place, 1), len(PLACES) - 2)
-    before, at, after = slopes[inner - 1], slopes[inner], slopes[inner + 1]
-    shift = (after - before) / max(4 * at - 2 * (before + after), 1e-6)
-    return float(PLACES[place] + STEP * min(max(shift, -0.5), 0.5))
 
 
 def _lost_to_blur(profile: Array, radius: float) -> float:
@@ -217,29 +181,3 @@ def _lost_to_blur(profile: Array, radius: float) -> float:
     # Taking differences alone spreads a slope over one step.
     variance = max((steps**2 - 1) * (STEP * radius) ** 2 * 2 / np.pi - SHARP**2, 0)
     return float(np.sqrt(radius**2 + ROUNDNESS * variance) - radius)
-
-
-@kernel
-def _best_path(gain: Array, bend: float) -> Array:
-    """Return a place for each point: most gain, less `bend` times each squared change (Viterbi).
-
-    The path runs half a lap more at each end, so that it meets itself.
-    """
-    points, places = gain.shape
-    lead = points // 2
-    total = np.zeros((2 * points + 1, places))
-    source = np.zeros((2 * points, places), np.int64)
-    for step in range(2 * points):
-        for place in range(places):
-            best, chosen = -np.inf, 0
-            for before in range(max(place - MOST_CHANGE, 0), min(place + MOST_CHANGE + 1, places)):
-                value = total[step, before] - bend * (place - before) ** 2
-                if value > best:
-                    best, chosen = value, before
-            total[step + 1, place] = best + gain[(step - lead) % points, place]
-            source[step, place] = chosen
-    path = np.empty(2 * points, np.int64)
-    path[-1] = np.argmax(total[-1])
-    for step in range(2 * points - 1, 0, -1):
-        path[step - 1] = source[step, path[step]]
-    return path[lead : lead + points]

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from activebasis.arrays import Array, kernel
-from activebasis.outlines.edge import POINTS, fit_edge, signed_area
+from activebasis.arrays import Array, bare_kernel, inlined
+from activebasis.outlines.edge import fit_edge
+from activebasis.outlines.loops import POINTS, signed_area
 from activebasis.search.found import Found
 from activebasis.templates.template import Dictionary
 
@@ -59,7 +60,7 @@ def measure_outline(outline: Array) -> tuple[float, float, float]:
     loop = (outline - outline[0]) @ (1, 1j)
     hull = loop[_hull(loop)]
     # The narrowest rectangle has a side along one of the hull's.
-    turned = hull[:, None] * np.exp(-1j * np.angle(hull - np.roll(hull, 1)))
+    turned = hull[:, None] * np.exp(-1j * np.angle(hull - hull[np.arange(len(hull)) - 1]))
     along, across = np.ptp(turned.real, axis=0), np.ptp(turned.imag, axis=0)
     return abs(signed_area(loop)), float(along[across.argmin()]), float(across.min())
 
@@ -75,6 +76,8 @@ def _hull(points: Array) -> Array:
 
 def _cut(outline: Array, shape: tuple[int, ...]) -> Array:
     """Return an outline moved into the image, with one straight side for each run on a border."""
+    if outline.min() >= -0.5 and (outline.max(0) + 0.5 <= shape[1::-1]).all():
+        return outline
     for axis, length in enumerate(shape[1::-1]):
         along = outline[:, axis]
         beyond = (along > length - 0.5).astype(int) - (along < -0.5)
@@ -85,28 +88,36 @@ def _cut(outline: Array, shape: tuple[int, ...]) -> Array:
     return outline
 
 
-@kernel
 def _uncrossed(outline: Array) -> Array:
     """Reverse the stretch between any two sides that cross, since other tools refuse those.
 
     Each reversal shortens the outline, so they come to an end.
     """
-
-    def turn(a: int, b: int, c: int) -> float:
-        x, y = outline[a, 0], outline[a, 1]
-        left = (outline[b, 0] - x) * (outline[c, 1] - y)
-        return float(left - (outline[b, 1] - y) * (outline[c, 0] - x))
-
-    count, crossed = len(outline), True
-    while crossed:
-        crossed = False
-        for a in range(count - 2):
-            for c in range(a + 2, count):
-                b, d = a + 1, c + 1 if c + 1 < count else 0
-                if max(turn(a, b, c) * turn(a, b, d), turn(c, d, a) * turn(c, d, b)) < -1e-12:
-                    outline[b : c + 1] = outline[b : c + 1][::-1].copy()
-                    crossed = True
+    while (sides := _crossing(outline))[0] >= 0:
+        stretch = slice(sides[0] + 1, sides[1] + 1)
+        outline[stretch] = outline[stretch][::-1]
     return outline
+
+
+@bare_kernel
+def _crossing(outline: Array) -> tuple[int, int]:
+    """Return the first points of two sides that cross, or -1."""
+    for a in range(len(outline) - 2):
+        for c in range(a + 2, len(outline)):
+            b, d = a + 1, c + 1 if c + 1 < len(outline) else 0
+            if (
+                _turn(outline, a, b, c) * _turn(outline, a, b, d) < -1e-12
+                and _turn(outline, c, d, a) * _turn(outline, c, d, b) < -1e-12
+            ):
+                return a, c
+    return -1, -1
+
+
+@inlined
+def _turn(outline: Array, a: int, b: int, c: int) -> float:
+    x, y = outline[a, 0], outline[a, 1]
+    left = (outline[b, 0] - x) * (outline[c, 1] - y)
+    return float(left - (outline[b, 1] - y) * (outline[c, 0] - x))
 
 
 def _starts(
@@ -122,7 +133,7 @@ def _starts(
     upright = points / _direction(tilt)
     boxed = np.maximum(np.abs(upright.real) / width, np.abs(upright.imag) / height) < OWN / 2
     for own in (boxed,) if boxed.all() else (boxed, slice(None)):
-        if len(set(points[own])) >= 3:
+        if len(set(points[own].tolist())) >= 3:
             loops.insert(0, _loop_through(points[own], _direction(angle[own]), length[own]))
     return [loop + centre for loop in loops if signed_area(loop) > LEAST_FILL * width * height]
 
@@ -130,8 +141,9 @@ def _starts(
 def _loop_through(points: Array, directions: Array, lengths: Array) -> Array:
     nearest = np.partition(np.abs(points - points[:, None]), 1)[:, 1]
     joined = nearest <= LONE * np.maximum(lengths, nearest.mean())
-    costs = _link_costs(points[joined], directions[joined], lengths[joined])
-    loop: Array = points[joined][_cheapest_tour(costs, _hull(points[joined]))]
+    points = points[joined]
+    costs = _link_costs(points, directions[joined], lengths[joined])
+    loop: Array = points[_cheapest_tour(costs, _hull(points))]
     return loop
 
 
@@ -151,19 +163,30 @@ def _link_costs(points: Array, directions: Array, lengths: Array) -> Array:
     return costs
 
 
-@kernel
 def _cheapest_tour(costs: Array, hull: Array) -> Array:
     """Return the hull's corners, each joined to the next by Dijkstra's path over unused strokes."""
-    used = np.zeros(len(costs), np.bool_)
+    used, done = np.zeros((2, len(costs)), bool)
     used[hull] = True
-    tour, count = np.empty(len(costs), np.int64), 0
+    tour, previous = np.empty((2, len(costs)), np.int64)
+    return tour[: _tour(costs, hull, used, done, np.empty(len(costs)), previous, tour)]
+
+
+@bare_kernel
+def _tour(
+    costs: Array, hull: Array, used: Array, done: Array, total: Array, previous: Array, tour: Array
+) -> int:
+    """Return the tour's length. With SciPy's Dijkstra, an outline takes several times as long."""
+    count = 0
     for side in range(len(hull)):
         start, end = hull[side], hull[side - 1]  # Searched backwards, so as to be read forwards.
-        total, previous = costs[start].copy(), np.full(len(costs), start)
-        done = used.copy()
-        done[end] = False
+        for stroke in range(len(costs)):
+            total[stroke], previous[stroke] = costs[start, stroke], start
+            done[stroke] = used[stroke] and stroke != end
         while not done[end]:
-            nearest = np.argmin(np.where(done, np.inf, total))
+            nearest = -1
+            for stroke in range(len(costs)):
+                if not done[stroke] and (nearest < 0 or total[stroke] < total[nearest]):
+                    nearest = stroke
             done[nearest] = True
             for other in range(len(costs)):
                 if total[nearest] + costs[nearest, other] < total[other]:
@@ -171,4 +194,4 @@ def _cheapest_tour(costs: Array, hull: Array) -> Array:
         while end != start:
             tour[count], used[end] = end, True
             count, end = count + 1, previous[end]
-    return tour[:count]
+    return count

@@ -1,9 +1,10 @@
 """Any pixels as something a screen can show."""
 
+import cv2
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.strokes.tones import measure_tones
+from activebasis.strokes.tones import measure_tones, percentiles
 from activebasis.templates.template import GRAY
 
 SAMPLES = 1_000_000
@@ -21,9 +22,9 @@ def tone_range(pixels: Array) -> tuple[float, float]:
     if tones.has_extremes:
         return tones.low, tones.low + tones.span
     step = 1 + int(np.sqrt(pixels.size / SAMPLES))
-    sample = planes[::step, ::step].astype(float)
-    sample = sample[np.isfinite(sample)]
-    low, high = np.percentile(sample, [CLIPPED, 100 - CLIPPED]) if sample.size else (0, 0)
+    sample = planes[::step, ::step].ravel()
+    sample = sample[np.isfinite(sample)] if sample.dtype.kind == "f" else sample
+    low, high = percentiles(sample, [CLIPPED, 100 - CLIPPED]) if sample.size else (0, 0)
     slack = 0 if high > low else abs(low) or 1  # A flat image is shown as middle gray.
     return float(low - slack), float(high + slack)
 
@@ -32,10 +33,17 @@ def to_rgb(pixels: Array, tones: tuple[float, float] | None = None) -> Array:
     """Return (rows, columns, 3) uint8, stretched over `tones` or their own range. NaN is black."""
     low, high = tones or tone_range(pixels)
     planes = _planes(pixels)
+
+    def stretched(values: Array) -> Array:
+        scaled = (values.astype(float) - low) * (255 / (high - low))
+        return np.asarray(np.fmin(np.fmax(scaled, 0), 255) + 0.5, np.uint8)
+
+    if planes.dtype == np.uint8 and planes.size:
+        shown = cv2.LUT(np.ascontiguousarray(planes), stretched(np.arange(256)))
+        return shown if planes.shape[2] == 3 else cv2.cvtColor(shown, cv2.COLOR_GRAY2RGB)
     rgb = np.empty((*planes.shape[:2], 3), np.uint8)
     for top in range(0, len(rgb), BAND):
-        band = (planes[top : top + BAND].astype(float) - low) * (255 / (high - low))
-        rgb[top : top + BAND] = np.fmin(np.fmax(band, 0), 255) + 0.5
+        rgb[top : top + BAND] = stretched(planes[top : top + BAND])
     return rgb
 
 

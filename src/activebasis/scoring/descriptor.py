@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from activebasis.arrays import Array, kernel
+from activebasis.arrays import Array, bare_kernel, inlined
+from activebasis.maps.lanes import filled, load, root, store, total, where
 from activebasis.maps.layer import pose_matrices
 from activebasis.templates.appearance import grid_points
 from activebasis.templates.profile import DESCRIPTOR_LENGTHS, VIEW_SIDE
@@ -24,6 +25,8 @@ RING_HUE, HUE = slice(308, 318), slice(318, 390)
 """Each ring's mean in two hues; and those in 6x6 cells. With `TONE`, the cells have unit norm."""
 FLAT = 0.002
 """A share of the image's range that counts as no contrast."""
+PIXELS, RUN, LONG_RUN = VIEW_SIDE**2, 8, 32
+"""Of a view; and how many are worked on at a time, which divide a row and the whole."""
 
 
 def view_points(template: Template) -> tuple[Array, float]:
@@ -43,88 +46,97 @@ def ring_numbers(template: Template) -> Array:
 
 def describe(views: Array, window: Array, rings: Array) -> Array:
     """Return (view, term) for views (view, channel, row, column)."""
-    descriptors = np.zeros((len(views), DESCRIPTOR_LENGTHS[views.shape[1]]), np.float32)
+    count, channels = views.shape[:2]
     x, y = grid_points((VIEW_SIDE, VIEW_SIDE), 1.0).T
-    outward = np.exp(2j * np.arctan2(y, x))
-    shares = (rings.ravel() == np.arange(RINGS)[:, None]) * window.ravel()
+    outward, weights = np.exp(2j * np.arctan2(y, x)), window.ravel()
+    shares = (rings.ravel() == np.arange(RINGS)[:, None]) * weights
     shares = shares / (shares.sum(1, keepdims=True) + 1e-9)
-    flat = np.ascontiguousarray(views, np.float32).reshape(*views.shape[:2], VIEW_SIDE**2)
-    maps = np.vstack([window.ravel(), outward.real, outward.imag, shares]).astype(np.float32)
-    _describe(flat, maps, descriptors)
-    return descriptors
+    inner = weights * (np.abs(x) < x.max())
+    maps = [*shares, weights / weights.sum(), np.sqrt(weights), inner, outward.real, outward.imag]
+    flat = np.ascontiguousarray(views, np.float32).reshape(count, channels, PIXELS)
+    out = np.zeros((count, DESCRIPTOR_LENGTHS[channels]), np.float32)
+    _sums(flat, np.array(maps, np.float32), np.empty((4, PIXELS), np.float32), out)
+
+    tone, hue, edges, texture = (out[:, terms] for terms in (TONE, HUE, EDGES, RING_TEXTURE))
+    norm = np.sqrt(np.vecdot(tone, tone) + np.vecdot(hue, hue) + 1e-9)[:, None]
+    tone /= norm
+    hue /= norm
+    edges[:] = np.sqrt(edges / (edges.sum(1, keepdims=True) + 1e-9))
+    texture[:, :RINGS] **= 0.5
+    texture[:, 2 * RINGS :] -= texture[:, RINGS : 2 * RINGS]
+    texture[:] = np.log(np.maximum(texture, 0) + FLAT)
+    return out
 
 
-@kernel
-def _describe(views: Array, maps: Array, descriptors: Array) -> None:
-    """Fill the descriptors. `maps` holds the window, twice the outward angle, and the rings."""
-    count, channels, size = views.shape
-    window, side, zero, half = maps[0], VIEW_SIDE, np.float32(0), np.float32(0.5)
-    root, shares = np.sqrt(window), window / window.sum()
-    inner = window.copy()
-    inner[::side], inner[side - 1 :: side] = 0, 0
-    work = np.zeros((5, size), np.float32)
-    energy, cosine, sine, plane, outward = work[0], work[1], work[2], work[3], work[4]
-    for m in range(count):
-        out = descriptors[m]
-        work[:3] = 0
-        for c in range(channels):
-            values = views[m, c]
-            mean = _dot(values, shares)
-            for i in range(size):
-                plane[i] = (values[i] - mean) * root[i]
-            if c:
-                _add_cells(plane, 4, 0.25, out[318 + 36 * (c - 1) :])
-            else:
-                _add_cells(plane, 2, 0.5, out)
+@bare_kernel
+def _sums(views: Array, maps: Array, work: Array, descriptors: Array) -> None:
+    """Write each term's sum. A ring's texture is its variance, outward slope and whole slope.
+
+    `maps` holds the rings; the window as shares, as its root and without its first and last
+    column; and the cosine and sine of twice the outward angle.
+    """
+    side, zero = VIEW_SIDE, filled(0, np.float32, RUN)
+    shares, roots, inner, outward = maps[RINGS], maps[RINGS + 1], maps[RINGS + 2], maps[RINGS + 3 :]
+    slopes, cosines, sines, plane = work[0], work[1], work[2], work[3]
+    for m in range(len(views)):
+        out, view = descriptors[m], views[m]
+        for c in range(len(view)):
+            values = view[c]
+            mean, cell = _dot(values, shares), 4 if c else 2
+            for i in range(0, PIXELS, RUN):
+                store(plane, i, (load(values, i, RUN) - mean) * load(roots, i, RUN) / cell)
+            _write_cells(plane, cell, out, 282 + 36 * c if c else 0)
             for ring in range(RINGS):
-                out[(303 + RINGS * c if c else 288) + ring] = _dot(values, maps[3 + ring])
-            above, below = values[: size - 2 * side], values[2 * side :]
-            left, right = values[side - 1 :], values[side + 1 :]
-            for i in range(size - 2 * side):
-                dx, dy = half * (right[i] - left[i]), half * (below[i] - above[i])
-                energy[side + i] += dx * dx + dy * dy
-                cosine[side + i] += dx * dx - dy * dy
-                sine[side + i] += (dx + dx) * dy
-        for i in range(size):
-            slope = np.sqrt(energy[i]) + np.float32(1e-9)
-            cosine[i], sine[i], energy[i] = cosine[i] / slope, sine[i] / slope, slope
-            outward[i] = half * (slope + cosine[i] * maps[1, i] + sine[i] * maps[2, i])
+                out[(303 + RINGS * c if c else 288) + ring] = _dot(values, maps[ring])
+        for i in range(0, PIXELS, RUN):
+            energy = cosine = sine = zero
+            for at in range(i, view.size if side <= i < PIXELS - side else 0, PIXELS):
+                dx = (load(view, at + 1, RUN) - load(view, at - 1, RUN)) * 0.5
+                dy = (load(view, at + side, RUN) - load(view, at - side, RUN)) * 0.5
+                energy += dx * dx + dy * dy
+                cosine += dx * dx - dy * dy
+                sine += 2 * dx * dy
+            slope = root(energy) + 1e-9
+            store(slopes, i, slope)
+            store(cosines, i, cosine / slope)
+            store(sines, i, sine / slope)
         for turn in range(4):
-            source, sign = (cosine, sine)[turn % 2], np.float32(1 - 2 * (turn // 2))
-            for i in range(size):
-                plane[i] = max(sign * source[i], zero) * inner[i]
-            _add_cells(plane, 4, 1.0, out[144 + 36 * turn :])
+            for i in range(0, PIXELS, RUN):
+                along = load(work, (1 + turn % 2) * PIXELS + i, RUN) * (1 - turn // 2 * 2)
+                store(plane, i, where(along > 0, along, 0) * load(inner, i, RUN))
+            _write_cells(plane, 4, out, 144 + 36 * turn)
         for ring in range(RINGS):
-            for i in range(size):
-                plane[i] = (views[m, 0, i] - out[288 + ring]) ** 2
-            across = _dot(outward, maps[3 + ring])
-            out[293 + ring] = np.log(np.sqrt(_dot(plane, maps[3 + ring])) + FLAT)
-            out[298 + ring] = np.log(max(across, 0) + FLAT)
-            out[303 + ring] = np.log(max(_dot(energy, maps[3 + ring]) - across, 0) + FLAT)
-        tone = np.float32(1 / np.sqrt(_dot(out[:144], out) + _dot(out[318:], out[318:]) + 1e-9))
-        edges = np.float32(1 / (out[144:288].sum() + 1e-9))
-        for i in range(144):
-            out[i], out[144 + i] = out[i] * tone, np.sqrt(out[144 + i] * edges)
-        for i in range(318, len(out)):
-            out[i] *= tone
+            variance = across = whole = zero
+            for i in range(0, PIXELS, RUN):
+                share, slope = load(maps, ring * PIXELS + i, RUN), load(slopes, i, RUN)
+                deviation = load(view, i, RUN) - out[288 + ring]
+                radial = load(cosines, i, RUN) * load(outward, i, RUN)
+                radial += load(sines, i, RUN) * load(outward, PIXELS + i, RUN)
+                variance += share * deviation * deviation
+                across += share * (slope + radial) * 0.5
+                whole += share * slope
+            out[293 + ring], out[298 + ring] = total(variance), total(across)
+            out[303 + ring] = total(whole)
 
 
-@kernel
+@inlined
 def _dot(a: Array, b: Array) -> Any:
-    total = np.float32(0)
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
+    sums = filled(0, np.float32, LONG_RUN)
+    for i in range(0, len(a), LONG_RUN):
+        sums += load(a, i, LONG_RUN) * load(b, i, LONG_RUN)
+    return total(sums)
 
 
-@kernel
-def _add_cells(plane: Array, cell: int, factor: float, out: Array) -> None:
-    """Add the sums of a view's square cells, times a factor, to the start of `out`."""
-    cells = VIEW_SIDE // cell
-    for row in range(VIEW_SIDE):
-        line, target = plane[row * VIEW_SIDE :], out[row // cell * cells :]
-        for column in range(cells):
-            total = np.float32(0)
-            for i in range(cell):
-                total += line[column * cell + i]
-            target[column] += np.float32(factor) * total
+@inlined
+def _write_cells(plane: Array, cell: int, out: Array, first: int) -> None:
+    """Write the sums of a view's square cells, 2 or 4 pixels wide, from an index on."""
+    for top in range(0, PIXELS, cell * VIEW_SIDE):
+        for left in range(top, top + VIEW_SIDE, cell):
+            if cell == 2:
+                out[first] = total(load(plane, left, 2) + load(plane, left + VIEW_SIDE, 2))
+            else:
+                sums = load(plane, left, 4)
+                for row in range(1, 4):
+                    sums += load(plane, left + row * VIEW_SIDE, 4)
+                out[first] = total(sums)
+            first += 1

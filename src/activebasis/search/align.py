@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from activebasis.arrays import Array, kernel
+from activebasis.arrays import Array
 from activebasis.search.correlation import compare, correlation_with, warp_as
 from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene
@@ -57,18 +57,15 @@ def stretched(matches: Matches, by: Array) -> Matches:
     return replace(matches, aspect=np.exp(np.abs(total)), axis=np.angle(total, deg=True) / 2)
 
 
-@kernel
 def _steps(errors: Array, matrices: Array, radius: float, longest: float) -> Array:
     """Return (4, match): the x, y, degrees and factor that undo errors in the patch's own frame."""
-    steps = np.empty((4, len(errors)))
-    for m in range(len(errors)):
-        (x, y, turn, growth), (a, b), (c, d) = errors[m, :4], matrices[m, 0], matrices[m, 1]
-        travel = np.sqrt(x * x + y * y + radius**2 * (turn * turn + growth * growth))
-        share = -min(1.0, longest / (travel + 1e-9))
-        steps[0, m], steps[1, m] = share * (a * x + b * y), share * (c * x + d * y)
-        steps[2, m] = np.degrees(share * turn) * np.sign(a * d - b * c)
-        steps[3, m] = np.exp(share * growth)
-    return steps
+    (x, y, turn, growth), (a, b, c, d) = errors[:, :4].T, matrices.reshape(-1, 4).T
+    travel = np.sqrt(x * x + y * y + radius**2 * (turn * turn + growth * growth))
+    share = -np.minimum(1.0, longest / (travel + 1e-9))
+    degrees = np.degrees(share * turn) * np.sign(a * d - b * c)
+    return np.array(
+        [share * (a * x + b * y), share * (c * x + d * y), degrees, np.exp(share * growth)]
+    )
 
 
 @lru_cache(maxsize=64)

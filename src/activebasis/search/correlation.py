@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from activebasis.arrays import Array, kernel
+from activebasis.arrays import Array, bare_kernel
 from activebasis.maps.sample import sample
 from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene
@@ -51,7 +51,17 @@ def compare(values: Array, inside: Array, patch: Patch, probes: Array | None = N
     samples = patch.samples[: values.shape[1]]
     values = np.ascontiguousarray(values[:, : len(samples)])
     probes = np.zeros((0, *samples.shape), np.float32) if probes is None else probes
-    table = _compare(values, inside, samples, patch.shares, probes)
+    table, room = np.zeros((len(values), 3 + len(probes))), np.empty(samples.shape[1], np.float32)
+    _compare(
+        values,
+        inside,
+        samples,
+        patch.shares,
+        probes,
+        room,
+        np.empty((len(samples), 2), np.float32),
+        table,
+    )
     return Comparison(table[:, 0], table[:, 1], table[:, 2], table[:, 3:])
 
 
@@ -60,28 +70,36 @@ def correlation_with(scene: Scene, matches: Matches, patch: Patch) -> Array:
     return compare(*warp_as(scene, matches, patch), patch).correlation
 
 
-@kernel
-def _compare(values: Array, inside: Array, samples: Array, shares: Array, probes: Array) -> Array:
+@bare_kernel
+def _compare(
+    values: Array,
+    inside: Array,
+    samples: Array,
+    shares: Array,
+    probes: Array,
+    room: Array,
+    means: Array,
+    table: Array,
+) -> None:
     count, channels, points = values.shape
-    table = np.zeros((count, 3 + len(probes)))
-    weights, zero = np.empty(points, np.float32), np.float32(0)
-    seen, known = np.empty_like(samples), np.empty_like(samples)
+    zero = np.float32(0)
     for m in range(count):
         visible, seen_power, known_power, product = np.float32(1e-9), zero, zero, zero
         for i in range(points):
-            weights[i] = shares[i] * inside[m, i]
-            visible += weights[i]
+            room[i] = shares[i] * inside[m, i]
+            visible += room[i]
         for c in range(channels):
             seen_mean, known_mean = zero, zero
             for i in range(points):
-                seen_mean += weights[i] * values[m, c, i] / visible
-                known_mean += weights[i] * samples[c, i] / visible
+                seen_mean += room[i] * values[m, c, i]
+                known_mean += room[i] * samples[c, i]
+            seen_mean, known_mean = seen_mean / visible, known_mean / visible
+            means[c, 0], means[c, 1] = seen_mean, known_mean
             for i in range(points):
                 a, b = values[m, c, i] - seen_mean, samples[c, i] - known_mean
-                seen[c, i], known[c, i] = a, b
-                seen_power += weights[i] * a * a
-                known_power += weights[i] * b * b
-                product += weights[i] * a * b
+                seen_power += room[i] * a * a
+                known_power += room[i] * b * b
+                product += room[i] * a * b
         # The floor keeps rounding errors on flat ground from correlating.
         spread, own = np.sqrt(seen_power / visible + 1e-9), np.sqrt(known_power / visible + 1e-9)
         correlation = product / (visible * spread * own)
@@ -89,12 +107,12 @@ def _compare(values: Array, inside: Array, samples: Array, shares: Array, probes
         # Beyond the border stands the patch itself, as far as the rest agrees with it.
         unit, guess = np.float32(1 / spread), np.float32(correlation / own)
         for c in range(channels if len(probes) else 0):
+            seen_mean, known_mean = means[c, 0], means[c, 1]
             for i in range(points):
-                fill = guess * known[c, i]
-                seen[c, i] = fill + inside[m, i] * (unit * seen[c, i] - fill)
+                fill = guess * (samples[c, i] - known_mean)
+                room[i] = fill + inside[m, i] * (unit * (values[m, c, i] - seen_mean) - fill)
             for k in range(len(probes)):
                 total = zero
                 for i in range(points):
-                    total += probes[k, c, i] * seen[c, i]
+                    total += probes[k, c, i] * room[i]
                 table[m, 3 + k] += total
-    return table

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from activebasis.arrays import Array, kernel
+from activebasis.arrays import Array, bare_kernel
 from activebasis.search.matches import Matches
 from activebasis.templates.template import Dictionary
 
@@ -23,25 +23,36 @@ def pick_apart(x: Array, y: Array, radius: Array, merit: Array) -> Array:
     # The row number in the low bits breaks ties, which lets the fastest sort be used.
     rank = np.rint((merit.max() - merit) * (2**30 / (np.ptp(merit) or 1))).astype(np.int64)
     order = np.sort(rank << 32 | np.arange(len(x))) & (2**32 - 1)
-    return _pick_apart(x - x.min(), y - y.min(), radius, order)
-
-
-@kernel
-def _pick_apart(x: Array, y: Array, radius: Array, order: Array) -> Array:
+    x, y = x - x.min(), y - y.min()
     # Each cell of a grid chains its picks, so that a point meets only those nearby.
     cell = max(radius.max(), np.sqrt(x.max() * y.max() / len(x)), 1.0)
-    # One cell is spare: in the loop, a division may be compiled to a product that rounds up.
+    # One cell is spare: in the kernel, a division may be compiled to a product that rounds up.
     latest = np.full((int(y.max() / cell) + 4, int(x.max() / cell) + 4), -1)
-    earlier, picked = np.empty(len(x), np.int64), np.zeros(len(x), np.bool_)
-    for rank, i in enumerate(order):
+    picked = np.zeros(len(x), bool)
+    _pick_apart(x, y, radius, order, float(cell), latest, np.empty(len(x), np.int64), picked)
+    return np.asarray(order[picked])
+
+
+@bare_kernel
+def _pick_apart(
+    x: Array,
+    y: Array,
+    radius: Array,
+    order: Array,
+    cell: float,
+    latest: Array,
+    earlier: Array,
+    picked: Array,
+) -> None:
+    for rank in range(len(order)):
+        i = order[rank]
         row, column, free = int(y[i] / cell) + 1, int(x[i] / cell) + 1, True
-        for near in range(4, 13):
+        near = 4  # The point's own cell comes first.
+        while free and near < 13:
             j = latest[row + near % 9 // 3 - 1, column + near % 3 - 1]
             while free and j >= 0:
-                free = (x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2 > radius[j] ** 2
-                j = earlier[j]
-            if not free:
-                break
+                dx, dy = x[i] - x[j], y[i] - y[j]
+                free, j = dx * dx + dy * dy > radius[j] * radius[j], earlier[j]
+            near += 1
         if free:
             picked[rank], earlier[i], latest[row, column] = True, latest[row, column], i
-    return order[picked]

@@ -5,10 +5,11 @@ from functools import cache
 import cv2
 import numpy as np
 
-from activebasis.arrays import Array, kernel
+from activebasis.arrays import Array, bare_kernel
+from activebasis.maps.lanes import cast, load, root, store, where
 from activebasis.maps.layer import TOP, Stack
 from activebasis.settings import StrokeSettings
-from activebasis.strokes.filtering import folded_bank, gabor_filter
+from activebasis.strokes.filtering import RUN, filter_runs, folded_bank, room_for
 from activebasis.strokes.gabor import stroke_layer
 
 BAND = 96
@@ -29,15 +30,19 @@ def responses(plane: Array, settings: StrokeSettings, noise: float = 0.0) -> Sta
         floor = max(edge, settings.noise_floor * 2 * noise**2, 1e-10)
         # A floor that follows the largest normaliser has to see the whole plane.
         rows = len(plane) if settings.peak_floor else BAND
-        room = np.empty(2 * settings.orientations * (rows + 2 * halo) * plane.shape[1], np.float32)
+        room = room_for(min(rows + 2 * halo, len(plane)), plane.shape[1], bank)
         for top in range(0, len(plane), rows):
             above = min(top, halo)
             band = padded[top - above : top + rows + halo + 2 * radius]
-            even, odd, mean = gabor_filter(band, bank, room)
+            runs, mean = filter_runs(band, bank, room)
             local = cv2.blur(mean, (settings.window, settings.window))[above : above + rows]
             peak = settings.peak_floor * float(local.max()) if settings.peak_floor else 0.0
-            least = np.float32(max(floor, peak))
-            _saturate(even[above:], odd[above:], local, least, saturation, polarity, top, out)
+            spare = -plane.shape[1] % RUN
+            local = cv2.copyMakeBorder(local, 0, 0, 0, spare, cv2.BORDER_REPLICATE)
+            least, own = np.float32(max(floor, peak)), runs[above : above + rows]
+            whole = np.empty((layer.turns, *local.shape), np.uint8)
+            _saturate(own, local, least, saturation, polarity, whole)
+            out[:, top : top + rows] = whole[..., : plane.shape[1]]
     return Stack(codes.reshape(-1, *plane.shape), settings.saturation / TOP)
 
 
@@ -47,45 +52,35 @@ def _edge_energy(scale: float, settings: StrokeSettings) -> float:
     bank = folded_bank(scale, settings.frequency, settings.orientations)
     side = 2 * bank.radius + 1
     step = np.repeat(np.array([0, 1], np.float32), side)[:, None] * np.ones(side, np.float32)
-    return float(gabor_filter(step, bank)[2].sum()) / max(settings.window, side)
+    return float(filter_runs(step, bank)[1].sum()) / max(settings.window, side)
 
 
-@kernel
-def _tanh(x: np.float32) -> np.float32:
-    """Return tanh of x ≥ 0 by a Padé approximant, which vectorises; its error is under 0.001."""
-    x = min(x, np.float32(3.6))
-    square = x * x
-    above = np.float32(945) + square * (np.float32(105) + square)
-    return x * above / (np.float32(945) + square * (np.float32(420) + np.float32(15) * square))
-
-
-@kernel
+@bare_kernel
 def _saturate(
-    even: Array,
-    odd: Array,
+    runs: Array,
     local: Array,
     least: np.float32,
     saturation: np.float32,
     polarity: np.float32,
-    top: int,
     out: Array,
 ) -> None:
     """Write h(r) = ξ tanh(r / ξ), the paper's sigmoid, as codes; with polarity, for each side."""
-    count, half, full = even.shape[1], np.float32(0.5), np.float32(TOP)
-    for row in range(len(local)):
-        by = np.float32(1) / (saturation * np.maximum(local[row], least))
+    count = len(out) // 2 if polarity else len(out)
+    for at in range(0, local.size, RUN):
+        mean = load(local, at, RUN)
+        by = 1 / (saturation * where(mean > least, mean, least))
         for k in range(count):
-            real, imaginary = even[row, k], odd[row, k]
-            right = out[k, top + row]
-            if polarity == 0:
-                for i in range(len(by)):
-                    energy = real[i] * real[i] + imaginary[i] * imaginary[i]
-                    right[i] = np.int32(full * _tanh(energy * by[i]) + half)
-                continue
-            left = out[k + count, top + row]
-            for i in range(len(by)):
-                energy = real[i] * real[i] + imaginary[i] * imaginary[i]
-                code = full * _tanh(energy * by[i])
-                lean = code * half * polarity * imaginary[i] / np.sqrt(energy + np.float32(1e-20))
-                level = code - code * half * polarity + half
-                right[i], left[i] = np.int32(level + lean), np.int32(level - lean)
+            first = 2 * (at * runs.shape[2] + k * RUN)
+            even, odd = load(runs, first, RUN), load(runs, first + RUN, RUN)
+            energy = even * even + odd * odd
+            # A Padé approximant of tanh, whose error is under 0.001.
+            x = where(energy * by < 3.6, energy * by, 3.6)
+            square = x * x
+            code = TOP * x * (945 + square * (105 + square)) / (945 + square * (420 + 15 * square))
+            level = code + 0.5
+            if polarity:
+                lost = code * 0.5 * polarity
+                lean = lost * odd / root(energy + 1e-20)
+                store(out, (k + count) * local.size + at, cast(level - lost - lean, np.uint8))
+                level += lean - lost
+            store(out, k * local.size + at, cast(level, np.uint8))

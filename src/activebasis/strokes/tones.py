@@ -78,10 +78,10 @@ def measure_tones(pixels: Array, colour: tuple[float, float, float]) -> Tones:
         # The finest diagonal wavelet holds noise and little else (Donoho and Johnstone).
         detail = (a - b - c + d) / 2 @ colour if a.ndim == 3 else (a - b - c + d) / 2
     detail = np.abs(detail[np.isfinite(detail)])
-    noise = float(np.median(detail)) / 0.6745 if detail.size else 0.0
+    noise = percentiles(detail, [50])[0] / 0.6745 if detail.size else 0.0
     ripple = BYTE_NOISE if pixels.dtype == np.uint8 else 0
     usual = _without_extremes(a, values, max(noise, ripple))
-    low, middle, high = np.percentile(usual, [OUTLIERS, 50, 100 - OUTLIERS]).tolist()
+    low, middle, high = percentiles(usual, [OUTLIERS, 50, 100 - OUTLIERS])
     if low == high:
         low, high = float(np.nanmin(pixels)), float(np.nanmax(pixels))
     span = high - low if 0 < high - low < np.inf else 1.0
@@ -89,6 +89,14 @@ def measure_tones(pixels: Array, colour: tuple[float, float, float]) -> Tones:
         noise = max(noise, ripple)
     tones = Tones(low if np.isfinite(low) else middle, span, middle, noise / span)
     return tones if usual is values else replace(tones, limits=(-NEAR, 1 + NEAR))
+
+
+def percentiles(values: Array, percents: list[float]) -> list[float]:
+    """Return `np.percentile` of a flat array. On an image's many ties, sorting is quicker."""
+    ordered = np.sort(values, kind="stable" if values.itemsize <= 2 else None)
+    places = np.multiply(percents, (len(values) - 1) / 100)
+    below, above = (ordered[way(places).astype(int)].astype(float) for way in (np.floor, np.ceil))
+    return [float(value) for value in below + (above - below) * (places % 1)]
 
 
 def _without_extremes(sample: Array, values: Array, noise: float) -> Array:

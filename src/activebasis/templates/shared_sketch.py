@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from activebasis.arrays import Array, kernel
+from activebasis.arrays import Array, bare_kernel
 from activebasis.maps.layer import Layer
 from activebasis.maps.pool import pool_row
 
@@ -30,72 +30,82 @@ def shared_sketch(
     `crops` is (channel, row, column, crop), unpooled and not negative; it is inhibited in place.
     `allowed` weighs the places where elements may lie, and broadcasts to (channel, row, column).
     """
-    channels, rows, columns, _ = crops.shape
+    channels, rows, columns, count = crops.shape
     weights = np.empty((channels, rows, columns), np.float32)
     weights[:] = 1 if allowed is None else allowed
-    bounds = np.where(weights.any(2), np.inf, 0)
+    bounds = np.where(weights.any(2), np.inf, 0).ravel()
+    maps, pooled = crops.reshape(channels, rows, -1), np.empty(columns * count, crops.dtype)
     while True:
-        channel, row, column = _best_element(crops, layer.moves, weights, centring, bounds)
+        fresh = np.full(len(bounds), -2)
+        line = _best_line(maps, layer.moves, weights, centring, bounds, fresh, pooled)
+        (channel, row), column = divmod(line, rows), int(fresh[line])
         if column < 0:
             return
-        values, winners = _winners(crops, layer.moves[channel], row, column)
+        values, winners = np.zeros(count, crops.dtype), np.zeros((count, 3), np.int64)
+        _winners(crops, layer.moves[channel], row, column, values, winners)
         yield Pick(channel, row - rows // 2, column - columns // 2, float(values.mean(dtype=float)))
         for winner in set(winners[:, 0].tolist()):
             _inhibit(crops, winners, winner, layer.inhibited(winner))
 
 
-@kernel
-def _best_element(
-    crops: Array, moves: Array, weights: Array, centring: float, bounds: Array
-) -> tuple[int, int, int]:
-    """Return the element with the greatest summed response (step 1).
+@bare_kernel
+def _best_line(
+    maps: Array,
+    moves: Array,
+    weights: Array,
+    centring: float,
+    bounds: Array,
+    fresh: Array,
+    pooled: Array,
+) -> int:
+    """Return the row, of all channels', whose element has the greatest summed response (step 1).
 
     Inhibition only lowers responses, so a row's last best is a bound on its present one.
-    Only rows whose bound leads are pooled again.
+    Only rows whose bound leads are pooled again, and get their best column, or -1, in `fresh`.
     """
-    channels, rows, columns, count = crops.shape
-    maps = crops.reshape(channels, rows, columns * count)
-    pooled = np.empty(columns * count, crops.dtype)
-    fresh = np.full((channels, rows), -2)
+    _, rows, columns = weights.shape
+    count = len(pooled) // columns
     while True:
-        channel, row = divmod(np.argmax(bounds), rows)
-        if bounds[channel, row] <= 0 or fresh[channel, row] > -2:
-            return int(channel), int(row), max(fresh[channel, row], -1)
+        line, most = 0, bounds[0]
+        for other in range(len(bounds)):
+            if bounds[other] > most:
+                line, most = other, bounds[other]
+        if most <= 0 or fresh[line] > -2:
+            return line
+        channel, row = line // rows, line % rows
         pool_row(maps, moves[channel], row, count, pooled)
-        bounds[channel, row], fresh[channel, row] = 0, -1
+        bounds[line], fresh[line], own = 0, -1, maps[channel, row]
         for column in range(columns):
             if weights[channel, row, column] > 0:
-                best, own = pooled[column * count :], crops[channel, row, column]
-                total, centred = np.float32(0), np.float32(0)
-                for k in range(count):
-                    total += np.float32(best[k])
-                    centred += np.float32(own[k])
+                total, centred, first = np.float32(0), np.float32(0), np.uint64(column * count)
+                for k in range(np.uint64(count)):
+                    total += np.float32(pooled[first + k])
+                    centred += np.float32(own[first + k])
                 merit = (total + centring * centred) * weights[channel, row, column]
-                if merit > bounds[channel, row]:
-                    bounds[channel, row], fresh[channel, row] = merit, column
+                if merit > bounds[line]:
+                    bounds[line], fresh[line] = merit, column
 
 
-@kernel
-def _winners(crops: Array, moves: Array, row: int, column: int) -> tuple[Array, Array]:
-    """Return each crop's pooled response to an element, and the move that gave it (step 2)."""
-    count = crops.shape[3]
-    values, winners = np.zeros(count, crops.dtype), np.zeros((count, 3), np.int64)
+@bare_kernel
+def _winners(
+    crops: Array, moves: Array, row: int, column: int, values: Array, winners: Array
+) -> None:
+    """Write each crop's pooled response to an element, and the move that gave it (step 2)."""
     for move in range(len(moves)):
         channel, y, x = moves[move, 0], row + moves[move, 1], column + moves[move, 2]
         if 0 <= y < crops.shape[1] and 0 <= x < crops.shape[2]:
-            for k in range(count):
+            for k in range(len(values)):
                 if move == 0 or crops[channel, y, x, k] > values[k]:
                     values[k] = crops[channel, y, x, k]
                     winners[k, 0], winners[k, 1], winners[k, 2] = channel, y, x
-    return values, winners
 
 
-@kernel
+@bare_kernel
 def _inhibit(crops: Array, winners: Array, channel: int, overlapping: Array) -> None:
     """Zero what overlaps each crop's own winner, in the crops whose winner is of this channel."""
-    chosen = np.flatnonzero(winners[:, 0] == channel)
-    for i in range(len(overlapping)):
-        for k in chosen:
-            y, x = winners[k, 1] + overlapping[i, 1], winners[k, 2] + overlapping[i, 2]
+    for k in range(len(winners)):
+        row, column = winners[k, 1], winners[k, 2]
+        for i in range(len(overlapping) if winners[k, 0] == channel else 0):
+            y, x = row + overlapping[i, 1], column + overlapping[i, 2]
             if 0 <= y < crops.shape[1] and 0 <= x < crops.shape[2]:
                 crops[overlapping[i, 0], y, x, k] = 0

@@ -1,0 +1,50 @@
+"""The best smooth path round a loop (Viterbi).
+
+SciPy's shortest path over the same graph takes some hundred times as long as this kernel.
+"""
+
+import numpy as np
+
+from activebasis.arrays import Array, bare_kernel
+from activebasis.maps.lanes import filled, load, store, where
+
+MOST_CHANGE = 3
+"""Places by which neighbouring points may differ; more costs time and is seldom chosen."""
+RUN = 8
+"""Places worked on at a time."""
+
+
+def best_path(gain: Array, bend: float) -> Array:
+    """Return a place for each point: most `gain` (point, place), less `bend` times each change².
+
+    The path runs half a lap more at each end, so that it meets itself.
+    """
+    points, places = gain.shape
+    gains = np.full((points, -(-places // RUN) * RUN), -np.inf)
+    gains[:, :places] = gain
+    totals = np.full((2 * points + 1, gains.shape[1] + 2 * MOST_CHANGE), -np.inf)
+    totals[0, MOST_CHANGE : MOST_CHANGE + places] = 0
+    path = np.empty(2 * points, np.int64)
+    _viterbi(gains, places, float(bend), totals, path)
+    return path[points // 2 : points // 2 + points]
+
+
+@bare_kernel
+def _viterbi(gains: Array, places: int, bend: float, totals: Array, path: Array) -> None:
+    (points, width), pitch = gains.shape, totals.shape[1]
+    for step in range(len(path)):
+        own = (step - points // 2) % points * width
+        for place in range(0, width, RUN):
+            at, best = step * pitch + MOST_CHANGE + place, filled(-np.inf, np.float64, RUN)
+            for change in range(-MOST_CHANGE, MOST_CHANGE + 1):
+                value = load(totals, at + change, RUN) - bend * change * change
+                best = where(value > best, value, best)
+            store(totals, at + pitch, best + load(gains, own + place, RUN))
+    chosen, reach, cost = 0, places, 0.0  # The path may end anywhere.
+    for step in range(len(path), 0, -1):
+        after, most = chosen, -np.inf
+        for place in range(max(after - reach, 0), min(after + reach + 1, places)):
+            total = totals[step, MOST_CHANGE + place] - cost * (place - after) * (place - after)
+            if total > most:
+                chosen, most = place, total
+        path[step - 1], reach, cost = chosen, MOST_CHANGE, bend
