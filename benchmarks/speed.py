@@ -2,19 +2,22 @@
 
 python benchmarks/speed.py DATA [PART ...]
 
-The parts are find, paper, discover, threads, growth and memory. Times are CPU seconds on one
-thread, except in `threads`, which needs two idle cores.
+The parts are find, floors, paper, discover, kinds, first, command, threads, growth and memory.
+Times are CPU seconds on one thread, except in `threads`, which needs two idle cores. `first` needs
+the repository's history.
 """
 
 import cProfile
 import json
+import math
+import os
 import pstats
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -25,6 +28,7 @@ import tifffile
 import activebasis as ab
 from activebasis.cli.main import main
 
+FIRST_RELEASE = "f3fbfa7"
 STAGES = {
     "filter": "responses",
     "pool": "pool_for_scan",
@@ -130,8 +134,51 @@ def discover(data: Path) -> None:
         )
 
 
-def threads(_: Path) -> None:
-    """Let the two sides take turns, and keep the best of each: a shared host drifts in speed."""
+def signs(count: int) -> tuple[np.ndarray, list[ab.Example]]:
+    """Return a page with six turned copies of each of some random shapes, and a box on one each."""
+    rng, cell, copies = np.random.default_rng(0), 72, 6
+    side = math.ceil(math.sqrt(copies * count))
+    corners, polygons, boxes = np.exp(2j * np.pi * np.arange(9) / 9), [], []
+    for kind, cells in enumerate(rng.permutation(side**2)[: copies * count].reshape(count, -1)):
+        shape = corners * rng.uniform(8, 26, len(corners))
+        for place in cells:
+            centre = cell * complex(place % side + 0.5, place // side + 0.5)
+            polygon = centre + shape * np.exp(2j * np.pi * rng.random())
+            polygons.append(np.c_[polygon.real, polygon.imag])
+        boxes.append(((*polygons[-1].min(0), *np.ptp(polygons[-1], axis=0)), f"sign-{kind}"))
+    cover = ab.simulate.render(polygons, (side * cell, side * cell))
+    image = rng.normal(200 - 130 * cover, 3).astype(np.uint8)
+    return image, [ab.Example(image, *box) for box in boxes]
+
+
+def kinds(_: Path) -> None:
+    pages = [signs(count) for count in (40, 10)]
+    many, few = (seconds(partial(ab.learn, examples=own, n_jobs=1), runs=2) for _, own in pages)
+    row("learning 40 kinds / 10", many, few)
+    row("their kinds times their megapixels", *(len(e) * i.size / 1e6 for i, e in pages), "")
+
+
+def first(data: Path) -> None:
+    """Time whole commands, each with an empty cache of kernels, and then again."""
+    root = Path(__file__).parents[1]
+    with tempfile.TemporaryDirectory() as folder:
+        release = subprocess.check_output(["git", "-C", root, "archive", FIRST_RELEASE, "src"])
+        subprocess.run(["tar", "-xC", folder], input=release, check=True)
+
+        def run(source: Path, cache: str) -> float:
+            places = {"PYTHONPATH": str(source / "src"), "NUMBA_CACHE_DIR": f"{folder}/{cache}"}
+            flags = ["--out", f"{folder}/out", "--overwrite", "--jobs", "1"]
+            line = [sys.executable, "-m", "activebasis", "learn", data / "photos/coins.png", *flags]
+            work = partial(subprocess.run, line, env=os.environ | places, capture_output=True)
+            return seconds(partial(work, check=True), lambda: sum(os.times()[2:4]), runs=1)
+
+        for turn in ("first", "second"):
+            row(f"the {turn} learn / the first release's", run(root, "a"), run(Path(folder), "b"))
+
+
+@contextmanager
+def folder_jobs() -> Iterator[tuple[Callable[..., object], Callable[..., None]]]:
+    """Give `find_all` and `activebasis find` on 60 files, as functions of `n_jobs`."""
     with tempfile.TemporaryDirectory() as folder:
         model, images = f"{folder}/model.json", Path(folder, "images")
         fish_model().save(model)
@@ -139,20 +186,35 @@ def threads(_: Path) -> None:
         for number in range(60):
             cv2.imwrite(str(images / f"{number}.png"), fish(30, 600))
 
-        def command(n_jobs: int) -> None:
+        def by_command(n_jobs: int) -> None:
             flags = ["--out", f"{folder}/out", "--overwrite", "--jobs", str(n_jobs)]
             with suppress(SystemExit), redirect_stdout(None):
                 main(["find", model, str(images), *flags])
 
+        yield partial(fish_model().find_all, images), by_command
+
+
+def in_turns(sides: list[Callable[[], object]], clock: Callable[[], float]) -> np.ndarray:
+    """Return the best of five times for each side. They take turns: a shared host drifts."""
+    return np.min([[seconds(side, clock, 1) for side in sides] for _ in range(5)], axis=0)
+
+
+def command(_: Path) -> None:
+    with folder_jobs() as jobs:
+        sides = [partial(job, n_jobs=1) for job in jobs[::-1]]
+        row("activebasis find / find_all", *in_turns(sides, time.process_time))
+
+
+def threads(_: Path) -> None:
+    with folder_jobs() as (find_all, by_command):
         jobs = {
             "one large image": partial(fish_model().find, np.tile(fish(30, 600), (8, 8))),
-            "a folder": partial(fish_model().find_all, images),
-            "a folder, with outlines and the report": command,
+            "a folder": find_all,
+            "a folder, with outlines and the report": by_command,
         }
         for name, job in jobs.items():
-            turns = [partial(job, n_jobs=n) for n in (1, 2)]
-            times = [[seconds(turn, time.perf_counter, 1) for turn in turns] for _ in range(5)]
-            row(f"one thread / two, {name}", *np.min(times, axis=0))
+            sides = [partial(job, n_jobs=n) for n in (1, 2)]
+            row(f"one thread / two, {name}", *in_turns(sides, time.perf_counter))
 
 
 def growth(_: Path) -> None:
@@ -208,6 +270,6 @@ def peak_of_command(*command: str) -> float:
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    for part in (find, paper, discover, threads, growth, memory):
+    for part in (find, paper, discover, kinds, first, command, threads, growth, memory):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part(Path(sys.argv[1]))

@@ -48,6 +48,11 @@ class Candidates:
         """Return the candidates as those of the template with this number."""
         return replace(self, matches=replace(self.matches, template=np.full(len(self), index)))
 
+    def with_strokes(self, count: int) -> Self:
+        """Return the candidates with their strokes filled up with zeros to this many."""
+        spare = (0, 0), (0, count - self.strokes.shape[1]), (0, 0)
+        return replace(self, strokes=np.pad(self.strokes, spare))
+
     def __len__(self) -> int:
         return len(self.matches)
 

@@ -40,9 +40,7 @@ def shares_left(
         tables = [one.found[page].numbered(index) for index, one in enumerate(members)]
         tables = [*(table[table.matches.score > LIKELY] for table in tables[:-1]), tables[-1]]
         matches, most = Matches.join([table.matches for table in tables]), dictionary.most_strokes
-        strokes = np.concatenate(
-            [np.pad(t.strokes, ((0, 0), (0, most - t.strokes.shape[1]), (0, 0))) for t in tables]
-        )
+        strokes = np.concatenate([table.with_strokes(most).strokes for table in tables])
         is_own = matches.template == len(frozen)
         first = replace(matches, score=np.where(is_own, 1.0, 2.0))
         rows, left = explain_away(

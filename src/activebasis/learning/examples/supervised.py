@@ -1,8 +1,8 @@
 """Learning from examples: as few templates for each kind as find all of its examples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -13,12 +13,15 @@ from activebasis.learning.examples.negatives import with_negatives
 from activebasis.learning.examples.start import Start, lone_start, recognising, shared_start
 from activebasis.learning.examples.trial import shows_class
 from activebasis.learning.examples.varied import loosened
-from activebasis.learning.fitting import appearance_of
+from activebasis.learning.fitting import alone, appearance_of
 from activebasis.learning.relearn import relearn
 from activebasis.learning.training_set import TrainingSet
+from activebasis.parallel import each_thread
 from activebasis.progress import steps
 from activebasis.reading.pages import Page
+from activebasis.search.candidates import Candidates
 from activebasis.search.detect import accepted_matches, detect
+from activebasis.search.matches import Matches
 from activebasis.search.propose import ALIGNING_TRUST
 from activebasis.settings import Settings
 from activebasis.templates.template import Dictionary, Template
@@ -59,12 +62,13 @@ def learn_from_examples(
     templates = [learned(kind, start) for kind, start in steps("Learning", starts)]
     # An example that its class misses is kept as a template of its own.
     waiting = [(kind, one) for kind, own in kinds.items() for one in own]
-    while lost := _lost(training, templates, waiting):
+    missed = partial(_lost, training, cache(partial(_accepted, training)))
+    while lost := missed(templates, waiting):
         waiting = [pair for pair in waiting if pair not in lost]
         for kind, one in lost:
-            if _lost(training, templates, [(kind, one)]):
+            if missed(templates, [(kind, one)]):
                 own = learned(kind, lone_start(training, one), generalise=False)
-                templates += [] if _lost(training, [*templates, own], [(kind, one)]) else [own]
+                templates += [] if missed([*templates, own], [(kind, one)]) else [own]
     return Dictionary(tuple(templates), training.settings, colour)
 
 
@@ -82,14 +86,37 @@ def _starts(training: TrainingSet, kinds: dict[str, list[Shown]]) -> list[tuple[
     return starts
 
 
+def _accepted(training: TrainingSet, page: int, template: Template) -> Candidates:
+    """Return what a template accepts on a page. What it refuses takes nothing from another."""
+    [found] = training.on(page, partial(detect, dictionary=alone(training, template)))
+    return found[found.matches.score >= template.threshold]
+
+
 def _lost(
-    training: TrainingSet, templates: Sequence[Template], wanted: Sequence[tuple[str, Shown]]
+    training: TrainingSet,
+    accepted: Callable[[int, Template], Candidates],
+    templates: Sequence[Template],
+    wanted: Sequence[tuple[str, Shown]],
 ) -> list[tuple[str, Shown]]:
-    """Return the examples on which all the templates together accept nothing of their kind."""
+    """Return the examples on which all the templates together accept nothing of their kind.
+
+    Each template searches a page by itself, so that `accepted` can remember what it found.
+    """
     dictionary = Dictionary(tuple(templates), training.settings, training.colour)
     pages = sorted({one.page for _, one in wanted})
-    tables = training.visit((page, partial(detect, dictionary=dictionary)) for page in pages)
-    found = {page: accepted_matches(t, dictionary) for page, t in zip(pages, tables, strict=True)}
+
+    def on(page: int) -> Matches:
+        if not training.settings.search.explain_away:  # Then templates compete in the scan.
+            return accepted_matches(
+                training.on(page, partial(detect, dictionary=dictionary)), dictionary
+            )
+        tables = each_thread(partial(accepted, page), templates)
+        padded = [
+            own.numbered(n).with_strokes(dictionary.most_strokes) for n, own in enumerate(tables)
+        ]
+        return accepted_matches(padded, dictionary)
+
+    found = dict(zip(pages, each_thread(on, pages), strict=True))
 
     def is_found(kind: str, one: Shown) -> bool:
         matches = found[one.page]
