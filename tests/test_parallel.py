@@ -9,7 +9,7 @@ import joblib
 import pytest
 
 from activebasis.errors import InputError
-from activebasis.parallel import each, each_thread, jobs, stream
+from activebasis.parallel import cached, each, each_thread, jobs, stream
 
 
 @pytest.mark.parametrize("spread", [each, each_thread])
@@ -89,3 +89,17 @@ def test_opencv_is_held_to_one_thread_and_then_released():
 def test_no_jobs_is_refused():
     with pytest.raises(InputError, match="n_jobs"), jobs(0):
         pass
+
+
+def test_two_threads_compute_a_cached_value_of_two_objects_at_once():
+    both = threading.Barrier(2, timeout=60)
+
+    class Slow:
+        @cached
+        def value(self):
+            both.wait()
+            return object()
+
+    pair = Slow(), Slow()
+    with jobs(2):
+        assert each(lambda one: one.value, pair) == [one.value for one in pair]

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache, lru_cache, partial
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 import cv2
 import joblib
@@ -24,6 +24,19 @@ Result = TypeVar("Result")
 _asked: ContextVar[int | None] = ContextVar("n_jobs", default=None)
 _given_up: ContextVar[threading.Event | None] = ContextVar("given_up", default=None)
 """In a worker, what is set once its result is no longer wanted. Elsewhere, None."""
+
+
+class cached(Generic[Result]):  # noqa: N801
+    """A `cached_property` without the lock that, in Python 3.11, all objects share."""
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        self.compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, owner: object, _: type) -> Result:
+        if owner is None:
+            return self  # type: ignore[return-value]
+        value: Result = vars(owner).setdefault(self.compute.__name__, self.compute(owner))
+        return value
 
 
 @contextmanager

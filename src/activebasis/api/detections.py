@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from operator import attrgetter
 from typing import Self
 
@@ -19,6 +18,7 @@ from activebasis.learning.hong.least_squares import reconstruct
 from activebasis.names import USUAL_MARKS
 from activebasis.outlines.intensity import intensities
 from activebasis.outlines.trace import measure_outline, placed_outlines, trace_outlines
+from activebasis.parallel import cached
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.marks import (
     Overlay,
@@ -161,7 +161,7 @@ class Detections:
         """For each match of an exact model, (points, 2) of x, y: edges that the example lacks."""
         return [one.extra[:, :2] for one in inspections_of(self.found)]
 
-    @cached_property
+    @cached
     def outlines(self) -> list[Array]:
         """For each detection, a polygon along the object's edge, as (points, 2) of x, y."""
         if not len(self):
@@ -170,16 +170,16 @@ class Detections:
             return placed_outlines(self.dictionary, self.found, self.shape)
         return trace_outlines(self._unchanged().read(), self.found, self.dictionary.colour)
 
-    @cached_property
+    @cached
     def _measures(self) -> Array:
         return np.array([measure_outline(outline) for outline in self.outlines]).reshape(-1, 3)
 
-    @cached_property
+    @cached
     def _perimeters(self) -> Array:
         loops = (outline @ (1, 1j) for outline in self.outlines)
         return np.array([np.abs(o[1:] - o[:-1]).sum() + abs(o[0] - o[-1]) for o in loops])
 
-    @cached_property
+    @cached
     def _intensities(self) -> dict[str, Array]:
         return intensities(self.outlines, self._unchanged().raster().samples)
 

@@ -57,7 +57,10 @@ def _crop(
                 if 0 <= y < whole[0] and 0 <= x < whole[1]:
                     places[0, inside], places[1, inside] = y * whole[1] + x, row * columns + column
                     inside += 1
-        for channel in range(crops.shape[1]):
-            source, cut = maps[channels[k, channel]], crops[k, channel]
+        for channel in range(0, crops.shape[1], 2):  # Two at a time share the reading of places.
+            other = min(channel + 1, crops.shape[1] - 1)
+            one, two = maps[channels[k, channel]], maps[channels[k, other]]
+            first, second = crops[k, channel], crops[k, other]
             for i in range(inside):
-                cut[places[1, i]] = source[places[0, i]]
+                source, target = places[0, i], places[1, i]
+                first[target], second[target] = one[source], two[source]

@@ -48,13 +48,14 @@ class Layer:
 
     def turned(self, channel: Array, matrices: Array) -> Array:
         """Return (poses, elements): the channel that each element falls in under each pose."""
-        radians = np.radians(self.angle(channel))
-        along = matrices @ np.stack([np.cos(radians), -np.sin(radians)])
+        own, which = np.unique(channel % self.turns, return_inverse=True)
+        radians, (a, b, c, d) = np.radians(self.angle(own)), matrices.reshape(-1, 4).T[..., None]
         # A mirror swaps an element's left and right, unless its direction is reversed too.
-        along *= np.sign(np.linalg.det(matrices))[:, None, None]
-        steps = np.degrees(np.arctan2(-along[:, 1], along[:, 0])) * (self.turns / self.period)
+        sign, cos, sin = np.sign(a * d - b * c), np.cos(radians), np.sin(radians)
+        radians = np.arctan2(sign * (d * sin - c * cos), sign * (a * cos - b * sin))
+        steps = np.degrees(radians) * (self.turns / self.period)
         turn = np.floor(steps + 0.5 + 1e-6).astype(np.int64) % self.turns
-        turned: Array = channel - channel % self.turns + turn
+        turned: Array = channel - channel % self.turns + turn.take(which, axis=1)
         return turned
 
     def reversed(self, channel: Array) -> Array:
@@ -70,9 +71,12 @@ class Layer:
 
         `centres` is (poses, 2) of x and y; without it, the results are offsets.
         """
-        places = matrices @ np.stack([dx, dy]) + (0 if centres is None else centres[..., None])
-        x, y = np.floor(places + 0.5).astype(np.int64).transpose(1, 0, 2)
-        return np.stack([self.turned(channel, matrices), y, x], axis=-1)
+        places = (matrices.reshape(-1, 2) @ np.array([dx, dy])).reshape(len(matrices), 2, len(dx))
+        places = np.floor((places if centres is None else places + centres[..., None]) + 0.5)
+        placed = np.empty((len(matrices), len(dx), 3), np.int64)
+        placed[..., 0] = self.turned(channel, matrices)
+        placed[..., 1], placed[..., 2] = places[:, 1], places[:, 0]
+        return placed
 
 
 def pose_matrices(

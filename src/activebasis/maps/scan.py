@@ -9,14 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from activebasis.arrays import Array, bare_kernel, inlined
-from activebasis.maps.lanes import Lanes, cast, filled, load, store, where
+from activebasis.maps.lanes import cast, filled, load, store, where
 from activebasis.maps.layer import TOP, Stack
 from activebasis.maps.pool import pool_row
 
-RUN = 64
-"""Positions summed at a time: their sums and products fit the registers."""
-CHUNK = 4096
-"""Positions at which each pose has its turn, so that what they read stays in the cache."""
+CHUNK, RUN = 8192, 64
+"""Positions whose sums, and what those read, stay in the cache; and that are added at a time."""
 BLANK = 0.02
 """The share of the greatest score that rounding may give to a blank image."""
 HEADROOM = 16_000
@@ -63,10 +61,10 @@ def scan(pooled: Pooled, elements: Array, weights: Array, bias: Array) -> tuple[
     unit = max(swing / HEADROOM, (highest - bias.min()) / HEADROOM, heaviest, 1e-12)
     maps, starts, whole = _terms(pooled, elements, weights * (128 * stack.scale / unit))
     # Each product is rounded down, which loses half a unit on average.
-    first = np.rint((bias - highest) / unit + (whole != 0).sum(1) / 2).astype(np.int16)
+    first = np.rint((bias - highest) / unit + np.count_nonzero(whole, axis=1) / 2).astype(np.int16)
     size = max(rows * pitch, RUN)
     best, winner = np.full(size, -32768, np.int16), np.zeros(size, np.int16)
-    _scan(maps, starts, whole, first, best, winner)
+    _scan(maps, starts, whole, first, np.empty(CHUNK, np.int16), best, winner)
     best, winner = (own[: rows * pitch].reshape(rows, pitch)[:, :columns] for own in (best, winner))
     return best * np.float32(unit) + np.float32(highest), winner.view(np.uint16)
 
@@ -79,27 +77,32 @@ def scan_each(pooled: Pooled, elements: Array, weights: Array) -> Array:
     pitch, (rows, columns) = pooled.stack.codes.shape[-1], pooled.shape
     unit = np.maximum(weights.max(1) / 127, weights.sum(1) * TOP / 128 / HEADROOM)
     means = np.empty((len(weights), max(rows * pitch, RUN)), np.uint8)
-    _scan_each(*_terms(pooled, elements, weights / unit[:, None]), means)
+    _scan_each(*_terms(pooled, elements, weights / unit[:, None]), np.empty(CHUNK, np.int16), means)
     means = means[:, : rows * pitch].reshape(len(weights), rows, pitch)
     return np.ascontiguousarray(means[..., :columns])
 
 
 def _terms(pooled: Pooled, elements: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Return the flat codes, where each element's shifted map begins, and its whole weight."""
+    """Return the flat codes, where each element's shifted map begins, and its whole weight.
+
+    The last two are filled up to a multiple of four elements.
+    """
     codes, rows = pooled.stack.codes, pooled.shape[0]
-    starts = np.empty(weights.shape, np.int64)
+    starts = np.zeros((len(weights), -(-weights.shape[1] // 4) * 4), np.int64)
+    whole = np.zeros(starts.shape, np.int16)
+    whole[:, : weights.shape[1]] = np.rint(weights)
     if not _starts(codes.shape, rows, pooled.reach, elements, starts):
         raise IndexError("an element reaches beyond the maps' padding")
     short = rows * codes.shape[-1] < RUN
     maps = np.append(codes, np.zeros(RUN, np.uint8)) if short else codes.ravel()
-    return maps, starts, np.rint(weights).astype(np.int16, order="C")
+    return maps, starts, whole
 
 
 @bare_kernel
 def _starts(shape: tuple[int, ...], rows: int, reach: int, elements: Array, starts: Array) -> bool:
     channels, stride, _, height, pitch = shape
     for pose in range(len(starts)):
-        for i in range(starts.shape[1]):
+        for i in range(elements.shape[1]):
             channel, dy, dx = elements[pose, i, 0], elements[pose, i, 1], elements[pose, i, 2]
             if abs(dy) > reach or abs(dx) > reach or not 0 <= channel < channels:
                 return False
@@ -127,36 +130,57 @@ def _pool_by_parity(maps: Array, moves: Array, top: int, line: Array, out: Array
 
 @bare_kernel
 def _scan(
-    maps: Array, starts: Array, weights: Array, first: Array, best: Array, winner: Array
+    maps: Array,
+    starts: Array,
+    weights: Array,
+    first: Array,
+    sums: Array,
+    best: Array,
+    winner: Array,
 ) -> None:
-    for chunk in range(0, len(best), CHUNK):
+    size = len(best)
+    for chunk in range(0, size, CHUNK):
         for pose in range(len(starts)):
-            for start in range(chunk, min(chunk + CHUNK, len(best)), RUN):
-                origin = min(start, len(best) - RUN)  # The last run overlaps the one before.
-                total = _sum(maps, origin, starts[pose], weights[pose]) + first[pose]
-                leader = load(best, origin, RUN)
-                store(winner, origin, where(total > leader, pose, load(winner, origin, RUN)))
-                store(best, origin, where(total > leader, total, leader))
+            _sum(maps, chunk, size, starts[pose], weights[pose], first[pose], sums)
+            for i in range(0, min(CHUNK, size - chunk), RUN):
+                at = min(chunk + i, size - RUN)
+                total, leader = load(sums, i, RUN), load(best, at, RUN)
+                store(winner, at, where(total > leader, pose, load(winner, at, RUN)))
+                store(best, at, where(total > leader, total, leader))
 
 
 @bare_kernel
-def _scan_each(maps: Array, starts: Array, weights: Array, means: Array) -> None:
+def _scan_each(maps: Array, starts: Array, weights: Array, sums: Array, means: Array) -> None:
     size = means.shape[1]
     for pose in range(len(starts)):
         terms, weight = 0, 0
         for k in range(weights.shape[1]):
             terms, weight = terms + (weights[pose, k] != 0), weight + weights[pose, k]
-        for start in range(0, size, RUN):
-            origin = min(start, size - RUN)
-            total = _sum(maps, origin, starts[pose], weights[pose]) + terms // 2
-            mean = cast(total, np.float32) * (128 / weight)
-            store(means, pose * size + origin, cast(where(mean < TOP, mean, TOP), np.uint8))
+        for chunk in range(0, size, CHUNK):
+            _sum(maps, chunk, size, starts[pose], weights[pose], np.int16(terms // 2), sums)
+            for i in range(0, min(CHUNK, size - chunk), RUN):
+                mean = cast(load(sums, i, RUN), np.float32) * (128 / weight)
+                at = pose * size + min(chunk + i, size - RUN)
+                store(means, at, cast(where(mean < TOP, mean, TOP), np.uint8))
 
 
 @inlined
-def _sum(maps: Array, origin: int, starts: Array, weights: Array) -> Lanes:
-    """Weights are in 128ths, so that a product fits 16 bits."""
-    total = filled(0, np.int16, RUN)
-    for k in range(len(starts)):
-        total += cast(load(maps, origin + starts[k], RUN), np.int16) * weights[k] >> 7
-    return total
+def _sum(
+    maps: Array, chunk: int, size: int, starts: Array, by: Array, first: np.int16, sums: Array
+) -> None:
+    """Write one pose's sums for a chunk of the positions. The last run overlaps the one before.
+
+    Weights are in 128ths, so that a product fits 16 bits. The processor fetches ahead in four
+    maps at a time better than in all of them.
+    """
+    for k in range(0, len(starts), 4):
+        a, b, c, d = starts[k], starts[k + 1], starts[k + 2], starts[k + 3]
+        p, q, r, s = by[k], by[k + 1], by[k + 2], by[k + 3]
+        for i in range(0, min(CHUNK, size - chunk), RUN):
+            at = min(chunk + i, size - RUN)
+            total = load(sums, i, RUN) if k else filled(first, np.int16, RUN)
+            total += cast(load(maps, a + at, RUN), np.int16) * p >> 7
+            total += cast(load(maps, b + at, RUN), np.int16) * q >> 7
+            total += cast(load(maps, c + at, RUN), np.int16) * r >> 7
+            total += cast(load(maps, d + at, RUN), np.int16) * s >> 7
+            store(sums, i, total)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +10,7 @@ from PIL import UnidentifiedImageError
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
+from activebasis.parallel import cached
 from activebasis.reading.folders import HEIC, UNREADABLE
 from activebasis.reading.layout import Layout
 from activebasis.reading.photos import heic_formats, read_photo
@@ -39,7 +39,7 @@ class Page:
     def __str__(self) -> str:
         return f"{self.name}, page {self.index}" if self.index else self.name
 
-    @cached_property
+    @cached
     def shape(self) -> tuple[int, int]:
         """Its rows and columns, for which it is decoded once."""
         rows, columns = self.read().shape[:2]

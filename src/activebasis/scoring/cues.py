@@ -92,7 +92,10 @@ def patch_cues(appearance: Appearance, values: Array, inside: Array, inverted: A
     known = patch.samples[: values.shape[1]]
     regions = np.array([appearance.core, ~appearance.core], np.float32) * patch.shares
     usual = known @ regions.T / (regions.sum(1) + 1e-9)
-    seen = ((values - known) * inside[:, None]) @ regions.T / (inside @ regions.T + 1e-9)[:, None]
+    change = values - known
+    change *= inside[:, None]
+    seen = (change.reshape(-1, known.shape[1]) @ regions.T).reshape(*values.shape[:2], 2)
+    seen /= (inside @ regions.T + 1e-9)[:, None]
     seen *= ~inverted[:, None, None] / patch.contrast
     lighter = np.copysign(1, usual[0, 0] - usual[0, 1])
     return {
@@ -185,7 +188,7 @@ def correlations(patches: Array, others: Array, weights: Array) -> Array:
         flat = flat - (flat @ shares)[:, None]
         flat *= np.sqrt(shares)
         flat = flat.reshape(len(some), channels * len(shares))
-        return flat, np.sqrt(np.einsum("ij,ij->i", flat, flat) + 1e-9)
+        return flat, np.sqrt(np.vecdot(flat, flat) + 1e-9)
 
     (a, a_norm), (b, b_norm) = centred(patches), centred(others)
     result: Array = a @ b.T / np.outer(a_norm, b_norm)

@@ -233,11 +233,17 @@ def _standing(log_odds: Array, belief: Array) -> Cues:
 def _relatives(terms: Array, references: Array) -> tuple[Array, Array]:
     """Return (match, relative): the references most like each, and their squared distances."""
     squares = (terms**2).sum(1)
-    distances = squares[references] - 2 * terms @ terms[references].T
+    distances = terms @ (-2 * terms[references]).T
+    distances += squares[references]
     distances[references, np.arange(len(references))] = 1e3
-    columns = np.argpartition(distances, min(RELATIVES, len(references)) - 1)[:, :RELATIVES]
-    columns = np.take_along_axis(columns, np.take_along_axis(distances, columns, 1).argsort(), 1)
-    nearest = np.take_along_axis(distances, columns, 1) + squares[:, None]
+    rows, count = np.arange(len(terms)), min(RELATIVES, len(references))
+    columns, nearest = (
+        np.empty((len(terms), count), int),
+        np.empty((len(terms), count), squares.dtype),
+    )
+    for rank in range(count):  # For so few, this is quicker than `argpartition`.
+        columns[:, rank] = column = distances.argmin(1)
+        nearest[:, rank], distances[rows, column] = distances[rows, column] + squares, np.inf
     return references[columns], np.maximum(nearest, 0)
 
 

@@ -45,9 +45,13 @@ def deformed(scene: Scene, dictionary: Dictionary, matches: Matches) -> tuple[Ma
         placed = posed_strokes(dictionary, own, level.zoom, level.place(own.x, own.y))
         codes, moved = deform(level.stack.codes, level.layer.moves, placed)
         strength = codes / TOP
-        angle, length = stroke_bars(moved[..., 0], settings)
+        angle, length = stroke_bars(np.arange(level.layer.channels), settings)
         x, y = level.locate(moved[..., 2], moved[..., 1])
-        bars[rows, : len(strokes)] = np.stack([x, y, angle, length / level.zoom, strength], -1)
+        channel, own_bars = moved[..., 0], np.empty((*strength.shape, 5), np.float32)
+        columns = x, y, angle.take(channel), (length / level.zoom).take(channel), strength
+        for column, values in enumerate(columns):
+            own_bars[..., column] = values
+        bars[rows, : len(strokes)] = own_bars
         total = strength @ strokes.weight
         score[rows] = np.clip(total / strokes.weight.sum(), 0, 1)
         ratio[rows] = total * settings.saturation - strokes.log_z.sum()

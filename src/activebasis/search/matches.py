@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.maps.layer import pose_matrices
+from activebasis.parallel import cached
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +50,16 @@ class Matches:
     @classmethod
     def join(cls, tables: Sequence[Self]) -> Self:
         """Return the rows of several tables, in order."""
-        columns = zip(*(vars(table).values() for table in tables or [cls.at([], [])]), strict=True)
+        columns = zip(*map(_columns, tables or [cls.at([], [])]), strict=True)
         return cls(*map(np.concatenate, columns))
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __getitem__(self, rows: slice | Array) -> Self:
-        return type(self)(*[column[rows] for column in vars(self).values()])
+        if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.shape == self.x.shape:
+            rows = rows.nonzero()[0]  # Once, and not for each column.
+        return type(self)(*[column[rows] for column in _columns(self)])
 
     def with_rows(self, rows: Array, others: Self) -> Self:
         """Return the matches with some rows replaced."""
@@ -73,12 +77,17 @@ class Matches:
         """(matches, 2): x and y."""
         return np.array([self.x, self.y]).T.copy()
 
-    @property
+    @cached
     def matrices(self) -> Array:
         """(matches, 2, 2): each takes an offset (x, y) in the template to one in the image."""
         if not self.axis.any():
             return pose_matrices(self.angle, self.scale, self.aspect, self.mirrored)
         turn = self.angle + np.where(self.mirrored, -self.axis, self.axis)
         along = pose_matrices(turn, self.scale, self.aspect, self.mirrored)
-        matrices: Array = along @ pose_matrices(-self.axis)
+        # A row is a complex number, which turns by a product: far quicker than small matrices.
+        turned = along.view(complex) * np.exp(-1j * np.radians(self.axis))[:, None, None]
+        matrices: Array = turned.view(float)
         return matrices
+
+
+_columns = attrgetter(*(field.name for field in fields(Matches)))

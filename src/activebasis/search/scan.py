@@ -26,13 +26,16 @@ def scan_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Matc
     def candidates(one: Pass) -> Matches:
         level, stride = scene.level(one.zoom), settings.search.stride
         scores, winner = scan(level.pooled(one.reach, stride), one.elements, one.weights, one.bias)
-        kept = scores > (least[one.poses.template] + one.bias).astype(np.float32)[winner]
+        floor = (least[one.poses.template] + one.bias).astype(np.float32)
+        kept = scores > floor.min()
         if settings.search.explain_away:
             # The pursuit would reduce the rest to nothing: they share their peak's strokes.
             kept &= scores == cv2.dilate(scores, np.ones((3, 3), np.uint8))
-        row, column = np.nonzero(kept)
-        pose = winner[kept]
-        poses, total = one.poses[pose], scores[kept] - one.bias[pose]
+        row, column = np.divmod(np.flatnonzero(kept), kept.shape[1])
+        pose, best = winner[row, column].astype(np.intp), scores[row, column]
+        above = best > floor[pose]
+        row, column, pose, best = (own[above] for own in (row, column, pose, best))
+        poses, total = one.poses[pose], best - one.bias[pose]
         x, y = level.locate(column * stride, row * stride)
         score, ratio = total / full[poses.template], total - log_z[poses.template]
         return replace(poses, x=x, y=y, score=score, log_likelihood=ratio)

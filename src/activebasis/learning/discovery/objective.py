@@ -33,6 +33,8 @@ def shares_left(
     training: TrainingSet, frozen: Sequence[Candidate], candidate: Candidate
 ) -> list[Array]:
     """Return the share of each match, on each page, that the frozen templates leave unexplained."""
+    if not frozen:
+        return [np.ones(len(own)) for own in candidate.found]
     members = [*frozen, candidate]
     dictionary = Dictionary(tuple(one.template for one in members), training.settings)
     shares = []
