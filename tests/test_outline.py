@@ -13,8 +13,8 @@ from scipy.sparse.csgraph import shortest_path
 
 from activebasis import simulate
 from activebasis.outlines import edge
-from activebasis.outlines.loops import evenly, tones_at
-from activebasis.outlines.path import best_path
+from activebasis.outlines.loops import Planes, evenly, stacked, tones_at
+from activebasis.outlines.path import best_paths
 from activebasis.outlines.trace import (
     _cheapest_tour,
     _hull,
@@ -190,7 +190,10 @@ def test_the_best_path_is_the_best_of_all(seed):
     laps = gain[[2, 3, 0, 1, 2, 3, 0, 1]]
     paths = np.array(list(itertools.product(range(3), repeat=8)))
     totals = laps[np.arange(8), paths].sum(axis=1) - 0.4 * (np.diff(paths) ** 2).sum(axis=1)
-    assert best_path(gain, 0.4).tolist() == paths[totals.argmax(), 2:6].tolist()
+    assert (
+        best_paths(np.array([-gain, gain]), np.array([9, 0.4]))[1].tolist()
+        == paths[totals.argmax(), 2:6].tolist()
+    )
 
 
 def slow_tones(plane, points):
@@ -203,7 +206,8 @@ def test_a_tone_is_a_quadratic_spline_that_repeats_the_border():
     rng = np.random.default_rng(0)
     plane = rng.random((7, 9), np.float32)
     points = np.r_[rng.uniform(-3, 12, 200).view(complex), 0, 8 + 6j, 2.5 + 3.5j]
-    tones = tones_at(plane, points, points, np.zeros(1))[:, 0]
+    planes = Planes.of([plane.T, plane]).chosen([1])
+    tones = tones_at(planes, points[None], points[None], np.zeros(1)).ravel()
     np.testing.assert_allclose(tones, slow_tones(plane, points), atol=1e-9)
 
 
@@ -216,7 +220,8 @@ def test_a_slope_is_the_tone_a_step_outward_less_that_a_step_inward():
         slow_tones(plane, loop[:, None] + np.outer(normals, reach * (edge.PLACES + step)))
         for step in (edge.STEP, -edge.STEP)
     )
-    np.testing.assert_allclose(edge._slopes(plane, loop, normals, reach), outer - inner, atol=1e-9)
+    [slopes] = edge._slopes(Planes.of([plane]), loop[None], normals[None], np.array([reach]))
+    np.testing.assert_allclose(slopes, outer - inner, atol=1e-9)
 
 
 @pytest.mark.parametrize("repeats", [1, 2])
@@ -224,7 +229,8 @@ def test_a_slope_is_the_tone_a_step_outward_less_that_a_step_inward():
 def test_even_points_walk_the_loop_from_its_last_corner_with_outward_normals(name, repeats):
     ring = shapely.orient_polygons(shapely.Polygon(simulate.outline(name, 60))).exterior
     corners = shapely.get_coordinates(ring)[1:] @ (1, 1j)
-    points, normals, spacing = evenly(corners.repeat(repeats))
+    loops = stacked([np.arange(999) * 1j, corners.repeat(repeats)])
+    points, normals, spacing = (rows[1] for rows in evenly(loops))
     assert spacing == pytest.approx(ring.length / edge.POINTS)
     walked = shapely.get_coordinates(ring.interpolate(spacing * np.arange(edge.POINTS))) @ (1, 1j)
     np.testing.assert_allclose(points, walked, atol=1e-6)

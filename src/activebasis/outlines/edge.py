@@ -1,16 +1,26 @@
-"""Moving a rough loop onto the edge of the object that it lies on.
+"""Moving rough loops onto the edges of the objects that they lie on.
 
 Points and directions are complex numbers, x + iy. A loop runs clockwise on screen.
 """
 
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from activebasis.arrays import Array, bare_kernel
-from activebasis.outlines.loops import POINTS, evenly, signed_area, smooth, tones_at
-from activebasis.outlines.path import best_path
+from activebasis.outlines.loops import (
+    POINTS,
+    Planes,
+    evenly,
+    signed_area,
+    smooth,
+    stacked,
+    tones_at,
+)
+from activebasis.outlines.path import best_paths
 
 DETAIL = 256
 """Larger crops are reduced to below this many pixels a side, which bounds the time."""
@@ -39,118 +49,130 @@ ROUNDNESS = 3.0
 """Radius² that an object loses to blur, in units of σ²: 1 for a flat disc, more for a ball."""
 
 
-class _Fit(NamedTuple):
-    loop: Array
-    polarity: float
+class _Fits(NamedTuple):
+    """A row for each of some loops."""
+
+    loops: Array
+    polarity: Array
     """1 if the ground is lighter than the object, -1 if it is darker."""
-    support: float
+    support: Array
     """How much of an edge the loop lies on, comparable between loops of one object."""
-    bare: float
+    bare: Array
     """The share of the loop that lies on no edge."""
 
 
-def fit_edge(
-    pixels: Array, colour: tuple[float, ...], starts: list[Array], side: float, others: Array
+def fit_edges(
+    pixels: Array,
+    colour: tuple[float, ...],
+    starts: Sequence[Sequence[Array]],
+    sides: Array,
+    others: Array,
 ) -> Array:
-    """Return the edge that the best of some rough loops leads to.
+    """Return (object, point): the edge that the best of each one's rough loops leads to.
 
-    `side` is the object's shorter one, and `others` are its neighbours' centres.
+    `sides` are the objects' shorter ones, and `others` (object, neighbour) are centres.
     """
-    plane, origin, zoom = _crop(pixels, colour, np.concatenate(starts), MARGIN * side + 3)
-    plane = cv2.GaussianBlur(plane, (0, 0), max(BLUR * side * zoom, 0.5))
-    far, near = (max(share * side * zoom, 1.5) for share in REACHES)
-    fits = [_moved(plane, (start - origin) * zoom, far, 0.0) for start in starts]
-    fit = max(fits, key=lambda fit: fit.support)
-    fit = _moved(plane, fit.loop, near, fit.polarity)
-    if fit.bare > MOST_BARE and len(whole := _flooded(plane, fit, (others - origin) * zoom)):
-        fit = max(fit, _moved(plane, whole, near, fit.polarity), key=lambda fit: fit.support)
-    loop, normals, spacing = evenly(fit.loop)
-    radius = max(2 * signed_area(loop) / (POINTS * spacing), 1)
-    profile = fit.polarity * _slopes(plane, loop, normals, radius).sum(axis=0)
-    fitted: Array = (loop + normals * _lost_to_blur(profile, radius)) / zoom + origin
+    pictures, origins, zooms = zip(*map(partial(_crop, pixels, colour), starts, sides), strict=True)
+    planes, origin, zoom = Planes.of(pictures), np.array(origins)[:, None], np.array(zooms)[:, None]
+    far, near = np.maximum(np.outer(REACHES, sides * zooms), 1.5)
+    owner = np.repeat(np.arange(len(starts)), [len(own) for own in starts])
+    rough = (stacked([loop for own in starts for loop in own]) - origin[owner]) * zoom[owner]
+    tried = _moved(planes.chosen(owner), rough, far[owner], np.zeros(len(owner)))
+    best = np.lexsort((-tried.support, owner))[np.searchsorted(owner, np.arange(len(starts)))]
+    loops, polarity, support, bare = _moved(planes, tried.loops[best], near, tried.polarity[best])
+    around = (others - origin) * zoom
+    flooded = {
+        row: line
+        for row in np.flatnonzero(bare > MOST_BARE)
+        if len(
+            line := _flooded(pictures[row] * np.float32(-polarity[row]), loops[row], around[row])
+        )
+    }
+    if flooded:
+        rows = np.array([*flooded])
+        whole = _moved(
+            planes.chosen(rows), stacked([*flooded.values()]), near[rows], polarity[rows]
+        )
+        better = whole.support > support[rows]
+        loops[rows[better]] = whole.loops[better]
+    loops, normals, spacing = evenly(loops)
+    radii = np.maximum(2 * np.array([*map(signed_area, loops)]) / (POINTS * spacing), 1)
+    profiles = polarity[:, None] * _slopes(planes, loops, normals, radii).sum(axis=1)
+    fitted: Array = (loops + normals * _lost_to_blur(profiles, radii)[:, None]) / zoom + origin
     return fitted
 
 
-def _moved(plane: Array, rough: Array, reach: float, polarity: float) -> _Fit:
-    """Move a loop along its normals to the strongest smooth edge; of either polarity, given 0."""
-    loop, normals, spacing = evenly(rough)
-    slopes = _slopes(plane, loop, normals, reach)
-    polarity = polarity or float(np.sign((slopes @ (1 - np.abs(PLACES))).sum()))
-    slopes *= polarity
-    gain, moves = np.empty_like(slopes), np.empty(POINTS)
-    typical = _gains(slopes, gain)
-    path = best_path(gain, STIFFNESS * (reach * STEP / spacing) ** 2)
-    support, bare = _follow(slopes, path, FAINT * typical, moves)
-    return _Fit(loop + normals * smooth(reach * moves), polarity, support, bare)
+def _moved(planes: Planes, rough: Array, reach: Array, polarity: Array) -> _Fits:
+    """Move loops along their normals to the strongest smooth edge; of either polarity, given 0."""
+    loops, normals, spacing = evenly(rough)
+    slopes = _slopes(planes, loops, normals, reach)
+    polarity = np.where(polarity, polarity, np.sign((slopes @ (1 - np.abs(PLACES))).sum(axis=1)))
+    slopes *= polarity[:, None, None]
+    gains, typical = np.empty_like(slopes), np.empty(len(loops))
+    _gains(slopes, gains, typical)
+    path = best_paths(gains, STIFFNESS * (reach * STEP / spacing) ** 2)
+    first = np.arange(0, slopes.size, len(PLACES)).reshape(path.shape)
+    on_path = slopes.take(first + path)
+    # Each place moves by at most half a step, to the top of a parabola.
+    before, at, after = (slopes.take(first + path.clip(1, len(PLACES) - 2) + k) for k in (-1, 0, 1))
+    shift = (after - before) / np.maximum(4 * at - 2 * (before + after), 1e-6)
+    moves = reach[:, None] * (PLACES[path] + STEP * shift.clip(-0.5, 0.5))
+    support, bare = np.sqrt(on_path.clip(0)).sum(axis=1), on_path < FAINT * typical[:, None]
+    return _Fits(loops + normals * smooth(moves), polarity, support, bare.mean(axis=1))
 
 
-def _slopes(plane: Array, loop: Array, normals: Array, reach: float) -> Array:
-    """Return (points, places): the outward change of tone at each place along each normal."""
-    tones = tones_at(plane, loop, normals, reach * SAMPLED)
-    slopes: Array = tones[:, 2:] - tones[:, :-2]
+def _slopes(planes: Planes, loops: Array, normals: Array, reach: Array) -> Array:
+    """Return (loop, point, place): the outward change of tone at each place along each normal."""
+    tones = tones_at(planes, loops, normals * reach[:, None], SAMPLED)
+    slopes: Array = tones[..., 2:] - tones[..., :-2]
     return slopes
 
 
 @bare_kernel
-def _gains(slopes: Array, gain: Array) -> float:
-    """Write what each point gains at each place. Return the mean of their greatest slopes."""
-    typical = 1e-9
-    for point in range(len(slopes)):
-        most = 0.0
-        for place in range(slopes.shape[1]):
-            most = max(most, slopes[point, place])
-        typical += most / len(slopes)
-    for point in range(len(slopes)):
-        for place in range(slopes.shape[1]):
-            share = slopes[point, place] / typical
-            # The root keeps a neighbour's far stronger edge from drawing the loop away.
-            share = min(share, np.sqrt(abs(share)))
-            gain[point, place] = share - PULL * PLACES[place] * PLACES[place]
-    return typical
+def _gains(slopes: Array, gains: Array, typical: Array) -> None:
+    """Write what each point gains at each place, and each loop's mean of their greatest slopes."""
+    loops, points, places = slopes.shape
+    for loop in range(loops):
+        mean = 1e-9
+        for point in range(points):
+            most = 0.0
+            for place in range(places):
+                most = max(most, slopes[loop, point, place])
+            mean += most / points
+        typical[loop] = mean
+        for point in range(points):
+            for place in range(places):
+                share = slopes[loop, point, place] / mean
+                # The root keeps a neighbour's far stronger edge from drawing the loop away.
+                share = min(share, np.sqrt(abs(share)))
+                gains[loop, point, place] = share - PULL * PLACES[place] * PLACES[place]
 
 
-@bare_kernel
-def _follow(slopes: Array, path: Array, faint: float, moves: Array) -> tuple[float, float]:
-    """Write a path's places, each moved by at most half a step to the top of a parabola.
-
-    Return its support and its bare share.
-    """
-    support, bare = 0.0, 0.0
-    for point in range(len(path)):
-        place = path[point]
-        support += np.sqrt(max(slopes[point, place], 0.0))
-        bare += (slopes[point, place] < faint) / len(path)
-        inner = min(max(place, 1), len(PLACES) - 2)
-        before, at, after = slopes[point, inner - 1], slopes[point, inner], slopes[point, inner + 1]
-        shift = (after - before) / max(4 * at - 2 * (before + after), 1e-6)
-        moves[point] = PLACES[place] + STEP * min(max(shift, -0.5), 0.5)
-    return support, bare
-
-
-def _flooded(plane: Array, fit: _Fit, others: Array) -> Array:
+def _flooded(darkness: Array, loop: Array, others: Array) -> Array:
     """Return the level line that a loop mostly follows; nothing, if it goes round others too.
 
     A template that is shorter than its object leaves a loop cutting straight through it.
     """
-    darkness = plane * np.float32(-fit.polarity)
-    level = np.percentile(tones_at(darkness, fit.loop, fit.loop, np.zeros(1)), 25)
-    inside = (darkness > level).view(np.uint8)
+    tones = tones_at(Planes.of([darkness]), loop[None], loop[None], np.zeros(1))
+    inside = (darkness > np.percentile(tones, 25)).view(np.uint8)
     lines, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
 
     def holds(line: Array, at: complex) -> bool:
         return cv2.pointPolygonTest(line, (at.real, at.imag), False) >= 0
 
-    for line in (line for line in lines if holds(line, fit.loop.mean())):
+    centre = loop.mean()
+    for line in (line for line in lines if holds(line, centre)):
         alone = not any(holds(line, other) for other in others)
-        if alone and 1 < cv2.contourArea(line) / signed_area(fit.loop) < MOST_GROWTH:
+        if alone and 1 < cv2.contourArea(line) / signed_area(loop) < MOST_GROWTH:
             return np.asarray(line[::-1, 0] @ (1, 1j))
-    return fit.loop[:0]
+    return loop[:0]
 
 
 def _crop(
-    pixels: Array, colour: tuple[float, ...], loop: Array, margin: float
+    pixels: Array, colour: tuple[float, ...], loops: Sequence[Array], side: float
 ) -> tuple[Array, complex, float]:
-    """Return the tones around a loop from 0 to 1, the place of their first pixel, and the zoom."""
+    """Return the blurred tones around loops from 0 to 1, their first pixel's place, and a zoom."""
+    loop, margin = np.concatenate(loops), MARGIN * side + 3
 
     def span(along: Array, length: int) -> slice:
         start = min(max(int(along.min() - margin), 0), length - 1)
@@ -167,17 +189,19 @@ def _crop(
     block = min(1 + max(plane.shape) // DETAIL, *plane.shape)
     if block > 1:
         plane = cv2.resize(plane, None, fx=1 / block, fy=1 / block, interpolation=cv2.INTER_AREA)
+    plane = cv2.GaussianBlur(plane, (0, 0), max(BLUR * side / block, 0.5))
     return plane, complex(columns.start, rows.start) + (block - 1) * (0.5 + 0.5j), 1 / block
 
 
-def _lost_to_blur(profile: Array, radius: float) -> float:
-    """Return how far inside a blurred object its steepest slope lies; 0 for a sharp one.
+def _lost_to_blur(profiles: Array, radii: Array) -> Array:
+    """Return how far inside each blurred object its steepest slope lies; 0 for a sharp one.
 
-    `profile` is the slope at `PLACES` times the radius. Its outer flank is taken as half a
+    A profile is the slope at `PLACES` times the radius. Its outer flank is taken as half a
     Gaussian, since the inner one holds the object's own texture.
     """
-    flank = np.minimum.accumulate(np.maximum(profile[len(PLACES) // 2 :], 0))
-    steps = flank.sum() / flank[0] - 0.5 if flank[0] else 0
+    flanks = np.minimum.accumulate(np.maximum(profiles[:, len(PLACES) // 2 :], 0), axis=1)
+    steps = flanks.sum(axis=1) / np.where(flanks[:, 0], flanks[:, 0], 1) - 0.5
     # Taking differences alone spreads a slope over one step.
-    variance = max((steps**2 - 1) * (STEP * radius) ** 2 * 2 / np.pi - SHARP**2, 0)
-    return float(np.sqrt(radius**2 + ROUNDNESS * variance) - radius)
+    variance = np.maximum((steps**2 - 1) * (STEP * radii) ** 2 * 2 / np.pi - SHARP**2, 0)
+    lost: Array = np.sqrt(radii**2 + ROUNDNESS * variance) - radii
+    return lost

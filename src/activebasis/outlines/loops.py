@@ -1,4 +1,7 @@
-"""Loops of points x + iy, and the tones along their normals."""
+"""Loops of points x + iy, and the tones along their normals. Arrays of loops are (loop, point)."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,8 +9,25 @@ from activebasis.arrays import Array, bare_kernel
 
 POINTS = 96
 """Points of an outline: enough for a leaf's lobes."""
-AROUND = (np.arange(POINTS) + np.arange(-2, 3)[:, None]) % POINTS
-"""(5, point): the two points before each, itself and the two after."""
+
+
+class Planes(NamedTuple):
+    """A float32 plane for each of some loops."""
+
+    flat: Array
+    places: Array
+    """(loop, 3): where its plane begins among all, and its rows and columns."""
+
+    @classmethod
+    def of(cls, planes: Sequence[Array]) -> "Planes":
+        """Return some planes of any shapes."""
+        starts = np.cumsum([0, *(plane.size for plane in planes[:-1])])
+        flat = np.concatenate(planes, axis=None, dtype=np.float32)
+        return cls(flat, np.c_[starts, [plane.shape for plane in planes]])
+
+    def chosen(self, rows: Array) -> "Planes":
+        """Return the planes of some of the loops."""
+        return Planes(self.flat, self.places[rows])
 
 
 def signed_area(loop: Array) -> float:
@@ -15,47 +35,60 @@ def signed_area(loop: Array) -> float:
     return float((np.vdot(loop[:-1], loop[1:]) + loop[-1].conjugate() * loop[0]).imag / 2)
 
 
-def evenly(loop: Array) -> tuple[Array, Array, float]:
-    """Return evenly spaced points on a loop, its outward normals there, and their spacing."""
-    closed = np.concatenate((loop[-1:], loop))
-    walked = np.zeros(len(closed))
-    np.abs(loop - closed[:-1]).cumsum(out=walked[1:])
-    spacing = float(walked[-1]) / POINTS
-    points = np.interp(AROUND[2] * spacing, walked, closed)
-    along = points[AROUND[4]] - points[AROUND[0]]
-    return points, smooth(along * (-1j / (np.abs(along) + 1e-12))), spacing
+def stacked(loops: Sequence[Array]) -> Array:
+    """Return loops of any lengths as one array, in which the shorter repeat their last point."""
+    lengths = np.array([len(loop) for loop in loops])[:, None]
+    own = np.minimum(np.arange(lengths.max()), lengths - 1)
+    return np.asarray(np.concatenate(loops)[lengths.cumsum(0) - lengths + own])
+
+
+def evenly(loops: Array) -> tuple[Array, Array, Array]:
+    """Return evenly spaced points on loops, the outward normals there, and each one's spacing."""
+    closed = np.c_[loops[:, -1], loops]
+    walked = np.abs(np.diff(closed, prepend=closed[:, :1])).cumsum(axis=1)
+    lengths, laps = walked[:, -1], 2 * np.arange(len(loops))[:, None]
+    shares = walked / (lengths[:, None] + 1e-300)
+    shares[:, -1] = 1
+    # All loops lie end to end on one axis.
+    points = np.interp(laps + np.arange(POINTS) / POINTS, (laps + shares).ravel(), closed.ravel())
+    along = np.roll(points, -2, 1) - np.roll(points, 2, 1)
+    return points, smooth(along * (-1j / (np.abs(along) + 1e-12))), lengths / POINTS
 
 
 def smooth(values: Array) -> Array:
-    """Return a value for each of a loop's points, mixed with those of its two neighbours."""
-    smoothed: Array = 0.25 * (values[AROUND[1]] + values[AROUND[3]]) + 0.5 * values
+    """Return a value for each point of some loops, mixed with those of its two neighbours."""
+    smoothed: Array = 0.25 * (np.roll(values, 1, 1) + np.roll(values, -1, 1)) + 0.5 * values
     return smoothed
 
 
-def tones_at(plane: Array, points: Array, normals: Array, offsets: Array) -> Array:
-    """Return (point, offset): a plane's tones at some multiples of each point's normal from it.
+def tones_at(planes: Planes, loops: Array, normals: Array, offsets: Array) -> Array:
+    """Return (loop, point, offset): the tones at some multiples of each point's normal from it.
 
-    The plane is read as a quadratic B-spline, whose slope has no steps at the pixels.
+    A plane is read as a quadratic B-spline, whose slope has no steps at the pixels.
     """
-    tones = np.empty((len(points), len(offsets)))
-    _tones(plane, points, normals, offsets, tones)
+    tones = np.empty((*loops.shape, len(offsets)))
+    _tones(*planes, loops, normals, offsets, tones)
     return tones
 
 
 @bare_kernel
-def _tones(plane: Array, points: Array, normals: Array, offsets: Array, tones: Array) -> None:
-    bottom, right = plane.shape[0] - 1, plane.shape[1] - 1
-    for point in range(len(points)):
-        for place in range(len(offsets)):
-            x = points[point].real + normals[point].real * offsets[place]
-            y = points[point].imag + normals[point].imag * offsets[place]
-            column, row, u, v = int(np.rint(x)), int(np.rint(y)), x - np.rint(x), y - np.rint(y)
-            across = (0.5 - u) * (0.5 - u) / 2, 0.75 - u * u, (0.5 + u) * (0.5 + u) / 2
-            down = (0.5 - v) * (0.5 - v) / 2, 0.75 - v * v, (0.5 + v) * (0.5 + v) / 2
-            tone = 0.0
-            for i in range(3):
-                line, own = np.uint64(min(max(row + i - 1, 0), bottom)), 0.0
-                for j in range(3):
-                    own += across[j] * plane[line, np.uint64(min(max(column + j - 1, 0), right))]
-                tone += down[i] * own
-            tones[point, place] = tone
+def _tones(
+    flat: Array, places: Array, loops: Array, normals: Array, offsets: Array, tones: Array
+) -> None:
+    for loop in range(len(loops)):
+        first, rows, columns = places[loop, 0], places[loop, 1], places[loop, 2]
+        for point in range(loops.shape[1]):
+            at, normal = loops[loop, point], normals[loop, point]
+            for k in range(len(offsets)):
+                x, y = at.real + normal.real * offsets[k], at.imag + normal.imag * offsets[k]
+                column, row, u, v = int(np.rint(x)), int(np.rint(y)), x - np.rint(x), y - np.rint(y)
+                across = (0.5 - u) * (0.5 - u) / 2, 0.75 - u * u, (0.5 + u) * (0.5 + u) / 2
+                down = (0.5 - v) * (0.5 - v) / 2, 0.75 - v * v, (0.5 + v) * (0.5 + v) / 2
+                tone = 0.0
+                for i in range(3):
+                    line, own = first + min(max(row + i - 1, 0), rows - 1) * columns, 0.0
+                    for j in range(3):
+                        pixel = line + min(max(column + j - 1, 0), columns - 1)
+                        own += across[j] * flat[np.uint64(pixel)]
+                    tone += down[i] * own
+                tones[loop, point, k] = tone

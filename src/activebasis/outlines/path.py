@@ -14,37 +14,39 @@ RUN = 8
 """Places worked on at a time."""
 
 
-def best_path(gain: Array, bend: float) -> Array:
-    """Return a place for each point: most `gain` (point, place), less `bend` times each change².
+def best_paths(gains: Array, bends: Array) -> Array:
+    """Return (loop, point): the places of most gain, less a loop's bend times each change squared.
 
-    The path runs half a lap more at each end, so that it meets itself.
+    `gains` is (loop, point, place). A path runs half a lap more at each end, to meet itself.
     """
-    points, places = gain.shape
-    gains = np.full((points, -(-places // RUN) * RUN), -np.inf)
-    gains[:, :places] = gain
-    totals = np.full((2 * points + 1, gains.shape[1] + 2 * MOST_CHANGE), -np.inf)
+    loops, points, places = gains.shape
+    padded = np.full((loops, points, -(-places // RUN) * RUN), -np.inf)
+    padded[..., :places] = gains
+    totals = np.full((2 * points + 1, padded.shape[2] + 2 * MOST_CHANGE), -np.inf)
     totals[0, MOST_CHANGE : MOST_CHANGE + places] = 0
-    path = np.empty(2 * points, np.int64)
-    _viterbi(gains, places, float(bend), totals, path)
-    return path[points // 2 : points // 2 + points]
+    paths = np.empty((loops, 2 * points), np.int64)
+    _viterbi(padded, places, bends, totals, paths)
+    return paths[:, points // 2 : points // 2 + points]
 
 
 @bare_kernel
-def _viterbi(gains: Array, places: int, bend: float, totals: Array, path: Array) -> None:
-    (points, width), pitch = gains.shape, totals.shape[1]
-    for step in range(len(path)):
-        own = (step - points // 2) % points * width
-        for place in range(0, width, RUN):
-            at, best = step * pitch + MOST_CHANGE + place, filled(-np.inf, np.float64, RUN)
-            for change in range(-MOST_CHANGE, MOST_CHANGE + 1):
-                value = load(totals, at + change, RUN) - bend * change * change
-                best = where(value > best, value, best)
-            store(totals, at + pitch, best + load(gains, own + place, RUN))
-    chosen, reach, cost = 0, places, 0.0  # The path may end anywhere.
-    for step in range(len(path), 0, -1):
-        after, most = chosen, -np.inf
-        for place in range(max(after - reach, 0), min(after + reach + 1, places)):
-            total = totals[step, MOST_CHANGE + place] - cost * (place - after) * (place - after)
-            if total > most:
-                chosen, most = place, total
-        path[step - 1], reach, cost = chosen, MOST_CHANGE, bend
+def _viterbi(gains: Array, places: int, bends: Array, totals: Array, paths: Array) -> None:
+    (_, points, width), pitch = gains.shape, totals.shape[1]
+    for loop in range(len(gains)):
+        bend = bends[loop]
+        for step in range(2 * points):
+            own = (loop * points + (step - points // 2) % points) * width
+            for place in range(0, width, RUN):
+                at, best = step * pitch + MOST_CHANGE + place, filled(-np.inf, np.float64, RUN)
+                for change in range(-MOST_CHANGE, MOST_CHANGE + 1):
+                    value = load(totals, at + change, RUN) - bend * change * change
+                    best = where(value > best, value, best)
+                store(totals, at + pitch, best + load(gains, own + place, RUN))
+        chosen, reach, cost = 0, places, 0.0  # The path may end anywhere.
+        for step in range(2 * points, 0, -1):
+            after, most = chosen, -np.inf
+            for place in range(max(after - reach, 0), min(after + reach + 1, places)):
+                total = totals[step, MOST_CHANGE + place] - cost * (place - after) * (place - after)
+                if total > most:
+                    chosen, most = place, total
+            paths[loop, step - 1], reach, cost = chosen, MOST_CHANGE, bend

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from activebasis.arrays import Array, bare_kernel, inlined
-from activebasis.outlines.edge import fit_edge
+from activebasis.outlines.edge import fit_edges
 from activebasis.outlines.loops import POINTS, signed_area
 from activebasis.search.found import Found
 from activebasis.templates.template import Dictionary
@@ -23,21 +23,23 @@ LEAST_FILL = 0.2
 """Strokes that span less of the object's box than this do not go round it."""
 NEIGHBOURS = 6
 """As many as can touch one object of their own size."""
+BATCH = 32
+"""Objects traced together, whose slopes then stay in the processor's cache."""
 CIRCLE = np.exp(2j * np.pi * np.arange(POINTS) / POINTS)
 
 
 def trace_outlines(pixels: Array, found: Found, colour: tuple[float, float, float]) -> list[Array]:
     """Return a closed polygon for each match, as (points, 2) of x, y, cut at the image's border."""
     centres = found.matches.x + 1j * found.matches.y
-    boxes = zip(centres, found.width, found.height, found.tilt, strict=True)
+    shapes = list(zip(found.strokes, centres, found.width, found.height, found.tilt, strict=True))
     _, nearest = KDTree(found.matches.centres).query(found.matches.centres, NEIGHBOURS + 1)
+    sides, others = np.minimum(found.width, found.height), centres[nearest[:, 1 : len(centres)]]
     outlines = []
-    for strokes, near, (centre, width, height, tilt) in zip(
-        found.strokes, nearest, boxes, strict=True
-    ):
-        starts = _starts(strokes, centre, width, height, tilt)
-        loop = fit_edge(pixels, colour, starts, min(width, height), centres[near[1 : len(centres)]])
-        outlines.append(_uncrossed(_cut(_pairs(loop), pixels.shape)))
+    for first in range(0, len(found), BATCH):
+        rows = slice(first, first + BATCH)
+        starts = [_starts(*shape) for shape in shapes[rows]]
+        loops = fit_edges(pixels, colour, starts, sides[rows], others[rows])
+        outlines += [_uncrossed(_cut(_pairs(loop), pixels.shape)) for loop in loops]
     return outlines
 
 
