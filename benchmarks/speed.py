@@ -22,11 +22,18 @@ from functools import cache, partial
 from pathlib import Path
 
 import cv2
+import numba
 import numpy as np
 import tifffile
 
 import activebasis as ab
 from activebasis.cli.main import main
+from activebasis.maps import lanes
+from activebasis.maps.scan import pool_for_scan, scan
+from activebasis.parallel import jobs
+from activebasis.strokes.filtering import filter_runs, folded_bank, room_for
+from activebasis.strokes.gabor import stroke_layer
+from activebasis.strokes.responses import BAND, responses
 
 FIRST_RELEASE = "f3fbfa7"
 STAGES = {
@@ -102,6 +109,58 @@ def find(data: Path) -> None:
     shares = {stage: spent.get(name, 0) / stats.total_tt for stage, name in STAGES.items()}
     shares["the rest"] = 1 - sum(shares.values())
     print("find, by stage:", ", ".join(f"{stage} {share:.0%}" for stage, share in shares.items()))
+
+
+def floors(_: Path) -> None:
+    """Compare filtering and scanning with the least that their arithmetic and their reading take.
+
+    The arithmetic of the filters is timed as a large product of matrices. That of the scan is
+    timed on bytes in the fastest cache, and its reading alone on as many as the maps hold.
+    """
+    rng, settings = np.random.default_rng(0), ab.StrokeSettings()
+    plane, square = rng.random((2, 1000, 1000), np.float32)
+    bank = folded_bank(settings.scales[0], settings.frequency, settings.orientations)
+    band, room = plane[: BAND + 2 * bank.radius], room_for(BAND, 1000, bank)
+    pooled = pool_for_scan(responses(plane, settings), stroke_layer(settings).moves, 24, 2)
+    strokes, weights = rng.integers((0, -20, -20), (16, 20, 20), (64, 36, 3)), rng.random((64, 36))
+    codes, terms = pooled.stack.codes.ravel(), weights.size * math.prod(pooled.shape)
+    copy = np.empty_like(room)
+    sides = [
+        partial(filter_runs, band, bank, room),
+        partial(np.matmul, square, square),
+        partial(np.copyto, copy, room),
+        partial(scan, pooled, strokes, weights, np.zeros(64)),
+        partial(weigh, codes[:16384], terms // 16384, np.int16(99)),
+        partial(read, codes, terms // len(codes)),
+    ]
+    with jobs(1):
+        times = np.min([in_turns(sides, time.process_time) for _ in range(4)], axis=0) * 1e9
+    filtering, writing = times[[0, 2]] / (BAND * 1000)
+    row("filtering a pixel / its arithmetic", filtering, times[1] * bank.weights.size / 1e9, "ns")
+    row("filtering a pixel / copying its responses", filtering, writing, "ns")
+    scanning, arithmetic, reading = times[3:] / terms * 100
+    row("scanning 100 terms / their arithmetic", scanning, arithmetic, "ns")
+    row("scanning 100 terms / reading them", scanning, reading, "ns")
+
+
+@numba.njit
+def weigh(codes: np.ndarray, laps: int, weight: np.int16) -> np.ndarray:
+    sums, out = lanes.filled(0, np.int16, 64), np.empty(64, np.int16)
+    for lap in range(laps):
+        for at in range(0, len(codes) - 63, 64):
+            sums += lanes.cast(lanes.load(codes, at, 64), np.int16) * (weight ^ lap % 2) >> 7
+    lanes.store(out, 0, sums)
+    return out
+
+
+@numba.njit
+def read(codes: np.ndarray, laps: int) -> np.ndarray:
+    sums, out = lanes.filled(0, np.uint8, 128), np.empty(128, np.uint8)
+    for lap in range(laps):
+        for at in range(lap % 2 * 128, len(codes) - 127, 128):
+            sums += lanes.load(codes, at, 128)
+    lanes.store(out, 0, sums)
+    return out
 
 
 def paper(data: Path) -> None:
@@ -200,19 +259,19 @@ def in_turns(sides: list[Callable[[], object]], clock: Callable[[], float]) -> n
 
 
 def command(_: Path) -> None:
-    with folder_jobs() as jobs:
-        sides = [partial(job, n_jobs=1) for job in jobs[::-1]]
+    with folder_jobs() as (find_all, by_command):
+        sides = [partial(job, n_jobs=1) for job in (by_command, find_all)]
         row("activebasis find / find_all", *in_turns(sides, time.process_time))
 
 
 def threads(_: Path) -> None:
     with folder_jobs() as (find_all, by_command):
-        jobs = {
+        works = {
             "one large image": partial(fish_model().find, np.tile(fish(30, 600), (8, 8))),
             "a folder": find_all,
             "a folder, with outlines and the report": by_command,
         }
-        for name, job in jobs.items():
+        for name, job in works.items():
             sides = [partial(job, n_jobs=n) for n in (1, 2)]
             row(f"one thread / two, {name}", *in_turns(sides, time.perf_counter))
 
@@ -268,8 +327,10 @@ def peak_of_command(*command: str) -> float:
     return peak_memory(f"__import__('activebasis.cli.main').cli.main.main({[*command]!r})")
 
 
+PARTS = find, floors, paper, discover, kinds, first, command, threads, growth, memory
+
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    for part in (find, paper, discover, kinds, first, command, threads, growth, memory):
+    for part in PARTS:
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part(Path(sys.argv[1]))

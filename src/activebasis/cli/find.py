@@ -37,7 +37,7 @@ def find(
     exports: options.Exports = None,
     pixel_size: options.PixelLength = None,
     rejected: Annotated[
-        bool, typer.Option(help="Search again for the near misses that the report shows.")
+        bool, typer.Option(help="Keep the near misses, for the report to show.")
     ] = True,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with an interrupted run in the same folder.")

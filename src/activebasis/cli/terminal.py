@@ -1,8 +1,8 @@
 """What a command says: results on standard output, and all else on standard error."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 
 COMPILING = "Compiling for this computer. This happens once for each kind of job and image."
@@ -40,21 +40,31 @@ def progress_bars() -> Iterator[None]:
         if done == total:
             bars.remove_task(tasks.pop(stage))
 
-    with bars, listening(show):
+    compiling, depth = bars.add_task("Compiling", total=None, visible=False), 0
+
+    def show_compiling(change: int) -> None:
+        """Count the kernels. Numba compiles one at a time, and within it those that it calls."""
+        nonlocal depth
+        depth += change
+        bars.update(compiling, visible=depth > 0, advance=depth == 0)
+
+    with bars, listening(show), _on_compiling(show_compiling):
         yield
 
 
-@contextmanager
-def compile_notice() -> Iterator[None]:
+def compile_notice() -> AbstractContextManager[object]:
     """Explain the wait, once, if Numba compiles a kernel that it finds in no cache."""
+    say_once = cache(lambda: print(COMPILING, file=sys.stderr))
+    return _on_compiling(lambda _: say_once())
+
+
+@contextmanager
+def _on_compiling(tell: Callable[[int], object]) -> Iterator[None]:
+    """Tell 1 when Numba begins to compile a function, and -1 when it is done."""
     from numba.core import event
 
-    class Notice(event.Listener):  # type: ignore[misc]
-        on_end = staticmethod(lambda _: None)
+    class Listener(event.Listener):  # type: ignore[misc]
+        on_start, on_end = staticmethod(lambda _: tell(1)), staticmethod(lambda _: tell(-1))
 
-        def on_start(self, _: object) -> None:
-            say_once()
-
-    say_once = cache(lambda: print(COMPILING, file=sys.stderr))
-    with event.install_listener("numba:compile", Notice()):
+    with event.install_listener("numba:compile", Listener()):
         yield
