@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import shortest_path
 
 from activebasis import simulate
 from activebasis.outlines import edge
-from activebasis.outlines.loops import Planes, evenly, stacked, tones_at
+from activebasis.outlines.loops import Planes, evenly, signed_area, stacked, tones_at
 from activebasis.outlines.path import best_paths
 from activebasis.outlines.trace import (
     _cheapest_tour,
@@ -161,6 +161,10 @@ def test_any_tangle_is_undone_and_keeps_its_points(seed):
     simple = _uncrossed(tangle.copy())
     assert shapely.Polygon(simple).is_valid
     assert sorted(simple.tolist()) == sorted(tangle.tolist())
+
+
+def test_a_tour_of_strokes_that_all_but_coincide_may_be_empty_and_has_no_area():
+    assert signed_area(np.zeros(0, complex)) == 0
 
 
 def test_an_outline_cut_down_to_a_point_measures_nothing():

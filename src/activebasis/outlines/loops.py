@@ -32,7 +32,7 @@ class Planes(NamedTuple):
 
 def signed_area(loop: Array) -> float:
     """Return the area inside a loop, which is negative if it runs the other way."""
-    return float((np.vdot(loop[:-1], loop[1:]) + loop[-1].conjugate() * loop[0]).imag / 2)
+    return float((np.vdot(loop[:-1], loop[1:]) + np.vdot(loop[-1:], loop[:1])).imag / 2)
 
 
 def stacked(loops: Sequence[Array]) -> Array:

@@ -1,6 +1,6 @@
 """The best smooth path round a loop (Viterbi).
 
-SciPy's shortest path over the same graph takes some hundred times as long as this kernel.
+SciPy's shortest path over the same graph takes a hundred times as long as this kernel.
 """
 
 import numpy as np

@@ -177,7 +177,7 @@ def _cheapest_tour(costs: Array, hull: Array) -> Array:
 def _tour(
     costs: Array, hull: Array, used: Array, done: Array, total: Array, previous: Array, tour: Array
 ) -> int:
-    """Return the tour's length. With SciPy's Dijkstra, an outline takes several times as long."""
+    """Return the tour's length. SciPy's Dijkstra takes some hundred times as long."""
     count = 0
     for side in range(len(hull)):
         start, end = hull[side], hull[side - 1]  # Searched backwards, so as to be read forwards.
