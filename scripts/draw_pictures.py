@@ -1,4 +1,4 @@
-"""Draw the pictures of the README and of the manual's page on limits.
+"""Draw the pictures of the README and of the manual's pages on limits and hierarchies.
 
 python scripts/draw_pictures.py docs/images
 """
@@ -11,6 +11,7 @@ import numpy as np
 import skimage.data
 
 import activebasis as ab
+from activebasis.pictures.hierarchy import draw_layers, draw_part
 from activebasis.pictures.overlay import draw_overlay
 
 HEIGHT = 400
@@ -42,3 +43,13 @@ if __name__ == "__main__":
     hearts, _ = ab.simulate.scene({"heart": 8}, seed=0)
     heap, _ = ab.simulate.scene({"heart": 14}, overlap=0.4, image_shape=(230, 230), seed=0)
     write(folder / "limits.jpg", ab.learn(gravel).find(gravel), ab.learn(hearts).find(heap))
+
+    style = {"size": 60, "image_shape": (84, 84), "clutter": 2}
+    kinds = enumerate(["hammer", "bracket"] * 12)
+    tools = [ab.simulate.scene({kind: 1}, **style, seed=seed)[0] for seed, kind in kinds]
+    tree = ab.learn(tools, size=60, hierarchy=True).dictionary
+    objects = [draw_part(tree, template.root, 300) for template in tree.templates]
+    layers = draw_layers(tree)
+    side = np.full((max(len(layers), 600), 300 + layers.shape[1], 3), 255, np.uint8)
+    side[:600, :300], side[: len(layers), 300:] = np.vstack(objects), layers
+    cv2.imwrite(str(folder / "shared-parts.png"), side[..., ::-1])

@@ -7,15 +7,22 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from skimage import data
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import activebasis as ab
 from activebasis.estimators import HierarchyFeatures
+from activebasis.hierarchy.bottom_up import learn_layers
+from activebasis.hierarchy.layout import Layout
+from activebasis.hierarchy.sample import sample_views, view_of
+from activebasis.hierarchy.view import poses_of
 from activebasis.maps.layer import pose_matrices
-from activebasis.polygons import render
+from activebasis.polygons import paint, render
 from activebasis.presets import OBJECTS
+from activebasis.scoring.prior import current_prior
+from activebasis.search.matches import Matches
 
 SIZE = 60
 
@@ -100,6 +107,10 @@ def test_a_saved_model_finds_the_same(model, scene, tmp_path):
         (("parts", 0, "sketch", "weight"), [0, 0]),
         (("objects", 0, "root"), 0),
         (("objects", 0, "zoom"), 0),
+        (("objects", 0, "profile"), None),
+        (("objects", 0, "verifier", "strength"), 0),
+        (("objects", 0, "verifier", "layout", "step"), 10**6),
+        (("objects", 0, "verifier", "layout", "values"), [[[1.0]]]),
         (("layers", 0), [10**6]),
         (("settings", "hierarchy", "cell"), 0),
     ],
@@ -166,6 +177,14 @@ def test_the_papers_settings_complete_an_object():
     settings = replace(ab.KORTYLEWSKI, hierarchy=replace(ab.KORTYLEWSKI.hierarchy, parts=4))
     model = ab.learn(images_of(scenes[:6]), templates=1, settings=settings)
     assert len(model.dictionary.layers) > 3
+    # The object grows by one part at a time, and its seed is at the bottom of the chain.
+    node, steps = model.templates[0].root, 0
+    while not node.shift:
+        assert len(node.links) == 2
+        node, steps = node.links[0].child, steps + 1
+    assert steps > 1
+    assert node in model.dictionary.layers[-1] + model.dictionary.layers[-2]
+    assert model.draw().shape[0] < 2500
     image, truth = scenes[6]
     (strokes,) = model.find(image).found.strokes
     outline = ab.simulate.outline("leaf", 140, truth.x[0], truth.y[0], truth.angle[0])
@@ -189,9 +208,121 @@ def test_nothing_is_learned_where_nothing_recurs(kind):
         assert not ab.learn(images, settings=quick(OBJECTS)).kinds
 
 
+def upright(kind, count, first=0):
+    """Return boxes of a shape that stands upright."""
+    scenes = portraits(kind, count, first, angles=(-4, 4))
+    return [ab.Example(image, (at.x[0] - 32, at.y[0] - 32, 64, 64)) for image, at in scenes]
+
+
+def test_the_score_is_a_probability_with_the_usual_threshold(model, scene):
+    assert {template.threshold for template in model.templates} == {current_prior().threshold}
+    scores = model.find(scene[0], min_score=0).score
+    assert scores[6] > 0.9 > 0.2 > scores[7]
+
+
+def test_pictures_of_a_varied_class_give_the_whole_object_and_refuse_thickets():
+    def picture(seed, shape="hammer"):
+        rng = np.random.default_rng(seed)
+        image = ab.simulate.scene({}, image_shape=(90, 120), clutter=6, seed=seed)[0] / 1.0
+        stretch, centre = rng.uniform(0.85, 1.1, 2), rng.normal((60, 45), 2)
+        paint(image, ab.simulate.outline(shape, 80) * stretch + centre, rng.choice([60, 255]))
+        return image
+
+    model = ab.learn([picture(seed) for seed in range(12)], settings=quick(OBJECTS))
+    (template,) = model.templates
+    sides = np.ptp(ab.simulate.outline("hammer", 80), axis=0)
+    assert (template.width, template.height) == pytest.approx(sides, rel=0.25)
+    assert [len(model.find(picture(seed))) for seed in range(20, 25)] == [1] * 5
+    thicket = ab.simulate.scene({}, image_shape=(90, 120), clutter=150)[0]
+    assert not any(len(model.find(image)) for image in (thicket, picture(0, "heart"), thicket[:5]))
+
+
+def test_mirror_images_are_found_when_asked_for(model, scene):
+    plain, flipped = model.find(scene[0]), scene[0][:, ::-1]
+    found = model.find(flipped, mirror=True)
+    rows = np.abs(found.x - (619 - plain.x[:, None])).argmin(1)
+    assert found.counts == plain.counts
+    # A fish is symmetric, so it may be found either way round.
+    mirrored = found.mirrored[rows]
+    assert mirrored.sum() >= 3
+    assert np.allclose(found.x[rows][mirrored], 619 - plain.x[mirrored])
+    assert np.allclose(found.angle[rows][mirrored], -plain.angle[mirrored])
+    edges = cv2.morphologyEx(flipped, cv2.MORPH_GRADIENT, np.ones((7, 7)))
+    x, y = np.vstack(found.found.strokes)[:, :2].round().astype(int).T
+    assert np.mean(edges[y, x] > 60) > 0.9
+
+
+def test_tiles_find_what_the_whole_image_does(model, scene, monkeypatch):
+    whole = model.find(scene[0])
+    monkeypatch.setattr("activebasis.hierarchy.find.TILE", 40)
+    tiled = model.find(scene[0])
+    assert np.allclose(np.sort(tiled.x), np.sort(whole.x), atol=1)
+
+
+def test_a_hierarchy_obeys_clicks_and_keeps_them(model, scene, tmp_path):
+    found = model.find(scene[0])
+    free = np.array([(x, 30) for x in range(30, 600, 20)])
+    spot = free[np.hypot(free[:, :1] - found.x, free[:, 1:] - found.y).min(1).argmax()]
+    wrong = ab.Example(scene[0], point=(found.x[0], found.y[0]), negative=True)
+    missed = ab.Example(scene[0], point=tuple(spot), kind="shape-1")
+    model.teach([wrong, missed]).save(tmp_path / "taught.json")
+    taught = ab.load(tmp_path / "taught.json").find(scene[0])
+    assert len(taught) == len(taught.parses) > 3
+    assert np.hypot(taught.x - found.x[0], taught.y - found.y[0]).min() > 20
+    assert np.hypot(taught.x - spot[0], taught.y - spot[1]).min() < 20
+
+
+def test_labels_teach_a_hierarchy_about_other_images():
+    model = ab.learn(examples=upright("hexagon", 4), hierarchy=True)
+    shapes = [ab.simulate.scene({"hexagon": 4, "disc": 4}, size=SIZE, seed=n) for n in range(5)]
+    labels = [ab.Labels(i, points=np.c_[t.x, t.y][t.kind == "hexagon"]) for i, t in shapes[:4]]
+    assert len(model.find(shapes[4][0])) == 8
+    assert len(model.teach(labels).find(shapes[4][0])) == 4
+
+
+def test_a_negative_example_removes_a_look_alike():
+    image, truth = ab.simulate.scene({"hexagon": 3, "disc": 3}, size=SIZE, seed=1)
+    negative = replace(upright("disc", 1)[0], negative=True)
+    found = ab.learn(examples=[*upright("hexagon", 4), negative], hierarchy=True).find(image)
+    nearest = np.hypot(found.x[:, None] - truth.x, found.y[:, None] - truth.y).argmin(1)
+    assert truth.kind[nearest].tolist() == ["hexagon"] * 3
+
+
+def test_a_mask_keeps_strokes_and_layout_off_what_it_excludes():
+    mask = np.tile(np.arange(64) < 32, (64, 1))
+    examples = [replace(example, mask=mask) for example in upright("heart", 3)]
+    model = ab.learn(examples=examples, hierarchy=True)
+    (template,) = model.templates
+    assert template.strokes.dx.max() / template.zoom < 3
+    covered = examples[0].image.copy()
+    covered[:, round(examples[0].box[0]) + 40 :] = covered[0, 0]
+    assert len(model.find(covered)) == 1
+
+
+def test_a_layouts_scan_finds_the_best_of_all_correlations(scene):
+    view, _ = view_of(ab.pages_of(scene[0])[0], SIZE, OBJECTS)
+    blank, poses = Layout.covering(40, 30), poses_of(36)
+    maps, planted = blank.maps(view), Matches.at([100], [60], angle=70.0)
+    layout = blank.of(blank.crops(maps, planted))
+    peaks = layout.peaks(maps, poses)
+    best = peaks[np.argsort(-peaks.score)[:1]]
+    assert (best.x, best.y, best.angle, best.score) == pytest.approx((100, 60, 70, 1), abs=0.01)
+
+
+def test_the_number_of_parts_is_not_the_cap():
+    pages = ab.pages_of([data.camera(), data.coins(), data.text(), data.brick(), data.moon()])
+    counts = []
+    for cap in (24, 48):
+        settings, rng = quick(OBJECTS, parts=cap, layers=2), np.random.default_rng(0)
+        layers = learn_layers(sample_views(pages, None, settings, rng).views, settings, rng)
+        counts.append([len(layer) for layer in layers[1:]])
+    assert counts[0] == counts[1]
+    assert 1 < max(counts[0]) < 16
+
+
 def test_what_a_hierarchy_cannot_do_is_said(model, scene):
-    with pytest.raises(ab.InputError, match="mirror"):
-        model.find(scene[0], mirror=True)
+    with pytest.raises(ab.InputError, match="new kind 'cat'"):
+        model.teach(ab.Example(scene[0], point=(50, 50), kind="cat"))
     with pytest.raises(ab.InputError, match="too small"):
         ab.learn(np.eye(9), hierarchy=True)
     with pytest.raises(ab.InputError, match="negative"):

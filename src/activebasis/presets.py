@@ -62,6 +62,8 @@ KORTYLEWSKI = replace(
         loose_strokes=False,
         as_taken=False,
         limbs=0,
+        keep_seed=True,
+        vetoes=False,
     ),
 )
 """The hierarchy of Kortylewski et al., with the settings of §4.1."""

@@ -159,8 +159,8 @@ class HierarchySettings:
     """δx: cells that a part may move each way."""
     turn: int = 0
     """δα: orientations that a part may turn either way."""
-    parts: int = 8
-    """Most parts in a layer."""
+    parts: int = 24
+    """Most parts in a layer. The greedy rule usually stops well before."""
     layers: int = 6
     """Most layers above the strokes."""
     rivals: int = 4
@@ -175,6 +175,12 @@ class HierarchySettings:
     """Whether an object may also start from the pictures as they lie, centred and upright."""
     limbs: int = 4
     """Most groups of parts that turn about a hinge on one object."""
+    niche: float = 0.04
+    """A new part must win this share of the patches that its layer's earlier parts have won."""
+    keep_seed: bool = False
+    """Whether an object grows from its seed, a part at a time, or is sketched anew each round."""
+    vetoes: bool = True
+    """Whether parts and objects that might recur by chance are refused, unlike in the paper."""
 
     def __post_init__(self) -> None:
         require_within("hierarchy.diagonal", self.diagonal, 60, 500)
@@ -184,6 +190,7 @@ class HierarchySettings:
         require_within("hierarchy.parts and rivals", (self.parts, self.rivals), 1, 64)
         require_within("hierarchy.layers", self.layers, 1, 8)
         require_within("hierarchy.overlap and support", (self.overlap, self.support), 0, 1)
+        require_within("hierarchy.niche", self.niche, 0, 1)
         require_within("hierarchy.limbs", self.limbs, 0, 8)
 
 

@@ -18,6 +18,7 @@ from activebasis.files.model_file import encode_model, read_model
 from activebasis.files.whole import write_whole, writing
 from activebasis.hierarchy.find import find_objects
 from activebasis.hierarchy.model import Hierarchy
+from activebasis.hierarchy.teach import teach_hierarchy
 from activebasis.learning.colour import FIXED
 from activebasis.learning.teaching.lessons import Lesson
 from activebasis.learning.teaching.teach import teach
@@ -145,6 +146,8 @@ class Model:
                 max_count=max_count,
                 name=name,
                 search=search,
+                # Its objects fill their pictures, so one of other proportions would be refused.
+                whole=not isinstance(searched, Hierarchy),
             )
         return Detections(page, shape, dictionary, found, unit, checksum)
 
@@ -171,15 +174,14 @@ class Model:
             n_jobs: How many threads; by default every core.
             channel_axis: The axis of each array that counts its channels.
         """
-        flat = not isinstance(self.dictionary, Hierarchy)
-        require(flat, "a hierarchy cannot be taught; learn it again with more examples")
         rigid = "an exact model cannot be taught; learn it again with more examples or negatives"
         require(not self.dictionary.exact, rigid)
         given = lessons_of(lessons, channel_axis)
         pages = to_search(self.settings, None, [one_page(lesson.image) for lesson in given])
         given = [prepared(one, page.channel) for one, page in zip(given, pages, strict=True)]
+        taught = teach_hierarchy if isinstance(self.dictionary, Hierarchy) else teach
         with jobs(n_jobs):
-            return replace(self, dictionary=teach(named_after(self.dictionary, given), given))
+            return replace(self, dictionary=taught(named_after(self.dictionary, given), given))
 
     def keep(self, *kinds: str) -> Self:
         """Return a model of only these kinds."""

@@ -1,6 +1,7 @@
 """Images as vectors of the responses of a hierarchy's parts (Kortylewski et al., §4.3)."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Literal, Self
@@ -10,19 +11,23 @@ import numpy as np
 
 from activebasis.api.controls import check_controls
 from activebasis.arrays import Array
-from activebasis.errors import require
+from activebasis.errors import InputError, require
 from activebasis.estimators.pooled import PooledFeatures
 from activebasis.estimators.pooling import CELLS, Pooling, pool_cells
 from activebasis.estimators.presets import FINE
 from activebasis.hierarchy.bottom_up import Layers, learn_layers
-from activebasis.hierarchy.learn import sample_views, view_of
 from activebasis.hierarchy.responses import Responder
+from activebasis.hierarchy.sample import sample_views, view_of
 from activebasis.maps.layer import TOP
 from activebasis.presets import KORTYLEWSKI
 from activebasis.reading.pages import Page
 from activebasis.settings import Settings
 
 POOLINGS = {"pyramid": Pooling(maxima=(1, 2, 4), floor=0.0), "cells": CELLS}
+
+
+class NothingRecursError(InputError):
+    """The images share not even a pair of strokes."""
 
 
 class HierarchyFeatures(PooledFeatures):
@@ -34,6 +39,7 @@ class HierarchyFeatures(PooledFeatures):
         settings: How the parts are learned. None is our best.
         seed: The same images and seed give the same features, on any number of threads.
         n_jobs: How many threads; by default every core.
+        whiten: Whether to whiten the pyramid too, as a linear classifier needs.
     """
 
     layers_: Layers
@@ -47,24 +53,28 @@ class HierarchyFeatures(PooledFeatures):
         settings: Settings | None = None,
         seed: int = 0,
         n_jobs: int | None = None,
+        whiten: bool = False,
     ) -> None:
         self.pooling = pooling
         self.settings = settings
         self.seed = seed
         self.n_jobs = n_jobs
+        self.whiten = whiten
 
     @classmethod
     def kortylewski(cls) -> Self:
-        """Return the published features."""
-        return cls(pooling="pyramid", settings=KORTYLEWSKI)
+        """Return the published features, whitened: the paper does not say how they are scaled."""
+        return cls(pooling="pyramid", settings=KORTYLEWSKI, whiten=True)
 
     def _learn(self, pages: list[Page]) -> None:
         require(self.pooling in POOLINGS, f"pooling must be one of {', '.join(POOLINGS)}")
         rng = np.random.default_rng(**check_controls(seed=self.seed))
         settings = self.settings or FINE
-        layers = learn_layers(sample_views(pages, None, settings, rng)[0], settings, rng)
-        require(len(layers) > 1, "nothing recurs in these images, so no parts were learned")
-        self.layers_, self.settings_, self.pooling_ = layers, settings, POOLINGS[self.pooling]
+        layers = learn_layers(sample_views(pages, None, settings, rng).views, settings, rng)
+        if len(layers) == 1:
+            raise NothingRecursError("nothing recurs in these images, so no parts were learned")
+        self.layers_, self.settings_, pooling = layers, settings, POOLINGS[self.pooling]
+        self.pooling_ = replace(pooling, whiten=True) if self.whiten else pooling
 
     def _words(self) -> list[str]:
         return [

@@ -1,11 +1,15 @@
 """A hierarchy as it is stored: a table of parts, each of which names its children by number."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 
 from activebasis.errors import require, require_within
 from activebasis.hierarchy.model import Composite, Hierarchy
 from activebasis.hierarchy.part import Part, stroke
+from activebasis.hierarchy.verifier import Verifier
 from activebasis.settings import Settings
+from activebasis.templates.appearance import Appearance
+from activebasis.templates.lessons import Evidence, Marks
+from activebasis.templates.profile import Profile
 from activebasis.templates.sketch import Sketch
 
 MAX_PARTS = 5000
@@ -31,6 +35,18 @@ class StoredObject:
     zoom: float
     scales: tuple[float, ...]
     threshold: float
+    verifier: Verifier | None = None
+    appearance: Appearance | None = None
+    profile: Profile | None = None
+    evidence: Evidence | None = None
+
+    def restored(self, root: Part, settings: Settings) -> Composite:
+        """Return the template, given the part that `root` numbers."""
+        bare = Composite.of(root, settings, zoom=self.zoom, scales=self.scales)
+        return replace(bare, **{name: getattr(self, name) for name in COPIED})
+
+
+COPIED = [field.name for field in fields(StoredObject) if field.name != "root"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +57,15 @@ class StoredHierarchy:
     layers: tuple[tuple[int, ...], ...]
     parts: tuple[StoredPart, ...]
     settings: Settings
+    marks: tuple[Marks, ...] = ()
+    examples_seen: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, hierarchy: Hierarchy) -> "StoredHierarchy":
         """Return a hierarchy with numbers in place of its references."""
         number = hierarchy.numbers.__getitem__
         objects = tuple(
-            StoredObject(number(t.root), t.kind, t.zoom, t.scales, t.threshold)
+            StoredObject(number(t.root), **{name: getattr(t, name) for name in COPIED})
             for t in hierarchy.templates
         )
         parts = tuple(
@@ -55,7 +73,9 @@ class StoredHierarchy:
             for p in list(hierarchy.numbers)[1:]
         )
         layers = tuple(tuple(map(number, layer)) for layer in hierarchy.layers[1:])
-        return cls(objects, layers, parts, hierarchy.settings)
+        return cls(
+            objects, layers, parts, hierarchy.settings, hierarchy.marks, hierarchy.examples_seen
+        )
 
     def restored(self) -> Hierarchy:
         """Return the hierarchy. A part can name only earlier ones, so there is no cycle."""
@@ -70,16 +90,6 @@ class StoredHierarchy:
         for one in self.parts:
             children, turns = named(one.children, first=0), parts[0].turns
             parts.append(Part(children, one.sketch, turns, one.shift, one.swing, one.hinged))
-        templates = tuple(
-            Composite.of(
-                named((one.root,))[0],
-                self.settings,
-                zoom=one.zoom,
-                scales=one.scales,
-                threshold=one.threshold,
-                kind=one.kind,
-            )
-            for one in self.objects
-        )
-        layers = ((parts[0],), *map(named, self.layers))
-        return Hierarchy.of(templates, layers, self.settings)
+        templates = (one.restored(named((one.root,))[0], self.settings) for one in self.objects)
+        hierarchy = Hierarchy.of(templates, ((parts[0],), *map(named, self.layers)), self.settings)
+        return replace(hierarchy, marks=self.marks, examples_seen=self.examples_seen)

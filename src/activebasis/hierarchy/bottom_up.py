@@ -60,6 +60,7 @@ class LayerLearner:
     settings: Settings
     rng: np.random.Generator
     _claimed: dict[int, list[Array]] = field(default_factory=dict)
+    _wins: dict[Part, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         hierarchy = self.settings.hierarchy
@@ -70,7 +71,7 @@ class LayerLearner:
         )
         self.radius = math.ceil(radius) + 1
         away = distances(self.radius) / self.radius
-        self.window = np.where(away <= 1, 1 - COMPACTNESS * away**2, 0)
+        self.window = np.where(away <= 1, 1 - hierarchy.vetoes * COMPACTNESS * away**2, 0)
         self.poses = poses_of(self.children[0].turns)
         self.responses = [_best_of(view, self.children) for view in self.views]
 
@@ -96,18 +97,26 @@ class LayerLearner:
 
     def improve(self, frozen: Sequence[Part], part: Part) -> tuple[Part, float] | None:
         """Encode against the frozen parts and sketch again (lines 12 to 15); None if it loses."""
-        least = max(LEAST_STRENGTH, break_even(part, self.settings))
-        floors = [np.maximum(claimed + MARGIN, least) for claimed in self.claimed(frozen)]
+        hierarchy = self.settings.hierarchy
+        least = max(hierarchy.vetoes * LEAST_STRENGTH, break_even(part, self.settings))
+        margin = hierarchy.vetoes * MARGIN
+        floors = [np.maximum(claimed + margin, least) for claimed in self.claimed(frozen)]
         patches = self.encode(part, floors)
         wins = len(strengths_of(patches))
-        if wins < max(self.settings.learning.min_patches, len(self.views) / 2):
+        niche = hierarchy.niche * sum(self._wins[earlier] for earlier in frozen)
+        if wins < max(self.settings.learning.min_patches, len(self.views) / 2, niche):
             return None
         merit = sum(
             float((won.score - floor[won.y.astype(int), won.x.astype(int)]).sum())
             for (_, won), floor in zip(patches, floors, strict=True)
         )
         new = self.sketch(strongest(patches, min(self.settings.sketch.crops, wins // 2 + 2)))
-        return (new, merit) if new else None
+        # A part that many patches have shared stays, even if these share too little to improve it.
+        new = new or (part if part in self._wins else None)
+        if new is None:
+            return None
+        self._wins[new] = wins
+        return new, merit
 
     def encode(self, part: Part, floors: Sequence[Array]) -> Patches:
         """Return the places, well apart, at which a part is stronger than each view's floor."""

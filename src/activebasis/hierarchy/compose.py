@@ -76,7 +76,8 @@ def shared_links(
     them too, and no smaller: where no stroke may lie.
     """
     turns, radius = parts[0].turns, len(window) // 2
-    free = _inner(share_on(blocked, parts), radius) <= tolerance(parts[0], settings)
+    # Counted by the open places, so that what lies beyond the square is blocked too.
+    free = 1 - _inner(share_on(~blocked, parts), radius) <= tolerance(parts[0], settings)
     allowed = (free * window.astype(np.float32)).reshape(len(parts), turns, *window.shape)
     fitting = np.flatnonzero(allowed.any((1, 2, 3))).tolist()
     if not fitting:

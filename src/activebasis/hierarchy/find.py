@@ -1,147 +1,187 @@
-"""Searching an image for a hierarchy's objects, and parsing each down to its strokes."""
+"""Searching an image for a hierarchy's objects: trees and layouts propose, a verifier decides."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.hierarchy.bottom_up import apart
-from activebasis.hierarchy.model import Hierarchy
-from activebasis.hierarchy.parse import Placed, fitted, parse, strokes_in
-from activebasis.hierarchy.parsed import Parse, Parsed
-from activebasis.hierarchy.part import Part
-from activebasis.hierarchy.view import Scanner, View, poses_of
-from activebasis.maps.layer import TOP, wrapped
-from activebasis.maps.pool import deform
+from activebasis.hierarchy.model import Composite, Hierarchy
+from activebasis.hierarchy.parse import settled
+from activebasis.hierarchy.parsed import Parsed
+from activebasis.hierarchy.reading import Read, Reader
+from activebasis.hierarchy.view import TILE, Scanner, strength_at
+from activebasis.learning.profiles import profile_of
 from activebasis.maps.scan import BLANK
-from activebasis.parallel import each_thread
+from activebasis.scoring.descriptor import describe, ring_numbers
+from activebasis.scoring.prior import Cues
+from activebasis.scoring.probability import with_negatives
+from activebasis.search.candidates import Candidates
+from activebasis.search.detect import detect_in_image
 from activebasis.search.found import measure
 from activebasis.search.matches import Matches
+from activebasis.search.poses import scanned_poses
+from activebasis.search.propose import views_of
 from activebasis.search.spacing import pick_apart
-from activebasis.strokes.gabor import stroke_bars
-from activebasis.strokes.scene import Level, Scene
+from activebasis.search.tiles import InCore, Result, by_tile
+from activebasis.strokes.scene import Scene
+from activebasis.templates.template import Dictionary
 
 RUNG = 1.5
 """Ratio between the resolutions searched. In between, an object's parts keep their size."""
 SPACING = 0.4
 """Least distance between two objects, as a share of the better one's size: Hong et al.'s ρ."""
-
-Candidates = tuple[Matches, list[Array], list[Parse]]
-"""Matches in the input's pixels, each with its strokes as in `Found`, and its parse."""
+PROPOSED = 0.7
+"""A tree proposes its peaks that have this share of its usual strength."""
+HOPEFUL = -4.0
+"""The log-odds above which a peak is settled on its strokes, and judged again."""
 
 
 def find_objects(hierarchy: Hierarchy, pixels: Array, floors: Array) -> Parsed:
-    """Return one match for each object whose strength reaches its template's floor, best first."""
-    scene = Scene.of(pixels, hierarchy.settings.strokes, hierarchy.colour)
-    found: list[Candidates] = []
-    for zoom, scanners in _scanners(hierarchy).items():
-        level = scene.level(zoom)
-        # A limb swings, and a small object's parts are larger than it.
-        margin = max(math.ceil(2 * scanner.part.reach) + 8 for scanner in scanners)
-        tiles = View.of(level, hierarchy.settings.hierarchy.cell).tiles(margin)
-        search = partial(_search_tile, hierarchy, level, scanners, floors)
-        found += [one for some in each_thread(search, tiles) for one in some]
+    """Return one match for each object that reaches its template's floor, best first."""
+    work = partial(_by_strength, hierarchy, floors)
+    if hierarchy.fitted:
+        kept, _ = detect_in_image(pixels, hierarchy, floors, propose_objects)
+        work = partial(_parsed, hierarchy, kept)
+    found = list(chain(*_by_tile(pixels, hierarchy, work)))
     matches = Matches.join([one[0] for one in found])
     strokes, parses = [s for one in found for s in one[1]], [p for one in found for p in one[2]]
-    rows = np.arange(0)
-    if len(matches):
-        sizes = np.array([template.size for template in hierarchy.templates])[matches.template]
-        rows = pick_apart(
-            matches.x, matches.y, SPACING * sizes * matches.scale, matches.log_likelihood
-        )
-        rows = rows[np.argsort(-matches.score[rows], kind="stable")]
+    rows = np.arange(len(matches))
+    if not hierarchy.fitted:
+        rows = _spaced(hierarchy, matches, matches.log_likelihood)
+    rows = rows[np.argsort(-matches.score[rows], kind="stable")]
     plain = measure(matches[rows], np.zeros((len(rows), 0, 5)), hierarchy, pixels.shape[:2])
     plain = replace(plain, strokes=tuple(strokes[row] for row in rows))
     return Parsed(**vars(plain), parses=tuple(parses[row] for row in rows))
 
 
-def _scanners(hierarchy: Hierarchy) -> dict[float, list[Scanner]]:
-    """Return what is scanned at each zoom."""
-    scanners: dict[float, list[Scanner]] = {}
-    for index, template in enumerate(hierarchy.templates):
-        poses = poses_of(template.root.turns, hierarchy.settings.search.angles, template.scales)
-        rungs = RUNG ** np.rint(np.log(poses.scale) / np.log(RUNG))
-        # Enlarging an image far adds work and no detail.
-        rungs = np.maximum(rungs, min(template.zoom, 1) / RUNG**2)
-        poses = replace(poses, template=poses.template + index, scale=poses.scale / rungs)
-        for rung in np.unique(rungs).tolist():
-            scanner = Scanner(template.root, poses[rungs == rung])
-            scanners.setdefault(template.zoom / rung, []).append(scanner)
-    return scanners
+def propose_objects(pixels: Array, hierarchy: Dictionary) -> list[Candidates]:
+    """Return each template's candidates in an image of any size, with their log-odds as a cue."""
+    assert isinstance(hierarchy, Hierarchy)
+
+    def work(tile: Scene, in_core: InCore) -> list[Candidates]:
+        tables: list[list[Candidates]] = [[] for _ in hierarchy.templates]
+        for reader, poses in _readers(hierarchy, tile, _poses(hierarchy)):
+            table = _candidates(tile, reader, poses)
+            tables[poses.template[0]].append(table[in_core(table.matches)])
+        return list(map(Candidates.join, tables))
+
+    tables = map(Candidates.join, zip(*_by_tile(pixels, hierarchy, work), strict=True))
+    picks = (table[_spaced(hierarchy, table.matches, table.cues["belief"])] for table in tables)
+    # Negatives come last, or a poor pose that is unlike them would take the object's place.
+    return [
+        replace(
+            own, cues=own.cues | {"belief": with_negatives(own.cues["belief"], own.cues["against"])}
+        )
+        for own in picks
+    ]
 
 
-def _search_tile(
-    hierarchy: Hierarchy, level: Level, scanners: Sequence[Scanner], floors: Array, tile: View
-) -> list[Candidates]:
-    # A view of its own, so that the maps are freed as soon as this tile is done.
-    view, found = View(tile.strokes, tile.origin, tile.core), []
-    for scanner in scanners:
-        index = int(scanner.poses.template[0])
-        peaks = apart(scanner.peaks(view, max(floors[index], BLANK)), scanner.part.reach / 4)
-        if len(peaks):
-            found.append(_Reader(hierarchy, level, view).candidates(index, peaks))
+def _candidates(tile: Scene, reader: Reader, poses: Matches) -> Candidates:
+    """Return the best of one template's peaks that lie apart, its tree's and its layout's."""
+    template, view = reader.hierarchy.templates[poses.template[0]], reader.view
+    verifier, profile = template.verifier, profile_of(template)
+    assert verifier is not None
+    maps = verifier.layout.maps(view)
+
+    def picked(peaks: Matches) -> tuple[Matches, Cues]:
+        peaks = replace(peaks, score=strength_at(view, template.root, peaks))
+        peaks = peaks[peaks.score > BLANK]
+        crops, matches = verifier.layout.crops(maps, peaks), reader.in_pixels(peaks)
+        correlation = crops @ verifier.layout.values.ravel()
+        cues = {
+            "belief": verifier.log_odds(correlation, peaks.score, matches.scale),
+            "against": verifier.against_negatives(crops),
+            "correlation": correlation,
+            "strokes": peaks.score,
+            "size": np.log(matches.scale),
+            "trust": np.ones(len(peaks)),
+        }
+        rows = _spaced(reader.hierarchy, matches, cues["belief"])
+        return peaks[rows], {name: cue[rows] for name, cue in cues.items()}
+
+    strong = Scanner(template.root, poses).peaks(view, PROPOSED * verifier.strength)
+    peaks, cues = picked(Matches.join([apart(strong, 2), verifier.layout.peaks(maps, poses)]))
+    exact = settled(view, template.root, peaks[cues["belief"] > HOPEFUL])
+    peaks, cues = picked(Matches.join([peaks, exact]))
+    matches = reader.in_pixels(_with_ratio(peaks, template, reader.hierarchy))
+    views = views_of(tile, template, matches, len(profile.mean))
+    # Only the objects that are kept are parsed, so no strokes are known yet.
+    strokes = np.zeros((len(peaks), reader.hierarchy.most_strokes, 5), np.float32)
+    return Candidates(
+        matches, strokes, cues, describe(views, profile.window, ring_numbers(template))
+    )
+
+
+def _parsed(hierarchy: Hierarchy, matches: Matches, tile: Scene, in_core: InCore) -> list[Read]:
+    """Return a tile's share of some matches, parsed. What a person has marked stays in place."""
+    found = []
+    for reader, own in _readers(hierarchy, tile, matches[in_core(matches)], placed=True):
+        exact, strokes, parses = reader.read(reader.in_cells(own))
+        exact = replace(exact, log_likelihood=own.log_likelihood)
+        found.append(
+            (exact.with_rows(np.flatnonzero(own.marked), own[own.marked]), strokes, parses)
+        )
     return found
 
 
-@dataclass(frozen=True, eq=False)
-class _Reader:
-    """Takes matches from a view's cells to the input's pixels."""
+def _by_strength(hierarchy: Hierarchy, floors: Array, tile: Scene, in_core: InCore) -> list[Read]:
+    """Return a tile's matches with the score of format 1, which is their trees' strength."""
+    found = []
+    for reader, poses in _readers(hierarchy, tile, _poses(hierarchy)):
+        template, floor = hierarchy.templates[poses.template[0]], floors[poses.template[0]]
+        peaks = Scanner(template.root, poses).peaks(reader.view, max(floor, BLANK))
+        peaks = apart(peaks[in_core(reader.in_pixels(peaks))], template.root.reach / 4)
+        if len(peaks):
+            peaks = replace(peaks, score=peaks.score.clip(0, 1))
+            found.append(reader.read(_with_ratio(peaks, template, hierarchy)))
+    return found
 
-    hierarchy: Hierarchy
-    level: Level
-    view: View
 
-    def candidates(self, index: int, peaks: Matches) -> Candidates:
-        template, settings = self.hierarchy.templates[index], self.hierarchy.settings
-        children = parse(self.view, template.root, peaks)
-        poses = self.fit(template.root, peaks, children)
-        nodes = self.nodes(template.root, poses, children)
-        score, own = np.clip(peaks.score, 0, 1), template.strokes
-        ratio = score * settings.strokes.saturation * own.weight.sum() - own.log_z.sum()
-        x, y = self.locate(poses.x, poses.y)
-        scale, angle = poses.scale * template.zoom / self.level.zoom, wrapped(poses.angle)
-        matches = Matches.at(
-            x, y, template=index, angle=angle, scale=scale, score=score, log_likelihood=ratio
-        )
-        moved, strength = self.strokes(children)
-        bars, length = stroke_bars(moved[..., 0].astype(int), settings.strokes)
-        x, y = self.locate(moved[..., 2], moved[..., 1])
-        return matches, list(np.dstack([x, y, bars, length / self.level.zoom, strength])), nodes
+def _poses(hierarchy: Hierarchy) -> Matches:
+    """Return the poses of all templates, in steps of their parts' turns."""
+    turns = hierarchy.layers[0][0].turns
+    search = replace(hierarchy.settings.search, rotations=turns, inverted=False)
+    poses = Matches.join([scanned_poses(t, i, search) for i, t in enumerate(hierarchy.templates)])
+    return poses[np.argsort(poses.angle % 360, kind="stable")]
 
-    def nodes(self, part: Part, poses: Matches, children: Sequence[Placed]) -> list[Parse]:
-        """Return a part's `Parse` in each match."""
-        below = [self.nodes(one.part, self.poses(one), one.children) for one in children]
-        columns = np.c_[
-            *self.locate(poses.x, poses.y), wrapped(poses.angle), poses.score.clip(0, 1)
-        ]
-        number = self.hierarchy.numbers[part]
-        return [
-            Parse(number, part.layer, x, y, angle, strength, part.hinged, tuple(own))
-            for (x, y, angle, strength), *own in zip(columns.tolist(), *below, strict=True)
-        ]
 
-    def poses(self, placed: Placed) -> Matches:
-        """Return where a part lies: on the grid, or finer for a stroke and for a limb."""
-        turn, row, column = (placed.at if placed.children else self.strokes([placed])[0][:, 0]).T
-        poses = Matches.at(column, row, angle=turn * 360 / placed.part.turns, score=placed.strength)
-        return self.fit(placed.part, poses, placed.children) if placed.part.hinged else poses
+def _readers(
+    hierarchy: Hierarchy, tile: Scene, matches: Matches, *, placed: bool = False
+) -> Iterator[tuple[Reader, Matches]]:
+    """Yield each template's matches that share a reader; unless `placed`, as poses in its cells."""
+    own = np.array([template.zoom for template in hierarchy.templates])[matches.template]
+    # In a chain, all but the last part would keep their places, so each scale needs its own zoom.
+    ratio = 2 ** (1 / 8) if hierarchy.settings.hierarchy.keep_seed and hierarchy.fitted else RUNG
+    rungs = ratio ** np.rint(np.log(matches.scale) / np.log(ratio))
+    # Enlarging an image far adds work and no detail.
+    zooms = own / np.maximum(rungs, np.minimum(own, 1) / RUNG**2)
+    for zoom, mirrored in sorted(set(zip(zooms.tolist(), matches.mirrored.tolist(), strict=True))):
+        reader = Reader.of(hierarchy, tile, zoom, mirrored)
+        some = matches[(zooms == zoom) & (matches.mirrored == mirrored)]
+        for index in np.unique(some.template):
+            one = some[some.template == index]
+            yield reader, one if placed else reader.in_cells(one)
 
-    def fit(self, part: Part, poses: Matches, children: Sequence[Placed]) -> Matches:
-        moved, strength = self.strokes(children)
-        return fitted(part, poses, moved[..., :0:-1], strength)
 
-    def strokes(self, placed: Sequence[Placed]) -> tuple[Array, Array]:
-        """Return `strokes_in`, after each stroke's own move within its cell."""
-        cell, layer = self.hierarchy.settings.hierarchy.cell, self.level.layer
-        corner, step = np.array([0, *self.view.origin[::-1]]), np.array([1, cell, cell])
-        at = (strokes_in(placed)[0] + corner) * step
-        at[..., 0] %= layer.turns
-        codes, moved = deform(self.level.stack.codes, layer.moves, at)
-        return moved / step - corner, codes / TOP
+def _by_tile(
+    pixels: Array, hierarchy: Hierarchy, work: Callable[[Scene, InCore], Result]
+) -> Sequence[Result]:
+    return by_tile(pixels, hierarchy, work, TILE * hierarchy.settings.hierarchy.cell)
 
-    def locate(self, column: Array, row: Array) -> tuple[Array, Array]:
-        cell, (left, top) = self.hierarchy.settings.hierarchy.cell, self.view.origin
-        return self.level.locate((column + left) * cell, (row + top) * cell)
+
+def _with_ratio(matches: Matches, template: Composite, hierarchy: Hierarchy) -> Matches:
+    """Return matches whose scores are strengths with their log-likelihood ratios."""
+    full = hierarchy.settings.strokes.saturation * template.strokes.weight.sum()
+    return replace(matches, log_likelihood=matches.score * full - template.strokes.log_z.sum())
+
+
+def _spaced(hierarchy: Hierarchy, matches: Matches, merit: Array) -> Array:
+    """Return the rows of the best matches that lie apart."""
+    if not len(matches):
+        return np.arange(0)
+    sizes = np.array([template.size for template in hierarchy.templates])[matches.template]
+    return pick_apart(matches.x, matches.y, SPACING * sizes * matches.scale, merit)

@@ -41,6 +41,10 @@ POOR, STEADY = 12, 0.65
 """A stroke is the body's if, at this percentile, it has this share of the usual one's strength."""
 LEAST_SHARE = 0.65
 """Of an object's instances that must show a limb."""
+STILL = 2
+"""Turns each way that `_hung` gives a piece which does not move at all."""
+KEPT = 0.75
+"""Share of a body's strokes that it keeps as core and limbs. A class that varies keeps less."""
 
 Trial = tuple[Part, Matches]
 """A limb, with its pose in each view."""
@@ -58,6 +62,8 @@ def with_limbs(body: Part, learner: ObjectLearner) -> Part | None:
     core = _steady(core, instances(core))
     patches = instances(core)
     core = _steady(assemble(patches, layers, settings) or core, patches)
+    if len(core.strokes) < KEPT / 2 * len(body.strokes):
+        return None
     radius = window_radius(settings)
     limbs: list[Link] = []
     aligned = [View(one) for view, at in patches for one in view.crops(layers[0], at, radius)]
@@ -74,7 +80,9 @@ def with_limbs(body: Part, learner: ObjectLearner) -> Part | None:
             break
         rests = [_without(view, limb, at, settings) for view, at in _one_each(rests, poses)]
         limbs.append(_hung(limb, poses[poses.score >= PEERS * least], radius, settings))
-    return Part.of([*core.links, *limbs]) if limbs else None
+    whole = Part.of([*core.links, *limbs])
+    swings = any(limb.child.swing[1] > STILL for limb in limbs)
+    return whole if swings and len(whole.strokes) >= KEPT * len(body.strokes) else None
 
 
 def _steady(body: Part, instances: Patches) -> Part:

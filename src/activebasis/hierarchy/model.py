@@ -10,6 +10,7 @@ from activebasis.errors import require, require_within
 from activebasis.hierarchy.bottom_up import Layers
 from activebasis.hierarchy.overlap import stroke_reach
 from activebasis.hierarchy.part import Part
+from activebasis.hierarchy.verifier import Verifier
 from activebasis.learning.colour import FIXED
 from activebasis.settings import Settings
 from activebasis.strokes.gabor import stroke_layer
@@ -25,17 +26,12 @@ class Composite(Template):
     """A template whose strokes are the leaves of a tree of parts, with its limbs at rest."""
 
     root: Part
+    verifier: Verifier | None = None
+    """Without one, the score is that of format 1."""
 
     @classmethod
     def of(
-        cls,
-        root: Part,
-        settings: Settings,
-        *,
-        zoom: float,
-        scales: tuple[float, ...],
-        threshold: float,
-        kind: str,
+        cls, root: Part, settings: Settings, *, zoom: float, scales: tuple[float, ...]
     ) -> "Composite":
         """Return the template of an object, whose box just holds its strokes."""
         require_within("a template's zoom", zoom, 1e-3, MOST_ZOOM)
@@ -44,7 +40,7 @@ class Composite(Template):
         strokes = replace(own, channel=channel, dy=own.dy * cell, dx=own.dx * cell)
         least = stroke_reach(settings) * cell
         width, height = (2 * max(np.abs(a).max(), least) / zoom for a in (strokes.dx, strokes.dy))
-        return cls(strokes, zoom, float(width), float(height), scales, threshold, kind, root=root)
+        return cls(strokes, zoom, float(width), float(height), scales, root=root)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,6 +59,8 @@ class Hierarchy(Dictionary):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_settings(self.settings)
+        paired = all(bool(t.verifier) == bool(t.profile) for t in self.templates)
+        require(paired, "a verifier and a profile need each other")
 
     @cached_property
     def numbers(self) -> dict[Part, int]:
@@ -81,7 +79,5 @@ def check_settings(settings: Settings) -> None:
     """Refuse what flat templates can do and hierarchies cannot."""
     search = settings.search
     require(len(settings.strokes.scales) == 1, "a hierarchy takes strokes of one scale")
-    require(not search.mirror, "a hierarchy does not search for mirror images")
-    require(search.aspects == (1.0,), "a hierarchy does not search for stretched copies")
     swapped = search.inverted and settings.strokes.polarity
     require(not swapped, "a hierarchy finds inverted copies only with strokes of no polarity")

@@ -13,7 +13,7 @@ from activebasis.errors import require, require_within
 from activebasis.maps.layer import Layer, pose_matrices
 from activebasis.templates.sketch import MAX_ELEMENTS, Sketch
 
-MAX_LAYER = 12
+MAX_LAYER = 64
 MAX_REACH = 400
 """Cells; no window that the settings allow holds a larger part."""
 

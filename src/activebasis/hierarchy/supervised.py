@@ -2,71 +2,124 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
+from activebasis.hierarchy.alignment import Alignment, layout_around
+from activebasis.hierarchy.layout import Layout
 from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, check_settings, colour_of
 from activebasis.hierarchy.movable import movable_parts
 from activebasis.hierarchy.part import stroke
-from activebasis.hierarchy.top_down import PEERS
-from activebasis.hierarchy.view import Scanner, View, poses_of
-from activebasis.learning.examples.example import Example, shown_in
-from activebasis.parallel import each
-from activebasis.reading.pages import one_page
+from activebasis.hierarchy.profiles import profiled
+from activebasis.hierarchy.view import View, poses_of
+from activebasis.learning.examples.example import UNNAMED, Example, Shown, place_examples
+from activebasis.learning.training_set import TrainingSet
+from activebasis.parallel import each_thread
 from activebasis.search.controls import scales_between
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 from activebasis.strokes.scene import Scene
+from activebasis.templates.appearance import grid_points
 
 LONGEST = 0.65
 """An example's longest side, as a share of the diagonal: a box is looser than a `size`."""
 ROOM = 10
 """Cells kept around a box, for the parts at its edge to move in."""
+SLACK, NEGATIVE_SCALES, NEGATIVE_POSES = 3, np.geomspace(0.8, 1.25, 9).tolist(), 16
+"""Cells and factors by which a negative's box may be off, and how many of its poses are kept."""
 
 
 def learn_from_examples(examples: Sequence[Example], settings: Settings) -> Hierarchy:
     """Return a model of each kind's examples, whose boxes are taken to align them roughly."""
     check_settings(settings)
-    plain = all(example.mask is None and not example.negative for example in examples)
-    require(plain, "a hierarchy takes no masks and no negative examples")
-    kinds: dict[str, list[Example]] = {}
-    for example in examples:
-        kinds.setdefault(example.kind or "shape-0", []).append(example)
-    templates = tuple(_template(kind, own, settings) for kind, own in kinds.items())
+    pages, shown = place_examples(examples, [])
+    training, kinds = TrainingSet(pages, settings, colour_of(settings)), dict[str, list[Shown]]()
+    for one in (s for s in shown if not s.example.negative):
+        kinds.setdefault(one.example.kind or UNNAMED, []).append(one)
+    require(kinds, "every example is negative; at least one must show what to find")
+    templates = []
+    for kind, own in kinds.items():
+        negatives = [s for s in shown if s.example.negative and s.example.kind in (None, kind)]
+        templates.append(replace(_template(training, kind, own, negatives), kind=kind))
     parts = tuple(part for template in templates for part in template.root.children)
     layers = ((stroke(2 * settings.strokes.orientations),), parts)
     return Hierarchy.of(templates, layers, settings)
 
 
-def _template(kind: str, examples: Sequence[Example], settings: Settings) -> Composite:
-    views, sides, zooms = zip(*each(lambda one: _cut(one, settings), examples), strict=True)
-    width, height = np.median(sides, axis=0)
-    root = movable_parts(views, (width / 2, height / 2), settings)
+def _template(
+    training: TrainingSet, kind: str, shown: Sequence[Shown], negatives: Sequence[Shown]
+) -> Composite:
+    settings, sides = training.settings, np.array([(one.width, one.height) for one in shown])
+    zooms, cell = LONGEST * settings.hierarchy.diagonal / sides.max(1), settings.hierarchy.cell
+    require(
+        zooms.max() <= MOST_ZOOM,
+        f"{shown[zooms.argmax()].name}: the example is too small to have parts",
+    )
+    views = each_thread(lambda pair: _cut(training, *pair), zip(shown, zooms.tolist(), strict=True))
+    masked = [_masked(*three, cell) for three in zip(views, shown, zooms.tolist(), strict=True)]
+    width, height = np.median(sides * zooms[:, None], axis=0) / cell
+    root = movable_parts(masked, (width / 2, height / 2), settings)
     if root is None:
         raise InputError(f"the examples of {kind} share no edges; are their boxes aligned?")
-    scanner = Scanner(root, poses_of(root.turns, (0, 0)))
-    threshold = PEERS * float(np.median([scanner.best(view)[0].max() for view in views]))
-    zoom, scales = float(np.median(zooms)), settings.search.scales
+    layout, zoom, scales = layout_around(root), float(np.median(zooms)), settings.search.scales
+    # The layout keeps the points that most of the masks do.
+    kept = np.mean(
+        [s.weights(layout.points * cell / z) for s, z in zip(shown, zooms, strict=True)], 0
+    )
+    layout = replace(
+        layout, values=layout.values * (kept >= kept.max() / 2).reshape(layout.values.shape[1:])
+    )
+    middle = Matches.at(*[[views[0].strokes.shape[1] // 2]] * 2)
+    verifier = Alignment.of(layout, [(view, middle) for view in views]).verifier(root, settings)
+    refused = (crop for one in negatives for crop in _crops_of(training, one, verifier.layout))
+    verifier = replace(verifier, negatives=tuple(refused))
     scales = scales_between(min(scales) * zoom / max(zooms), max(scales) * zoom / min(zooms))
-    return Composite.of(root, settings, zoom=zoom, scales=scales, threshold=threshold, kind=kind)
+    page, x, y = np.array([(one.page, one.x, one.y) for one in shown]).T
+    boxes = Matches.at(x, y, scale=zoom / zooms)
+    placed = [boxes[page == number] for number in range(len(training))]
+    return profiled(
+        training, Composite.of(root, settings, zoom=zoom, scales=scales), verifier, placed
+    )
 
 
-def _cut(example: Example, settings: Settings) -> tuple[View, Array, float]:
-    """Return the square view around an example, its box's sides in cells, and its zoom."""
-    page, hierarchy = one_page(example.image), settings.hierarchy
-    pixels = page.read()
-    box = shown_in(example, pixels, str(page))
-    centre, sides = np.array([box.x, box.y]), np.array([box.width, box.height])
-    zoom = LONGEST * hierarchy.diagonal / sides.max()
-    require(zoom <= MOST_ZOOM, f"{page}: the example is too small to have parts")
-    left, top = np.maximum(centre - sides.max(), 0).astype(int)
-    right, bottom = (centre + sides.max() + 1).astype(int)
-    scene = Scene.of(pixels[top:bottom, left:right], settings.strokes, colour_of(settings))
-    level = scene.level(zoom)
+def _crops_of(training: TrainingSet, one: Shown, layout: Layout) -> Array:
+    """Return a layout's crops of a negative example, in the poses where it fits best."""
+    settings = training.settings
+    view = _cut(training, one, LONGEST * settings.hierarchy.diagonal / max(one.width, one.height))
+    maps, poses = layout.maps(view), poses_of(len(view.strokes), scales=NEGATIVE_SCALES)
+    steps = len(maps[0]) // 2 + np.arange(-SLACK, SLACK + 1, 1.0)
+    tried = [replace(poses, x=poses.x + x, y=poses.y + y) for x, y in product(steps, steps)]
+    fits = np.array([layout.correlations(maps, own) for own in tried])
+    # Each pose is kept at its best place only.
+    best = np.argsort(-fits.max(0), kind="stable")[:NEGATIVE_POSES]
+    poses = Matches.join([tried[fits[:, row].argmax()][row : row + 1] for row in best])
+    return layout.crops(maps, poses).astype(float).round(3)
+
+
+def _cut(training: TrainingSet, one: Shown, zoom: float) -> View:
+    """Return the square view around an example."""
+    pixels, settings = training.images[one.page].page.read(), training.settings
+    centre, side, hierarchy = (
+        np.array([one.x, one.y]),
+        max(one.width, one.height),
+        settings.hierarchy,
+    )
+    left, top = np.maximum(centre - side, 0).astype(int)
+    right, bottom = (centre + side + 1).astype(int)
+    level = Scene.of(pixels[top:bottom, left:right], settings.strokes, training.colour).level(zoom)
     x, y = level.place(centre[:1] - left, centre[1:] - top).T / hierarchy.cell
     radius = math.ceil(LONGEST * hierarchy.diagonal / hierarchy.cell / 2) + ROOM
     leaf = stroke(2 * settings.strokes.orientations)
     (strokes,) = View.of(level, hierarchy.cell).crops([leaf], Matches.at(x, y), radius)
-    return View(strokes), sides * zoom / hierarchy.cell, float(zoom)
+    return View(strokes)
+
+
+def _masked(view: View, one: Shown, zoom: float, cell: int) -> View:
+    """Return an example's view without the strokes that its mask excludes."""
+    _, rows, columns = view.strokes.shape
+    kept: Array = one.weights(grid_points((rows, columns), cell / zoom)).reshape(rows, columns) > 0
+    return View(view.strokes * kept)

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from activebasis.arrays import Array
+from activebasis.hierarchy.alignment import FEW, UPRIGHT
 from activebasis.hierarchy.bottom_up import Layers, apart
 from activebasis.hierarchy.compose import (
     Patches,
@@ -21,22 +22,18 @@ from activebasis.hierarchy.compose import (
 )
 from activebasis.hierarchy.overlap import footprint, stroke_reach
 from activebasis.hierarchy.parse import settled
-from activebasis.hierarchy.part import Link, Part, posed, rotations
+from activebasis.hierarchy.part import MAX_LAYER, Link, Part, posed, rotations
 from activebasis.hierarchy.view import Scanner, View, poses_of
 from activebasis.maps.layer import TOP, wrapped
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 
-WINDOW = 0.4
-"""Radius within which an object's parts are sought, as a share of the diagonal."""
+WINDOW, WHOLE = 0.4, 0.5
+"""Radii within which parts are sought, as shares of the diagonal: at first, and to complete."""
 SPACING = 0.3
 """Least distance between two objects, as a share of the diagonal."""
 PEERS = 0.85
 """A match is learned from if it has this share of the strength of the best few."""
-UPRIGHT = 10.0
-"""Degrees either way within which an object stands as the pictures were taken."""
-FEW = 1 / 3
-"""Those few are at least this share of the views, so that a handful of look-alikes cannot win."""
 STRAIGHT = 0.75
 """Greatest coherence of an object's directions: that of a box seven times as long as wide."""
 CHANCE = 1.3
@@ -45,22 +42,27 @@ MOST_STROKES = 200
 """In an object's body; more would be texture."""
 
 
-def window_radius(settings: Settings) -> int:
+def window_radius(settings: Settings, share: float = WINDOW) -> int:
     """Return the cells from an object's centre to the rim of its window."""
-    return math.ceil(WINDOW * settings.hierarchy.diagonal / settings.hierarchy.cell)
+    return math.ceil(share * settings.hierarchy.diagonal / settings.hierarchy.cell)
 
 
 def chance_strokes(settings: Settings) -> float:
     """Return how many strokes an object needs, to be more than recurs by chance."""
     hierarchy = settings.hierarchy
-    return CHANCE * hierarchy.diagonal / (2 * stroke_reach(settings) * hierarchy.cell)
+    return (
+        hierarchy.vetoes
+        * CHANCE
+        * hierarchy.diagonal
+        / (2 * stroke_reach(settings) * hierarchy.cell)
+    )
 
 
 def assemble(
     patches: Patches, layers: Layers, settings: Settings, *, joined: bool = False
 ) -> Part | None:
     """Return what aligned patches share: the top layer's parts first, then ever lower ones."""
-    radius, turns = window_radius(settings), layers[0][0].turns
+    radius = window_radius(settings, WHOLE if joined else WINDOW)
     window = distances(radius) <= radius
     blocked = unsupported(patches, radius, settings, ground=True, joined=joined) | ~window
     links: list[Link] = []
@@ -68,11 +70,20 @@ def assemble(
         room = MOST_STROKES - sum(len(link.child.strokes) for link in links)
         picks = shared_links(patches, parts, window, blocked, settings)
         if added := list(islice(picks, room // len(parts[0].strokes))):
-            centre = np.full((1, 2), radius)
-            strokes = posed(Part.of(added).strokes, turns, rotations(turns)[:1], centre)[0]
-            blocked |= footprint(strokes, blocked.shape, settings, parts[0].shift)
+            blocked |= _covered(Part.of(added), blocked.shape, settings, parts[0].shift)
             links += added
     return Part.of(links) if links else None
+
+
+def _covered(part: Part, shape: tuple[int, ...], settings: Settings, slack: int) -> Array:
+    """Return (turn, row, column), True where a stroke would overlap a part in the middle."""
+    centre = np.full((1, 2), shape[-1] // 2)
+    strokes = posed(part.strokes, part.turns, rotations(part.turns)[:1], centre)[0]
+    return footprint(strokes, shape, settings, slack)
+
+
+def _link_to(part: Part, turn: int = 0) -> Link:
+    return Link(part, turn, 0, 0, part.sketch.weight.sum(), part.sketch.log_z.sum())
 
 
 @dataclass(eq=False)
@@ -98,6 +109,8 @@ class ObjectLearner:
         highest = [part for parts in reversed(self.layers[1:]) for part in parts]
         highest.sort(key=lambda part: self.best_free(part) < PEERS)
         hierarchy, untouched = self.settings.hierarchy, not any(map(np.any, self.taken))
+        if hierarchy.keep_seed:
+            return highest[: hierarchy.rivals]
         as_taken = self.layers[0] if hierarchy.as_taken and untouched else ()
         return [*as_taken, *highest[: 2 * hierarchy.rivals - len(as_taken)]]
 
@@ -106,8 +119,12 @@ class ObjectLearner:
         patches = self.instances(part) if part.children else self.middles()
         if len(strengths_of(patches)) < self.settings.learning.min_patches:
             return None
-        whole = assemble(_as_usual(patches, part.turns), self.layers, self.settings)
-        if whole is None or _straight(whole):
+        hierarchy = self.settings.hierarchy
+        if hierarchy.keep_seed:
+            whole: Part | None = self.grown(part)
+        else:
+            whole = assemble(as_usual(patches, part.turns), self.layers, self.settings)
+        if whole is None or (hierarchy.vetoes and _straight(whole)):
             return None
         whole = whole.centred()[0]
         # A corner that occurs several times in each view must not outrank the object it is on.
@@ -115,17 +132,47 @@ class ObjectLearner:
         # A seed's first completion is still rough.
         return (whole, merit) if merit > self.least / (4 if part.shift else 1) else None
 
+    def grown(self, seed: Part) -> Part:
+        """Augment a seed by E - 1 parts at a time, from ever lower layers, while any gains (§3.5).
+
+        Each step encodes the views anew, and makes a node of the object so far and the new parts.
+        """
+        hierarchy, radius = self.settings.hierarchy, window_radius(self.settings, WHOLE)
+        window, turn = distances(radius) <= radius, _usual_turn(self.instances(seed), seed.turns)
+        whole = Part.of([_link_to(seed, turn)])
+        for parts in reversed(
+            self.layers[0 if hierarchy.loose_strokes else 1 : max(seed.layer, 2)]
+        ):
+            while len(whole.strokes) < MOST_STROKES and whole.layer < MAX_LAYER:
+                patches = self.instances(whole)
+                if not len(strengths_of(patches)):
+                    break
+                blocked = unsupported(patches, radius, self.settings, ground=True) | ~window
+                blocked |= _covered(whole, blocked.shape, self.settings, seed.shift)
+                picks = shared_links(patches, parts, window, blocked, self.settings)
+                if not (added := list(islice(picks, hierarchy.children - 1))):
+                    break
+                whole = Part.of(
+                    [*(whole.links if len(whole.links) == 1 else [_link_to(whole)]), *added]
+                )
+        return whole
+
     def completed(self, body: Part) -> Part:
         """Return a body with the fainter edges that continue it.
 
         They are added last, because aligning by them from the start would lock on to clutter.
         """
+        if self.settings.hierarchy.keep_seed:
+            return body
         # A round body says nothing of how the rest lies.
         aligners, upright = [self], replace(self, most_tilt=UPRIGHT, _instances={})
         if self.settings.hierarchy.as_taken and len(upright.poses(body)):
             aligners.append(upright)
         found = (aligner.instances(body) for aligner in aligners)
-        alignments = (_as_usual(one, body.turns) for one in found if len(strengths_of(one)))
+        enough = (
+            one for one in found if len(strengths_of(one)) >= self.settings.learning.min_patches
+        )
+        alignments = (as_usual(one, body.turns) for one in enough)
         wholes = (assemble(one, self.layers, self.settings, joined=True) for one in alignments)
         return max([body, *(whole.centred()[0] for whole in wholes if whole)], key=self.merit)
 
@@ -172,11 +219,10 @@ class ObjectLearner:
         middles = (Matches.at([columns // 2], [rows // 2]) for _, rows, columns in shapes)
         return list(zip(self.views, middles, strict=True))
 
-    def take(self, whole: Part, threshold: float) -> None:
+    def take(self, whole: Part, detections: Patches) -> None:
         """Close the ground under an object's detections to all later objects."""
         self._instances.clear()
-        for taken, (_, matches) in zip(self.taken, self.matches(whole), strict=True):
-            found = matches[matches.score >= threshold]
+        for taken, (_, found) in zip(self.taken, detections, strict=True):
             for x, y in found.centres.astype(int).tolist():
                 cv2.circle(taken, (x, y), math.ceil(whole.reach), 2, cv2.FILLED)
 
@@ -186,10 +232,15 @@ def _straight(part: Part) -> bool:
     return bool(abs(np.exp(4j * np.pi * part.strokes.channel / part.turns).mean()) > STRAIGHT)
 
 
-def _as_usual(patches: Patches, turns: int) -> Patches:
+def _usual_turn(patches: Patches, turns: int) -> int:
+    """Return the turn near which most of the poses lie."""
+    angles = np.concatenate([poses.angle for _, poses in patches])
+    company = np.cos(np.radians(angles[:, None] - angles)).clip(0.9).sum(1)
+    return round(float(angles[company.argmax()]) * turns / 360)
+
+
+def as_usual(patches: Patches, turns: int) -> Patches:
     """Turn and scale all poses alike, so that the object is sketched as it most often lies."""
-    every = Matches.join([poses for _, poses in patches])
-    company = np.cos(np.radians(every.angle[:, None] - every.angle)).clip(0.9).sum(1)
-    angle = round(every.angle[company.argmax()] * turns / 360) * 360 / turns
-    scale = np.median(every.scale)
+    angle = _usual_turn(patches, turns) * 360 / turns
+    scale = np.median(np.concatenate([poses.scale for _, poses in patches]))
     return [(v, replace(at, angle=at.angle - angle, scale=at.scale / scale)) for v, at in patches]

@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, product
 from weakref import WeakKeyDictionary
 
-import cv2
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.hierarchy.part import Part, moves_of, posed, turning
 from activebasis.maps.crop import crop
 from activebasis.maps.layer import TOP, Stack
-from activebasis.maps.pool import pool
+from activebasis.maps.pool import deform, pool
 from activebasis.maps.scan import Pooled, pool_for_scan, scan, scan_each
 from activebasis.search.matches import Matches
+from activebasis.search.scan import is_peak
 from activebasis.strokes.scene import Level
 
 TILE = 256
@@ -57,8 +57,12 @@ class View:
         return self._maxima[part]
 
     def laid_out(self, parts: Sequence[Part], reach: int) -> Pooled:
-        """Return the maxima of some parts, one after the other, ready to be scanned."""
-        return lay_out(_joined([self.maxima(part) for part in parts]), reach)
+        """Return `joined`, ready to be scanned."""
+        return lay_out(self.joined(parts), reach)
+
+    def joined(self, parts: Sequence[Part]) -> Array:
+        """Return the maxima of some parts, one after the other."""
+        return np.ascontiguousarray(_joined([self.maxima(part) for part in parts]))
 
     def crops(self, parts: Sequence[Part], poses: Matches, radius: int) -> Array:
         """Return (pose, channel, row, column): the sums of some parts, as each pose sees them."""
@@ -97,12 +101,21 @@ class Scanner:
     def peaks(self, view: View, floor: Array | float) -> Matches:
         """Return the local maxima that exceed a floor, each in its best pose."""
         strength, winner = self.best(view)
-        peak = strength == cv2.dilate(strength, np.ones((3, 3), np.uint8))
+        peak = is_peak(strength)
         kept = np.zeros_like(peak)
         kept[view.core] = (peak & (strength > floor))[view.core]
         row, column = np.nonzero(kept)
-        angle, scale = self.poses.angle[winner[kept]], self.poses.scale[winner[kept]]
-        return Matches.at(column, row, angle=angle, scale=scale, score=strength[kept])
+        score = strength[kept].astype(float)
+        return replace(self.poses[winner[kept]], x=1.0 * column, y=1.0 * row, score=score)
+
+
+def strength_at(view: View, part: Part, poses: Matches) -> Array:
+    """Return a part's strength, from 0 to 1, in some poses."""
+    at = posed(part.sketch, part.turns, poses.matrices, poses.centres)
+    codes, _ = deform(
+        view.joined(part.children), turning(len(part.children) * part.turns).moves, at
+    )
+    return np.asarray(codes @ part.sketch.weight / (TOP * part.sketch.weight.sum()))
 
 
 def pool_part(maps: Array, part: Part) -> Array:

@@ -73,13 +73,20 @@ def fit_template(
     strokes = sketch_strokes(
         crops, training.settings, allowed.reshape(side, side), least=LEAST_STROKES
     )
+    appearance = mean_appearance(training, template, placed, mask)
+    return replace(template, strokes=strokes or template.strokes, appearance=appearance)
+
+
+def mean_appearance(
+    training: TrainingSet, template: Template, placed: PageMatches, mask: Mask | None = None
+) -> Appearance:
+    """Return a template's appearance with the mean patch of some matches."""
     patch = mean_patch(training, template, placed, RESOLUTION, mask)
     depth = -template.beyond(patch.points)
     core = depth >= 0.15 * depth.max()
-    appearance = Appearance(patch, core)
     if old := template.appearance:
-        appearance = Appearance(patch, core, old.trust, old.palette, old.palette_share)
-    return replace(template, strokes=strokes or template.strokes, appearance=appearance)
+        return Appearance(patch, core, old.trust, old.palette, old.palette_share)
+    return Appearance(patch, core)
 
 
 def mean_patch(

@@ -30,7 +30,10 @@ def hierarchy_figures(dictionary: Dictionary) -> list[tuple[str, Array]]:
         return []
     caption = "{}: its tree of composition. Each child has a colour; a ring marks a hinge."
     trees = [(caption.format(t.kind), draw_tree(dictionary, t.root)) for t in dictionary.templates]
-    return [*trees, ("The parts of every layer, which all kinds share.", draw_layers(dictionary))]
+    return [
+        *trees,
+        ("The parts of every layer. A dot marks each kind that uses one.", draw_layers(dictionary)),
+    ]
 
 
 def draw_hierarchy(hierarchy: Hierarchy) -> Array:
@@ -43,13 +46,20 @@ def draw_hierarchy(hierarchy: Hierarchy) -> Array:
 
 
 def draw_layers(hierarchy: Hierarchy) -> Array:
-    """Return the vocabulary: a row of numbered parts for each layer, the highest first."""
-    return _draw_rows(hierarchy, _by_layer([p for parts in hierarchy.layers for p in parts]), GAP)
+    """Return the vocabulary: a row for each layer, and on a part a dot for each object it is in."""
+    rows = _by_layer([part for parts in hierarchy.layers for part in parts])
+    picture = _draw_rows(hierarchy, rows, GAP)
+    key = np.full((2 * GAP * len(hierarchy.templates) + GAP, picture.shape[1], 3), 255, np.uint8)
+    for number, template in enumerate(hierarchy.templates):
+        _dot(key, 2 * GAP, 2 * GAP * number + GAP, number)
+        write(key, f"is in {template.kind}", (3 * GAP, 2 * GAP * number + GAP + 4))
+    return np.vstack([picture, key])
 
 
 def draw_tree(hierarchy: Hierarchy, root: Part) -> Array:
     """Return an object above the parts that it is made of, each joined to its children."""
-    below = sorted(set(root.descendants()) - {root}, key=hierarchy.numbers.__getitem__)
+    parts = {part for piece in _pieces(hierarchy, root) for part in piece.descendants()}
+    below = sorted(parts, key=hierarchy.numbers.__getitem__)
     limbs = [part for part in below if part.hinged]
     rows = [("object", [root]), ("limbs", limbs), *_by_layer([p for p in below if not p.hinged])]
     return _draw_rows(hierarchy, [row for row in rows if row[1]], TILE // 3, root)
@@ -63,13 +73,22 @@ def draw_part(hierarchy: Hierarchy, part: Part, side: int) -> Array:
     # Small parts share a scale, so that they are seen to grow from layer to layer.
     zoom = (side / 2 - GAP) / max(np.abs(ends).max(), 2 * length)
     picture, width = np.full((side, side, 3), 255, np.uint8), 1 + side // TILE // 2
-    counts = np.cumsum([len(link.child.strokes) for link in part.links[:-1]], dtype=int)
+    counts = np.cumsum([len(piece.strokes) for piece in _pieces(hierarchy, part)[:-1]], dtype=int)
     for number, own in enumerate(np.split(ends * zoom + side / 2, counts)):
         draw_lines(picture, own, template_colour(number) if len(own) > 1 else INK, width)
     hinges = [(link.dx, link.dy) for link in part.links if link.child.hinged]
     for x, y in np.reshape(hinges + [(0, 0)] * part.hinged, (-1, 2)) * zoom + side / 2:
         cv2.circle(picture, (round(x), round(y)), 3 * width, INK, 1, cv2.LINE_AA)
     return picture
+
+
+def _pieces(hierarchy: Hierarchy, part: Part) -> list[Part]:
+    """Return a part's children; of an object grown from a seed, the seed and each addition."""
+    pieces = [link.child for link in part.links]
+    vocabulary = {own for parts in hierarchy.layers for own in parts}
+    while pieces and pieces[0] not in vocabulary and not pieces[0].hinged:
+        pieces[:1] = [link.child for link in pieces[0].links]
+    return pieces
 
 
 def _by_layer(parts: Sequence[Part]) -> list[Row]:
@@ -94,10 +113,19 @@ def _draw_rows(
         left = LABEL + (width - len(parts) * (side + GAP)) // 2
         boxes |= {part: (left + i * (side + GAP), top, side) for i, part in enumerate(parts)}
     for part, (left, top, side) in boxes.items() if root else ():
-        ends = [(x + s / 2, y) for x, y, s in map(boxes.__getitem__, part.children)]
+        ends = [(x + s / 2, y) for x, y, s in map(boxes.__getitem__, _pieces(hierarchy, part))]
         draw_lines(picture, [np.array([(left + side / 2, top + side), e]) for e in ends], FRAME, 1)
     for part, (left, top, side) in boxes.items():
         picture[top : top + side, left : left + side] = draw_part(hierarchy, part, side)
         cv2.rectangle(picture, (left, top), (left + side - 1, top + side - 1), FRAME)
         write(picture, str(hierarchy.numbers[part]), (left + 3, top + 14), (130, 130, 130))
+    for number, template in enumerate(() if root else hierarchy.templates):
+        for left, top, side in map(
+            boxes.__getitem__, set(template.root.descendants()) & boxes.keys()
+        ):
+            _dot(picture, left + GAP + 12 * number, top + side - GAP, number)
     return picture
+
+
+def _dot(picture: Array, x: int, y: int, template: int) -> None:
+    cv2.circle(picture, (x, y), 4, template_colour(template), cv2.FILLED, cv2.LINE_AA)

@@ -63,8 +63,13 @@ def with_examples(beliefs: Array, cues: Cues) -> Array:
     """Raise the log-odds of copies of an example, and lower those of what resembles a negative."""
     beliefs = _or_copy(beliefs, cues["copy"])
     if "against negatives" in cues:
-        beliefs = -np.logaddexp(-beliefs, -STEEPNESS * cues["against negatives"])
+        beliefs = with_negatives(beliefs, cues["against negatives"])
     return beliefs
+
+
+def with_negatives(beliefs: Array, against: Array) -> Array:
+    """Lower the log-odds of matches that are, by `against_negatives`, nearer to a negative."""
+    return np.asarray(-np.logaddexp(-beliefs, -STEEPNESS * against))
 
 
 def against_negatives(profile: Profile, views: Array) -> Array:

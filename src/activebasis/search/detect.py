@@ -1,5 +1,6 @@
 """Searching with the fitted score: templates propose, and one verifier decides."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -22,28 +23,13 @@ from activebasis.search.tiles import InCore, by_tile
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import CONVINCING, Dictionary, Template
 
+ImageProposer = Callable[[Array, Dictionary], list[Candidates]]
+"""Returns each template's candidates in an image. A cue "belief" stands in for the prior."""
+
 
 def detect(scene: Scene, dictionary: Dictionary, limit: int | None = None) -> list[Candidates]:
     """Return each template's candidates in a scene, with their probabilities as scores."""
     return verified_on("", propose(scene, dictionary, limit), dictionary)
-
-
-def detect_in_image(pixels: Array, dictionary: Dictionary, floors: Array) -> tuple[Matches, Array]:
-    """Return the objects in an image of any size that reach their floors, and their strokes."""
-    image = fingerprint(pixels) if dictionary.marks else ""
-    tables = verified_on(image, propose_in_image(pixels, dictionary), dictionary)
-    matches, strokes = one_for_each(tables, dictionary)
-    marks = dictionary.marks_on(image)
-    kept = matches.score >= floors[matches.template]
-    kept &= left_open(matches, marks, dictionary, pixels.shape)
-    objects = marked_objects(marks)
-
-    def placed(tile: Scene, in_core: InCore) -> tuple[Matches, Array]:
-        own, bars = deformed(tile, dictionary, objects[in_core(objects)])
-        return replace(own, score=np.ones(len(own))), bars
-
-    marked = by_tile(pixels, dictionary, placed) if len(objects) else []
-    return join([*marked, (matches[kept], strokes[kept])], dictionary)
 
 
 def propose_in_image(pixels: Array, dictionary: Dictionary) -> list[Candidates]:
@@ -56,6 +42,26 @@ def propose_in_image(pixels: Array, dictionary: Dictionary) -> list[Candidates]:
         pursued(Candidates.join(parts), dictionary) if len(parts) > 1 else parts[0]
         for parts in zip(*by_tile(pixels, dictionary, work), strict=True)
     ]
+
+
+def detect_in_image(
+    pixels: Array, dictionary: Dictionary, floors: Array, proposer: ImageProposer = propose_in_image
+) -> tuple[Matches, Array]:
+    """Return the objects in an image of any size that reach their floors, and their strokes."""
+    image = fingerprint(pixels) if dictionary.marks else ""
+    tables = verified_on(image, proposer(pixels, dictionary), dictionary)
+    matches, strokes = one_for_each(tables, dictionary)
+    marks = dictionary.marks_on(image)
+    kept = matches.score >= floors[matches.template]
+    kept &= left_open(matches, marks, dictionary, pixels.shape)
+    objects = marked_objects(marks)
+
+    def placed(tile: Scene, in_core: InCore) -> tuple[Matches, Array]:
+        own, bars = deformed(tile, dictionary, objects[in_core(objects)])
+        return replace(own, score=np.ones(len(own))), bars
+
+    marked = by_tile(pixels, dictionary, placed) if len(objects) else []
+    return join([*marked, (matches[kept], strokes[kept])], dictionary)
 
 
 def page_context(candidates: Candidates, template: Template) -> PageContext:
@@ -83,8 +89,10 @@ def _verified(table: Candidates, template: Template, image: str, shown: bool) ->
     if not len(table):
         return replace(table, cues=table.cues | dict.fromkeys(("prior", "belief"), np.zeros(0)))
     assert template.profile is not None
-    page = page_context(table, template)
-    beliefs, cues = log_odds(page, current_prior(), shown and template.profile.support > 0)
+    beliefs, cues = table.cues.get("belief"), table.cues
+    if beliefs is None:
+        page = page_context(table, template)
+        beliefs, cues = log_odds(page, current_prior(), shown and template.profile.support > 0)
     table = replace(
         table,
         cues=table.cues

@@ -37,12 +37,20 @@ def find(
     max_count: int | None = None,
     name: str = "image",
     search: Callable[[Any, Array, Array], Found] = match_templates,
+    whole: bool = True,
 ) -> Found:
-    """Return the objects in an image whose centres lie in a region, best first."""
+    """Return the objects in an image whose centres lie in a region, best first.
+
+    With `whole`, an image that no template fits into is refused.
+    """
     rows, columns = shape = pixels.shape[:2]
     require(
         min(shape) >= SMALLEST_IMAGE
-        and (not dictionary.templates or any(_fits(t, shape) for t in dictionary.templates)),
+        and (
+            not dictionary.templates
+            or not whole
+            or any(_fits(t, shape) for t in dictionary.templates)
+        ),
         f"{name}: at {columns}x{rows} pixels, the image is smaller than the template",
     )
     floors, thresholds = score_floors(dictionary, min_score), score_floors(dictionary, None)

@@ -13,6 +13,11 @@ from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
 
 
+def is_peak(scores: Array) -> Array:
+    """Return where no neighbour in a map scores more."""
+    return np.asarray(scores == cv2.dilate(scores, np.ones((3, 3), np.uint8)))
+
+
 def scan_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Matches:
     """Return the positions whose strokes score above their template's floor, each in its best pose.
 
@@ -30,7 +35,7 @@ def scan_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Matc
         kept = scores > floor.min()
         if settings.search.explain_away:
             # The pursuit would reduce the rest to nothing: they share their peak's strokes.
-            kept &= scores == cv2.dilate(scores, np.ones((3, 3), np.uint8))
+            kept &= is_peak(scores)
         row, column = np.divmod(np.flatnonzero(kept), kept.shape[1])
         pose, best = winner[row, column].astype(np.intp), scores[row, column]
         above = best > floor[pose]

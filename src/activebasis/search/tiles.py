@@ -26,7 +26,7 @@ MAX_INPUT_SIDE = 4096
 
 
 def by_tile(
-    pixels: Array, dictionary: Dictionary, work: Callable[[Scene, InCore], Result]
+    pixels: Array, dictionary: Dictionary, work: Callable[[Scene, InCore], Result], side: int = TILE
 ) -> list[Result]:
     """Return the result of some work on each tile. The tiles do not depend on the threads."""
     if not dictionary.templates:
@@ -37,7 +37,7 @@ def by_tile(
     grid = 2 ** (octave_of(min(zooms)) + 4)
     filters = filter_radius(max(settings.scales)) + settings.window / 2 + settings.shift + 8
     margin = math.ceil(max((1.6 * one.reach + filters) / one.zoom for one in plan(dictionary)))
-    core = max(min(TILE / max(zooms), MAX_INPUT_SIDE), 2 * margin)
+    core = max(min(side / max(zooms), MAX_INPUT_SIDE), 2 * margin)
 
     def spans(length: int) -> list[tuple[float, float, slice]]:
         cuts = np.linspace(0, length, math.ceil(length / core) + 1).astype(int).tolist()

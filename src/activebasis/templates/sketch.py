@@ -10,6 +10,8 @@ from activebasis.errors import require
 
 MAX_ELEMENTS = 500
 MAX_OFFSET = 1000
+MAX_WEIGHT = 100_000
+"""A part has the λ and log Z of all its strokes together."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,8 @@ class Sketch:
         columns = (self.channel, self.dy, self.dx, self.weight, self.log_z)
         require(all(c.shape == (self.channel.size,) for c in columns), "strokes differ in number")
         require(1 <= len(self) <= MAX_ELEMENTS, f"a template needs 1 to {MAX_ELEMENTS} strokes")
-        require(np.abs(columns).max() <= MAX_OFFSET, "a stroke has a number that is NaN or absurd")
+        sane = np.abs(columns[:3]).max() <= MAX_OFFSET and np.abs(columns[3:]).max() <= MAX_WEIGHT
+        require(sane, "a stroke has a number that is NaN or absurd")
         require(self.channel.dtype.kind == "i" and self.channel.min() >= 0, "a channel is invalid")
 
     @classmethod

@@ -12,7 +12,7 @@ from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import Page, one_page
 from activebasis.scoring.pairing import reach_of
 from activebasis.search.candidates import Candidates
-from activebasis.search.detect import accepted_matches, propose_in_image, verified_on
+from activebasis.search.detect import ImageProposer, accepted_matches, verified_on
 from activebasis.search.marked import left_open, marked_objects
 from activebasis.search.matches import Matches
 from activebasis.templates.profile import Profile
@@ -56,6 +56,7 @@ class TaughtImage:
     """Their fingerprint."""
     size: float
     """The length of the largest template."""
+    proposer: ImageProposer
     lessons: list[Lesson] = field(default_factory=list)
     _proposed: dict[Profile | None, Candidates] = field(default_factory=dict)
 
@@ -82,7 +83,7 @@ class TaughtImage:
         """Return each template's candidates, as a search scores them."""
         known, templates = self._proposed, dictionary.templates
         if new := [i for i, template in enumerate(templates) if template.profile not in known]:
-            tables = propose_in_image(self.pixels, dictionary.with_templates(new))
+            tables = self.proposer(self.pixels, dictionary.with_templates(new))
             known |= {templates[i].profile: own for i, own in zip(new, tables, strict=True)}
         tables = [known[template.profile].numbered(i) for i, template in enumerate(templates)]
         return verified_on(self.key, tables, dictionary)
@@ -94,7 +95,9 @@ class TaughtImage:
         return Matches.join([marked_objects(marks), matches[settled]])
 
 
-def by_image(lessons: Sequence[Lesson], most: int, size: float) -> Iterator[list[TaughtImage]]:
+def by_image(
+    lessons: Sequence[Lesson], most: int, size: float, proposer: ImageProposer
+) -> Iterator[list[TaughtImage]]:
     """Yield the images of some lessons, so many at a time."""
     images: dict[str, TaughtImage] = {}
     for lesson in lessons:
@@ -104,7 +107,7 @@ def by_image(lessons: Sequence[Lesson], most: int, size: float) -> Iterator[list
         if key not in images and len(images) == most:
             yield list(images.values())
             images = {}
-        image = images.setdefault(key, TaughtImage(Page(pixels, str(page)), key, size))
+        image = images.setdefault(key, TaughtImage(Page(pixels, str(page)), key, size, proposer))
         image.pointed(lesson)
         image.lessons.append(
             lesson if isinstance(lesson, Labels) else replace(lesson, image=image.page)

@@ -18,6 +18,7 @@ from activebasis.learning.teaching.lessons import Lesson, Pointed, TaughtImage, 
 from activebasis.learning.teaching.marking import clicked, with_labels, with_object, with_refusal
 from activebasis.learning.teaching.placing import labelled_objects, meant_object, paired
 from activebasis.progress import steps
+from activebasis.search.detect import ImageProposer, propose_in_image
 from activebasis.search.found import object_axes
 from activebasis.search.marked import SAME_OBJECT, lie_on
 from activebasis.search.matches import Matches
@@ -35,21 +36,27 @@ MISSED, LEAST_MISSED = 0.1, 3
 """The share and the number of labels without a candidate that are worth another template."""
 
 
-def teach(dictionary: Dictionary, lessons: Sequence[Lesson]) -> Dictionary:
-    """Return a dictionary that obeys the lessons on their images, and has learned from them."""
+def teach(
+    dictionary: Dictionary, lessons: Sequence[Lesson], proposer: ImageProposer = propose_in_image
+) -> Dictionary:
+    """Return a dictionary that obeys the lessons on their images, and has learned from them.
+
+    Only flat templates can be added, so with another `proposer` none is.
+    """
+    grows = proposer is propose_in_image
     size = max((template.size for template in dictionary.templates), default=0)
-    for images in by_image(lessons, TOGETHER, size):
+    for images in by_image(lessons, TOGETHER, size, proposer):
         if dictionary.templates and not dictionary.fitted:
             dictionary = converted(dictionary, images)
-        dictionary = _covering_labels(dictionary, images)
+        dictionary = _covering_labels(dictionary, images) if grows else dictionary
         for image in steps("Teaching", images):
             for lesson in image.lessons:
-                dictionary = _marked(dictionary, image, lesson)
+                dictionary = _marked(dictionary, image, lesson, grows)
             dictionary = with_evidence(dictionary, image)
     return dictionary
 
 
-def _marked(dictionary: Dictionary, image: TaughtImage, lesson: Lesson) -> Dictionary:
+def _marked(dictionary: Dictionary, image: TaughtImage, lesson: Lesson, grows: bool) -> Dictionary:
     """Return the dictionary with a lesson among its marks, and any template that this needs."""
     pointed, marks = image.pointed(lesson), dictionary.marks_on(image.key)
     tables = image.candidates(dictionary)
@@ -68,7 +75,7 @@ def _marked(dictionary: Dictionary, image: TaughtImage, lesson: Lesson) -> Dicti
         pointed = replace(pointed, centres=under.centres) if pointed.sizes is None else pointed
     else:
         under = under[:0]
-    if template := _template_for(dictionary, image, lesson, pointed, under):
+    if grows and (template := _template_for(dictionary, image, lesson, pointed, under)):
         dictionary = replace(dictionary, templates=(*dictionary.templates, template))
         tables = image.candidates(dictionary)
     pose = meant_object(image, dictionary, tables, counted, pointed).pose

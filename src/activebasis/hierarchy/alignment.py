@@ -1,0 +1,170 @@
+"""Learning an object's layout from its instances, and aligning whole pictures by it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.hierarchy.compose import Patches
+from activebasis.hierarchy.layout import Layout
+from activebasis.hierarchy.part import Part
+from activebasis.hierarchy.verifier import Verifier
+from activebasis.hierarchy.view import View, poses_of, strength_at
+from activebasis.learning.patches import by_page, chosen
+from activebasis.search.matches import Matches
+from activebasis.settings import Settings
+from activebasis.strokes.scene import Scene
+from activebasis.templates.template import GRAY
+
+UPRIGHT = 10.0
+"""Degrees either way within which an object stands as the pictures were taken."""
+FEW = 1 / 3
+"""The better instances are this share of the views, so that a handful of look-alikes cannot win."""
+AKIN = 0.6
+"""A match is an instance if it has this share of the correlation of those."""
+ROUNDS = 3
+LOOSE = 0.8
+"""An object may be this much smaller again in a picture with a wide margin."""
+LONE = 0.65
+"""What a single example is taken to correlate with the rest of its class."""
+MARGIN = 6.0
+"""Cells by which a layout reaches beyond the strokes on each side."""
+CONVINCING = 0.09
+"""Ten or more pictures of stray lines or of unrelated scenes gain less by lying upright."""
+CLUTTERED = 8
+"""Pictures on which the correlation by chance is measured."""
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """A layout, and some poses in each view, scored by their correlation with the others."""
+
+    layout: Layout
+    patches: Patches
+
+    @classmethod
+    def of(cls, layout: Layout, patches: Patches, trusted: Array | None = None) -> "Alignment":
+        """Return the layout of the poses that agree, starting from those that are trusted."""
+        crops = np.vstack([layout.crops(layout.maps(view), at) for view, at in patches if len(at)])
+        views, poses = zip(*patches, strict=True)
+        kept = np.ones(len(crops), bool) if trusted is None else trusted
+        for _ in range(ROUNDS):
+            scores = _left_out(crops, kept)
+            kept = scores >= min(AKIN * _better(scores, len(views)), scores.max())
+        scores = _left_out(crops, kept)
+        poses = tuple(
+            replace(p, score=s) for p, s in zip(poses, by_page(scores, poses), strict=True)
+        )
+        return cls(layout.of(crops[kept]), list(zip(views, poses, strict=True)))
+
+    @property
+    def scores(self) -> Array:
+        """Those of all the poses."""
+        return np.concatenate([poses.score for _, poses in self.patches])
+
+    @property
+    def usual(self) -> float:
+        """The correlation of the better instances."""
+        return _better(self.scores, len(self.patches))
+
+    @property
+    def merit(self) -> float:
+        """The root mean square of each view's best correlation. Two kinds blended make less."""
+        return float(np.sqrt(np.mean([at.score.max(initial=0) ** 2 for _, at in self.patches])))
+
+    @property
+    def instances(self) -> Patches:
+        """The poses that agree."""
+        views, poses = zip(*self.patches, strict=True)
+        kept = self.scores >= min(AKIN * self.usual, self.scores.max())
+        return list(zip(views, chosen(poses, kept), strict=True))
+
+    def convinces(self, settings: Settings) -> bool:
+        """Tell whether the views fit better as they lie than turned on end."""
+        turned = _mean_best(
+            self.layout, [view for view, _ in self.patches], _poses_near(90, settings)
+        )
+        return self.merit > turned + CONVINCING
+
+    def verifier(self, root: Part, settings: Settings) -> Verifier:
+        """Return the verifier of the object whose instances these are."""
+        strengths = [strength_at(view, root, at) for view, at in self.instances if len(at)]
+        strength = max(float(np.median(np.concatenate(strengths))), 0.01)
+        chance = _chance_of(self.layout, settings)
+        return Verifier(self.layout, round(chance, 4), round(self.usual, 4), round(strength, 4))
+
+
+def layout_around(root: Part) -> Layout:
+    """Return the blank layout of an object, which covers its limbs however they swing."""
+    half = np.abs([root.strokes.dx, root.strokes.dy]).max(1)
+    return Layout.covering(*(2 * (half + MARGIN)))
+
+
+def as_taken(views: Sequence[View], settings: Settings) -> Alignment:
+    """Align whole pictures that are about centred and upright, each to the mean of the others."""
+    rows, columns = np.median([view.strokes.shape[1:] for view in views], axis=0)
+    blank = Layout.covering(columns, rows)
+    poses = _poses_near(0, settings)
+    maps = [blank.maps(view) for view in views]
+    placed = [Matches.at([own.shape[2] / 2], [own.shape[1] / 2]) for own in maps]
+    crops = np.vstack(list(map(blank.crops, maps, placed)))
+    for _ in range(ROUNDS if len(views) > 1 else 0):
+        for number, own in enumerate(maps):
+            peaks = blank.of(np.delete(crops, number, 0)).peaks(own, poses)
+            if len(peaks):
+                placed[number] = peaks[np.argsort(-peaks.score, kind="stable")[:1]]
+                [crops[number]] = blank.crops(own, placed[number])
+    # Nothing holds the mean to the pictures' own size, so it drifts.
+    usual = np.median(Matches.join(placed).scale)
+    placed = [replace(own, scale=own.scale / usual) for own in placed]
+    return Alignment.of(blank, list(zip(views, placed, strict=True)))
+
+
+def _poses_near(angle: float, settings: Settings) -> Matches:
+    scales, turns = settings.search.scales, 2 * settings.strokes.orientations
+    scales = (min(scales) * LOOSE, min(scales) * LOOSE**0.5, *scales)
+    return poses_of(turns, (angle - UPRIGHT, angle + UPRIGHT), scales)
+
+
+def _chance_of(layout: Layout, settings: Settings) -> float:
+    """Return a layout's best correlation with a picture of clutter, on average."""
+    views = _clutter(settings)
+    poses = poses_of(len(views[0].strokes), scales=(0.85, 1.0, 1.15))
+    return _mean_best(layout, views, poses)
+
+
+def _mean_best(layout: Layout, views: Sequence[View], poses: Matches) -> float:
+    return float(np.mean([layout.peaks(layout.maps(v), poses).score.max(initial=0) for v in views]))
+
+
+@lru_cache(maxsize=4)
+def _clutter(settings: Settings) -> list[View]:
+    """Return views of dead leaves, whose edges have the statistics of natural images."""
+    rng, views, hierarchy = np.random.default_rng(0), [], settings.hierarchy
+    for count in np.geomspace(40, 2000, CLUTTERED).astype(int):
+        picture = np.full((300, 400), 128, np.uint8)
+        for radius in rng.uniform(200**-1.5, 4**-1.5, count) ** (-1 / 1.5):
+            sides, angle = radius * 2 ** rng.uniform(0, 3, 2), rng.choice([0, rng.uniform(0, 180)])
+            box, tone = (rng.uniform(0, (400, 300)).tolist(), sides.tolist(), angle), rng.random()
+            if rng.random() < 0.5:
+                cv2.ellipse(picture, box, (255 * tone,), cv2.FILLED)
+            else:
+                cv2.fillPoly(picture, [cv2.boxPoints(box).astype(np.int32)], (255 * tone,))
+        level = Scene.of(picture, settings.strokes, GRAY).level(hierarchy.diagonal / 500)
+        views.append(View.of(level, hierarchy.cell))
+    return views
+
+
+def _left_out(crops: Array, kept: Array) -> Array:
+    """Return each crop's correlation with the mean of the kept ones but itself."""
+    others = crops[kept].sum(0) - crops * kept[:, None]
+    lengths = np.linalg.norm(others, axis=1)
+    scores = np.einsum("ij,ij->i", crops, others) / (lengths + 1e-6)
+    return np.where(kept & (kept.sum() == 1), LONE, scores)
+
+
+def _better(scores: Array, views: int) -> float:
+    return float(np.sort(scores)[-max(round(FEW * views), 1) :].mean())

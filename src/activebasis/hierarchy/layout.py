@@ -1,0 +1,143 @@
+"""Where an object's edges lie and where they do not, as a coarse grid that matches are held to.
+
+A tree's strength only counts the edges that it expects, so any thicket scores as well as the
+object. A correlation with whitened maps also counts the edges that should be absent.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.errors import require, require_within
+from activebasis.hierarchy.part import turning
+from activebasis.hierarchy.view import View
+from activebasis.maps.crop import crop
+from activebasis.maps.layer import TOP, Layer, Stack
+from activebasis.maps.scan import pool_for_scan, scan
+from activebasis.search.matches import Matches
+from activebasis.search.scan import is_peak
+
+POINTS, DIRECTIONS = 150, 6
+"""About so many points cover an object, each with this many directions."""
+BLUR, TURN_BLUR = 0.45, 8.0
+"""σ of the smoothing, in the grid's steps and in degrees."""
+USUAL, NEIGHBOURS, OTHER_DIRECTIONS = 0.5, 0.8, 0.5
+"""Whitening takes off the usual response, and these shares of the mean nearby and at the point.
+
+On eight Caltech classes, this did as well as the covariance of natural images.
+"""
+RIM = 2
+"""Cells along a view's border that are ignored, as frames and padding draw lines there."""
+ZERO, GAIN = 128, 400
+"""A whitened value's code is `ZERO` plus `GAIN` times it. Code 0 is beyond the image."""
+SCANNED, STRIDE = 240, 2
+"""A scan uses only a layout's largest terms, at every so many cells."""
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """The mean of some objects' whitened maps. Points at which all its values are 0 are ignored."""
+
+    values: Array
+    """(direction, row, column), with the object's origin in the middle."""
+    step: float
+    """Cells between the points."""
+
+    def __post_init__(self) -> None:
+        require(self.values.ndim == 3 and len(self.values) == DIRECTIONS, "a layout is misshapen")
+        require_within("a layout's size", self.values.size, 1, 100 * POINTS)
+        require_within("a layout's greatest value", np.abs(self.values).max(), 1e-9, 1)
+        require_within("a layout's length", self.step * max(self.values.shape[1:]), 0.5, 3000)
+
+    @classmethod
+    def covering(cls, width: float, height: float) -> "Layout":
+        """Return a layout that has an extent in cells, but nothing learned yet."""
+        step = max(math.sqrt(width * height / POINTS), 1.5)
+        rows, columns = (int(side / step) | 1 for side in (height, width))
+        return cls(np.ones((DIRECTIONS, rows, columns)), step)
+
+    def blank(self) -> "Layout":
+        """Return the same grid with nothing learned."""
+        return replace(self, values=np.ones(self.values.shape))
+
+    @cached_property
+    def points(self) -> Array:
+        """(point, 2): x and y in cells."""
+        shape = np.array(self.values.shape[1:])
+        return np.asarray(
+            (np.indices(tuple(shape)).reshape(2, -1).T - shape // 2)[:, ::-1] * self.step
+        )
+
+    def maps(self, view: View) -> Array:
+        """Return (orientation, row, column): the codes of a view, whitened for this grid."""
+        both = view.strokes.reshape(2, -1, *view.strokes.shape[1:])[..., RIM:-RIM, RIM:-RIM]
+        codes = np.zeros((both.shape[1], *view.strokes.shape[1:]), np.uint8)
+        if both.size:
+            turned = np.tensordot(_turn_blur(len(codes)), both.max(0) * np.float32(1 / TOP), 1)
+            soft = np.sqrt([_blurred(one, BLUR * self.step) for one in turned]) - np.float32(USUAL)
+            soft -= OTHER_DIRECTIONS * soft.mean(0)
+            white = np.array([one - NEIGHBOURS * _blurred(one, self.step) for one in soft])
+            codes[:, RIM:-RIM, RIM:-RIM] = (white * GAIN + ZERO + 0.5).clip(1, TOP)
+        return codes
+
+    def crops(self, maps: Array, poses: Matches) -> Array:
+        """Return (pose, term): the grid's values under some poses, each of unit length."""
+        _, rows, columns = self.values.shape
+        matrices = poses.matrices * self.step
+        codes = crop(maps, _layer(len(maps)), poses.centres, matrices, (rows, columns))
+        codes = codes[:, _directions(len(maps))]
+        values = (codes - np.float32(ZERO)) * (codes > 0) * self.values.any(0)
+        values = values.reshape(len(poses), self.values.size)
+        return np.asarray(values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-6))
+
+    def of(self, crops: Array) -> "Layout":
+        """Return the mean of some crops, on this grid."""
+        total = crops.sum(0, dtype=float).reshape(self.values.shape)
+        if not total.any():
+            return self
+        return replace(self, values=(total / np.linalg.norm(total)).round(4))
+
+    def correlations(self, maps: Array, poses: Matches) -> Array:
+        """Return how well the maps fit under some poses, from -1 to 1."""
+        return np.asarray(self.crops(maps, poses) @ self.values.ravel())
+
+    def peaks(self, maps: Array, poses: Matches) -> Matches:
+        """Return the places where one of some poses fits best, scored by their correlation."""
+        layer, values = _layer(len(maps)), self.values.ravel()
+        terms = np.argsort(-np.abs(values), kind="stable")[:SCANNED]
+        direction, point = np.divmod(terms, len(self.points))
+        x, y = self.points[point].T
+        elements = layer.placed(_directions(len(maps))[direction], y, x, poses.matrices)
+        stack = Stack(maps, 1 / GAIN, -ZERO / GAIN)
+        pooled = pool_for_scan(stack, layer.moves, int(np.abs(elements[..., 1:]).max()), STRIDE)
+        np.putmask(pooled.stack.codes, pooled.stack.codes == 0, ZERO)
+        weights = np.tile(values[terms], (len(poses), 1))
+        scores, winner = scan(pooled, elements, weights, np.zeros(len(poses)))
+        row, column = np.nonzero(kept := is_peak(scores) & (scores > scores.max() / 4))
+        found = replace(poses[winner[kept]], x=1.0 * STRIDE * column, y=1.0 * STRIDE * row)
+        return replace(found, score=self.correlations(maps, found))
+
+
+def _blurred(plane: Array, sigma: float) -> Array:
+    return cv2.GaussianBlur(plane, (0, 0), sigma)
+
+
+def _directions(orientations: int) -> Array:
+    return np.arange(DIRECTIONS) * orientations // DIRECTIONS
+
+
+@cache
+def _turn_blur(orientations: int) -> Array:
+    steps = np.abs(np.subtract.outer(*[np.arange(orientations)] * 2))
+    degrees = np.minimum(steps, orientations - steps) * 180 / orientations
+    weights = np.exp(-np.minimum((degrees / TURN_BLUR) ** 2 / 2, 20))
+    return np.asarray(weights / weights.sum(1), np.float32)
+
+
+@cache
+def _layer(orientations: int) -> Layer:
+    return replace(turning(orientations), period=180.0)

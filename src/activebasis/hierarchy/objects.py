@@ -1,0 +1,86 @@
+"""Choosing a hierarchy's objects, one after another, among the ways to align the views."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from activebasis.hierarchy.alignment import Alignment, as_taken, layout_around
+from activebasis.hierarchy.bottom_up import Layers
+from activebasis.hierarchy.compose import strengths_of
+from activebasis.hierarchy.hinges import with_limbs
+from activebasis.hierarchy.parse import settled
+from activebasis.hierarchy.part import Part
+from activebasis.hierarchy.top_down import ObjectLearner, assemble, chance_strokes
+from activebasis.hierarchy.view import View
+from activebasis.learning.greedy import grow
+from activebasis.settings import Settings
+
+MOST_OBJECTS = 4
+MINOR = 0.25
+"""A further object must gain this share of the first one's gain; leftovers gain less."""
+
+Learned = tuple[Part, Alignment]
+
+
+def learn_objects(
+    views: Sequence[View], layers: Layers, count: int | None, settings: Settings, *, whole: bool
+) -> Iterator[Learned]:
+    """Yield objects where no earlier one lies. With `whole`, each view shows just one."""
+    learner = ObjectLearner(views, layers, settings, [np.zeros(v.strokes.shape[1:]) for v in views])
+    for number in range(count or MOST_OBJECTS):
+        body = _seeded(learner)
+        learned = None
+        if whole and settings.hierarchy.as_taken and not number:
+            learned = _from_pictures(learner, body)
+        if start := learned[0] if learned else body:
+            root = with_limbs(start, learner)
+            if root or not learned:
+                root = root or learner.completed(start)
+                learned = root, _aligned(learner, root)
+        if learned is None:
+            return
+        if not number and not count:
+            learner.least = MINOR * max(learner.merit(body or learned[0]), 0)
+        learner.take(learned[0], learned[1].instances)
+        yield learned
+
+
+def _seeded(learner: ObjectLearner) -> Part | None:
+    """Return the best of the objects that the highest parts are completed to."""
+    settings, hierarchy = learner.settings, learner.settings.hierarchy
+    rounds = (
+        [1] if hierarchy.keep_seed else [hierarchy.rivals, 2] + [1] * settings.learning.iterations
+    )
+    bodies = grow(learner.seeds, learner.improve, rounds, limit=1)
+    return bodies[0] if bodies and len(bodies[0].strokes) >= chance_strokes(settings) else None
+
+
+def _aligned(learner: ObjectLearner, root: Part) -> Alignment:
+    """Return the layout of an object's matches, starting from its strongest."""
+    patches = [(view, settled(view, root, at)) for view, at in learner.matches(root)]
+    least = strengths_of(learner.instances(root)).min(initial=1)
+    trusted = np.concatenate([at.score for _, at in patches]) >= least
+    return Alignment.of(layout_around(root), patches, trusted)
+
+
+def _from_pictures(learner: ObjectLearner, rival: Part | None) -> Learned | None:
+    """Return what the pictures share as they were taken, unless a rival aligns them better."""
+    views, settings = learner.views, learner.settings
+    if len(views) < settings.learning.min_patches:
+        return None
+    aligned = as_taken(views, settings)
+    if settings.hierarchy.vetoes and not rival and not aligned.convinces(settings):
+        return None
+    if rival:
+        best = [(view, settled(view, rival, at[:1])) for view, at in learner.matches(rival)]
+        if Alignment.of(aligned.layout.blank(), best).merit > aligned.merit:
+            return None
+    root = assemble(aligned.instances, learner.layers, settings, joined=True)
+    if root is None:
+        return None
+    # The layout's grid is coarse, so the strokes fix the poses for a second sketch.
+    exact = [(view, settled(view, root, at)) for view, at in aligned.instances]
+    root = assemble(exact, learner.layers, settings, joined=True) or root
+    root, centre = root.centred()
+    patches = [(view, at.moved(centre)) for view, at in aligned.patches]
+    return root, Alignment.of(layout_around(root), patches)
