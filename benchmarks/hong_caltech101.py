@@ -15,6 +15,7 @@ from itertools import product
 from pathlib import Path
 
 import hong_table1
+import numpy as np
 from protocol import Ledger, accuracies, images_in, interval, markdown, split
 
 from activebasis.estimators import ShapeClassifier, TemplateFeatures
@@ -37,13 +38,28 @@ def paper(train, labels, test, run):
 METHODS = hong_table1.METHODS | {"paper": paper}
 
 
+def classes_in(folder):
+    return sorted(d for d in folder.iterdir() if d.is_dir() and d.name != "BACKGROUND_Google")
+
+
+def developed_on(folder):
+    """Return the classes on whose first run's training images settings were last chosen."""
+    tested = [*hong_table1.PUBLISHED["caltech101"], "Faces_easy"]
+    others = [own for own in classes_in(folder) if own.name not in tested]
+    return sorted({*others[::2], *others[::3]})
+
+
 def measure(method, folder, trained, run):
-    names = sorted(d for d in folder.iterdir() if d.is_dir() and d.name != "BACKGROUND_Google")
+    names = classes_in(folder)
     train, labels, test, truth = split(list(map(images_in, names)), trained, run, MOST_TESTED)
     start = time.perf_counter()
     predicted = METHODS[method](train, labels, test, run)
+    fresh = ~np.isin(truth, [names.index(name) for name in developed_on(folder)])
     return {
         "variants": {name: accuracies(truth, guess) for name, guess in predicted.items()},
+        "other_classes": {
+            n: accuracies(truth[fresh], guess[fresh]) for n, guess in predicted.items()
+        },
         "wall_seconds": round(time.perf_counter() - start),
         "process_peak_gb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024e-9, 2),
     }

@@ -14,8 +14,10 @@ from unittest.mock import patch
 import baselines
 import numpy as np
 from protocol import Ledger, images_in, interval, markdown, split
+from sklearn.pipeline import make_union
 
 from activebasis.estimators import HierarchyFeatures, TemplateFeatures, hierarchy
+from activebasis.estimators.presets import SIGNED, parts_beside
 from activebasis.hierarchy.view import View
 
 DOMAINS = {"C": "caltech", "A": "amazon", "W": "webcam", "D": "dslr"}
@@ -37,7 +39,13 @@ class Hog:
 
 
 METHODS = {
-    "best": ("Our best", lambda draw: HierarchyFeatures(seed=draw)),
+    "best": (
+        "Our best",
+        lambda draw: make_union(
+            TemplateFeatures(settings=SIGNED, seed=draw),
+            HierarchyFeatures(settings=parts_beside(400), seed=draw),
+        ),
+    ),
     "paper": ("Paper's settings", lambda d: HierarchyFeatures.kortylewski().set_params(seed=d)),
     "flat": ("Flat dictionary", lambda draw: TemplateFeatures(seed=draw)),
     "hog": ("HOG", lambda _: Hog()),

@@ -20,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 import activebasis as ab
 from activebasis.estimators import ShapeClassifier, TemplateFeatures
 from activebasis.estimators.pooling import POOLINGS, excess, pool_cells
+from activebasis.estimators.presets import PARTS
 from activebasis.estimators.vocabulary import Describer
 from activebasis.maps.layer import Stack
 from activebasis.maps.pool import pool
@@ -97,6 +98,12 @@ def test_the_papers_features_are_3t_and_30t_log_likelihoods(per_template, train)
     best = ab.Model(features.vocabulary_.dictionary).find(images[0]).log_likelihood.max()
     assert values[0].max() == pytest.approx(best, rel=0.1)
     assert not features.transform([np.zeros((50, 50))]).any()
+
+
+def test_a_classifier_with_the_papers_pooling_weighs_means_as_well_as_maxima(train):
+    classifier = ShapeClassifier(**QUICK, pooling="quarters", settings=PARTS).fit(*train)
+    maxima, means = np.split(classifier.features_.transform(train[0]).var(0), 2)
+    assert means.sum() == pytest.approx(maxima.sum(), rel=0.1)
 
 
 def test_pooling_is_the_maximum_and_mean_of_each_quarter():
@@ -192,6 +199,8 @@ def test_a_saved_classifier_gives_the_same_numbers(classifier, unseen, tmp_path)
         {"weights": [[1.0]]},
         {"biases": [0, 0, 1e300]},
         {"whitening": None},
+        {"parts": None},
+        {"parts_whitening": None},
     ],
     ids=lambda damage: next(iter(damage)),
 )

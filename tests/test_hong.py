@@ -11,6 +11,7 @@ from activebasis import simulate
 from activebasis.learning.hong.bic import adjusted_bic
 from activebasis.learning.hong.least_squares import least_squares_sketch, reconstruct
 from activebasis.learning.hong.logistic import logistic_weights
+from activebasis.learning.patches import sample_of_each
 from activebasis.polygons import render
 from activebasis.search.matches import Matches
 from activebasis.strokes.gabor import gabor_bank, stroke_bars
@@ -194,6 +195,12 @@ def test_the_adjusted_bic_is_equation_3_8():
     beta = 31 / 42  # Boxes of 21 columns that share 11.
     bic = adjusted_bic(dictionary, [matches], np.array([[60, 60]]))
     assert bic == pytest.approx(beta * (10 + 20) - 3 * np.log(2) / 2)
+
+
+def test_a_sample_of_patches_spans_the_weak_as_well_as_the_strong():
+    template, score = np.repeat([0, 1], [100, 3]), np.r_[np.arange(100.0), 1, 2, 3]
+    [kept] = sample_of_each([Matches.at(score, score, template=template, score=score)], 10)
+    assert kept.score.tolist() == [*range(9, 100, 10), 1, 2, 3]
 
 
 def test_the_bic_keeps_the_best_trial_and_it_separates_the_kinds(two_kinds):

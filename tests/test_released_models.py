@@ -1,6 +1,6 @@
 """Models saved by a released version find what they found then.
 
-Neither the files in `models/` nor their results in `models/found/` are ever regenerated.
+Neither the files in `models/` and `classifiers/` nor their results in `found/` are regenerated.
 """
 
 import json
@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import activebasis as ab
+from activebasis.estimators import ShapeClassifier
 
 MODELS = Path(__file__).parent / "models"
 COLUMNS = {"template": 0, "x": 0.05, "y": 0.05, "scale": 0.005, "score": 0.005, "width": 0.3}
@@ -45,3 +46,16 @@ def test_a_saved_model_finds_what_it_did(saved):
         for column, values in columns.items():
             expected = pytest.approx(recorded[name][column], abs=COLUMNS[column])
             assert values == expected, (name, column)
+
+
+@pytest.mark.parametrize(
+    "saved", sorted(MODELS.parent.glob("classifiers/*.json")), ids=lambda path: path.stem
+)
+def test_a_saved_classifier_gives_the_probabilities_that_it_did(saved):
+    style = {"size": 50, "image_shape": (110, 130), "angles": (-10, 10)}
+    kinds = enumerate(("fish", "leaf", "disc") * 2, 100)
+    images = [ab.simulate.scene({kind: 1}, **style, seed=seed)[0] for seed, kind in kinds]
+    recorded = json.loads((saved.parent / "found" / saved.name).read_text())
+    np.testing.assert_allclose(
+        ShapeClassifier.load(saved).predict_proba(images), recorded, atol=0.005
+    )

@@ -1,6 +1,7 @@
 """A ready classifier: template features and a logistic regression (Hong et al., §4.2)."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,14 +15,16 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from activebasis.arrays import Array
 from activebasis.errors import require, require_within
-from activebasis.estimators.classifier_file import read_classifier, write_classifier
+from activebasis.estimators.classifier_file import DIGITS, read_classifier, write_classifier
 from activebasis.estimators.evidence import Evidence, find_evidence
 from activebasis.estimators.features import TemplateFeatures
+from activebasis.estimators.hierarchy import HierarchyFeatures, NothingRecursError
 from activebasis.estimators.pooling import PoolingName
+from activebasis.estimators.presets import SIGNED, parts_beside
 from activebasis.estimators.samples import one_page_each, takes_x
 from activebasis.estimators.whitening import LENGTH
 from activebasis.parallel import jobs
-from activebasis.reading.pages import Image, Images, one_page
+from activebasis.reading.pages import Image, Images, Page, one_page
 from activebasis.settings import Settings
 
 BATCH = 1000
@@ -32,7 +35,7 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Label whole images by their shapes. Every class counts alike, however many images it has.
 
     `C` is the inverse strength of the regression's ℓ2 penalty. The other arguments are those of
-    `TemplateFeatures`.
+    `TemplateFeatures`. With no `settings`, the features of `HierarchyFeatures` are used too.
     """
 
     def __init__(
@@ -64,7 +67,12 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         require_within("C", self.C, 1e-9, 1e9)
         self.features_ = self._transformer()
         with jobs(self.n_jobs):
-            features = self.features_.fit_transform(pages)
+            features = self.features_._fit_transform(pages, whiten=self.pooling != "image")
+            self._parts: HierarchyFeatures | None = None
+            if self.settings is None:
+                with suppress(NothingRecursError):
+                    parts = HierarchyFeatures(settings=parts_beside(self.templates), seed=self.seed)
+                    features, self._parts = np.hstack([features, parts.fit_transform(pages)]), parts
             # One length for every pooling lets one C suit them all.
             centre = features.mean(0)
             features -= centre
@@ -73,7 +81,7 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             regression = LogisticRegression(C=self.C, class_weight="balanced", max_iter=1000)
             regression.fit(features, labels)
             self.classes_: Array = regression.classes_
-            self.coef_: Array = (regression.coef_ * gain).astype(np.float32)
+            self.coef_: Array = (regression.coef_ * gain).round(DIGITS).astype(np.float32)
             self.intercept_: Array = (regression.intercept_ - self.coef_ @ centre).astype(float)
         return self
 
@@ -84,7 +92,7 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         pages = one_page_each(images)
         batches = (pages[start : start + BATCH] for start in range(0, len(pages), BATCH))
         with jobs(self.n_jobs):
-            scores = np.vstack([self.features_.transform(b) @ self.coef_.T for b in batches])
+            scores = np.vstack([self._features(b) @ self.coef_.T for b in batches])
         margins: Array = scores + self.intercept_
         return margins[:, 0] if len(self.classes_) == 2 else margins
 
@@ -116,7 +124,7 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted classifier as JSON, whole or not at all."""
         check_is_fitted(self)
-        fitted = self.features_, self.classes_, self.coef_, self.intercept_
+        fitted = self.features_, self._parts, self.classes_, self.coef_, self.intercept_
         write_classifier(Path(path), *fitted, self.C)
 
     @classmethod
@@ -126,6 +134,8 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         features = saved.features()
         classifier = cls(**features.get_params(), C=saved.inverse_penalty)
         classifier.features_, classifier.classes_ = features, np.array(saved.classes)
+        classifier._parts = saved.hierarchy_features()
+        classifier.settings = None if classifier._parts else classifier.settings
         classifier.coef_, classifier.intercept_ = saved.weights.astype(np.float32), saved.biases
         return classifier
 
@@ -136,4 +146,9 @@ class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _transformer(self) -> TemplateFeatures:
         names = TemplateFeatures().get_params().keys() - {"n_jobs"}
-        return TemplateFeatures(**{name: getattr(self, name) for name in names})
+        features = TemplateFeatures(**{name: getattr(self, name) for name in names})
+        features.settings = self.settings or SIGNED
+        return features
+
+    def _features(self, pages: list[Page]) -> Array:
+        return np.hstack([one.transform(pages) for one in (self.features_, self._parts) if one])

@@ -48,9 +48,9 @@ def find_evidence(
     describer, whitening = Describer(features.vocabulary_), features.whitening_
     scene = describer.scene(page)
     described = describer.describe(scene)
-    weights = weights.reshape(described.shape)
+    weights = weights[: described.size].reshape(described.shape)
     if whitening:
-        described = described - whitening.mean
+        described = whitening.centred(described)
         gains = whitening.gains(described @ whitening.matrix, describer.pooling)
         weights = weights * gains @ whitening.matrix
     # A shape that is missing may count too, but it has no place.

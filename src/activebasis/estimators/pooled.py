@@ -58,12 +58,7 @@ class PooledFeatures(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     def fit_transform(self, images: Images, y: object = None) -> Array:
         """Return `fit(images).transform(images)`, describing each image only once."""
-        pages = one_page_each(images)
-        with jobs(self.n_jobs):
-            self._learn(pages)
-            described = self._described(pages)
-            self.whitening_ = Whitening.fitted(described) if self._pooling().whiten else None
-            return self._finished(described)
+        return self._fit_transform(one_page_each(images))
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """Return names such as "template7_angle0_mean5x5_row1_column4"."""
@@ -75,6 +70,14 @@ class PooledFeatures(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.string = False, True
         return tags
+
+    def _fit_transform(self, pages: list[Page], *, whiten: bool = False) -> Array:
+        with jobs(self.n_jobs):
+            self._learn(pages)
+            described = self._described(pages)
+            whiten = whiten or self._pooling().whiten
+            self.whitening_ = Whitening.fitted(described) if whiten else None
+            return self._finished(described)
 
     def _described(self, pages: list[Page]) -> Array:
         shape = len(pages), len(self._pooling().cells), len(self._words())

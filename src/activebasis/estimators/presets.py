@@ -1,13 +1,14 @@
 """The settings that features are learned with: the two of Hong et al., §4.2, and ours."""
 
+import math
 from dataclasses import replace
 
 from activebasis.presets import HONG, OBJECTS
-from activebasis.settings import HierarchySettings, SketchSettings, StrokeSettings
+from activebasis.settings import HierarchySettings, Settings, SketchSettings, StrokeSettings
 
 TABLE_1 = replace(
     HONG,
-    sketch=replace(HONG.sketch, strokes=30),
+    sketch=replace(HONG.sketch, strokes=30, crops=100),
     search=replace(HONG.search, angles=(-180 / 16, 180 / 16)),
     learning=replace(HONG.learning, prune=False),
 )
@@ -31,13 +32,24 @@ PARTS = replace(
 )
 """Small templates of fine strokes, each the sketch of one random patch.
 
-Chosen by cross-validation, as docs/classification.md says. Rounds of relearning gained nothing.
+Relearning makes templates alike, and loses accuracy: see docs/benchmarks.md.
 """
+
+SIGNED = replace(PARTS, strokes=replace(PARTS.strokes, polarity=0.6))
+"""Beside a hierarchy's parts, which ignore it, templates tell which side of an edge is light."""
 
 FINE = replace(
     OBJECTS,
     strokes=replace(FINE_STROKES, noise_floor=2.0, overlap=0.03),
     learning=replace(OBJECTS.learning, iterations=2),
-    hierarchy=HierarchySettings(enabled=True, diagonal=200.0, cell=3, parts=16, layers=3),
+    hierarchy=HierarchySettings(
+        enabled=True, diagonal=200.0, cell=3, parts=16, layers=3, niche=0.0
+    ),
 )
 """Finer strokes in fewer turns, and more parts in fewer layers, than suit whole objects."""
+
+
+def parts_beside(templates: int) -> Settings:
+    """Return the settings of the parts that a classifier uses beside so many templates."""
+    parts = min(math.ceil(templates * 32 / 400), 32)
+    return replace(FINE, hierarchy=replace(FINE.hierarchy, parts=parts, vetoes=False))

@@ -6,12 +6,17 @@ from typing import Self
 import numpy as np
 
 from activebasis.arrays import Array
+from activebasis.errors import require_within
 from activebasis.estimators.pooling import Pooling
 
 SHRINKAGE = 0.5
 """Added to every variance, as a share of their mean, so that noise is not amplified."""
 LENGTH = 12.0
 """Of an image's features. At this length, a logistic regression does well with its default C."""
+POWER = 0.5
+"""Responses are skewed, so a few large ones would decide. Their roots are about normal."""
+DIGITS = 4
+"""Decimals kept, so that a saved classifier is short."""
 MOST_ROWS = 20_000
 """Cells that the covariance is measured on."""
 
@@ -24,20 +29,34 @@ class Whitening:
     """(cell, word)"""
     matrix: Array
     """(word, word), symmetric, so that each feature still stands for its own word."""
+    power: float = 1.0
+    """Responses are raised to this first."""
+
+    def __post_init__(self) -> None:
+        require_within("a whitening's power", self.power, 0.1, 1)
 
     @classmethod
     def fitted(cls, described: Array) -> Self:
         """Measure responses of shape (image, cell, word)."""
         images, cells, words = described.shape
-        mean = described.mean(0)
-        rows = (described[:: 1 + images * cells // MOST_ROWS] - mean).reshape(-1, words)
+        mean = (described**POWER).mean(0)
+        rows = (described[:: 1 + images * cells // MOST_ROWS] ** POWER - mean).reshape(-1, words)
         variance, axes = np.linalg.eigh((rows.T @ rows).astype(float))
         gain = (variance / (variance.mean() or 1) + SHRINKAGE) ** -0.5
-        return cls(mean, (axes * gain @ axes.T).astype(np.float32))
+        return cls(
+            mean.astype(float).round(DIGITS).astype(np.float32),
+            (axes * gain @ axes.T).round(DIGITS).astype(np.float32),
+            POWER,
+        )
+
+    def centred(self, described: Array) -> Array:
+        """Return how far one image's (cell, word) responses lie above the usual ones."""
+        above: Array = described**self.power - self.mean
+        return above
 
     def apply(self, described: Array, pooling: Pooling) -> Array:
         """Return one image's (cell, word) responses whitened."""
-        white = (described - self.mean) @ self.matrix
+        white = self.centred(described) @ self.matrix
         features: Array = white * self.gains(white, pooling)
         return features
 

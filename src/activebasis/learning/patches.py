@@ -18,12 +18,22 @@ from activebasis.templates.template import Dictionary
 
 def best_of_each(encodings: Sequence[Matches], count: int) -> list[Matches]:
     """Return each page's share of every template's best matches over all pages."""
+    return chosen(encodings, _ranks(Matches.join(encodings)) < count)
+
+
+def sample_of_each(encodings: Sequence[Matches], count: int) -> list[Matches]:
+    """Return each page's share of so many of every template's matches, evenly spaced in rank."""
     every = Matches.join(encodings)
-    order = np.lexsort((-every.score, every.template))
-    rank = np.arange(len(every)) - np.searchsorted(every.template[order], every.template[order])
-    best = np.zeros(len(every), bool)
-    best[order] = rank < count
-    return chosen(encodings, best)
+    total = np.bincount(every.template)[every.template]
+    return chosen(encodings, _ranks(every) * count % total < count)
+
+
+def _ranks(matches: Matches) -> Array:
+    """Return how many matches of its own template score above each."""
+    order, ranks = np.lexsort((-matches.score, matches.template)), np.zeros(len(matches), int)
+    templates = matches.template[order]
+    ranks[order] = np.arange(len(matches)) - np.searchsorted(templates, templates)
+    return ranks
 
 
 def chosen(encodings: Sequence[Matches], wanted: Array) -> list[Matches]:

@@ -1,6 +1,6 @@
 """Hong et al.'s unsupervised algorithm: encode and relearn, from random patches (§3.3)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.learning.hong.bic import adjusted_bic, penalised_likelihood
-from activebasis.learning.patches import best_of_each, crops_by_template
+from activebasis.learning.patches import best_of_each, crops_by_template, sample_of_each
 from activebasis.learning.training_set import TrainingSet
 from activebasis.parallel import each_thread
 from activebasis.progress import steps
@@ -77,7 +77,11 @@ def iterate(training: TrainingSet, blank: Dictionary, patches: Sequence[Matches]
         remembered = (replace(t, history=(*t.history, t.strokes)) for t in dictionary.templates)
         dictionary = replace(dictionary, templates=tuple(remembered))
         prune = learning.prune and done == learning.iterations - 1
-        dictionary = relearn(training, dictionary, encodings, learning.min_patches, prune=prune)
+        # The paper uses all patches. Once they all pay nγ, the best alone would overstate every λ.
+        choose = sample_of_each if done else best_of_each
+        dictionary = relearn(
+            training, dictionary, encodings, learning.min_patches, prune=prune, choose=choose
+        )
     return dictionary
 
 
@@ -95,11 +99,12 @@ def relearn(
     min_patches: int = 1,
     *,
     prune: bool,
+    choose: Callable[[Sequence[Matches], int], list[Matches]] = best_of_each,
 ) -> Dictionary:
     """Return each template sketched anew from its patches (step II), unless it has too few."""
     settings = dictionary.settings
     used = np.bincount(Matches.join(encodings).template)
-    chosen = best_of_each(encodings, settings.sketch.crops)
+    chosen = choose(encodings, settings.sketch.crops)
     crops = crops_by_template(
         training, dictionary, chosen, settings.learning.window or PAPER_WINDOW
     )
