@@ -18,8 +18,8 @@ from protocol import markdown
 import activebasis as ab
 from activebasis.hierarchy.bottom_up import LEAST_STRENGTH, LayerLearner, apart, learn_layers
 from activebasis.hierarchy.compose import gain, strongest
-from activebasis.hierarchy.sample import view_of
 from activebasis.hierarchy.part import Link, stroke
+from activebasis.hierarchy.sample import view_of
 from activebasis.hierarchy.view import Scanner, View
 from activebasis.parallel import jobs
 from activebasis.presets import OBJECTS

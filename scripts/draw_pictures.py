@@ -44,10 +44,10 @@ if __name__ == "__main__":
     heap, _ = ab.simulate.scene({"heart": 14}, overlap=0.4, image_shape=(230, 230), seed=0)
     write(folder / "limits.jpg", ab.learn(gravel).find(gravel), ab.learn(hearts).find(heap))
 
-    style = {"size": 60, "image_shape": (84, 84), "clutter": 2}
-    kinds = enumerate(["hammer", "bracket"] * 12)
-    tools = [ab.simulate.scene({kind: 1}, **style, seed=seed)[0] for seed, kind in kinds]
-    tree = ab.learn(tools, size=60, hierarchy=True).dictionary
+    style = {"size": 60, "image_shape": (90, 90), "clutter": 2, "scales": (1, 1)}
+    kinds = enumerate(["fish", "bracket"] * 12)
+    pictures = [ab.simulate.scene({kind: 1}, **style, seed=seed)[0] for seed, kind in kinds]
+    tree = ab.learn(pictures, size=60, hierarchy=True).dictionary
     objects = [draw_part(tree, template.root, 300) for template in tree.templates]
     layers = draw_layers(tree)
     side = np.full((max(len(layers), 600), 300 + layers.shape[1], 3), 255, np.uint8)

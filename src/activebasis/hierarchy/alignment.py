@@ -46,11 +46,11 @@ class Alignment:
     patches: Patches
 
     @classmethod
-    def of(cls, layout: Layout, patches: Patches, trusted: Array | None = None) -> "Alignment":
-        """Return the layout of the poses that agree, starting from those that are trusted."""
+    def of(cls, layout: Layout, patches: Patches) -> "Alignment":
+        """Return the layout of the poses that agree."""
         crops = np.vstack([layout.crops(layout.maps(view), at) for view, at in patches if len(at)])
         views, poses = zip(*patches, strict=True)
-        kept = np.ones(len(crops), bool) if trusted is None else trusted
+        kept = np.ones(len(crops), bool)
         for _ in range(ROUNDS):
             scores = _left_out(crops, kept)
             kept = scores >= min(AKIN * _better(scores, len(views)), scores.max())
@@ -72,7 +72,7 @@ class Alignment:
 
     @property
     def merit(self) -> float:
-        """The root mean square of each view's best correlation. Two kinds blended make less."""
+        """The root mean square of each view's best correlation."""
         return float(np.sqrt(np.mean([at.score.max(initial=0) ** 2 for _, at in self.patches])))
 
     @property

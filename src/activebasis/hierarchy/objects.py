@@ -6,11 +6,11 @@ import numpy as np
 
 from activebasis.hierarchy.alignment import Alignment, as_taken, layout_around
 from activebasis.hierarchy.bottom_up import Layers
-from activebasis.hierarchy.compose import strengths_of
+from activebasis.hierarchy.compose import Patches, strengths_of
 from activebasis.hierarchy.hinges import with_limbs
 from activebasis.hierarchy.parse import settled
 from activebasis.hierarchy.part import Part
-from activebasis.hierarchy.top_down import ObjectLearner, assemble, chance_strokes
+from activebasis.hierarchy.top_down import PEERS, ObjectLearner, assemble, chance_strokes
 from activebasis.hierarchy.view import View
 from activebasis.learning.greedy import grow
 from activebasis.settings import Settings
@@ -18,6 +18,8 @@ from activebasis.settings import Settings
 MOST_OBJECTS = 4
 MINOR = 0.25
 """A further object must gain this share of the first one's gain; leftovers gain less."""
+BLENDED = 0.05
+"""If a rival's own instances agree by this much more, the pictures as taken blend several kinds."""
 
 Learned = tuple[Part, Alignment]
 
@@ -36,7 +38,7 @@ def learn_objects(
             root = with_limbs(start, learner)
             if root or not learned:
                 root = root or learner.completed(start)
-                learned = root, _aligned(learner, root)
+                learned = root, Alignment.of(layout_around(root), _strong(learner, root))
         if learned is None:
             return
         if not number and not count:
@@ -55,12 +57,10 @@ def _seeded(learner: ObjectLearner) -> Part | None:
     return bodies[0] if bodies and len(bodies[0].strokes) >= chance_strokes(settings) else None
 
 
-def _aligned(learner: ObjectLearner, root: Part) -> Alignment:
-    """Return the layout of an object's matches, starting from its strongest."""
-    patches = [(view, settled(view, root, at)) for view, at in learner.matches(root)]
-    least = strengths_of(learner.instances(root)).min(initial=1)
-    trusted = np.concatenate([at.score for _, at in patches]) >= least
-    return Alignment.of(layout_around(root), patches, trusted)
+def _strong(learner: ObjectLearner, root: Part) -> Patches:
+    """Return an object's strong matches. Weaker ones may be of another kind."""
+    least = PEERS * np.median(strengths_of(learner.instances(root)))
+    return [(v, settled(v, root, at[at.score >= least])) for v, at in learner.matches(root)]
 
 
 def _from_pictures(learner: ObjectLearner, rival: Part | None) -> Learned | None:
@@ -73,7 +73,10 @@ def _from_pictures(learner: ObjectLearner, rival: Part | None) -> Learned | None
         return None
     if rival:
         best = [(view, settled(view, rival, at[:1])) for view, at in learner.matches(rival)]
-        if Alignment.of(aligned.layout.blank(), best).merit > aligned.merit:
+        every, own = (
+            Alignment.of(aligned.layout.blank(), p) for p in (best, _strong(learner, rival))
+        )
+        if every.merit > aligned.merit or own.usual > aligned.usual + BLENDED:
             return None
     root = assemble(aligned.instances, learner.layers, settings, joined=True)
     if root is None:
