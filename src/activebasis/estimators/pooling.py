@@ -42,7 +42,7 @@ class Pooling:
 
 
 CELLS = Pooling((1,), (1, 5), spread=0.5, power=2, floor=0.3, stride=4, whiten=True)
-"""Ours, whose values were chosen as docs/classification.md says."""
+"""Ours, whose values were chosen as docs/benchmarks.md says."""
 POOLINGS: dict[PoolingName, Pooling] = {
     "image": Pooling(maxima=(1,)),
     "quarters": Pooling(maxima=(1, 2), means=(1, 2)),
