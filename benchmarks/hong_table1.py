@@ -62,7 +62,7 @@ def best(train, labels, test, run):
 def paper(train, labels, test, run):
     positives = [path for path, label in zip(train, labels, strict=True) if label]
     features = TemplateFeatures.hong(3).set_params(seed=run).fit(positives)
-    regression = make_pipeline(StandardScaler(), LogisticRegression(C=0.1))
+    regression = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
     return {"": regression.fit(features.transform(train), labels).predict(features.transform(test))}
 
 

@@ -66,6 +66,8 @@ class SketchSettings:
     """Cap on λ, so that a few perfect strokes do not outvote the rest."""
     crops: int = 30
     """Most crops that a template is learned from."""
+    sampled: bool = False
+    """From random patches: whether those crops are spread over all scores, or are the best."""
 
     def __post_init__(self) -> None:
         require_within("sketch.strokes", self.strokes, 1, 500)

@@ -8,14 +8,14 @@ from activebasis.settings import HierarchySettings, Settings, SketchSettings, St
 
 TABLE_1 = replace(
     HONG,
-    sketch=replace(HONG.sketch, strokes=30, crops=100),
+    sketch=replace(HONG.sketch, strokes=30),
     search=replace(HONG.search, angles=(-180 / 16, 180 / 16)),
     learning=replace(HONG.learning, prune=False),
 )
 
 CALTECH = replace(
     TABLE_1,
-    sketch=replace(HONG.sketch, strokes=15),
+    sketch=replace(HONG.sketch, strokes=15, sampled=True),
     learning=replace(TABLE_1.learning, window=64, min_patches=5),
 )
 """The paper drops templates under 5 patches with 15 images a class, and under 10 with 30."""

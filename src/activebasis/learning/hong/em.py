@@ -78,7 +78,7 @@ def iterate(training: TrainingSet, blank: Dictionary, patches: Sequence[Matches]
         dictionary = replace(dictionary, templates=tuple(remembered))
         prune = learning.prune and done == learning.iterations - 1
         # The paper uses all patches. Once they all pay nγ, the best alone would overstate every λ.
-        choose = sample_of_each if done else best_of_each
+        choose = sample_of_each if done and blank.settings.sketch.sampled else best_of_each
         dictionary = relearn(
             training, dictionary, encodings, learning.min_patches, prune=prune, choose=choose
         )
