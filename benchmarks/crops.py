@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 import activebasis as ab
-from activebasis.scoring.prior import SHIPPED, read_prior, using
+from activebasis.appearance.head import SHIPPED, read_prior, using
 
 SIZE, MARGIN, SCALES = 64, 0.1, (0.8, 0.9, 1.0, 1.12, 1.25)
 CLASSES = ("Applelogos", "Bottles", "Giraffes", "Mugs", "Swans")

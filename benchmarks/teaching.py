@@ -15,7 +15,7 @@ from scipy.stats import spearmanr
 from score_repeats import Result, as_rows, corrected, figures, learn, read_cases
 
 from activebasis.api import results
-from activebasis.scoring.prior import SHIPPED, read_prior, using
+from activebasis.appearance.head import SHIPPED, read_prior, using
 
 
 def timed(work, *arguments):

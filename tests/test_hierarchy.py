@@ -21,7 +21,7 @@ from activebasis.hierarchy.view import poses_of
 from activebasis.maps.layer import pose_matrices
 from activebasis.polygons import paint, render
 from activebasis.presets import OBJECTS
-from activebasis.scoring.prior import current_prior
+from activebasis.appearance.head import current_prior
 from activebasis.search.matches import Matches
 
 SIZE = 60

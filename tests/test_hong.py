@@ -8,9 +8,9 @@ import pytest
 
 import activebasis as ab
 from activebasis import simulate
-from activebasis.learning.hong.bic import adjusted_bic
-from activebasis.learning.hong.least_squares import least_squares_sketch, reconstruct
-from activebasis.learning.hong.logistic import logistic_weights
+from activebasis.hong.bic import adjusted_bic
+from activebasis.hong.least_squares import least_squares_sketch, reconstruct
+from activebasis.hong.logistic import logistic_weights
 from activebasis.learning.patches import sample_of_each
 from activebasis.polygons import render
 from activebasis.search.matches import Matches

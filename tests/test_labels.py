@@ -8,7 +8,7 @@ from PIL import Image
 
 import activebasis as ab
 from activebasis.reading.fingerprint import fingerprint
-from activebasis.scoring.pairing import pair
+from activebasis.analysis.pairing import pair
 
 IMAGE = np.arange(60 * 80).reshape(60, 80).astype(np.uint8)
 

@@ -14,7 +14,7 @@ from activebasis.search.explain import explain_away
 from activebasis.search.format1.appearance_score import palette_share
 from activebasis.search.matches import Matches
 from activebasis.search.spacing import pick_apart
-from activebasis.templates.appearance import Patch
+from activebasis.templates.patch import Patch
 
 
 @pytest.fixture(scope="module")

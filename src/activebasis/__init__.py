@@ -14,7 +14,7 @@ from activebasis.settings import (
     StrokeSettings,
 )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "HONG",
     "KORTYLEWSKI",

@@ -7,8 +7,8 @@ from activebasis.api.labels import examples_from_rois, read_labels
 from activebasis.api.learning import learn
 from activebasis.api.model import Model, load
 from activebasis.api.results import export
-from activebasis.learning.examples.example import Example
-from activebasis.learning.examples.labels import Labels
+from activebasis.learning.example import Example
+from activebasis.learning.labels import Labels
 from activebasis.reading.pages import pages_of
 
 __all__ = [

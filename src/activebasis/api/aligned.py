@@ -5,7 +5,7 @@ from dataclasses import replace
 from activebasis.api.channels import on_channel, settled
 from activebasis.api.model import Model
 from activebasis.errors import require
-from activebasis.learning.hong.aligned import Method, learn_aligned_template
+from activebasis.hong.aligned import Method, learn_aligned_template
 from activebasis.parallel import jobs
 from activebasis.presets import HONG
 from activebasis.reading.pages import Images, pages_of

@@ -13,11 +13,10 @@ import msgspec
 import numpy as np
 from scipy.spatial import KDTree
 
-from activebasis import __version__
 from activebasis.api.channels import doubts_of, to_search
 from activebasis.api.detections import Detections
 from activebasis.api.model import Model
-from activebasis.api.results import Record, file_stems, record_of, result_files
+from activebasis.api.results import Record, file_stems, record_of, release, result_files
 from activebasis.arrays import Array
 from activebasis.errors import InputError
 from activebasis.files.folder import publish
@@ -27,11 +26,7 @@ from activebasis.files.whole import Content
 from activebasis.parallel import stream
 from activebasis.progress import steps
 from activebasis.reading.pages import Page
-from activebasis.search.encode import score_floors
-from activebasis.search.exact.locate import least_score
 
-NEAR_MISS = (0.7, 0.25)
-"""The report shows matches down to this share of the threshold: for format 1, and probabilities."""
 LEAST_SIDE = 8
 """Objects start at about 10 pixels, so a narrower image has nothing to learn from."""
 
@@ -50,10 +45,10 @@ class Job:
     """What overlays show."""
 
     @property
-    def min_score(self) -> float | None:
-        """The one threshold that the controls put in place of the model's, if any."""
-        asked = (self.controls.get(name) for name in ("min_score", "min_visible"))
-        return least_score(self.model.dictionary, *asked)
+    def floors(self) -> Array:
+        """Each template's least score under the controls."""
+        model = self.model.dictionary.seeing(self.controls.get("min_visible"))
+        return model.floors(self.controls.get("min_score"))
 
     def identity(self) -> dict[str, str]:
         """Return a digest of each thing that results depend on, the images aside."""
@@ -61,7 +56,7 @@ class Job:
         return {
             "model": _digest(encode_model(self.model.dictionary)),
             "options": _digest(options),
-            "release": __version__,
+            "release": release(),
         }
 
 
@@ -112,8 +107,8 @@ def run(
         summary.counts.update(record.counts)
         summary.notes += record.notes
     summary.notes = list(dict.fromkeys(summary.notes + _stack_notes(pages)))
-    remarks, least = summary.problems + summary.notes, job.min_score
-    files = result_files(job.model.dictionary, records, job.formats, remarks, least)
+    remarks = summary.problems + summary.notes
+    files = result_files(job.model.dictionary, records, job.formats, remarks, job.floors)
     publish(folder, extra, files)
     if not failed:  # Otherwise it is kept, so that mending a few files need not repeat the rest.
         journal.clear()
@@ -163,15 +158,13 @@ def _stack_notes(pages: Sequence[Page]) -> list[str]:
 
 def _with_near_misses(job: Job, page: Page) -> tuple[Detections, Detections, float | None]:
     """Return a page's objects, and the near misses on free ground, and the least score kept."""
-    limits = score_floors(job.model.dictionary, job.min_score)
-    most, fitted = job.controls.get("max_count"), job.model.dictionary.fitted
+    limits, most, method = job.floors, job.controls.get("max_count"), job.model.dictionary
     wider, lowest = None, None
     if job.near_misses and limits.any():
-        lowest = float(NEAR_MISS[fitted] * limits.min())
+        lowest = float(method.near_miss * limits.min())
         lowered: dict[str, Any] = {"min_score": lowest, "max_count": None}
         wider = job.model.find(page, **{**job.controls, **lowered})
-    # Under the score of format 1, a lower threshold admits rivals, which can change the count.
-    if wider is not None and fitted:
+    if wider is not None and method.floor_only_filters:
         found = wider[wider.score >= limits[wider.template]][:most]
     else:
         found = job.model.find(page, **job.controls)

@@ -10,8 +10,8 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.errors import InputWarning
 from activebasis.learning.channel import choose_channel
-from activebasis.learning.examples.example import Example
-from activebasis.learning.teaching.lessons import Lesson
+from activebasis.learning.example import Example
+from activebasis.learning.labels import Lesson
 from activebasis.reading.pages import Page, one_page
 from activebasis.reading.raster import COLOURS, MIXES
 from activebasis.reading.regions import are_numbers

@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
+from activebasis.analysis.pairing import UNPAIRED, pair, reach_of
+from activebasis.analysis.tally import Tally
 from activebasis.api.detections import Detections
 from activebasis.arrays import Array
-from activebasis.learning.examples.labels import Labels
+from activebasis.learning.labels import Labels
 from activebasis.pictures.evaluation import draw_mistakes
-from activebasis.scoring.pairing import UNPAIRED, pair, reach_of
-from activebasis.scoring.tally import Tally
 
 ANY_KIND = "all"
 """What every object is called when kinds are ignored."""

@@ -18,7 +18,6 @@ __all__ = ["Region", "check_controls", "read_mask", "region_mask"]
 
 MOST_TEMPLATES = 5000
 """As many as a model can hold."""
-NOT_EXACT = "a least visible share needs a model that was learned with exact=True or --exact"
 
 
 def check_controls(**controls: Any) -> dict[str, Any]:

@@ -12,12 +12,14 @@ from activebasis.api.columns import COLUMNS, INSPECTED, LATER, OPTIONAL, in_orde
 from activebasis.api.controls import check_controls
 from activebasis.arrays import Array
 from activebasis.errors import require
+from activebasis.exact.inspection import inspections_of
 from activebasis.files.exports import label_image
 from activebasis.hierarchy.parsed import Parse, parses_of
-from activebasis.learning.hong.least_squares import reconstruct
+from activebasis.hong.least_squares import reconstruct
+from activebasis.method import Method
 from activebasis.names import USUAL_MARKS
 from activebasis.outlines.intensity import intensities
-from activebasis.outlines.trace import measure_outline, placed_outlines, trace_outlines
+from activebasis.outlines.trace import measure_outline
 from activebasis.parallel import cached
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.marks import (
@@ -31,10 +33,8 @@ from activebasis.pictures.marks import (
 from activebasis.pictures.regions import draw_regions, region_map
 from activebasis.pictures.render import overlay_svg, paint_overlay
 from activebasis.reading.pages import Page
-from activebasis.search.exact.inspection import inspections_of
 from activebasis.search.found import Found
 from activebasis.strokes.scene import Scene
-from activebasis.templates.template import Dictionary
 from activebasis.units import PixelSize
 
 
@@ -62,7 +62,7 @@ class Detections:
     source: Page
     shape: tuple[int, int]
     """The image's rows and columns."""
-    dictionary: Dictionary
+    dictionary: Method
     found: Found
     pixel_size: PixelSize | None = None
     checksum: int | None = None
@@ -166,9 +166,7 @@ class Detections:
         """For each detection, a polygon along the object's edge, as (points, 2) of x, y."""
         if not len(self):
             return []
-        if self.dictionary.exact:
-            return placed_outlines(self.dictionary, self.found, self.shape)
-        return trace_outlines(self._unchanged().read(), self.found, self.dictionary.colour)
+        return self.dictionary.outlines(lambda: self._unchanged().read(), self.found, self.shape)
 
     @cached
     def _measures(self) -> Array:
@@ -194,7 +192,7 @@ class Detections:
     def to_table(self) -> dict[str, Array]:
         """Return the columns of detections.csv by name, as `pandas.DataFrame` takes them."""
         table = {name: getattr(self, name) for name in (*COLUMNS, *LATER)}
-        table |= {name: getattr(self, name) for name in INSPECTED if self.dictionary.exact}
+        table |= {name: getattr(self, name) for name in INSPECTED if self.dictionary.inspects}
         physical = self.pixel_size.columns() if self.pixel_size else {}
         table |= {name: table[of] * factor for name, (of, factor) in physical.items()}
         places = {"t": self.source.layout.t, "z": self.source.layout.z}
@@ -256,7 +254,7 @@ class Detections:
 
     def __getattr__(self, name: str) -> Array:
         """Return a column that only some images have, such as `mean_1`, `t` or `area_um2`."""
-        if name in INSPECTED and self.dictionary.exact:
+        if name in INSPECTED and self.dictionary.inspects:
             return np.array([getattr(one, name) for one in inspections_of(self.found)], float)
         if OPTIONAL.fullmatch(name) and name in (table := self.to_table()):
             return table[name]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from activebasis.analysis.tally import Tally
 from activebasis.api.channels import to_search
 from activebasis.api.comparison import ANY_KIND, Comparison
 from activebasis.api.model import Model
@@ -17,7 +18,7 @@ from activebasis.errors import InputError, require
 from activebasis.files.folder import claimed, publish
 from activebasis.files.tables import csv_text
 from activebasis.files.whole import Content
-from activebasis.learning.examples.labels import Labels
+from activebasis.learning.labels import Labels
 from activebasis.names import MISTAKES, PLOT
 from activebasis.parallel import jobs, stream
 from activebasis.pictures.encode import png_bytes
@@ -25,7 +26,6 @@ from activebasis.pictures.evaluation import draw_counts
 from activebasis.progress import steps
 from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import Page
-from activebasis.scoring.tally import Tally
 
 FIGURES = ("true", "found", "right", "precision", "recall", "f1", "count_error")
 COLUMNS = ("image", "page", "kind", *FIGURES, "seen")

@@ -8,8 +8,8 @@ from activebasis.files.labels.formats import read_sheets, without_label_images
 from activebasis.files.labels.matching import match_images
 from activebasis.files.labels.placing import place_sheets, warn_of_spellings
 from activebasis.files.rois import read_rois
-from activebasis.learning.examples.example import Example
-from activebasis.learning.examples.labels import Labels
+from activebasis.learning.example import Example
+from activebasis.learning.labels import Labels
 from activebasis.reading.pages import Images, pages_of
 
 

@@ -1,25 +1,26 @@
 """Learning a model."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from activebasis.api.channels import doubts_of, on_channel, prepared, settled
 from activebasis.api.controls import check_controls
 from activebasis.api.lessons import as_boxes, boxes_only, lessons_of
 from activebasis.api.model import Model
+from activebasis.counting.learn import learn_from_lessons, learn_what_recurs
 from activebasis.errors import InputWarning, require
+from activebasis.exact.learn import learn_exact
 from activebasis.hierarchy.learn import learn_hierarchy
-from activebasis.learning.examples.exact import learn_exact
-from activebasis.learning.examples.example import Example
-from activebasis.learning.learn import learn_dictionary, learn_from_lessons
-from activebasis.learning.teaching.lessons import Lesson
+from activebasis.hong.em import learn_by_em
+from activebasis.learning.example import Example
+from activebasis.learning.labels import Lesson
+from activebasis.method import Method
 from activebasis.parallel import jobs
 from activebasis.presets import default_settings
-from activebasis.reading.pages import Images, one_page, pages_of
+from activebasis.reading.pages import Images, Page, one_page, pages_of
 from activebasis.search.controls import steered
 from activebasis.settings import Settings
-from activebasis.templates.template import Dictionary
 
 NOTHING_RECURS = "nothing convincing recurs, so nothing is counted"
 
@@ -87,7 +88,7 @@ def learn(
         if exact:
             flat = not (hierarchy or settings.hierarchy.enabled)
             require(flat, "an exact model is rigid, so it cannot be a hierarchy")
-            dictionary: Dictionary = learn_exact(boxes_only(given), settings)
+            dictionary: Method = learn_exact(boxes_only(given), settings)
         elif hierarchy or settings.hierarchy.enabled:
             dictionary = learn_hierarchy(
                 pages, examples=as_boxes(given), settings=settings, **hints
@@ -95,7 +96,16 @@ def learn(
         elif given:
             dictionary = learn_from_lessons(pages, given, settings)
         else:
-            dictionary = learn_dictionary(pages, settings=settings, **hints)
+            dictionary = learn_unlabelled(pages, settings, **hints)
     if not dictionary.templates:
         warnings.warn(f"{NOTHING_RECURS}; try size= or examples=", stacklevel=2)
     return Model(dictionary)
+
+
+def learn_unlabelled(
+    pages: Sequence[Page], settings: Settings, *, size: float | None = None, templates: int | None, seed: int
+) -> Method:
+    """Return flat templates of what recurs: Hong et al.'s, if they start from random patches."""
+    if settings.learning.start == "patches":
+        return learn_by_em(pages, size, templates, settings, seed)
+    return learn_what_recurs(pages, size, templates, settings)

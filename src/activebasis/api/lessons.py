@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from activebasis.errors import require
-from activebasis.learning.examples.example import Example
-from activebasis.learning.examples.labels import Labels
-from activebasis.learning.examples.points import boxed
-from activebasis.learning.teaching.lessons import Lesson
+from activebasis.learning.example import Example
+from activebasis.learning.labels import Labels, Lesson
+from activebasis.learning.points import boxed
+from activebasis.method import Method
 from activebasis.reading.pages import one_page
-from activebasis.templates.template import Dictionary
 
 
 def lessons_of(given: Any, channel_axis: int | None) -> list[Lesson]:
@@ -52,7 +51,7 @@ def boxes_only(lessons: Sequence[Lesson]) -> list[Example]:
     return as_boxes(lessons)
 
 
-def named_after(dictionary: Dictionary, lessons: Sequence[Lesson]) -> Dictionary:
+def named_after(dictionary: Method, lessons: Sequence[Lesson]) -> Method:
     """Give a model's one kind, if nobody has named it, the one name that some labels use."""
     names = {name for one in lessons if isinstance(one, Labels) for name in one.names if name}
     if len(names) != 1 or not re.fullmatch(r"shape-\d+", ",".join(dictionary.kinds)):

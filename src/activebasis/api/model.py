@@ -2,38 +2,31 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from activebasis.api.channels import doubts_of, prepared, to_search
-from activebasis.api.controls import NOT_EXACT, Region, check_controls, region_mask
+from activebasis.api.controls import Region, check_controls, region_mask
 from activebasis.api.detections import Detections
 from activebasis.api.lessons import lessons_of, named_after
 from activebasis.arrays import Array
 from activebasis.errors import InputWarning, require
 from activebasis.files.model_file import encode_model, read_model
 from activebasis.files.whole import write_whole, writing
-from activebasis.hierarchy.find import find_objects
-from activebasis.hierarchy.model import Hierarchy
-from activebasis.hierarchy.teach import teach_hierarchy
 from activebasis.learning.colour import FIXED
-from activebasis.learning.teaching.lessons import Lesson
-from activebasis.learning.teaching.teach import teach
+from activebasis.learning.labels import Lesson
+from activebasis.method import Method
 from activebasis.parallel import each, jobs
 from activebasis.pictures.encode import png_bytes
-from activebasis.pictures.hierarchy import draw_hierarchy
+from activebasis.pictures.hierarchy import draw_model
 from activebasis.pictures.learning import draw_emergence
-from activebasis.pictures.sketch import draw_dictionary
 from activebasis.reading.pages import Image, Images, one_page, pages_of
 from activebasis.search.controls import restricted
-from activebasis.search.exact.locate import least_score, locate
-from activebasis.search.find import find, match_templates
-from activebasis.search.found import Found
 from activebasis.settings import Settings
-from activebasis.templates.template import Dictionary, Template, Trial
+from activebasis.templates.template import Template, Trial
 from activebasis.units import PixelSize
 
 
@@ -41,7 +34,7 @@ from activebasis.units import PixelSize
 class Model:
     """Learned templates, grouped into kinds. It never changes: its edits return a new model."""
 
-    dictionary: Dictionary
+    dictionary: Method
 
     @property
     def templates(self) -> tuple[Template, ...]:
@@ -116,7 +109,7 @@ class Model:
         if page.channel != self.settings.channel and page.channel in FIXED:
             dictionary = replace(dictionary, colour=FIXED[str(page.channel)])
         searched = restricted(
-            dictionary,
+            dictionary.seeing(min_visible),
             angles=angles,
             scales=scales,
             inverted=inverted,
@@ -132,23 +125,8 @@ class Model:
         del loaded  # Only one of its channels is needed from here on.
         shape = pixels.shape[0], pixels.shape[1]
         mask = None if region is None else region_mask(region, shape, name)
-        search: Callable[[Any, Array, Array], Found]
-        search = find_objects if isinstance(searched, Hierarchy) else match_templates
-        require(searched.exact or min_visible is None, NOT_EXACT)
-        if searched.exact:
-            search = partial(locate, min_visible=min_visible or 0.0)
         with jobs(n_jobs):
-            found = find(
-                searched,
-                pixels,
-                min_score=least_score(searched, min_score, min_visible),
-                region=mask,
-                max_count=max_count,
-                name=name,
-                search=search,
-                # Its objects fill their pictures, so one of other proportions would be refused.
-                whole=not isinstance(searched, Hierarchy),
-            )
+            found = searched.find(pixels, name, min_score=min_score, region=mask, max_count=max_count)
         return Detections(page, shape, dictionary, found, unit, checksum)
 
     def find_all(
@@ -174,14 +152,11 @@ class Model:
             n_jobs: How many threads; by default every core.
             channel_axis: The axis of each array that counts its channels.
         """
-        rigid = "an exact model cannot be taught; learn it again with more examples or negatives"
-        require(not self.dictionary.exact, rigid)
         given = lessons_of(lessons, channel_axis)
         pages = to_search(self.settings, None, [one_page(lesson.image) for lesson in given])
         given = [prepared(one, page.channel) for one, page in zip(given, pages, strict=True)]
-        taught = teach_hierarchy if isinstance(self.dictionary, Hierarchy) else teach
         with jobs(n_jobs):
-            return replace(self, dictionary=taught(named_after(self.dictionary, given), given))
+            return replace(self, dictionary=named_after(self.dictionary, given).teach(given))
 
     def keep(self, *kinds: str) -> Self:
         """Return a model of only these kinds."""
@@ -216,9 +191,7 @@ class Model:
 
     def draw(self) -> Array:
         """Return every template's sketch as one (rows, columns, RGB) uint8 picture."""
-        if isinstance(self.dictionary, Hierarchy):
-            return draw_hierarchy(self.dictionary)
-        return draw_dictionary(self.dictionary)
+        return draw_model(self.dictionary)
 
     def draw_emergence(self, template: int = 0) -> Array:
         """Return a picture of one template by round of learning, and stroke by stroke."""

@@ -10,9 +10,13 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from activebasis import __version__
+from activebasis.analysis.review import concern_of, doubt
 from activebasis.api.columns import COLUMNS, LATER, in_order
 from activebasis.api.controls import check_controls
 from activebasis.api.detections import Detections
+from activebasis.appearance.network import score_digest
+from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.files import exports
 from activebasis.files.folder import claimed, publish
@@ -57,6 +61,8 @@ class Record(msgspec.Struct):
     doubtful: int
     notes: list[str] = []
     """What the user should know of a page that was searched all the same."""
+    concern: str = ""
+    """Why the image may be beyond the model."""
 
 
 def export(
@@ -86,6 +92,11 @@ def export(
         stems = zip(pages, file_stems([page.source for page in pages]), strict=True)
         records = each(lambda named: record_of(*named, formats, len(pages), marks=marks), stems)
         publish(Path(folder), result_files(dictionary, lambda: records, formats))
+
+
+def release() -> str:
+    """Return a name for all of the package that results depend on: its version and its weights."""
+    return f"{__version__}+{score_digest()}"
 
 
 def result_names(formats: Collection[str]) -> list[str]:
@@ -158,7 +169,15 @@ def record_of(
         annotations,
         files,
         found.doubtful,
+        concern=concern(found),
     )
+
+
+def concern(found: Detections) -> str:
+    """Return why an image may be beyond the model, or nothing."""
+    ranges = np.reshape([template.scale_range for template in found.dictionary.templates], (-1, 2))
+    free = ~found.marked
+    return concern_of(found.scale[free], ranges[found.template[free]], len(found), found.doubtful)
 
 
 def _joined(first: Found, second: Found) -> Found:
@@ -173,7 +192,7 @@ def result_files(
     records: Callable[[], Iterable[Record]],
     formats: Collection[str],
     problems: Sequence[str] = (),
-    min_score: float | None = None,
+    floors: Array | None = None,
 ) -> Iterator[tuple[str, Content]]:
     """Yield each file's name and content. Records are read anew for each, one at a time."""
     header = in_order(chain(COLUMNS, LATER, {c for record in records() for c in record.columns}))
@@ -181,10 +200,10 @@ def result_files(
     yield "detections.csv", chain([csv_text([header])], rows)
     counts = ((r.name, r.page, kind, count) for r in records() for kind, count in r.counts.items())
     yield "counts.csv", [csv_text(chain([("image", "page", "kind", "count")], counts))]
-    yield REVIEW, [csv_text([("image", "page", "count", "doubtful"), *to_review(records())])]
+    yield REVIEW, [csv_text([("image", "page", "count", "doubtful", "why"), *to_review(records())])]
     entries = (record.entry for record in records())
     figures = [*learning_figures(dictionary), *hierarchy_figures(dictionary)]
-    yield "report.html", render_report(dictionary, entries, problems, figures, min_score)
+    yield "report.html", render_report(dictionary, entries, problems, figures, floors)
     if "coco" in formats:
         images = ((_coco_image(record), record.annotations) for record in records())
         yield "coco.json", exports.coco_json(dictionary.kinds, images)
@@ -194,15 +213,10 @@ def result_files(
         yield from record.files.items()
 
 
-def to_review(records: Iterable[Record]) -> list[tuple[str, int, int, int]]:
-    """Return each page's name, number, count and doubtful matches, the least certain first."""
-    rows = [(r.name, r.page, sum(r.counts.values()), r.doubtful) for r in records]
-    return sorted(rows, key=lambda row: -doubt(*row[2:]))
-
-
-def doubt(count: int, doubtful: int) -> float:
-    """Return how uncertain a count is. A count of zero is uncertain, with no match in doubt."""
-    return (doubtful + 1) / (count + 1)
+def to_review(records: Iterable[Record]) -> list[tuple[str, int, int, int, str]]:
+    """Return each page's name, number, count, doubtful matches and concern, the least certain first."""
+    rows = [(r.name, r.page, sum(r.counts.values()), r.doubtful, r.concern) for r in records]
+    return sorted(rows, key=lambda row: (not row[4], -doubt(row[2], row[3])))
 
 
 def _coco_image(record: Record) -> exports.Json:

@@ -9,9 +9,9 @@ from activebasis.api.batch import readable
 from activebasis.api.channels import to_search
 from activebasis.app.edits import Check, Drop, Learn, Mark, Merge, Rename, Teaching, Uncheck
 from activebasis.app.store import Store
+from activebasis.counting.learn import evenly
 from activebasis.errors import InputWarning, require
 from activebasis.files.model_file import encode_model
-from activebasis.learning.learn import evenly
 from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import Page
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from activebasis import __version__
 from activebasis.api.model import Model
+from activebasis.api.results import release
 from activebasis.app.catalogue import Image, images_of, keep_dropped
 from activebasis.app.edits import Drop, Edit, Learn, Load, Mark, Omit, Rename, Restart, Teaching
 from activebasis.app.history import History, Step, digest
@@ -123,7 +123,7 @@ class Workspace:
     def search_of(self, image: Image) -> Search:
         """Return the search that takes every edit into account."""
         version, region = self.history.version or "", self.history.region_of(image.key)
-        return Search(image.key, image.stamp, version, region, self.history.pixel_size, __version__)
+        return Search(image.key, image.stamp, version, region, self.history.pixel_size, release())
 
     def set_history(self, history: History) -> None:
         """Save the edits, and only then take them for done."""

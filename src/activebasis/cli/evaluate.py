@@ -13,8 +13,8 @@ from activebasis.cli.terminal import complain, counted
 from activebasis.errors import require
 
 if TYPE_CHECKING:
+    from activebasis.analysis.tally import Tally
     from activebasis.api.evaluation import Evaluation
-    from activebasis.scoring.tally import Tally
 
 HEADER = ("image", "kind", "true", "found", "precision", "recall", "F1", "count error")
 
@@ -74,7 +74,7 @@ def evaluate(
 
 def _print_table(result: "Evaluation") -> None:
     """Print a row for each image and kind, then for each kind, then for everything."""
-    from activebasis.scoring.tally import Tally
+    from activebasis.analysis.tally import Tally
 
     images, kinds = result.comparisons, result.kinds
     rows = [(str(one.labels.page), kind, one.tally(kind)) for one in images for kind in kinds]

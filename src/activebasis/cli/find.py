@@ -57,7 +57,7 @@ def find(
     """Find and count a model's shapes in images."""
     from activebasis.api import load
     from activebasis.api.batch import Job, run
-    from activebasis.api.controls import NOT_EXACT, check_controls, read_mask
+    from activebasis.api.controls import check_controls, read_mask
     from activebasis.cli import running
     from activebasis.files.journal import Journal
 
@@ -81,9 +81,8 @@ def find(
     formats = options.with_overlay(exports, marks)
     job = Job(load(model), controls, formats, rejected, options.words(marks))
     with options.wrong_call():
-        exact = job.model.dictionary.exact
-        require(exact or min_visible is None, NOT_EXACT)
-        require(exact or "defects" not in job.marks, "only an exact model can mark defects")
+        inspects = job.model.dictionary.seeing(min_visible).inspects
+        require(inspects or "defects" not in job.marks, "only an exact model can mark defects")
     pages, problems = running.gather(images, channel_files, project)
     resume = resume and Journal(out).continues(job.identity(), overwrite=overwrite)
     folder = running.claimed_results(out, job.formats, overwrite=overwrite or resume)

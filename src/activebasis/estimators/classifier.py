@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d
@@ -22,6 +22,7 @@ from activebasis.estimators.hierarchy import HierarchyFeatures, NothingRecursErr
 from activebasis.estimators.pooling import PoolingName
 from activebasis.estimators.presets import SIGNED, parts_beside
 from activebasis.estimators.samples import one_page_each, takes_x
+from activebasis.estimators.saved import Estimator
 from activebasis.estimators.whitening import LENGTH
 from activebasis.parallel import jobs
 from activebasis.reading.pages import Image, Images, Page, one_page
@@ -31,7 +32,7 @@ BATCH = 1000
 """Images whose features are held at a time while predicting."""
 
 
-class ShapeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class ShapeClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     """Label whole images by their shapes. Every class counts alike, however many images it has.
 
     `C` is the inverse strength of the regression's ℓ2 penalty. The other arguments are those of

@@ -1,6 +1,5 @@
 """The classifier's file: versioned JSON, checked as the model file is."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +9,24 @@ from activebasis.errors import require
 from activebasis.estimators.features import TemplateFeatures
 from activebasis.estimators.hierarchy import HierarchyFeatures
 from activebasis.estimators.pooling import CELLS
-from activebasis.estimators.vocabulary import Describer, Vocabulary
-from activebasis.estimators.whitening import Whitening
-from activebasis.files.hierarchy_file import StoredHierarchy
-from activebasis.files.model_file import CLASSIFIER_FORMAT, VERSION, Header, encode_file, read_file
+from activebasis.estimators.saved import (
+    StoredVocabulary,
+    StoredWhitening,
+    restored_parts,
+    stored_parts,
+)
+from activebasis.estimators.vocabulary import Describer
+from activebasis.files import schema
+from activebasis.files.migrations import Json, migrated
+from activebasis.files.model_file import (
+    CLASSIFIER_FORMAT,
+    VERSION,
+    Header,
+    decode_file,
+    encode_file,
+    reading,
+)
 from activebasis.files.whole import write_whole, writing
-from activebasis.hierarchy.model import Hierarchy
 
 DIGITS = 6
 """Decimals of a weight. Weights are most of the file."""
@@ -30,17 +41,17 @@ class ClassifierFile(Header):
     templates: int
     seed: int
     inverse_penalty: float
-    vocabulary: Vocabulary
-    whitening: Whitening | None
+    vocabulary: StoredVocabulary
+    whitening: StoredWhitening | None
     weights: Array
     """(class, feature), or one row for two classes."""
     biases: Array
-    parts: StoredHierarchy | None = None
+    parts: schema.Hierarchy | None = None
     """Their features follow the templates'."""
-    parts_whitening: Whitening | None = None
+    parts_whitening: StoredWhitening | None = None
 
     def __post_init__(self) -> None:
-        describer, count = Describer(self.vocabulary), len(self.classes)
+        describer, count = Describer(self.vocabulary.restored()), len(self.classes)
         cells, words = len(describer.pooling.cells), len(describer.words)
         require(2 <= count == len(set(self.classes)), "two or more distinct classes are needed")
         rows = 1 if count == 2 else count
@@ -66,11 +77,11 @@ class ClassifierFile(Header):
 
     def features(self) -> TemplateFeatures:
         """Return the fitted transformer."""
-        vocabulary = self.vocabulary
+        vocabulary = self.vocabulary.restored()
         features = TemplateFeatures(self.templates, side=vocabulary.side, seed=self.seed)
         features.set_params(pooling=vocabulary.pooling, settings=vocabulary.dictionary.settings)
         features.vocabulary_ = vocabulary
-        features.whitening_ = _single(self.whitening)
+        features.whitening_ = self.whitening.restored() if self.whitening else None
         return features
 
     def hierarchy_features(self) -> HierarchyFeatures | None:
@@ -78,21 +89,10 @@ class ClassifierFile(Header):
         if self.parts is None:
             return None
         features = HierarchyFeatures(seed=self.seed)
-        features.layers_, features.settings_ = self.parts.restored().layers, self.parts.settings
-        features.pooling_, features.whitening_ = CELLS, _single(self.parts_whitening)
+        features.layers_, features.settings_ = restored_parts(self.parts)
+        features.pooling_ = CELLS
+        features.whitening_ = self.parts_whitening.restored() if self.parts_whitening else None
         return features
-
-
-def _single(white: Whitening | None) -> Whitening | None:
-    return white and replace(white, mean=white.mean.astype("f"), matrix=white.matrix.astype("f"))
-
-
-def _short(white: Whitening | None) -> Whitening | None:
-    """Return a whitening whose numbers are written without the noise of float32's last bits."""
-    if white is None:
-        return None
-    mean, matrix = (a.astype(float).round(DIGITS) for a in (white.mean, white.matrix))
-    return replace(white, mean=mean, matrix=matrix)
 
 
 def write_classifier(
@@ -112,12 +112,12 @@ def write_classifier(
         int(features.templates),
         int(features.seed),
         float(inverse_penalty),
-        features.vocabulary_,
-        _short(features.whitening_),
+        StoredVocabulary.of(features.vocabulary_),
+        StoredWhitening.of(features.whitening_, DIGITS),
         weights.astype(float).round(DIGITS),
         biases,
-        parts and StoredHierarchy.of(Hierarchy.of((), parts.layers_, parts.settings_)),
-        parts and _short(parts.whitening_),
+        stored_parts(parts.layers_, parts.settings_) if parts else None,
+        StoredWhitening.of(parts.whitening_, DIGITS) if parts else None,
     )
     with writing(path):
         write_whole(path, encode_file(content))
@@ -125,4 +125,13 @@ def write_classifier(
 
 def read_classifier(path: Path) -> ClassifierFile:
     """Return what a classifier's file holds."""
-    return read_file(path, CLASSIFIER_FORMAT, ClassifierFile)
+    with reading(path, CLASSIFIER_FORMAT) as text:
+        return decode_file(text, ClassifierFile, _upgraded)
+
+
+def _upgraded(old: Json, version: int) -> Json:
+    words = old["vocabulary"]["dictionary"]
+    # Features need only the strokes, however the templates were learned.
+    bare = [t | {"appearance": None, "profile": None} for t in words["templates"]]
+    vocabulary = old["vocabulary"] | {"dictionary": migrated(words | {"templates": bare}, version)}
+    return old | {"vocabulary": vocabulary, "parts": old.get("parts") and migrated(old["parts"], version)}

@@ -6,13 +6,14 @@ from functools import partial
 from typing import Literal, Self
 
 from activebasis.api.controls import check_controls
+from activebasis.api.learning import learn_unlabelled
 from activebasis.arrays import Array
 from activebasis.errors import require, require_within
 from activebasis.estimators.pooled import PooledFeatures
 from activebasis.estimators.pooling import POOLINGS, Pooling, PoolingName
 from activebasis.estimators.presets import CALTECH, PARTS, TABLE_1
 from activebasis.estimators.vocabulary import SIDES, Describer, Vocabulary, at_side
-from activebasis.learning.learn import learn_dictionary
+from activebasis.hong.method import Hong
 from activebasis.parallel import each
 from activebasis.reading.pages import Page
 from activebasis.settings import Settings
@@ -63,9 +64,10 @@ class TemplateFeatures(PooledFeatures):
         require_within("side", self.side, *SIDES)
         require(self.pooling in POOLINGS, f"pooling must be one of {', '.join(POOLINGS)}")
         small = each(partial(at_side, side=self.side), pages)
-        learned = learn_dictionary(small, settings=self.settings or PARTS, **hints)
-        templates = tuple(replace(template, history=()) for template in learned.templates)
-        dictionary = replace(learned, templates=templates)
+        learned = learn_unlabelled(small, self.settings or PARTS, **hints)
+        bare = {"history": (), "appearance": None, "profile": None, "crops": ()}
+        templates = tuple(replace(template, **bare) for template in learned.templates)  # type: ignore[arg-type]
+        dictionary = Hong(templates, learned.settings, learned.colour)
         self.vocabulary_ = Vocabulary(dictionary, float(self.side), self.pooling)
 
     def _words(self) -> list[str]:

@@ -6,19 +6,20 @@ from itertools import product
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from activebasis.arrays import Array
 from activebasis.estimators.pooling import Pooling
 from activebasis.estimators.samples import one_page_each, takes_x
+from activebasis.estimators.saved import Estimator
 from activebasis.estimators.whitening import Whitening
 from activebasis.parallel import jobs, stream
 from activebasis.progress import steps
 from activebasis.reading.pages import Images, Page
 
 
-class PooledFeatures(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class PooledFeatures(TransformerMixin, Estimator, ABC):  # type: ignore[misc]
     """An image's features are a value for each word in each of a pooling's cells."""
 
     n_jobs: int | None

@@ -9,13 +9,13 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.errors import require, require_within
 from activebasis.estimators.pooling import POOLINGS, PoolingName, pool_cells
+from activebasis.hong.method import Hong
 from activebasis.maps.layer import TOP
 from activebasis.maps.scan import scan_each
 from activebasis.reading.pages import Page, resized
 from activebasis.search.matches import Matches
 from activebasis.search.poses import Pass, plan
 from activebasis.strokes.scene import Scene
-from activebasis.templates.template import Dictionary
 
 SIDES = (16, 2000)
 
@@ -33,7 +33,7 @@ class Scan(NamedTuple):
 class Vocabulary:
     """A word is a template at one angle. Its other poses and its positions are pooled."""
 
-    dictionary: Dictionary
+    dictionary: Hong
     side: float
     """Images are resized to this many pixels, squared."""
     pooling: PoolingName

@@ -1,25 +1,33 @@
-"""The model file: versioned JSON that mirrors the dataclasses, which check themselves."""
+"""Reading and writing the model file, which is versioned JSON."""
 
 import os
 import re
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
-from activebasis.arrays import Array
-from activebasis.errors import InputError, require
-from activebasis.files.hierarchy_file import StoredHierarchy
-from activebasis.hierarchy.model import Hierarchy
-from activebasis.templates.template import Dictionary
+from activebasis.errors import InputError, InputWarning, require
+from activebasis.files import schema
+from activebasis.files.arrays import as_json, from_json
+from activebasis.files.migrations import Json, migrated
+from activebasis.files.stored import restored, stored
+from activebasis.method import Method
 
 FORMAT, CLASSIFIER_FORMAT = "activebasis", "activebasis classifier"
 CONTENTS = {FORMAT: "a model from `learn`", CLASSIFIER_FORMAT: "a classifier from `train`"}
-VERSION = 2
+VERSION = 3
 """Raised whenever an older release would misread a newer file."""
 MAX_BYTES = 200_000_000
 """Far above any real model, and small enough that a video given by mistake is refused at once."""
+UNREAD = (
+    "its marks are obeyed, but what it learned from them for other images cannot be used by this "
+    "release; teach it the same lessons again"
+)
 
 
 class Header(msgspec.Struct):
@@ -30,41 +38,50 @@ class Header(msgspec.Struct):
 
 
 Content = TypeVar("Content", bound=Header)
+Result = TypeVar("Result")
 
 
-class _ModelFile(Header, omit_defaults=True):
-    dictionary: Dictionary | None = None
-    hierarchy: StoredHierarchy | None = None
-
-    def __post_init__(self) -> None:
-        require(bool(self.dictionary) != bool(self.hierarchy), "it must hold exactly one model")
-        if self.hierarchy:
-            self.hierarchy.restored()
+class _ModelFile(Header, forbid_unknown_fields=True):
+    dictionary: schema.AnyMethod
 
 
-def encode_model(dictionary: Dictionary) -> bytes:
-    """Return a model file's bytes: indented, with each list of numbers on one line."""
-    if isinstance(dictionary, Hierarchy):
-        return encode_file(_ModelFile(FORMAT, VERSION, hierarchy=StoredHierarchy.of(dictionary)))
-    return encode_file(_ModelFile(FORMAT, VERSION, dictionary))
+def encode_model(model: Method) -> bytes:
+    """Return a model file's bytes."""
+    return encode_file(_ModelFile(FORMAT, VERSION, stored(model)))
 
 
 def encode_file(content: Header) -> bytes:
-    """Return the bytes of any of our JSON files."""
-    text = msgspec.json.format(msgspec.json.encode(content, enc_hook=lambda array: array.tolist()))
+    """Return the bytes of any of our JSON files: indented, with each list of numbers on one line."""
+    text = msgspec.json.format(msgspec.json.encode(content, enc_hook=as_json))
     return re.sub(rb'\[\n[^][{}"]*\]', lambda row: b"".join(row[0].split()), text) + b"\n"
 
 
-def read_model(path: Path) -> Dictionary:
+def read_model(path: Path) -> Method:
     """Return what a model file holds, with every number checked before a kernel can read it."""
-    content = read_file(path, FORMAT, _ModelFile)
-    return (
-        content.hierarchy.restored() if content.hierarchy else cast(Dictionary, content.dictionary)
-    )
+
+    def upgraded(old: Json, version: int) -> Json:
+        model = old.pop("hierarchy", None) or old["dictionary"]
+        return old | {"dictionary": migrated(model, version)}
+
+    with reading(path, FORMAT) as text:
+        model: Method = restored(decode_file(text, _ModelFile, upgraded).dictionary)
+    if any(template.unread and not template.lessons for template in model.templates):
+        warnings.warn(f"{path}: {UNREAD}", InputWarning, stacklevel=3)
+    return model
 
 
-def read_file(path: Path, name: str, layout: type[Content]) -> Content:
-    """Return the checked content of a JSON file, whose format must have this name."""
+def decode_file(text: str | bytes, layout: type[Content], upgraded: Callable[[Json, int], Json]) -> Content:
+    """Return the content of a JSON file of any version, given what brings an old one up to date."""
+    tree = msgspec.json.decode(text)
+    tree = upgraded(tree, tree["version"]) if tree["version"] < VERSION else tree
+    content = msgspec.convert(tree, layout, dec_hook=from_json)
+    _require_known_keys(tree, content, "$")
+    return content
+
+
+@contextmanager
+def reading(path: Path, name: str) -> Iterator[str]:
+    """Give the text of a JSON file whose format has this name, and name the file in any fault."""
     require(not os.path.isdir(path), f"{path}: this is a folder; name the file of {CONTENTS[name]}")
     try:
         require(path.stat().st_size <= MAX_BYTES, f"it is larger than {MAX_BYTES:,} bytes")
@@ -72,14 +89,13 @@ def read_file(path: Path, name: str, layout: type[Content]) -> Content:
         header = msgspec.json.decode(text, type=Header)
         require(header.format in CONTENTS, f"its format is {header.format!r}")
         if header.format == name and header.version <= VERSION:
-            content = msgspec.json.decode(text, type=layout, dec_hook=_array)
-            _require_known_keys(msgspec.json.decode(text), content, "$")
-            return content
+            yield text
+            return
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not a model file, which is JSON in UTF-8") from None
-    except (msgspec.DecodeError, ValueError, LookupError, OverflowError, RecursionError) as error:
+    except (msgspec.MsgspecError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         raise InputError(f"{path}: the model file is damaged, or is not one: {error}") from None
     held = CONTENTS[header.format]
     require(header.format == name, f"{path}: this is {held}, not {CONTENTS[name]}")
@@ -89,19 +105,10 @@ def read_file(path: Path, name: str, layout: type[Content]) -> Content:
     )
 
 
-def _require_known_keys(stored: object, content: object, where: str) -> None:
-    """Refuse a key that was passed over in reading, since a misspelt one would get its default."""
-    if isinstance(stored, list) and isinstance(content, list | tuple):
-        for number, (item, read) in enumerate(zip(stored, content, strict=False)):
-            _require_known_keys(item, read, f"{where}[{number}]")
-    elif isinstance(stored, dict) and not isinstance(content, dict):
-        for key, item in stored.items():
-            require(hasattr(content, key), f"the key {key!r} is unknown - at `{where}`")
-            _require_known_keys(item, getattr(content, key), f"{where}.{key}")
-
-
-def _array(_: type, values: object) -> Array:
-    array = np.array(values)
-    numbers = array.ndim and array.dtype.kind in "bif" and np.isfinite(array).all()
-    require(numbers, "a list of finite numbers is needed")
-    return array
+def _require_known_keys(tree: Any, content: object, where: str) -> None:
+    """Refuse a key of the settings that was passed over, since a misspelt one would get its default."""
+    for key, item in tree.items():
+        own = getattr(content, key, None)
+        require(hasattr(content, key) or key == "method", f"the key {key!r} is unknown - at `{where}`")
+        if isinstance(item, dict) and not isinstance(own, dict | np.ndarray):
+            _require_known_keys(item, own, f"{where}.{key}")

@@ -4,31 +4,30 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from activebasis.appearance.head import Cues
+from activebasis.appearance.network import FEATURES, Pyramid
 from activebasis.arrays import Array
 from activebasis.hierarchy.bottom_up import apart
-from activebasis.hierarchy.model import Composite, Hierarchy
 from activebasis.hierarchy.parse import settled
 from activebasis.hierarchy.parsed import Parsed
 from activebasis.hierarchy.reading import Read, Reader
 from activebasis.hierarchy.view import TILE, Scanner, strength_at
-from activebasis.learning.profiles import profile_of
 from activebasis.maps.scan import BLANK
-from activebasis.scoring.descriptor import describe, ring_numbers
-from activebasis.scoring.prior import Cues
-from activebasis.scoring.probability import with_negatives
 from activebasis.search.candidates import Candidates
-from activebasis.search.detect import detect_in_image
-from activebasis.search.found import measure
+from activebasis.search.correlation import beside_negatives
+from activebasis.search.found import measure, upright_boxes
 from activebasis.search.matches import Matches
 from activebasis.search.poses import scanned_poses
-from activebasis.search.propose import views_of
 from activebasis.search.spacing import pick_apart
 from activebasis.search.tiles import InCore, Result, by_tile
 from activebasis.strokes.scene import Scene
-from activebasis.templates.template import Dictionary
+
+if TYPE_CHECKING:
+    from activebasis.hierarchy.model import Composite, Hierarchy
 
 RUNG = 1.5
 """Ratio between the resolutions searched. In between, an object's parts keep their size."""
@@ -37,30 +36,22 @@ SPACING = 0.4
 PROPOSED = 0.7
 """A tree proposes its peaks that have this share of its usual strength."""
 HOPEFUL = -4.0
-"""The log-odds above which a peak is settled on its strokes, and judged again."""
+"""The logit above which a peak is settled on its strokes, and judged again."""
 
 
-def find_objects(hierarchy: Hierarchy, pixels: Array, floors: Array) -> Parsed:
-    """Return one match for each object that reaches its template's floor, best first."""
-    work = partial(_by_strength, hierarchy, floors)
-    if hierarchy.fitted:
-        kept, _ = detect_in_image(pixels, hierarchy, floors, propose_objects)
-        work = partial(_parsed, hierarchy, kept)
-    found = list(chain(*_by_tile(pixels, hierarchy, work)))
+def parsed_objects(hierarchy: "Hierarchy", pixels: Array, kept: Matches) -> Parsed:
+    """Return the objects that a search has kept, each settled on its strokes and parsed."""
+    found = list(chain(*_by_tile(pixels, hierarchy, partial(_parsed, hierarchy, kept))))
     matches = Matches.join([one[0] for one in found])
     strokes, parses = [s for one in found for s in one[1]], [p for one in found for p in one[2]]
-    rows = np.arange(len(matches))
-    if not hierarchy.fitted:
-        rows = _spaced(hierarchy, matches, matches.log_likelihood)
-    rows = rows[np.argsort(-matches.score[rows], kind="stable")]
+    rows = np.argsort(-matches.score, kind="stable")
     plain = measure(matches[rows], np.zeros((len(rows), 0, 5)), hierarchy, pixels.shape[:2])
     plain = replace(plain, strokes=tuple(strokes[row] for row in rows))
     return Parsed(**vars(plain), parses=tuple(parses[row] for row in rows))
 
 
-def propose_objects(pixels: Array, hierarchy: Dictionary) -> list[Candidates]:
-    """Return each template's candidates in an image of any size, with their log-odds as a cue."""
-    assert isinstance(hierarchy, Hierarchy)
+def propose_objects(pixels: Array, hierarchy: "Hierarchy") -> list[Candidates]:
+    """Return each template's candidates in an image of any size, with their logit as a cue."""
 
     def work(tile: Scene, in_core: InCore) -> list[Candidates]:
         tables: list[list[Candidates]] = [[] for _ in hierarchy.templates]
@@ -70,21 +61,15 @@ def propose_objects(pixels: Array, hierarchy: Dictionary) -> list[Candidates]:
         return list(map(Candidates.join, tables))
 
     tables = map(Candidates.join, zip(*_by_tile(pixels, hierarchy, work), strict=True))
-    picks = (table[_spaced(hierarchy, table.matches, table.cues["belief"])] for table in tables)
+    picks = (table[_spaced(hierarchy, table.matches, table.cues["logit"])] for table in tables)
     # Negatives come last, or a poor pose that is unlike them would take the object's place.
-    return [
-        replace(
-            own, cues=own.cues | {"belief": with_negatives(own.cues["belief"], own.cues["against"])}
-        )
-        for own in picks
-    ]
+    return [own.with_cues(logit=beside_negatives(own.cues["logit"], own.cues["against"])) for own in picks]
 
 
 def _candidates(tile: Scene, reader: Reader, poses: Matches) -> Candidates:
     """Return the best of one template's peaks that lie apart, its tree's and its layout's."""
     template, view = reader.hierarchy.templates[poses.template[0]], reader.view
-    verifier, profile = template.verifier, profile_of(template)
-    assert verifier is not None
+    verifier = template.verifier
     maps = verifier.layout.maps(view)
 
     def picked(peaks: Matches) -> tuple[Matches, Cues]:
@@ -93,30 +78,33 @@ def _candidates(tile: Scene, reader: Reader, poses: Matches) -> Candidates:
         crops, matches = verifier.layout.crops(maps, peaks), reader.in_pixels(peaks)
         correlation = crops @ verifier.layout.values.ravel()
         cues = {
-            "belief": verifier.log_odds(correlation, peaks.score, matches.scale),
+            "logit": verifier.logits(correlation, peaks.score, matches.scale),
             "against": verifier.against_negatives(crops),
-            "correlation": correlation,
+            "similarity": correlation,
+            "misfit": np.log1p(-correlation.clip(max=0.99)),
             "strokes": peaks.score,
             "size": np.log(matches.scale),
-            "trust": np.ones(len(peaks)),
         }
-        rows = _spaced(reader.hierarchy, matches, cues["belief"])
+        rows = _spaced(reader.hierarchy, matches, cues["logit"])
         return peaks[rows], {name: cue[rows] for name, cue in cues.items()}
 
     strong = Scanner(template.root, poses).peaks(view, PROPOSED * verifier.strength)
     peaks, cues = picked(Matches.join([apart(strong, 2), verifier.layout.peaks(maps, poses)]))
-    exact = settled(view, template.root, peaks[cues["belief"] > HOPEFUL])
+    exact = settled(view, template.root, peaks[cues["logit"] > HOPEFUL])
     peaks, cues = picked(Matches.join([peaks, exact]))
     matches = reader.in_pixels(_with_ratio(peaks, template, reader.hierarchy))
-    views = views_of(tile, template, matches, len(profile.mean))
+    features = np.zeros((len(matches), FEATURES), np.float32)
+    if template.crops and len(matches):
+        boxes = upright_boxes(matches, reader.hierarchy)
+        sizes = np.sqrt(boxes.prod(1))
+        pyramid = Pyramid.of(tile, template.crops, (sizes.min(), sizes.max()))
+        _, features = pyramid.at(matches.centres, boxes)
     # Only the objects that are kept are parsed, so no strokes are known yet.
     strokes = np.zeros((len(peaks), reader.hierarchy.most_strokes, 5), np.float32)
-    return Candidates(
-        matches, strokes, cues, describe(views, profile.window, ring_numbers(template))
-    )
+    return Candidates(matches, strokes, cues, features)
 
 
-def _parsed(hierarchy: Hierarchy, matches: Matches, tile: Scene, in_core: InCore) -> list[Read]:
+def _parsed(hierarchy: "Hierarchy", matches: Matches, tile: Scene, in_core: InCore) -> list[Read]:
     """Return a tile's share of some matches, parsed. What a person has marked stays in place."""
     found = []
     for reader, own in _readers(hierarchy, tile, matches[in_core(matches)], placed=True):
@@ -128,20 +116,7 @@ def _parsed(hierarchy: Hierarchy, matches: Matches, tile: Scene, in_core: InCore
     return found
 
 
-def _by_strength(hierarchy: Hierarchy, floors: Array, tile: Scene, in_core: InCore) -> list[Read]:
-    """Return a tile's matches with the score of format 1, which is their trees' strength."""
-    found = []
-    for reader, poses in _readers(hierarchy, tile, _poses(hierarchy)):
-        template, floor = hierarchy.templates[poses.template[0]], floors[poses.template[0]]
-        peaks = Scanner(template.root, poses).peaks(reader.view, max(floor, BLANK))
-        peaks = apart(peaks[in_core(reader.in_pixels(peaks))], template.root.reach / 4)
-        if len(peaks):
-            peaks = replace(peaks, score=peaks.score.clip(0, 1))
-            found.append(reader.read(_with_ratio(peaks, template, hierarchy)))
-    return found
-
-
-def _poses(hierarchy: Hierarchy) -> Matches:
+def _poses(hierarchy: "Hierarchy") -> Matches:
     """Return the poses of all templates, in steps of their parts' turns."""
     turns = hierarchy.layers[0][0].turns
     search = replace(hierarchy.settings.search, rotations=turns, inverted=False)
@@ -150,12 +125,12 @@ def _poses(hierarchy: Hierarchy) -> Matches:
 
 
 def _readers(
-    hierarchy: Hierarchy, tile: Scene, matches: Matches, *, placed: bool = False
+    hierarchy: "Hierarchy", tile: Scene, matches: Matches, *, placed: bool = False
 ) -> Iterator[tuple[Reader, Matches]]:
     """Yield each template's matches that share a reader; unless `placed`, as poses in its cells."""
     own = np.array([template.zoom for template in hierarchy.templates])[matches.template]
     # In a chain, all but the last part would keep their places, so each scale needs its own zoom.
-    ratio = 2 ** (1 / 8) if hierarchy.settings.hierarchy.keep_seed and hierarchy.fitted else RUNG
+    ratio = 2 ** (1 / 8) if hierarchy.settings.hierarchy.keep_seed else RUNG
     rungs = ratio ** np.rint(np.log(matches.scale) / np.log(ratio))
     # Enlarging an image far adds work and no detail.
     zooms = own / np.maximum(rungs, np.minimum(own, 1) / RUNG**2)
@@ -168,18 +143,18 @@ def _readers(
 
 
 def _by_tile(
-    pixels: Array, hierarchy: Hierarchy, work: Callable[[Scene, InCore], Result]
+    pixels: Array, hierarchy: "Hierarchy", work: Callable[[Scene, InCore], Result]
 ) -> Sequence[Result]:
     return by_tile(pixels, hierarchy, work, TILE * hierarchy.settings.hierarchy.cell)
 
 
-def _with_ratio(matches: Matches, template: Composite, hierarchy: Hierarchy) -> Matches:
+def _with_ratio(matches: Matches, template: "Composite", hierarchy: "Hierarchy") -> Matches:
     """Return matches whose scores are strengths with their log-likelihood ratios."""
     full = hierarchy.settings.strokes.saturation * template.strokes.weight.sum()
     return replace(matches, log_likelihood=matches.score * full - template.strokes.log_z.sum())
 
 
-def _spaced(hierarchy: Hierarchy, matches: Matches, merit: Array) -> Array:
+def _spaced(hierarchy: "Hierarchy", matches: Matches, merit: Array) -> Array:
     """Return the rows of the best matches that lie apart."""
     if not len(matches):
         return np.arange(0)

@@ -7,12 +7,11 @@ import numpy as np
 
 from activebasis.errors import require
 from activebasis.hierarchy.bottom_up import learn_layers
-from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, colour_of
+from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, colour_of, with_crops
 from activebasis.hierarchy.objects import learn_objects
-from activebasis.hierarchy.profiles import profiled
 from activebasis.hierarchy.sample import sample_views
 from activebasis.hierarchy.supervised import learn_from_examples
-from activebasis.learning.examples.example import Example
+from activebasis.learning.example import Example
 from activebasis.learning.training_set import TrainingSet
 from activebasis.presets import OBJECTS
 from activebasis.reading.pages import Page
@@ -51,8 +50,8 @@ def learn_hierarchy(
     training = TrainingSet(sample.pages, settings, colour_of(settings))
     composites: list[Composite] = []
     for root, aligned in learn_objects(sample.views, layers, templates, settings, whole=not size):
-        bare = Composite.of(root, settings, zoom=zoom, scales=scales)
+        bare = Composite.of(root, aligned.verifier(root, settings), settings, zoom=zoom, scales=scales)
         placed = sample.in_pixels(aligned.instances, zoom, settings.hierarchy.cell)
-        template = profiled(training, bare, aligned.verifier(root, settings), placed)
+        template = with_crops(training, bare, placed)
         composites.append(replace(template, kind=f"shape-{len(composites)}"))
     return Hierarchy.of(composites, layers, settings)

@@ -1,22 +1,34 @@
-"""A hierarchy as a dictionary: whatever draws, counts or exports flat templates takes it too."""
+"""A hierarchy as a method: whatever draws, counts or exports flat templates takes it too."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import expit
 
+from activebasis.arrays import Array
 from activebasis.errors import require, require_within
 from activebasis.hierarchy.bottom_up import Layers
+from activebasis.hierarchy.find import parsed_objects, propose_objects
 from activebasis.hierarchy.overlap import stroke_reach
 from activebasis.hierarchy.part import Part
 from activebasis.hierarchy.verifier import Verifier
 from activebasis.learning.colour import FIXED
+from activebasis.learning.fitting import PageMatches, alone
+from activebasis.learning.patches import best_of_each, upright_crops
+from activebasis.learning.training_set import TrainingSet
+from activebasis.search.candidates import Candidates
+from activebasis.search.found import Found
+from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 from activebasis.strokes.gabor import stroke_layer
 from activebasis.strokes.scene import Colour
-from activebasis.templates.template import Dictionary, Template
+from activebasis.teaching.teachable import Probable
+from activebasis.templates.template import Template
 
+THRESHOLD = 0.37
+"""The probability from which a match is counted."""
 MOST_ZOOM = 8
 """That a template allows."""
 
@@ -26,12 +38,11 @@ class Composite(Template):
     """A template whose strokes are the leaves of a tree of parts, with its limbs at rest."""
 
     root: Part
-    verifier: Verifier | None = None
-    """Without one, the score is that of format 1."""
+    verifier: Verifier
 
     @classmethod
     def of(
-        cls, root: Part, settings: Settings, *, zoom: float, scales: tuple[float, ...]
+        cls, root: Part, verifier: Verifier, settings: Settings, *, zoom: float, scales: tuple[float, ...]
     ) -> "Composite":
         """Return the template of an object, whose box just holds its strokes."""
         require_within("a template's zoom", zoom, 1e-3, MOST_ZOOM)
@@ -40,11 +51,11 @@ class Composite(Template):
         strokes = replace(own, channel=channel, dy=own.dy * cell, dx=own.dx * cell)
         least = stroke_reach(settings) * cell
         width, height = (2 * max(np.abs(a).max(), least) / zoom for a in (strokes.dx, strokes.dy))
-        return cls(strokes, zoom, float(width), float(height), scales, root=root)
+        return cls(strokes, zoom, float(width), float(height), scales, THRESHOLD, root=root, verifier=verifier)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Hierarchy(Dictionary):
+class Hierarchy(Probable):
     """Objects, and the one vocabulary of parts that they are all made of."""
 
     templates: tuple[Composite, ...]
@@ -59,8 +70,20 @@ class Hierarchy(Dictionary):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_settings(self.settings)
-        paired = all(bool(t.verifier) == bool(t.profile) for t in self.templates)
-        require(paired, "a verifier and a profile need each other")
+
+    def search(self, pixels: Array, floors: Array) -> Found:
+        return parsed_objects(self, pixels, self.objects_in(pixels, floors)[0])
+
+    def propose(self, pixels: Array) -> list[Candidates]:
+        return propose_objects(pixels, self)
+
+    def suppressed(self, table: Candidates, marked: Matches) -> Candidates:
+        """Return all the candidates, which lie apart already."""
+        return table.scored(expit(table.logits))
+
+    def fits(self, template: Template, shape: tuple[int, ...]) -> bool:
+        """Its objects fill their pictures, so no picture is refused for its proportions."""
+        return True
 
     @cached_property
     def numbers(self) -> dict[Part, int]:
@@ -68,6 +91,12 @@ class Hierarchy(Dictionary):
         parts = [part for layer in self.layers for part in layer]
         parts += [part for template in self.templates for part in template.root.descendants()]
         return {part: number for number, part in enumerate(dict.fromkeys(parts))}
+
+
+def with_crops(training: TrainingSet, template: Composite, instances: PageMatches) -> Composite:
+    """Return a template with crops of its best instances, on whose features lessons are fitted."""
+    crops = upright_crops(training, alone(training, template), best_of_each(instances, 3))
+    return replace(template, crops=crops)
 
 
 def colour_of(settings: Settings) -> Colour:

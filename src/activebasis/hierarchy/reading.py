@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.hierarchy.model import Hierarchy
 from activebasis.hierarchy.parse import Placed, fitted, parse, strokes_in
 from activebasis.hierarchy.parsed import Parse
 from activebasis.hierarchy.part import Part
@@ -17,6 +17,9 @@ from activebasis.search.matches import Matches
 from activebasis.strokes.gabor import stroke_bars
 from activebasis.strokes.scene import Level, Scene
 
+if TYPE_CHECKING:
+    from activebasis.hierarchy.model import Hierarchy
+
 Read = tuple[Matches, list[Array], list[Parse]]
 """Matches in the input's pixels, each with its strokes as in `Found`, and its parse."""
 
@@ -25,14 +28,14 @@ Read = tuple[Matches, list[Array], list[Parse]]
 class Reader:
     """A tile at one zoom. A part's maps cannot be mirrored, so the tile is, where need be."""
 
-    hierarchy: Hierarchy
+    hierarchy: "Hierarchy"
     level: Level
     view: View
     mirror: int | None
     """If the tile is mirrored, the sum of a point's x in it and in the input."""
 
     @classmethod
-    def of(cls, hierarchy: Hierarchy, tile: Scene, zoom: float, mirrored: bool) -> "Reader":
+    def of(cls, hierarchy: "Hierarchy", tile: Scene, zoom: float, mirrored: bool) -> "Reader":
         """Return the reader of a tile, whose cells lie on the grid of the whole image."""
         mirror, cell = None, hierarchy.settings.hierarchy.cell
         if mirrored:

@@ -11,19 +11,25 @@ from activebasis.arrays import Array
 from activebasis.errors import InputError, require
 from activebasis.hierarchy.alignment import Alignment, layout_around
 from activebasis.hierarchy.layout import Layout
-from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, check_settings, colour_of
+from activebasis.hierarchy.model import (
+    MOST_ZOOM,
+    Composite,
+    Hierarchy,
+    check_settings,
+    colour_of,
+    with_crops,
+)
 from activebasis.hierarchy.movable import movable_parts
 from activebasis.hierarchy.part import stroke
-from activebasis.hierarchy.profiles import profiled
 from activebasis.hierarchy.view import View, poses_of
-from activebasis.learning.examples.example import UNNAMED, Example, Shown, place_examples
+from activebasis.learning.example import UNNAMED, Example, Shown, place_examples
 from activebasis.learning.training_set import TrainingSet
 from activebasis.parallel import each_thread
 from activebasis.search.controls import scales_between
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 from activebasis.strokes.scene import Scene
-from activebasis.templates.appearance import grid_points
+from activebasis.templates.patch import grid_points
 
 LONGEST = 0.65
 """An example's longest side, as a share of the diagonal: a box is looser than a `size`."""
@@ -81,9 +87,7 @@ def _template(
     page, x, y = np.array([(one.page, one.x, one.y) for one in shown]).T
     boxes = Matches.at(x, y, scale=zoom / zooms)
     placed = [boxes[page == number] for number in range(len(training))]
-    return profiled(
-        training, Composite.of(root, settings, zoom=zoom, scales=scales), verifier, placed
-    )
+    return with_crops(training, Composite.of(root, verifier, settings, zoom=zoom, scales=scales), placed)
 
 
 def _crops_of(training: TrainingSet, one: Shown, layout: Layout) -> Array:

@@ -7,11 +7,11 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.errors import require, require_within
 from activebasis.hierarchy.layout import Layout
-from activebasis.scoring.cues import log_misfit
+from activebasis.search.correlation import log_misfit
 
 CUES = ("correlation", "strength", "smallness", "chance", "usual")
 WEIGHTS, OFFSET = (20.3, 4.2, -5.9, -13.1, -8.4), -2.3
-"""Of the cues, as `scripts/fit_hierarchy_score.py` prints them."""
+"""Of the cues, as `training/fit_hierarchy_score.py` prints them."""
 SUREST = 4.5
 """The most log-odds that a match gets, so that a few lessons can refuse a look-alike."""
 
@@ -49,7 +49,7 @@ class Verifier:
         columns = correlation, strength / self.strength, smallness, self.chance, self.usual
         return np.column_stack(np.broadcast_arrays(*columns))
 
-    def log_odds(self, correlation: Array, strength: Array, scale: Array) -> Array:
+    def logits(self, correlation: Array, strength: Array, scale: Array) -> Array:
         """Return each match's log-odds, before the negatives have had their say."""
         linear = self.cues(correlation, strength, scale) @ self.weights + self.offset
         return np.asarray(np.minimum(linear, SUREST * np.tanh(np.abs(linear) / SUREST)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError
-from activebasis.learning.examples.example import Example, shown_in
+from activebasis.learning.example import Example, shown_in
 from activebasis.reading.pages import Page, one_page, resized
 from activebasis.reading.raster import channel_title, channel_titles
 from activebasis.strokes.tones import measure_tones

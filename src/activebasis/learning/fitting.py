@@ -13,7 +13,7 @@ from activebasis.learning.symmetry import symmetry_of
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.correlation import Comparison, compare, warp
 from activebasis.search.matches import Matches
-from activebasis.templates.appearance import (
+from activebasis.templates.patch import (
     Appearance,
     Patch,
     grid_points,
@@ -59,7 +59,7 @@ def blank_template(
 
 def alone(training: TrainingSet, template: Template) -> Dictionary:
     """Return the dictionary of one template."""
-    return Dictionary((template,), training.settings, training.colour)
+    return Dictionary((template,), training.settings, training.colour, tones=training.tones)
 
 
 def fit_template(
@@ -84,9 +84,7 @@ def mean_appearance(
     patch = mean_patch(training, template, placed, RESOLUTION, mask)
     depth = -template.beyond(patch.points)
     core = depth >= 0.15 * depth.max()
-    if old := template.appearance:
-        return Appearance(patch, core, old.trust, old.palette, old.palette_share)
-    return Appearance(patch, core)
+    return Appearance(patch, core, template.appearance.trust if template.appearance else 1.0)
 
 
 def mean_patch(

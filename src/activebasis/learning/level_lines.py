@@ -11,7 +11,7 @@ from activebasis.arrays import Array
 from activebasis.search.matches import Matches
 from activebasis.search.spacing import pick_apart
 from activebasis.strokes.scene import Scene
-from activebasis.templates.appearance import ring_points
+from activebasis.templates.patch import ring_points
 
 OCTAVE_SIZES = (14, 64)
 """The lengths, in an octave's own pixels, at which its blur suits an outline."""

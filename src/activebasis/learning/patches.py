@@ -6,10 +6,12 @@ from itertools import chain
 
 import numpy as np
 
+from activebasis.appearance.crops import Crop, crop_at
 from activebasis.arrays import Array
 from activebasis.learning.training_set import TrainingSet
 from activebasis.maps.crop import crop, interleaved
 from activebasis.search.deformation import by_level
+from activebasis.search.found import upright_boxes
 from activebasis.search.matches import Matches
 from activebasis.strokes.gabor import stroke_layer
 from activebasis.strokes.scene import Scene
@@ -56,6 +58,16 @@ def crop_matches(scene: Scene, dictionary: Dictionary, matches: Matches, side: i
         crops[rows] = crop(level.stack.codes, layer, centres, matrices, (side, side))
     crops[matches.inverted] = crops[matches.inverted][:, layer.reversed(np.arange(layer.channels))]
     return crops
+
+
+def upright_crops(training: TrainingSet, dictionary: Dictionary, placed: Sequence[Matches]) -> tuple[Crop, ...]:
+    """Return what the network is shown of the matches of all pages."""
+    return tuple(chain(*training.gather(partial(_upright_crops, dictionary=dictionary), placed)))
+
+
+def _upright_crops(scene: Scene, dictionary: Dictionary, matches: Matches) -> list[Crop]:
+    boxes = np.c_[matches.centres, upright_boxes(matches, dictionary)]
+    return [crop_at(scene, *box) for box in boxes.tolist()]
 
 
 def crops_by_template(

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from activebasis.templates.appearance import Patch
+from activebasis.templates.patch import Patch
 from activebasis.templates.template import ROUND
 
 MOST_REPEATS = 24

@@ -2,16 +2,18 @@
 
 import statistics
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import attrgetter, call
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
+from activebasis.errors import InputError
 from activebasis.parallel import each
 from activebasis.reading.pages import Page
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 from activebasis.strokes.scene import Colour, Scene
+from activebasis.strokes.tones import Tones, essential, measure_tones
 
 Result = TypeVar("Result")
 
@@ -23,6 +25,7 @@ class CachedImage:
     page: Page
     settings: Settings
     colour: Colour
+    tones: Tones | None
     pages: int
     """In the training set."""
     held: dict[int, int] = field(repr=False)
@@ -34,7 +37,7 @@ class CachedImage:
 
     def visit(self, work: Callable[[Scene], Result]) -> Result:
         """Return the result of some work on the scene."""
-        scene = self.kept or Scene.of(self.page.read(), self.settings.strokes, self.colour)
+        scene = self.kept or Scene.of(self.page.read(), self.settings.strokes, self.colour, self.tones)
         result, budget = work(scene), self.settings.learning.memory
         if scene.nbytes > budget / self.pages:
             scene.shed()
@@ -48,10 +51,15 @@ class CachedImage:
 class TrainingSet:
     """The pages that a dictionary is learned from."""
 
-    def __init__(self, pages: Sequence[Page], settings: Settings, colour: Colour) -> None:
+    def __init__(self, pages: Sequence[Page], settings: Settings, colour: Colour, tones: Tones | None = None) -> None:
         held: dict[int, int] = {}
-        self.settings, self.colour = settings, colour
-        self.images = [CachedImage(page, settings, colour, len(pages), held) for page in pages]
+        self.settings, self.colour, self.tones = settings, colour, tones
+        self.images = [CachedImage(page, settings, colour, tones, len(pages), held) for page in pages]
+
+    @classmethod
+    def in_one_range(cls, pages: Sequence[Page], settings: Settings, colour: Colour) -> Self:
+        """Return the pages, all in the tones of the usual one."""
+        return cls(pages, settings, colour, usual_tones(pages, colour))
 
     def __len__(self) -> int:
         return len(self.images)
@@ -88,6 +96,22 @@ class TrainingSet:
     def visit(self, jobs: Iterable[tuple[int, Callable[[Scene], Result]]]) -> list[Result]:
         """Return the results of jobs, each a page's number and the work to do on its scene."""
         return each(call, [partial(self.images[index].visit, work) for index, work in jobs])
+
+
+def require_room(pages: Sequence[Page], size: float | None, settings: Settings) -> None:
+    """Refuse pages of which none could hold a template of a size, or of the settings' window."""
+    least = (size or settings.learning.window or 0) * min(settings.search.scales)
+    if not any(max(page.shape) >= least for page in pages):
+        rows, columns = pages[0].shape
+        small = "the image is smaller than the template"
+        raise InputError(f"{pages[0]}: at {columns}x{rows} pixels, {small}")
+
+
+def usual_tones(pages: Sequence[Page], colour: Colour) -> Tones:
+    """Return the tones of the page whose range is the median one."""
+    every = [measure_tones(essential(page.read(), colour), colour) for page in pages]
+    usual = sorted(every, key=attrgetter("span"))[len(every) // 2]
+    return replace(usual, limits=Tones.limits)
 
 
 def _shape(scene: Scene) -> tuple[int, ...]:

@@ -11,7 +11,6 @@ from activebasis.arrays import Array, bare_kernel, inlined
 from activebasis.outlines.edge import fit_edges
 from activebasis.outlines.loops import POINTS, signed_area
 from activebasis.search.found import Found
-from activebasis.templates.template import Dictionary
 
 ALONG_STROKES = 0.25
 """Cost of a pixel along strokes, against 1 across a gap: a bay may be 4 times its mouth."""
@@ -43,18 +42,10 @@ def trace_outlines(pixels: Array, found: Found, colour: tuple[float, float, floa
     return outlines
 
 
-def placed_outlines(dictionary: Dictionary, found: Found, shape: tuple[int, int]) -> list[Array]:
-    """Return the outlines of exact templates in their matches' poses, hidden stretches included."""
-    matches, outlines = found.matches, []
-    for index, centre, matrix in zip(
-        matches.template, matches.centres, matches.matrices, strict=True
-    ):
-        pattern = dictionary.templates[index].pattern
-        assert pattern is not None
-        outline = centre + pattern.outline @ matrix.T
-        outline = outline if signed_area(outline @ (1, 1j)) > 0 else outline[::-1].copy()
-        outlines.append(_uncrossed(_cut(outline, shape)))
-    return outlines
+def within_image(outline: Array, shape: tuple[int, ...]) -> Array:
+    """Return a polygon as outlines are: clockwise on screen, cut at the border, and uncrossed."""
+    turned = outline if signed_area(outline @ (1, 1j)) > 0 else outline[::-1]
+    return _uncrossed(_cut(turned.copy(), shape))
 
 
 def measure_outline(outline: Array) -> tuple[float, float, float]:

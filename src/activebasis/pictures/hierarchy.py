@@ -36,8 +36,10 @@ def hierarchy_figures(dictionary: Dictionary) -> list[tuple[str, Array]]:
     ]
 
 
-def draw_hierarchy(hierarchy: Hierarchy) -> Array:
-    """Return the objects' sketches, their trees and the layers, one below the other."""
+def draw_model(hierarchy: Dictionary) -> Array:
+    """Return the templates' sketches and, below those of a hierarchy, its trees and its layers."""
+    if not isinstance(hierarchy, Hierarchy):
+        return draw_dictionary(hierarchy)
     trees = [draw_tree(hierarchy, template.root) for template in hierarchy.templates]
     pictures = [draw_dictionary(hierarchy), *trees, draw_layers(hierarchy)]
     spare = max(picture.shape[1] for picture in pictures) - np.array([p.shape[1] for p in pictures])

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from activebasis.arrays import Array
+from activebasis.exact.inspection import inspections_of
 from activebasis.pictures.pen import Colour, bar_ends, template_colour
-from activebasis.search.exact.inspection import inspections_of
 from activebasis.search.found import Found
 from activebasis.templates.template import Dictionary
 from activebasis.units import PixelSize

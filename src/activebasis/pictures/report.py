@@ -23,12 +23,12 @@ def render_report(
     entries: Iterable[Entry],
     problems: Sequence[str],
     figures: Sequence[tuple[str, Array]] = (),
-    min_score: float | None = None,
+    floors: Array | None = None,
 ) -> Iterator[str]:
     """Yield the report's text in pieces, holding one entry at a time.
 
     `problems` is read after the last entry, so it may grow meanwhile. `figures` are captions, each
-    with an RGB picture. `min_score` is what the run used in place of the templates' thresholds.
+    with an RGB picture. `floors` are what the run used in place of the templates' thresholds.
     """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("activebasis.pictures", "page"),
@@ -39,7 +39,7 @@ def render_report(
     environment.filters["png_url"] = png_url
     crops = {"closeCalls": CLOSE_CALLS, "cropMargin": CROP_MARGIN}
     return environment.get_template("report/report.html").generate(
-        run={"templates": _styles(dictionary, min_score), **crops},
+        run={"templates": _styles(dictionary, dictionary.thresholds if floors is None else floors), **crops},
         modules=_modules(environment),
         dictionary=dictionary,
         draw_template=draw_template,
@@ -49,13 +49,13 @@ def render_report(
     )
 
 
-def _styles(dictionary: Dictionary, min_score: float | None) -> list[dict[str, str | float]]:
+def _styles(dictionary: Dictionary, floors: Array) -> list[dict[str, str | float]]:
     """Return each template's kind, its colour as CSS, and the threshold that a run used for it."""
     return [
         {
             "kind": template.kind,
             "colour": "rgb({} {} {})".format(*template_colour(index)),
-            "threshold": template.threshold if min_score is None else min_score,
+            "threshold": float(floors[index]),
         }
         for index, template in enumerate(dictionary.templates)
     ]

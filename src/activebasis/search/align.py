@@ -9,7 +9,7 @@ from activebasis.arrays import Array
 from activebasis.search.correlation import compare, correlation_with, warp_as
 from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene
-from activebasis.templates.appearance import Patch
+from activebasis.templates.patch import Patch
 from activebasis.templates.template import Dictionary, Template
 
 DAMPING = 0.03

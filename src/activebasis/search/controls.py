@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from activebasis.errors import require, require_within
 from activebasis.settings import Settings
 from activebasis.templates.template import Dictionary
 
+Some = TypeVar("Some", bound=Dictionary)
 SCALES_PER_OCTAVE = 4
 """Between neighbouring scales, a stroke 20 pixels out moves as far as it still responds."""
 
@@ -22,7 +23,7 @@ def steered(settings: Settings, **controls: Any) -> Settings:
     return replace(settings, search=replace(settings.search, **changes)) if changes else settings
 
 
-def restricted(dictionary: Dictionary, **controls: Any) -> Dictionary:
+def restricted(dictionary: Some, **controls: Any) -> Some:
     """Return the dictionary with its settings `steered`. Given scales replace each template's."""
     settings, templates = steered(dictionary.settings, **controls), dictionary.templates
     if settings is dictionary.settings:  # Its plan of scans is cached.

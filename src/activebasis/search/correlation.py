@@ -8,7 +8,12 @@ from activebasis.arrays import Array, bare_kernel
 from activebasis.maps.sample import sample
 from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene
-from activebasis.templates.appearance import Patch
+from activebasis.templates.patch import Patch
+
+LEAST_MISFIT = 0.002
+"""What sampling alone leaves between copies, as 1 less their correlation."""
+STEEPNESS = 8.0
+"""Logits for each factor of e in misfit, where a negative example decides."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +73,16 @@ def compare(values: Array, inside: Array, patch: Patch, probes: Array | None = N
 def correlation_with(scene: Scene, matches: Matches, patch: Patch) -> Array:
     """Return each match's correlation with a patch."""
     return compare(*warp_as(scene, matches, patch), patch).correlation
+
+
+def log_misfit(correlation: Array | float) -> Array:
+    """Return a correlation on a scale that tells 0.99 from 0.999."""
+    return np.asarray(np.log(np.maximum(1 - correlation, 0) + LEAST_MISFIT))
+
+
+def beside_negatives(logits: Array, against: Array) -> Array:
+    """Lower the logits of matches that misfit a negative example less than they do the object."""
+    return np.asarray(-np.logaddexp(-logits, -STEEPNESS * against))
 
 
 @bare_kernel

@@ -1,5 +1,6 @@
 """What a search of one image returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -72,3 +73,14 @@ def object_axes(matches: Matches, dictionary: Dictionary) -> Array:
     tilts = np.where(is_round & (matches.axis != 0), matches.axis, tilts)
     axes: Array = matches.matrices @ (pose_matrices(tilts) * halves[matches.template])
     return axes
+
+
+def upright_boxes(matches: Matches, dictionary: Dictionary) -> Array:
+    """Return (match, 2): the width and height of the upright box around each one's ellipse."""
+    return np.asarray(2 * np.linalg.norm(object_axes(matches, dictionary), axis=2))
+
+
+def joined(parts: Sequence[tuple[Matches, Array]], dictionary: Dictionary) -> tuple[Matches, Array]:
+    """Return several tables of matches and their strokes as one."""
+    none = np.zeros((0, dictionary.most_strokes, 5), np.float32)
+    return Matches.join([m for m, _ in parts]), np.concatenate([none, *(s for _, s in parts)])

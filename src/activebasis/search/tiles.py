@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from activebasis.appearance.network import REACH, zooms_for
 from activebasis.arrays import Array
 from activebasis.parallel import each_thread
 from activebasis.search.matches import Matches
@@ -26,18 +27,24 @@ MAX_INPUT_SIDE = 4096
 
 
 def by_tile(
-    pixels: Array, dictionary: Dictionary, work: Callable[[Scene, InCore], Result], side: int = TILE
+    pixels: Array, dictionary: Dictionary, work: Callable[[Scene, InCore], Result], side: int = 0
 ) -> list[Result]:
-    """Return the result of some work on each tile. The tiles do not depend on the threads."""
+    """Return the result of some work on each tile. The tiles do not depend on the threads.
+
+    `side` is in working pixels, in place of `TILE`.
+    """
     if not dictionary.templates:
         return []
     settings, zooms = dictionary.settings.strokes, [one.zoom for one in plan(dictionary)]
-    whole = Scene.of(pixels, settings, dictionary.colour)
+    whole = dictionary.scene(pixels)
     # Tiles start on the grid of the coarsest octave, which appearance may take a few deeper.
     grid = 2 ** (octave_of(min(zooms)) + 4)
     filters = filter_radius(max(settings.scales)) + settings.window / 2 + settings.shift + 8
     margin = math.ceil(max((1.6 * one.reach + filters) / one.zoom for one in plan(dictionary)))
-    core = max(min(side / max(zooms), MAX_INPUT_SIDE), 2 * margin)
+    for template in (template for template in dictionary.templates if template.crops):
+        pyramid = zooms_for(template.crops, template.size_range)
+        margin, zooms = max(margin, math.ceil(REACH / min(pyramid))), [*zooms, *pyramid]
+    core = max(min((side or TILE) / max(zooms), MAX_INPUT_SIDE), 2 * margin)
 
     def spans(length: int) -> list[tuple[float, float, slice]]:
         cuts = np.linspace(0, length, math.ceil(length / core) + 1).astype(int).tolist()

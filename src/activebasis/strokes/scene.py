@@ -73,10 +73,13 @@ class Scene:
     _levels: dict[float, Level] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, pixels: Array, settings: StrokeSettings, colour: Colour) -> "Scene":
-        """Return the scene of a whole image."""
+    def of(
+        cls, pixels: Array, settings: StrokeSettings, colour: Colour, tones: Tones | None = None
+    ) -> "Scene":
+        """Return the scene of a whole image, in a model's tones or else in its own."""
         pixels = essential(pixels, colour)
-        return cls(pixels, settings, colour, measure_tones(pixels, colour))
+        own = measure_tones(pixels, colour)
+        return cls(pixels, settings, colour, tones.on(own) if tones else own)
 
     def tile(self, rows: slice, columns: slice) -> "Scene":
         """Return a part of a whole image's scene."""

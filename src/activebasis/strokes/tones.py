@@ -1,10 +1,12 @@
-"""An image's range and noise, which make every later step blind to its units."""
+"""A range of tones and its noise, which make every later step blind to an image's units."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from activebasis.arrays import Array
+from activebasis.errors import require
 
 SAMPLES = 15_000
 BYTE_NOISE = 2.0
@@ -19,20 +21,25 @@ EMPTY = 0.1
 """Pixels between near and far, over those beyond. An object's blurred edge puts more there."""
 EDGE_SHARE, EDGE_NOISES, EDGE_HEIGHT = 0.3, 10, 0.15
 """The others show something if this percent of their steps pass these noises and this range."""
+SAME_UNITS = (3.0, 40.0)
+"""The factor within which two ranges are in the same units: of two dtypes, and of one."""
 
 
 @dataclass(frozen=True)
 class Tones:
-    """Measured once for a whole image, so that all its tiles are treated alike."""
+    """What takes pixels to about 0 to 1."""
 
     low: float
     span: float
-    middle: float
-    """The median, which stands in for missing pixels."""
     noise: float
     """Standard deviation of the pixels' noise, as a share of the span."""
+    dtype: str = ""
+    """NumPy's name for the type of the pixels that were measured."""
     limits: tuple[float, float] = (-100, 100)
     """Of the scaled pixels. A no-data value such as -3e38 would overflow the filters."""
+
+    def __post_init__(self) -> None:
+        require(self.span > 0 and self.noise >= 0, "a range of tones is empty")
 
     @property
     def has_extremes(self) -> bool:
@@ -40,13 +47,32 @@ class Tones:
         return self.limits != Tones.limits
 
     def scaled(self, pixels: Array) -> Array:
-        """Return float32 pixels from about 0 to 1."""
-        if pixels.dtype.kind == "f":
-            pixels = np.where(np.isfinite(pixels), pixels, self.middle)
+        """Return float32 pixels from about 0 to 1. A missing one takes its nearest neighbour's."""
+        if pixels.dtype.kind == "f" and (missing := is_missing(pixels)).any():
+            nearest = ndimage.distance_transform_edt(missing, None, False, True)
+            pixels = np.full_like(pixels, self.low) if missing.all() else pixels[*nearest]
         scaled = np.subtract(pixels, self.low, dtype=np.result_type(pixels.dtype, np.float32))
         scaled /= self.span
         clipped: Array = np.clip(scaled, *self.limits, out=scaled)
         return clipped.astype(np.float32, copy=False)
+
+    def on(self, own: "Tones") -> "Tones":
+        """Return a model's tones for an image that has `own`, unless it is in other units.
+
+        So what else an image shows changes nothing, and a 16-bit copy gives what 8 bits do.
+        """
+        factor = SAME_UNITS[own.dtype == self.dtype]
+        near = abs(own.low - self.low) < factor * self.span
+        in_bytes = own.dtype == self.dtype == "uint8"
+        if not (in_bytes or (near and 1 / factor < own.span / self.span < factor)):
+            return own
+        low, high = ((own.low + end * own.span - self.low) / self.span for end in own.limits)
+        return replace(self, limits=(low, high)) if own.has_extremes else self
+
+
+def is_missing(pixels: Array) -> Array:
+    """Return (row, column): where an image holds NaN or infinity."""
+    return np.asarray(~np.isfinite(np.atleast_3d(pixels)).all(2))
 
 
 def essential(pixels: Array, colour: tuple[float, float, float]) -> Array:
@@ -73,7 +99,7 @@ def measure_tones(pixels: Array, colour: tuple[float, float, float]) -> Tones:
     )
     values = a[np.isfinite(a)]
     if not values.size:
-        return Tones(0.0, 1.0, 0.0, 0.0)
+        return Tones(0.0, 1.0, 0.0, pixels.dtype.name)
     with np.errstate(invalid="ignore"):
         # The finest diagonal wavelet holds noise and little else (Donoho and Johnstone).
         detail = (a - b - c + d) / 2 @ colour if a.ndim == 3 else (a - b - c + d) / 2
@@ -87,7 +113,7 @@ def measure_tones(pixels: Array, colour: tuple[float, float, float]) -> Tones:
     span = high - low if 0 < high - low < np.inf else 1.0
     if not np.isin(values, (low, high)).all():  # Not a mask.
         noise = max(noise, ripple)
-    tones = Tones(low if np.isfinite(low) else middle, span, middle, noise / span)
+    tones = Tones(low if np.isfinite(low) else middle, span, noise / span, pixels.dtype.name)
     return tones if usual is values else replace(tones, limits=(-NEAR, 1 + NEAR))
 
 

@@ -3,18 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from activebasis.appearance.crops import Crop
+from activebasis.appearance.residual import Lessons
 from activebasis.arrays import Array
 from activebasis.errors import require, require_within
 from activebasis.maps.layer import pose_matrices
 from activebasis.settings import Settings
 from activebasis.strokes.gabor import stroke_layer
-from activebasis.templates.appearance import Appearance
-from activebasis.templates.lessons import EVERY_KIND, Evidence, Marks
-from activebasis.templates.pattern import Pattern
+from activebasis.strokes.scene import Scene
+from activebasis.strokes.tones import Tones
+from activebasis.templates.marks import EVERY_KIND, Marks
+from activebasis.templates.patch import Appearance
 from activebasis.templates.profile import Profile
 from activebasis.templates.sketch import Sketch
 
@@ -47,14 +50,12 @@ class Template:
     appearance: Appearance | None = None
     history: tuple[Sketch, ...] = ()
     """The strokes before each round of learning from random patches."""
-    profile: Profile | None = None
-    """What the fitted score knows of the objects. Without one, the score is that of format 1."""
-    evidence: Evidence | None = field(default=None, kw_only=True)
-    """What lessons have added to that."""
-    pattern: Pattern | None = field(default=None, kw_only=True)
-    """The example itself, if the template is exact. It is then searched in place of the strokes."""
-    negatives: tuple[Pattern, ...] = field(default=(), kw_only=True)
-    """Look-alikes of an exact template, which are searched but not reported."""
+    profile: Profile | None = field(default=None, kw_only=True)
+    crops: tuple[Crop, ...] = field(default=(), kw_only=True)
+    """What the network is shown of its objects."""
+    lessons: Lessons | None = field(default=None, kw_only=True)
+    unread: Any = field(default=None, kw_only=True)
+    """What format 2 kept of lessons. It holds no pixels, so it is only saved again."""
     confidence: float = field(default=1.0, kw_only=True)
     """The probability that it matches whole objects, which is 1 unless it was discovered."""
 
@@ -70,13 +71,9 @@ class Template:
         require_within("a symmetry", self.symmetry, 0, 64)
         inside = self.strokes.reach <= 1.5 * self.size * self.zoom + 8
         require(inside, "a stroke lies far outside its template")
-        if self.pattern:
-            fits = self.pattern.edges.reach <= (self.size + 4) * self.pattern.zoom + 4
-            require(fits and not self.profile, "a pattern does not fit its template")
-        require(self.pattern or not self.negatives, "only an exact template has negatives")
+        require_within("the number of crops", len(self.crops), 0, 64)
         if self.profile:
-            shape = self.profile.patches.shape[1:]
-            same = self.appearance and self.appearance.patch.samples.shape == shape
+            same = self.appearance and len(self.appearance.patch.values) == len(self.profile.mean)
             require(same, "a template's profile does not fit its appearance")
 
     @property
@@ -90,9 +87,19 @@ class Template:
         return math.sqrt(self.width * self.height)
 
     @property
+    def usual_scale(self) -> float:
+        """The middle scale of the objects that it was learned from."""
+        return math.exp(self.profile.typical.size) if self.profile else 1.0
+
+    @property
     def scale_range(self) -> tuple[float, float]:
         """The least and the greatest scale."""
         return min(self.scales), max(self.scales)
+
+    @property
+    def size_range(self) -> tuple[float, float]:
+        """The least and the greatest equivalent size, in the input's pixels."""
+        return min(self.scales) * self.equivalent_size, max(self.scales) * self.equivalent_size
 
     def beyond(self, points: Array) -> Array:
         """Return how far points (x, y) lie outside the object's ellipse, in mean radii."""
@@ -127,6 +134,8 @@ class Dictionary:
     """What a person has said of each image that was corrected."""
     examples_seen: tuple[str, ...] = field(default=(), kw_only=True)
     """The fingerprints of the images on which the first examples were shown."""
+    tones: Tones | None = field(default=None, kw_only=True)
+    """Those of the images learned from. Without them, each image is measured by itself."""
 
     def __post_init__(self) -> None:
         require_within("the number of templates", len(self.templates), 0, 5000)
@@ -136,8 +145,6 @@ class Dictionary:
             s.channel.max() < channels for t in self.templates for s in (t.strokes, *t.history)
         )
         require(known, "a stroke has an orientation that the filters do not")
-        require(len({t.profile is None for t in self.templates}) < 2, "templates differ in score")
-        require(len({t.pattern is None for t in self.templates}) < 2, "only some are exact")
         numbers = range(len(self.templates))
         known = all(pose[0] in numbers for marks in self.marks for pose in marks.objects)
         known &= all(r[0] in (EVERY_KIND, *numbers) for marks in self.marks for r in marks.refused)
@@ -163,15 +170,14 @@ class Dictionary:
             self, templates=templates, marks=tuple(m.renumbered(numbers) for m in self.marks)
         )
 
-    @property
-    def fitted(self) -> bool:
-        """Whether scores are probabilities."""
-        return any(template.profile for template in self.templates)
+    def scene(self, pixels: Array) -> Scene:
+        """Return an image as the templates see it."""
+        return Scene.of(pixels, self.settings.strokes, self.colour, self.tones)
 
     @property
-    def exact(self) -> bool:
-        """Whether the templates are rigid, and matched edge by edge."""
-        return any(template.pattern for template in self.templates)
+    def thresholds(self) -> Array:
+        """The least score of each template's objects."""
+        return np.array([template.threshold for template in self.templates])
 
     @property
     def kinds(self) -> tuple[str, ...]:

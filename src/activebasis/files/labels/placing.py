@@ -15,7 +15,7 @@ from activebasis.errors import InputError, require
 from activebasis.files.exports import TO_CORNER
 from activebasis.files.labels.matching import Stack, name_of
 from activebasis.files.labels.sheet import Place, Sheet, Zone
-from activebasis.learning.examples.labels import Labels
+from activebasis.learning.labels import Labels
 from activebasis.reading.pages import Page
 from activebasis.reading.planes import Position, page_at
 from activebasis.reading.tiff_metadata import imagej_metadata

@@ -1,1 +1,0 @@
-"""The data and the fitting behind `fit_prior.py`."""

@@ -1,0 +1,1 @@
+"""What is done on tables alone: pairing with labels, tallies, and which counts to review."""

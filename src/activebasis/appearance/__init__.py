@@ -1,0 +1,1 @@
+"""The network that finds what looks like a few examples, its inputs, and the head."""

@@ -1,0 +1,174 @@
+"""Running the network: where in a scene lies something like a few crops, and how large it is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from activebasis.appearance.crops import Crop, as_gray, resampled
+from activebasis.appearance.head import HEAD
+from activebasis.appearance.inputs import CROP, SIZE, STRIDE, level_and_spread, standardised
+from activebasis.arrays import Array
+from activebasis.strokes.scene import Scene
+
+WEIGHTS = Path(__file__).with_name("network.onnx")
+HEAT, VERDICT, OFFSET, EXTENT = 0, 1, slice(2, 4), slice(4, 6)
+"""The outputs: the logit of a centre; what a peak adds to it to give the logit of an object; the
+way to the centre, in cells; and the log of the upright box, in units of `SIZE`."""
+FEATURES = 96
+"""Of an object: the last hidden layer at its centre, and the image's features there and around."""
+LEAST_HEAT = -3.2
+"""The logit from which a peak is a candidate."""
+STEP, SMALLEST, LARGEST = 2.3, 1 / 3, 1.8
+"""Between the pyramid's levels; and the sizes that one level can answer for, over its own."""
+MOST_ZOOM = 2.5
+"""Enlarging an image further adds work and no detail."""
+GRID = 16
+"""The network's coarsest cells, in its pixels. All tiles of an image share their grid."""
+REACH = 72
+"""Pixels, at a level's zoom, beyond which the image hardly changes an answer."""
+RING = 0.4 * np.exp(2j * np.pi * np.arange(8) / 8).view(float).reshape(-1, 2)
+"""Where an object's surroundings are read, in its box."""
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """The network's maps of a scene at one zoom, each (row, column, channel)."""
+
+    zoom: float
+    corner: Array
+    """The x and y of the first pixel, in the whole image's pixels at this zoom."""
+    outputs: Array
+    hidden: Array
+    features: Array
+
+    def read(self, maps: Array, points: Array) -> Array:
+        """Return (point, channel): one of the maps at points (x, y) of the input."""
+        cells = (points * self.zoom - self.corner + 0.5) / STRIDE - 0.5
+        last = np.array(maps.shape[1::-1]) - 1
+        cells = cells.clip(0, last)
+        low = cells.astype(int)
+        (left, top), (right, bottom) = low.T, np.minimum(low + 1, last).T
+        across, down = (cells - low).astype("f").T[..., None]
+        upper = maps[top, left] * (1 - across) + maps[top, right] * across
+        lower = maps[bottom, left] * (1 - across) + maps[bottom, right] * across
+        return np.asarray(upper + down * (lower - upper))
+
+    def peaks(self) -> Array:
+        """Return rows of x, y, width and height in the input's pixels, heat, and verdict."""
+        heat = np.ascontiguousarray(self.outputs[..., HEAT])
+        row, column = np.nonzero((heat == cv2.dilate(heat, None)) & (heat > LEAST_HEAT))  # type: ignore[call-overload]
+        own = self.outputs[row, column].astype(float)
+        cells = np.c_[column, row] + 0.5 + own[:, OFFSET].clip(-2, 2)
+        centres = (cells * STRIDE - 0.5 + self.corner) / self.zoom
+        boxes = np.exp(own[:, EXTENT].clip(-2, 2)) * SIZE / self.zoom
+        return np.column_stack([centres, boxes, own[:, HEAT], own[:, HEAT] + own[:, VERDICT]])
+
+
+@dataclass(frozen=True, eq=False)
+class Pyramid:
+    """The levels that cover a range of sizes, the finest first."""
+
+    levels: tuple[Level, ...]
+
+    @classmethod
+    def of(cls, scene: Scene, crops: Sequence[Crop], sizes: tuple[float, float]) -> "Pyramid":
+        """Return the maps for objects like some crops, of equivalent sizes in the input's pixels."""
+        return cls(tuple(_level(scene, crops, zoom) for zoom in zooms_for(crops, sizes)))
+
+    def peaks(self) -> Array:
+        """Return `Level.peaks` of all levels. A coarse one leaves small objects to a finer one."""
+        tables = [level.peaks() for level in self.levels]
+        sizes = (np.sqrt(rows[:, 2] * rows[:, 3]) for rows in tables)
+        own = (self._numbers(size, 1.15) >= number for number, size in enumerate(sizes))
+        return np.vstack([rows[kept] for rows, kept in zip(tables, own, strict=True)])
+
+    def at(self, centres: Array, boxes: Array) -> tuple[Array, Array]:
+        """Return the heat and the `FEATURES` of objects, given as x, y and width, height."""
+        heat, features = np.zeros(len(centres)), np.zeros((len(centres), FEATURES), np.float32)
+        numbers = self._numbers(np.sqrt(boxes.prod(1)))
+        for number, level in enumerate(self.levels):
+            own = centres[rows := numbers == number]
+            ring = (own + RING[:, None] * boxes[rows]).reshape(-1, 2)
+            around = level.read(level.features, ring).reshape(len(RING), len(own), FEATURES // 3)
+            heat[rows] = level.read(level.outputs, own)[:, HEAT]
+            inner = level.read(level.hidden, own), level.read(level.features, own)
+            features[rows] = np.hstack([*inner, around.mean(0)])
+        return heat, features
+
+    def _numbers(self, sizes: Array, leeway: float = 1.0) -> Array:
+        """Return the level that answers for each size."""
+        largest = [LARGEST * SIZE / level.zoom for level in self.levels[:-1]]
+        return np.asarray(np.searchsorted(largest, sizes * leeway))
+
+
+def zooms_for(crops: Sequence[Crop], sizes: tuple[float, float]) -> list[float]:
+    """Return the zooms of the fewest levels that cover some sizes, on the crops' own ladder."""
+    usual = math.exp(np.mean([math.log(crop.size) for crop in crops]))
+    low, high = (size / usual for size in sizes)
+
+    def rung(ratio: float) -> float:
+        return math.log(ratio) / math.log(STEP)
+
+    # The crops' own level is best for what it can take, and a finer one costs five times as much.
+    first = max(math.ceil(rung(low / LARGEST)), min(math.floor(rung(2 * low / SMALLEST)), 0))
+    last = max(math.ceil(rung(high / LARGEST / 1.25)), first)
+    zooms = (min(SIZE / usual / STEP**n, MOST_ZOOM) for n in range(first, last + 1))
+    return list(dict.fromkeys(zooms))
+
+
+def _level(scene: Scene, crops: Sequence[Crop], zoom: float) -> Level:
+    origin = np.array(scene.origin)
+    corner = np.floor(origin * zoom / GRID) * GRID
+    ends = (origin + scene.pixels.shape[1::-1]) * zoom - corner
+    columns, rows = np.maximum(np.rint(ends / STRIDE).astype(int) * STRIDE, GRID).tolist()
+    return Level(zoom, corner, *_maps(resampled(scene, zoom, corner, (columns, rows)), crops))
+
+
+def on_crops(shown: Sequence[Crop], others: Sequence[Crop]) -> Array:
+    """Return (crop, 3) at the middle of other crops: the heat, and how far off box and centre are."""
+    side_by_side = np.hstack([crop.pixels for crop in others])
+    outputs, _, _ = _maps(side_by_side, shown)
+    middles = np.c_[np.arange(len(others)) * CROP, np.zeros(len(others))] + (CROP - 1) / 2
+    own = Level(1.0, np.zeros(2), outputs, outputs, outputs).read(outputs, middles)
+    misfit = np.abs(own[:, EXTENT] - np.log(_extents(others) / SIZE)).sum(1)
+    return np.column_stack([own[:, HEAT], misfit, np.linalg.norm(own[:, OFFSET], axis=1)])
+
+
+def _maps(pixels: Array, crops: Sequence[Crop]) -> list[Array]:
+    """Return the outputs, the last hidden layer and the features. Gray is compared with gray."""
+    shown = [crop.pixels for crop in crops]
+    if min(one.shape[2] for one in (pixels, *shown)) == 1:
+        pixels, shown = as_gray(pixels), list(map(as_gray, shown))
+    tones = level_and_spread(examples := np.array(shown))
+    inputs = standardised(pixels[None], *tones), standardised(examples, *tones), _extents(crops)
+    maps = _session().run(None, dict(zip(("pixels", "crops", "extents"), inputs, strict=True)))
+    return [one[0].transpose(1, 2, 0) for one in maps]
+
+
+def _extents(crops: Sequence[Crop]) -> Array:
+    return np.array([(SIZE * c.width / c.size, SIZE * c.height / c.size) for c in crops], "f")
+
+
+@cache
+def _session() -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # Threads go to tiles and images. An arena would keep the largest tile's memory for good.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    return onnxruntime.InferenceSession(WEIGHTS.read_bytes(), options, ["CPUExecutionProvider"])
+
+
+@cache
+def score_digest() -> str:
+    """Return a name for the weights of the network and the head, which any new fit changes."""
+    return sha256(WEIGHTS.read_bytes() + HEAD.read_bytes()).hexdigest()[:12]

@@ -1,0 +1,159 @@
+"""What lessons add to the head's logit: a small regression on the network's features.
+
+Its inputs are the features, a few cues, and fixed random waves of both (Rahimi and Recht), so that
+a lesson acts mostly on what resembles it. Its cost does not grow with the lessons.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Self
+
+import numpy as np
+from scipy.linalg import solve
+from scipy.special import expit
+
+from activebasis.appearance.crops import Crop
+from activebasis.appearance.head import Cues, as_matrix
+from activebasis.arrays import Array
+from activebasis.errors import require, require_within
+
+CUES = (
+    *("logit", "size", "stretch", "strokes", "visible", "misfit", "copy", "core misfit"),
+    *("contrast", "core tone", "red", "yellow"),
+)
+"""Those that a lesson may turn on, beside the features."""
+WAVES, WIDTH = 192, 1.2
+"""How many there are, and the distance between inputs over which a lesson's effect fades."""
+DEVIATIONS = {"offset": 0.7, "cues": 1.0, "features": 1.0, "waves": 1.7}
+"""How much each part is expected to add, in logits, before any lesson."""
+MOST_ROWS, MOST_CROPS = 1000, 48
+"""Kept of all lessons, which bounds the file and the time of a click."""
+NEWTON_STEPS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """A crop that a person has judged. Unlike a row, it outlasts the network."""
+
+    crop: Crop
+    is_object: bool
+    image: str
+    """The fingerprint of the image that it is from."""
+    surprise: float
+    """How far from the truth the head's probability was."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    """Candidates whose answers are known or presumed, and the residual head fitted to them."""
+
+    score: str
+    """The digest of the network and the head that gave the rows."""
+    origin: Array
+    """The mean of a candidate's cues and features."""
+    scale: Array
+    """What takes those to inputs of about unit length."""
+    inputs: Array
+    """(row, input) of float16."""
+    facts: Array
+    """(row, 4): a number for the image, the head's logit, the target from 0 to 1, and a weight."""
+    coefficients: Array
+    answers: tuple[Answer, ...] = ()
+
+    def __post_init__(self) -> None:
+        count, width = len(self.facts), len(self.origin)
+        require_within("the number of lessons' rows", count, 1, 5 * MOST_ROWS)
+        require_within("the number of lessons' inputs", width, len(CUES), 1000)
+        shapes = [
+            *((column, (width,)) for column in (self.origin, self.scale)),
+            (self.inputs, (count, width)),
+            (self.facts, (count, 4)),
+            (self.coefficients, (1 + width + WAVES,)),
+        ]
+        fits = all(a.shape == shape and np.abs(a, dtype=float).max() < 1e9 for a, shape in shapes)
+        require(fits and self.facts[:, 3].min() > 0, "the lessons' arrays do not agree")
+
+    @classmethod
+    def blank(cls, score: str, cues: Cues, features: Array) -> Self:
+        """Return lessons that change nothing, with inputs that tell some candidates apart."""
+        terms, weights = _terms(cues, features), expit(cues["logit"]) + 0.05
+        origin = np.average(terms, 0, weights)
+        variance = np.average((terms - origin) ** 2, 0, weights)
+        # The cues have a variance of about 1 in all, and so have the features.
+        by_cue = 1 / (np.sqrt(variance[: len(CUES)]) + 0.05) / len(CUES) ** 0.5
+        by_feature = np.full(features.shape[1], (variance[len(CUES) :].sum() + 1) ** -0.5)
+        scale, facts = np.r_[by_cue, by_feature].round(5), np.array([[0, 0, 0.5, 1e-3]])
+        inputs, nothing = np.zeros((1, len(origin)), np.float16), np.zeros(1 + len(origin) + WAVES)
+        return cls(score, origin.round(4), scale, inputs, facts, nothing)
+
+    def inputs_of(self, cues: Cues, features: Array) -> Array:
+        """Return some candidates as rows."""
+        inputs = (_terms(cues, features) - self.origin) * self.scale
+        return np.asarray(inputs.clip(-1.5, 1.5), np.float16)
+
+    def shifts(self, inputs: Array) -> Array:
+        """Return what all that was taught adds to the logits of some rows."""
+        return np.asarray(_basis(inputs) @ self.coefficients)
+
+    def with_image(self, inputs: Array, facts: Array) -> Self:
+        """Return the lessons, fitted again, with these rows in place of their image's."""
+        others = self.facts[:, 0] != facts[0, 0]
+        inputs = np.vstack([self.inputs[others], inputs])
+        facts = np.vstack([self.facts[others], facts])
+        kept, weights = _thinned(facts, expit(facts[:, 1] + self.shifts(inputs)))
+        inputs, facts = inputs[kept], np.c_[facts[kept, :3], weights].round(4)
+        coefficients = fit(_basis(inputs), *facts.T[1:]).round(5)
+        return replace(self, inputs=inputs, facts=facts, coefficients=coefficients)
+
+    def with_answers(self, image: str, answers: list[Answer]) -> Self:
+        """Return the lessons with an image's crops. Those that the head got most wrong are kept."""
+        every = [*(answer for answer in self.answers if answer.image != image), *answers]
+        return replace(self, answers=tuple(sorted(every, key=lambda a: -a.surprise)[:MOST_CROPS]))
+
+
+def fit(basis: Array, logits: Array, targets: Array, weights: Array) -> Array:
+    """Return the likeliest coefficients under a unit Gaussian prior, by Newton's method."""
+    coefficients = np.zeros(basis.shape[1])
+    for _ in range(NEWTON_STEPS):
+        chance = expit(logits + basis @ coefficients)
+        # A floor on the curvature keeps a step from overshooting where the head was far off.
+        curvature = weights * np.maximum(chance * (1 - chance), np.abs(targets - chance) / 5)
+        rooted = basis * np.sqrt(curvature, dtype=np.float32)[:, None]
+        slope = weights * (targets - chance) @ basis - coefficients
+        coefficients += solve(rooted.T @ rooted + np.eye(len(slope)), slope, assume_a="pos")
+    return coefficients
+
+
+def _terms(cues: Cues, features: Array) -> Array:
+    return np.hstack([as_matrix(cues, CUES), features])
+
+
+def _basis(inputs: Array) -> Array:
+    inputs, (directions, phases) = inputs.astype(np.float32), _waves(inputs.shape[1])
+    parts = {
+        "offset": np.ones((len(inputs), 1), np.float32),
+        "cues": inputs[:, : len(CUES)],
+        "features": inputs[:, len(CUES) :],
+        "waves": np.cos(inputs @ directions / WIDTH + phases) * (2 / WAVES) ** 0.5,
+    }
+    return np.hstack([part * DEVIATIONS[name] for name, part in parts.items()])
+
+
+@cache
+def _waves(width: int) -> tuple[Array, Array]:
+    # NumPy promises that this older generator never changes, and saved lessons depend on it.
+    rng = np.random.RandomState(0)
+    return rng.normal(size=(width, WAVES)).astype("f"), rng.uniform(0, 2 * np.pi, WAVES).astype("f")
+
+
+def _thinned(facts: Array, chances: Array) -> tuple[Array, Array]:
+    """Return the rows to keep, mostly the surprising ones, and weights that stand for the rest."""
+    _, _, targets, weights = facts.T
+    importance = weights * (np.abs(targets - chances) + 0.1 * chances + 0.02)
+    share = np.ones(len(weights))
+    if len(weights) > MOST_ROWS:
+        falling = np.sort(importance)[::-1]
+        levels = np.cumsum(falling[::-1])[::-1][:MOST_ROWS] / np.arange(MOST_ROWS, 0, -1)
+        share = np.minimum(importance / levels[np.argmax(falling[:MOST_ROWS] <= levels)], 1)
+    kept = np.flatnonzero(np.diff(np.floor(np.r_[0, np.cumsum(share)] + 0.5)))
+    return kept, (weights / share)[kept].clip(1e-4)

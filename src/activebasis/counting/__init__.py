@@ -1,0 +1,1 @@
+"""The default method: templates and the network propose, and one head decides."""

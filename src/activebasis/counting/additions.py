@@ -1,0 +1,107 @@
+"""When lessons need a further template: for a new kind, or for what is unlike all that is proposed."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from activebasis.counting.labelled import template_of_example, template_of_labels
+from activebasis.counting.profiles import profile_of
+from activebasis.counting.relearn import LEAST_SUPPORT
+from activebasis.errors import InputError, require
+from activebasis.learning.example import UNNAMED, Example
+from activebasis.learning.labels import Labels
+from activebasis.learning.points import Box, box_around
+from activebasis.learning.training_set import usual_tones
+from activebasis.search.found import upright_boxes
+from activebasis.search.matches import Matches
+from activebasis.teaching.lessons import Pointed, TaughtImage
+from activebasis.teaching.marked import lie_on
+from activebasis.teaching.placing import AIMED, paired, uncounted_at
+from activebasis.teaching.teach import Model
+from activebasis.templates.template import Dictionary, Template
+
+MOST_OF_A_KIND = 4
+"""Templates. Each costs a search, so lessons add no more."""
+UNLIKE = -4.5
+"""Below this logit, a candidate is too unlike its template to be taught to it."""
+ODD_THRESHOLD = 0.85
+"""For the template of a missed object. It is an odd one, and the head expects a typical one."""
+MISSED, LEAST_MISSED = 0.15, 3
+"""The share and the number of labels without a candidate that are worth another template."""
+
+
+def with_template_for(model: Model, image: TaughtImage, example: Example, one: Pointed, under: Matches) -> Model:
+    """Add a template for an example, if its kind is new or proposes nothing like it."""
+    tables, counted, kind = image.candidates(model), image.counted(model), example.kind
+    outlined, usual = _box_of(under, model), None
+    if is_new := kind not in model.kinds and (kind is not None or not tables):
+        model = model if tables else replace(model, tones=usual_tones([image.page], model.colour))
+    else:
+        meant = uncounted_at(model, tables, counted[:0], one, AIMED)
+        kind = kind or model.templates[(*meant.matches.template, 0)[0]].kind
+        own = [template for template in model.templates if template.kind == kind]
+        lone = all((profile_of(template).support or 0) < LEAST_SUPPORT for template in own)
+        # Beside a counted object, it was more likely explained away than not proposed.
+        crowded = not len(under) and lie_on(one.centres, counted, model, 1.6 - lone / 2)[0]
+        proposed = (meant.logits > UNLIKE).any()
+        if len(own) >= MOST_OF_A_KIND or crowded or (proposed and not lone):
+            return model
+        usual = own[0].equivalent_size * own[0].usual_scale
+        outlined = outlined or (_box_of(meant.matches, model) if proposed else None)
+    if example.point is not None:
+        box = outlined or box_around(image.pixels, one.centres[0], usual=usual)
+        advice = f"no outline goes round the point, so draw a box to start {kind or UNNAMED}"
+        require(box or not is_new, f"{image.page}: {advice}")
+        if box is None:
+            return model
+        example = replace(example, box=box, point=None)
+    rivals = [table[lie_on(table.matches.centres, counted, model)] for table in tables]
+    matches = Matches.join([table.matches for table in rivals])
+    similarity = np.r_[*(table.cues["similarity"] for table in rivals), []]
+    with suppress(*() if is_new else (InputError,)):  # It has no shape, so it can only be marked.
+        template = template_of_example(model, replace(example, kind=kind), matches, similarity)
+        return _with(model, template if is_new else replace(template, threshold=ODD_THRESHOLD))
+    return model
+
+
+def with_templates_for_labels(model: Model, images: Sequence[TaughtImage]) -> Model:
+    """Add templates for each labelled kind, while many of its objects have no candidate."""
+    sets = [(i, i.pointed(one)) for i in images for one in i.lessons if isinstance(one, Labels)]
+    if sets and not model.templates:
+        model = replace(model, tones=usual_tones([image.page for image, _ in sets], model.colour))
+    for name in dict.fromkeys(str(name) for _, labels in sets for name in labels.kinds):
+        own = [(image, labels[labels.kinds == name]) for image, labels in sets]
+        kind, total = name or (*model.kinds, UNNAMED)[0], sum(len(labels) for _, labels in own)
+        missed, worth = [_missed(model, *pair) for pair in own], max(MISSED * total, LEAST_MISSED)
+        while (count := sum(t.kind == kind for t in model.templates)) < MOST_OF_A_KIND:
+            before = sum(map(len, missed))
+            if count and before < worth:
+                break
+            template = template_of_labels(model, [image for image, _ in own], missed, kind)
+            require(template or count, f"{own[0][0].page}: the labels of {kind} show no shape")
+            wider = _with(model, template) if template else model
+            missed = [_missed(wider, *pair) for pair in own]
+            if count and before - sum(map(len, missed)) < worth / 2:
+                break
+            model = wider
+    return model
+
+
+def _missed(model: Model, image: TaughtImage, labels: Pointed) -> Pointed:
+    """Return the labels on which no template of their kind has a candidate worth teaching."""
+    tables = [table.scored(table.cues["logit"]) for table in image.candidates(model)]
+    matches = Matches.join([table.matches for table in tables])
+    return labels[~np.isin(np.arange(len(labels)), paired(model, matches[matches.score > UNLIKE], labels))]
+
+
+def _with(model: Model, template: Template) -> Model:
+    return replace(model, templates=(*model.templates, template))
+
+
+def _box_of(matches: Matches, dictionary: Dictionary) -> Box | None:
+    if not len(matches):
+        return None
+    width, height = upright_boxes(matches, dictionary)[0]
+    return matches.x[0] + 0.5 - width / 2, matches.y[0] + 0.5 - height / 2, width, height

@@ -1,0 +1,104 @@
+"""What the template tells the head of a match. Each cue is local to the match, or the model's."""
+
+import numpy as np
+from scipy import ndimage
+
+from activebasis.appearance.head import Cues
+from activebasis.arrays import Array
+from activebasis.counting.aligned import against_negatives, aligned_points, unit_crops
+from activebasis.search.correlation import compare, log_misfit
+from activebasis.search.matches import Matches
+from activebasis.templates.patch import Appearance
+from activebasis.templates.profile import Profile
+from activebasis.templates.template import Template
+
+CORE = -0.25
+"""An object's core ends so many mean radii inside its edge."""
+CELL, CELLS = 2, 9
+"""A match can be outshone from within a square of so many cells, each so many objects wide."""
+
+
+def template_cues(template: Template, appearance: Appearance, profile: Profile) -> Cues:
+    """Return what is the same for all of a template's matches."""
+    typical, example = profile.typical, profile.examples[0, 0]
+    roughness = np.percentile(np.abs(np.diff(example, 2)), 35) / (example.std() + 1e-6)
+    cues = {
+        "support": -1 if profile.support is None else np.log1p(profile.support),
+        "certainty": typical.certainty,
+        "has ground": profile.has_ground,
+        "roughness": np.log(roughness + 0.003),
+        "trust": appearance.trust,
+        "elongation": abs(np.log(template.width / template.height)),
+        "typical misfit": log_misfit(typical.correlation),
+        "typical strokes": typical.strokes,
+        "size spread": typical.size_spread,
+    }
+    return {name: np.array([value], np.float32) for name, value in cues.items()}
+
+
+def stroke_cues(template: Template, strength: Array, within: Array) -> Cues:
+    """Return cues from (match, stroke): each one's strength, and whether it is in the image."""
+    weights = within * (template.strokes.weight / template.strokes.weight.sum())
+    visible = weights.sum(1)
+    weights /= visible[:, None] + 1e-9
+    return {
+        "strokes": (weights * strength).sum(1),
+        "strokes missing": (weights * np.maximum(1 - 4 * strength, 0)).sum(1),
+        "visible": visible,
+    }
+
+
+def pose_cues(template: Template, matches: Matches) -> Cues:
+    """Return cues from the size and the proportions of some matches."""
+    size = np.log(matches.scale / template.usual_scale)
+    return {"size": size, "stretch": np.abs(np.log(matches.aspect))}
+
+
+def patch_cues(appearance: Appearance, values: Array, inside: Array, inverted: Array) -> Cues:
+    """Return how patches correlate with the mean one, and how their cores differ from it in colour.
+
+    The unit is the template's contrast, and lightness rises from its surroundings to its core.
+    """
+    patch = appearance.patch
+    seen, known = compare(values, inside, patch), patch.samples[: values.shape[1]]
+    core = inside * (appearance.core * patch.shares)
+    change = np.einsum("mcp,mp->mc", values, core) - core @ known.T
+    change *= (~inverted / (patch.contrast * core.sum(1) + 1e-9))[:, None]
+    lighter = np.sign(known[0, appearance.core].mean() - known[0] @ patch.shares)
+    red, yellow = 3 * change[:, 1:].T if len(known) == 3 else np.zeros((2, len(values)))
+    return {
+        "correlation": seen.correlation,
+        "misfit": log_misfit(seen.correlation),
+        "contrast": np.log(seen.gain),
+        "core tone": np.arcsinh(lighter * change[:, 0]),
+        "core hue": np.arcsinh(np.hypot(red, yellow)),
+        "red": np.arcsinh(red),
+        "yellow": np.arcsinh(yellow),
+    }
+
+
+def crop_cues(template: Template, profile: Profile, crops: Array) -> Cues:
+    """Return how aligned crops differ from the nearest example's, and in their core from the mean."""
+    channels, window = crops.shape[1], profile.window
+    own, examples, [mean] = (
+        unit_crops(some[:, :channels], window)[0] for some in (crops, profile.examples, profile.mean[None])
+    )
+    core = np.tile(template.beyond(aligned_points(template)[0]) < CORE, channels)
+    errors = own[:, core] - mean[core]
+    cues = {
+        "copy": log_misfit((own @ examples.T).max(1)),
+        "core misfit": log_misfit(1 - np.vecdot(errors, errors)),
+    }
+    return cues | {"against negatives": against_negatives(profile, crops)} if profile.negatives else cues
+
+
+def outshone(template: Template, centres: Array, contrast: Array, likely: Array) -> Array:
+    """Return how far each match's log contrast lies below a third of a likely neighbour's.
+
+    A faint blot beside clear objects is a stain. Where all have faded alike, it is an object. No
+    neighbour counts as stronger than the examples.
+    """
+    cells = tuple((centres.clip(0) / (CELL * template.equivalent_size)).astype(int).T)
+    strongest = np.full([axis.max(initial=0) + 1 for axis in cells], -np.inf)
+    np.maximum.at(strongest, cells, np.where(likely, contrast.clip(max=0), -np.inf))
+    return np.asarray((ndimage.maximum_filter(strongest, CELLS)[cells] - contrast - 1).clip(0))

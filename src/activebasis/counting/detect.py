@@ -1,0 +1,58 @@
+"""From candidates to probabilities: the head, and suppression of what better matches explain."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from activebasis.appearance.head import HEAD, Cues, read_perceptron
+from activebasis.arrays import Array
+from activebasis.counting.cues import outshone
+from activebasis.counting.propose import propose
+from activebasis.search.candidates import Candidates
+from activebasis.search.correlation import beside_negatives
+from activebasis.search.explain import explain_away
+from activebasis.search.matches import Matches
+from activebasis.search.spacing import space_out
+from activebasis.strokes.scene import Scene
+from activebasis.templates.template import Dictionary, Template
+
+LEAST_PROBABILITY, LEAST_LEFT = 0.001, 0.1
+"""A candidate under either is dropped: the second is the share that better matches leave of it."""
+
+
+def detect(scene: Scene, dictionary: Dictionary, limit: int | None = None) -> list[Candidates]:
+    """Return each template's matches in a scene, with their probabilities as scores."""
+    pairs = zip(propose(scene, dictionary, limit), dictionary.templates, strict=True)
+    return [suppressed(judged(*pair), dictionary, Matches.join([])) for pair in pairs]
+
+
+def judged(table: Candidates, template: Template) -> Candidates:
+    """Return all of a template's candidates in an image, each with its logit if it stood alone."""
+    table = table.with_cues(left=np.ones(len(table), np.float32))
+    if "contrast" in table.cues:
+        likely, contrast = _logits(table.cues) > 0, table.cues["contrast"]
+        table = table.with_cues(outshone=outshone(template, table.matches.centres, contrast, likely))
+    return table.with_cues(logit=_logits(table.cues))
+
+
+def suppressed(table: Candidates, dictionary: Dictionary, marked: Matches) -> Candidates:
+    """Return the candidates that marked objects and better candidates leave, judged again."""
+    table = table.scored(expit(table.logits))
+    table = table[space_out(table.matches, dictionary)]
+    if dictionary.settings.search.explain_away:
+        rivals = Matches.join([replace(marked, score=np.full(len(marked), 1e3)), table.matches])
+        strokes = np.pad(table.strokes, ((len(marked), 0), (0, 0), (0, 0)))
+        floors = np.full(len(dictionary.templates), LEAST_PROBABILITY)
+        rows, left = explain_away(rivals, strokes, dictionary, floors)
+        own = rows >= len(marked)
+        table = table[rows[own] - len(marked)]
+        table = table.with_cues(left=left[own] / table.matches.score)
+        table = table[table.cues["left"] > LEAST_LEFT]
+        table = table.with_cues(logit=_logits(table.cues))
+    return table.scored(expit(table.logits))[np.argsort(-table.logits, kind="stable")]
+
+
+def _logits(cues: Cues) -> Array:
+    logits, against = read_perceptron(HEAD)(cues), cues.get("against negatives")
+    return logits if against is None else beside_negatives(logits, against)

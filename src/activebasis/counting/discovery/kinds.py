@@ -1,0 +1,84 @@
+"""Which discovered templates are variants of one object, and finishing them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from activebasis.appearance.crops import Crop
+from activebasis.appearance.head import THRESHOLD
+from activebasis.arrays import Array
+from activebasis.counting.discovery.hypothesis import Hypothesis
+from activebasis.counting.profiles import profile_of
+from activebasis.counting.relearn import surest, with_crops
+from activebasis.counting.start import searched_scales
+from activebasis.learning.fitting import alone
+from activebasis.learning.patches import best_of_each
+from activebasis.learning.training_set import TrainingSet
+from activebasis.search.deformation import best_pixel, deformed
+from activebasis.search.matches import Matches
+from activebasis.search.poses import scanned_angles
+from activebasis.strokes.scene import Scene
+from activebasis.templates.template import Dictionary, Template
+
+VARIANT = 0.8
+"""A variant's objects give an earlier template's strokes this share of their usual strength."""
+
+Kind = list[Hypothesis]
+"""The variants of one object, in the order in which they were learned."""
+
+
+def by_kind(training: TrainingSet, hypotheses: Sequence[Hypothesis]) -> list[Kind]:
+    """Put each with the earlier one whose shape it has, or else in a kind of its own."""
+    kinds: list[Kind] = []
+    for one in hypotheses:
+        shares = [
+            max(_share(training, earlier.template, one) for earlier in kind) for kind in kinds
+        ]
+        if max(shares, default=0) > VARIANT:
+            kinds[np.argmax(shares)].append(one)
+        else:
+            kinds.append([one])
+    return kinds
+
+
+def finished(training: TrainingSet, kinds: Sequence[Kind]) -> list[Template]:
+    """Return the templates with their names, confidences, scales, threshold and crops."""
+    return [
+        replace(
+            one.template,
+            scales=searched_scales(training),
+            threshold=THRESHOLD,
+            crops=_crops(training, one),
+            kind=f"shape-{number}",
+            confidence=round(one.confidence, 3),
+        )
+        for number, kind in enumerate(kinds)
+        for one in kind
+    ]
+
+
+def _crops(training: TrainingSet, one: Hypothesis) -> tuple[Crop, ...]:
+    sure, _ = surest(one.found, one.anchors, one.template, training.settings.sketch.crops)
+    own = [Matches.join(pair) for pair in zip(one.anchors.examples, sure, strict=True)]
+    return with_crops(training, one.template, one.anchors, own).crops
+
+
+def _share(training: TrainingSet, earlier: Template, one: Hypothesis) -> float:
+    """Return how strong a template's strokes are on another's objects, over their usual."""
+    ratio = one.template.equivalent_size / earlier.equivalent_size
+    best = best_of_each([own.matches for own in one.found], 6)
+    placed = [Matches.at(own.x, own.y, scale=own.scale * ratio) for own in best]
+    scales = tuple(np.clip(np.multiply(earlier.scales, ratio), 0.05, 20))
+    dictionary = alone(training, replace(earlier, scales=scales))
+    scores = np.concatenate(training.gather(partial(_at_any_angle, dictionary=dictionary), placed))
+    usual = min(profile_of(t).typical.strokes for t in (earlier, one.template))
+    return float(np.median(scores) / usual)
+
+
+def _at_any_angle(scene: Scene, dictionary: Dictionary, matches: Matches) -> Array:
+    angles = scanned_angles(dictionary.templates[0], dictionary.settings.search)
+    turned = matches[np.repeat(np.arange(len(matches)), len(angles))]
+    turned = best_pixel(scene, dictionary, replace(turned, angle=np.tile(angles, len(matches))))
+    return np.asarray(deformed(scene, dictionary, turned)[0].score.reshape(len(matches), -1).max(1))

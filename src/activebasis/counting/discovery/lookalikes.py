@@ -1,0 +1,107 @@
+"""Telling apart rigid shapes that one template finds equally well, such as discs and hexagons.
+
+Strokes may move, so they forgive a small difference in shape. Close up, such objects fall into
+groups whose members are copies of each other and of no one else.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.counting.discovery.hypothesis import Hypothesis, fitted
+from activebasis.counting.discovery.kinds import Kind
+from activebasis.counting.discovery.objective import shares_left
+from activebasis.learning.fitting import PATCH_MARGIN, PageMatches, patches_of
+from activebasis.learning.patches import best_of_each, by_page, chosen
+from activebasis.learning.training_set import TrainingSet
+from activebasis.templates.patch import ring_points, standardised
+from activebasis.templates.template import Template
+
+RINGS, TURNS = 24, 120
+"""The points at which objects are compared: twice as finely as a search does."""
+MOST_COMPARED = 60
+LEAST_GROUP, MOST_GROUPS, SURE = 3, 6, 0.3
+COPIES = 0.96
+"""The correlation from which objects are copies of each other."""
+APART = 2.5
+"""Objects of two groups differ this many times as much as those within either."""
+SAMPLING = 0.001
+"""The misfit that the pixel grid alone leaves between copies."""
+
+
+def told_apart(training: TrainingSet, kinds: Sequence[Kind], outlines: PageMatches) -> list[Kind]:
+    """Return the kinds, with each template that holds several groups of copies split."""
+    every, result = [one for kind in kinds for one in kind], []
+    for kind in kinds:
+        others = [one for one in every if one not in kind]
+        parts = _split(training, kind[0], shares_left(training, others, kind[0]), outlines)
+        result += [[part] for part in parts] or [kind]
+    return result
+
+
+def _split(
+    training: TrainingSet, one: Hypothesis, shares: Sequence[Array], outlines: PageMatches
+) -> list[Hypothesis]:
+    """Return a hypothesis for each group of some matches; none, if they are one group."""
+    pages = zip(one.found, shares, strict=True)
+    sure = [own.matches[own.matches.score * share > SURE] for own, share in pages]
+    placed = best_of_each(sure, MOST_COMPARED)
+    if sum(map(len, placed)) < 2 * LEAST_GROUP:
+        return []
+    misfit, turn = _compare_all(training, one.template, placed)
+    heads, groups = _groups_of_copies(misfit)
+
+    def hypothesis_of(head: np.intp, group: Array) -> Hypothesis:
+        turned = [
+            replace(own, angle=own.angle + by)
+            for own, by in zip(placed, by_page(turn[head], placed), strict=True)
+        ]
+        is_head = np.arange(len(group)) == head
+        seed, members = chosen(turned, is_head), chosen(turned, group & ~is_head)
+        pages = zip(one.found, chosen(placed, group), strict=True)
+        found = [own.scored(1.0 * np.isin(own.matches.x, kept.x)) for own, kept in pages]
+        return fitted(training, one.template, seed, members, found, group.sum() - 1, outlines)
+
+    return list(map(hypothesis_of, heads, groups))
+
+
+def _groups_of_copies(misfit: Array) -> tuple[list[np.intp], list[Array]]:
+    """Return the heads and the members of the finest division into distinct groups of copies."""
+    # A group's head is the object with the closest relatives.
+    closeness = np.sort(misfit)[:, LEAST_GROUP - 1] + SAMPLING
+    heads = [closeness.argmin()]
+    finest: tuple[list[np.intp], list[Array]] = [], []
+    while len(heads) < MOST_GROUPS:
+        heads = [*heads, (misfit[heads].min(0) / closeness).argmax()]
+        groups = [misfit[heads].argmin(0) == number for number in range(len(heads))]
+        if min(map(np.sum, groups)) < LEAST_GROUP:
+            break
+        spreads = sorted(
+            np.median(misfit[np.ix_(own, own)][~np.eye(own.sum(), dtype=bool)]) for own in groups
+        )
+        # Beside two groups of copies the rest may be loose, as the template cannot align them.
+        within = spreads[1]
+        between = min(np.median(misfit[np.ix_(*pair)]) for pair in combinations(groups, 2))
+        if 1 - within >= COPIES and between >= APART * (within + SAMPLING):
+            finest = heads, groups
+    return finest
+
+
+def _compare_all(
+    training: TrainingSet, template: Template, placed: PageMatches
+) -> tuple[Array, Array]:
+    """Return (match, other): 1 less their best correlation, and the other's turn that gives it."""
+    radii = np.linspace(0, 0.65 * template.size, RINGS + 1)[1:]
+    points, shares = ring_points(radii, TURNS), np.repeat(radii / radii.sum() / TURNS, TURNS)
+    # Neighbours would sort the objects of a lattice by their place in it.
+    shares = shares * (template.beyond(points) < PATCH_MARGIN / 2)
+    shares /= shares.sum()
+    # All from the finest octave, or those read from a more blurred one would form a group.
+    values, _ = patches_of(training, placed, points, spacing=0.1)
+    unit = standardised(values, shares)[0] * shares**0.5
+    waves = np.fft.rfft(unit.reshape(len(unit), -1, TURNS))
+    correlation = np.fft.irfft(np.einsum("arf,brf->abf", waves.conj(), waves))
+    return 1 - correlation.max(2), correlation.argmax(2) * (360 / TURNS)

@@ -1,0 +1,93 @@
+"""The object inside an upright box: how it lies, and how long and wide it is."""
+
+import math
+from itertools import product
+
+import cv2
+import numpy as np
+
+from activebasis.learning.level_lines import Line, level_lines
+from activebasis.maps.layer import pose_matrices
+from activebasis.search.correlation import warp
+from activebasis.search.matches import Matches
+from activebasis.strokes.scene import Scene
+from activebasis.templates.patch import grid_points
+
+RADIUS = 20
+"""Half the box's side in the square picture on which the ellipses are tried."""
+SKEWS = np.r_[0, np.arange(0.14, 0.95, 0.1), -np.arange(0.14, 0.95, 0.1)]
+UPRIGHT = 0.9
+"""An object that fills this share of its box is taken to lie as the box does."""
+THINNESS_COST = 0.3
+"""A thin ellipse can follow any one edge, so it has to fit that much better."""
+LOOSE = 0.8
+"""The share of a box drawn loosely that its object spans. Marks on an object have edges too, so
+an ellipse this small has to fit better in proportion."""
+
+
+def object_extent(
+    scene: Scene, x: float, y: float, width: float, height: float
+) -> tuple[float, float, float]:
+    """Return the width, height and tilt of the object in a box around a centre."""
+    traced = _traced_extent(scene, x, y, width, height)
+    if traced is None:
+        return _ellipse_extent(scene, x, y, width, height)
+    return traced if traced[0] * traced[1] < UPRIGHT * width * height else (width, height, 0.0)
+
+
+def _traced_extent(
+    scene: Scene, x: float, y: float, width: float, height: float
+) -> tuple[float, float, float] | None:
+    """Return the extent of the clearest closed outline that fills the box, if there is one."""
+    box, spacing = np.array([width, height]), max(math.sqrt(width * height) / (2 * RADIUS), 0.5)
+    columns, rows = (box / spacing * 1.3).astype(int) + 5 | 1
+    values, _ = warp(scene, Matches.at([x], [y]), grid_points((rows, columns), spacing), spacing)
+    picture = np.atleast_3d(cv2.GaussianBlur(values[0].T.reshape(rows, columns, -1), (0, 0), 1))
+
+    def fills_box(line: Line) -> bool:
+        spans = np.abs(pose_matrices(line.tilt)[0]) * line.sides * spacing
+        astray = np.abs([line.x - columns // 2, line.y - rows // 2]) * spacing
+        # An object's upright box lies between those of its ellipse and of its rectangle.
+        fits = (np.hypot(*spans.T) < 1.1 * box) & (spans.sum(1) > 0.88 * box)
+        return bool((fits & (astray < 0.15 * box)).all())
+
+    lines = filter(fills_box, level_lines(picture, box.max() / spacing / 2, rows + columns))
+    best = max(lines, key=lambda line: line.slope, default=None)
+    return best and (*best.scaled(spacing).sides, best.tilt)
+
+
+def _ellipse_extent(
+    scene: Scene, x: float, y: float, width: float, height: float
+) -> tuple[float, float, float]:
+    """Return the extent of the ellipse that best follows the edge, which need not be closed.
+
+    The ellipses that touch all four sides of a box differ only in their skew.
+    """
+    side, girth = 3 * RADIUS + 1, math.sqrt(width * height)
+    box = Matches.at([x], [y], aspect=width / height)
+    spacing = girth / (2 * RADIUS)
+    values, _ = warp(scene, box, grid_points((side, side), spacing), spacing)
+    planes = np.array([cv2.GaussianBlur(v.reshape(side, side), (0, 0), 1.5) for v in values[0]])
+    dy, dx = np.gradient(planes, axis=(1, 2))
+    turn = np.linspace(0, 2 * np.pi, 64, endpoint=False)
+    circle = np.c_[np.cos(turn), np.sin(turn)]
+
+    def edge_along(skew: float, span: float) -> float:
+        shear = np.linalg.cholesky([[1, skew], [skew, 1]])
+        normal = circle @ np.linalg.inv(shear)
+        rims = np.multiply.outer([0.85, 0.95, 1.05], span * circle @ shear.T)
+        column, row = np.rint(side // 2 + RADIUS * rims).astype(int).transpose(2, 0, 1)
+        across = dx[:, row, column] * normal[:, 0] + dy[:, row, column] * normal[:, 1]
+        length = np.linalg.norm(normal, axis=1)
+        strength = np.linalg.norm(across, axis=0).max(0) / length
+        # The root favours an edge all the way round over a strong one in places.
+        edge = np.average(np.sqrt(strength), weights=length) ** 2
+        return float(edge * (1 - THINNESS_COST * abs(skew)) * span)
+
+    skew, span = max(product(SKEWS, (1, LOOSE)), key=lambda ellipse: edge_along(*ellipse))
+    width, height, girth = span * width, span * height, span * girth
+    if not skew:
+        return width, height, 0.0
+    squares, axes = np.linalg.eigh([[width**2, skew * girth**2], [skew * girth**2, height**2]])
+    tilt = (math.degrees(math.atan2(-axes[1, 1], axes[0, 1])) + 90) % 180 - 90
+    return math.sqrt(squares[1]), math.sqrt(squares[0]), tilt

@@ -1,0 +1,149 @@
+"""A template's poses: refined from the scan's peaks, and at the centres that the network finds."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from activebasis.arrays import Array
+from activebasis.search.align import NEAR_COPY, align, allowed, sharpened, stretched
+from activebasis.search.correlation import correlation_with
+from activebasis.search.deformation import best_pixel, deformed
+from activebasis.search.found import upright_boxes
+from activebasis.search.matches import Matches
+from activebasis.search.poses import scanned_poses
+from activebasis.search.spacing import pick_apart
+from activebasis.strokes.scene import Scene
+from activebasis.templates.template import Dictionary
+
+LEAST_PROMISE = (0.2, 0.33)
+"""What a peak needs in its patch and strokes to go on: alone, and beside the network's centres."""
+ALIGNING_STEPS, ALIGNING_TRUST = 2, 0.5
+"""With less trust than this, a patch would pull matches away from their strokes."""
+STRONG, PULLED = 0.6, 0.04
+"""A peak with this share of the typical strokes competes unaligned too, if aligning loses this."""
+RIGID = 0.72
+"""From this correlation, alignment places an object better than the network does."""
+NEAR, NEAR_SIZE = 0.3, 1.55
+"""A pose is of a centre's object within so many of its sizes, and this factor in size."""
+BOX_COST, BARRED = 0.3, 0.15
+"""Correlation that a pose loses for the log of its box's misfit; and by which the best angle must
+beat all that are allowed, for the object to be left out."""
+SLACK = 1.15
+"""The network's sizes may be off by this factor."""
+
+
+class Poser:
+    """Places one template in one scene. The scores of its matches are their similarities."""
+
+    def __init__(self, scene: Scene, dictionary: Dictionary, index: int = 0) -> None:
+        template = dictionary.templates[index]
+        assert template.appearance is not None
+        assert template.profile is not None
+        self.scene, self.dictionary, self.template, self.index = scene, dictionary, template, index
+        self.appearance, self.patch = template.appearance, template.appearance.patch
+        self.trust = template.appearance.trust * dictionary.settings.search.appearance
+        self.usual_strokes = max(template.profile.typical.strokes, 0.3)
+
+    def refined(self, peaks: Matches, beside_network: bool = False) -> Matches:
+        """Return the scan's promising peaks, each in its best pose nearby."""
+        scene, dictionary = self.scene, self.dictionary
+        if self.trust < ALIGNING_TRUST:
+            return self._scored(deformed(scene, dictionary, best_pixel(scene, dictionary, peaks))[0])
+        strength = peaks.score / self.usual_strokes
+        promise = correlation_with(scene, peaks, self.patch) * np.sqrt(strength)
+        peaks = peaks[promise > LEAST_PROMISE[beside_network]]
+        aligned, _ = deformed(scene, dictionary, self._aligned(peaks))
+        # A touching neighbour pulls a patch towards it, and away from the object's own edges.
+        pulled = (peaks.score > STRONG * self.usual_strokes) & (aligned.score < peaks.score - PULLED)
+        return self._scored(Matches.join([aligned, peaks[pulled]]))
+
+    def distinct(self, matches: Matches) -> Matches:
+        """Return the best of the matches at each place and size."""
+        if not len(matches):
+            return matches
+        narrow = min(self.template.width, self.template.height) * matches.scale
+        apart = matches.x + np.rint(1.5 * np.log2(matches.scale)) * (np.ptp(matches.x) + narrow.max())
+        return matches[pick_apart(apart, matches.y, narrow / 8, matches.score)]
+
+    def at_centres(self, centres: Array, inverted: bool, scanned: Matches) -> tuple[Matches, Array, Array]:
+        """Return a pose for the network's centres, their rows, and which scanned poses are free.
+
+        Centres are rows of x, y, width and height. A centre's pose is the most similar of those
+        that lie on it, if that one is rigid; and else the one that fills its box.
+        """
+        fitted, permitted = self._filling(centres, inverted)
+        inside = np.clip(fitted.scale, *self.template.scale_range)
+        permitted &= np.abs(np.log(inside / fitted.scale)) < np.log(SLACK)
+        fitted = allowed(self.scene, self.dictionary, replace(fitted, scale=inside))
+        aligned = self._aligned(fitted) if self.trust >= ALIGNING_TRUST else fitted[:0]
+        options = Matches.join([scanned, self._correlated(aligned), self._correlated(fitted)])
+        if not len(centres):
+            return fitted, np.arange(0), np.ones(len(scanned), bool)
+        owner = KDTree(centres[:, :2]).query(scanned.centres)[1]
+        owner = np.r_[owner, np.arange(len(aligned)), np.arange(len(fitted))]
+        sizes = np.sqrt(centres[owner, 2:].prod(1))
+        ratio = np.sqrt(upright_boxes(options, self.dictionary).prod(1)) / sizes
+        near = np.hypot(*(options.centres - centres[owner, :2]).T) < NEAR * sizes
+        near &= (np.abs(np.log(ratio)) < np.log(NEAR_SIZE)) & (options.inverted == inverted)
+        from_scan = np.arange(len(options)) < len(scanned)
+        fills = np.arange(len(options)) >= len(options) - len(fitted)
+        rigid = near & (options.score > RIGID * max(self.trust, 0.7))
+        usable = np.flatnonzero((rigid | fills) & (from_scan | permitted[owner]))
+        usable = usable[np.lexsort((-options.score[usable], owner[usable]))]
+        rows, best = np.unique(owner[usable], return_index=True)
+        return options[usable[best]], rows, ~(near & np.isin(owner, rows))[from_scan]
+
+    def sharpened(self, matches: Matches) -> Matches:
+        """Fix the poses of near copies of the example, on its finer picture."""
+        detail = self.appearance.detail
+        if detail is None:
+            return matches
+        rows = np.flatnonzero(matches.score > 0.75)
+        rigid = matches[rows]
+        if self.dictionary.settings.search.aspects == (1.0,):
+            rigid = replace(rigid, aspect=np.ones(len(rows)), axis=np.zeros(len(rows)))
+        near = correlation_with(self.scene, rigid, detail) > NEAR_COPY - 0.1
+        sharp, alike = sharpened(self.scene, self.dictionary, self.template, detail, rigid[near])
+        # An oval correlates well with a disc too, but better once it is stretched.
+        copies = alike > np.maximum(NEAR_COPY, correlation_with(self.scene, matches[rows[near]], detail) - 0.01)
+        return matches.with_rows(rows[near][copies], sharp[copies])
+
+    def _filling(self, centres: Array, inverted: bool) -> tuple[Matches, Array]:
+        """Return the poses that fill some boxes at their best angles, and which are permitted."""
+        asked = self.dictionary.settings.search
+        low, high = asked.angles
+        search = replace(asked, aspects=(1.0,), inverted=False)
+        template = replace(self.template, scales=(1.0,))
+        turns = scanned_poses(template, self.index, search)
+        count = len(turns)
+        if high - low < 360 and self.trust >= ALIGNING_TRUST:
+            others = scanned_poses(template, self.index, replace(search, angles=(-180.0, 180.0)))
+            turns = Matches.join([turns, others])
+        boxes, own = centres[:, None, 2:], upright_boxes(turns, self.dictionary)
+        scale = np.linalg.norm(boxes, axis=2) / np.linalg.norm(own, axis=1)
+        misfit = np.log(boxes / own) @ (1, -1)
+        x, y = np.repeat(centres[:, :2], len(turns), axis=0).T
+        tried = turns[np.tile(np.arange(len(turns)), len(centres))]
+        tried = replace(tried, x=x, y=y, scale=scale.ravel(), inverted=np.full(len(x), inverted))
+        merit = -BOX_COST * np.abs(misfit)
+        if len(turns) > 1:
+            merit += correlation_with(self.scene, tried, self.patch).reshape(merit.shape)
+        best = merit[:, :count].argmax(1) + len(turns) * np.arange(len(centres))
+        poses = tried[best]
+        upright = np.exp(2j * np.radians(np.where(poses.mirrored, poses.angle, -poses.angle)))
+        poses = stretched(poses, misfit.ravel()[best].clip(-1, 1) * upright)
+        area = centres[:, 2:].prod(1) / upright_boxes(poses, self.dictionary).prod(1)
+        permitted = merit.ravel()[best] > merit.max(1) - BARRED
+        return replace(poses, scale=poses.scale * np.sqrt(area)), permitted
+
+    def _aligned(self, matches: Matches) -> Matches:
+        moved = align(self.scene, matches, self.patch, ALIGNING_STEPS, self.template.scale_range, True)
+        return allowed(self.scene, self.dictionary, moved)
+
+    def _correlated(self, matches: Matches) -> Matches:
+        return replace(matches, score=correlation_with(self.scene, matches, self.patch) * self.trust)
+
+    def _scored(self, matches: Matches) -> Matches:
+        """Mix the strength of some matches' strokes with their correlation, as far as it counts."""
+        return replace(matches, score=self._correlated(matches).score + (1 - self.trust) * matches.score)

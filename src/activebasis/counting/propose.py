@@ -1,0 +1,121 @@
+"""Candidates: the network's centres and the templates' matches, each with a pose and its cues."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from activebasis.appearance.head import Cues
+from activebasis.appearance.network import FEATURES, Pyramid
+from activebasis.arrays import Array
+from activebasis.counting.aligned import aligned_crops
+from activebasis.counting.cues import crop_cues, patch_cues, pose_cues, stroke_cues, template_cues
+from activebasis.counting.posing import Poser
+from activebasis.search.candidates import Candidates
+from activebasis.search.controls import scales_between
+from activebasis.search.correlation import warp_as
+from activebasis.search.deformation import deformed
+from activebasis.search.found import upright_boxes
+from activebasis.search.matches import Matches
+from activebasis.search.scan import scan_candidates
+from activebasis.strokes.scene import Scene
+from activebasis.strokes.tones import is_missing
+from activebasis.templates.template import Dictionary
+
+SCALES, SCANNED = scales_between(1 / 3, 4), scales_between(0.5, 2)
+"""Searched unless others are asked for; and those of them that are scanned, beside the network."""
+LEAST_STRENGTH = 0.28
+"""The share of the typical strokes that a peak of the scan needs."""
+BATCH = 2048
+"""Matches looked at together, which bounds the memory for their patches."""
+
+
+def propose(scene: Scene, dictionary: Dictionary, limit: int | None = None) -> list[Candidates]:
+    """Return each template's candidates, with at most so many of the scan's peaks.
+
+    This is all the work that needs the pixels.
+    """
+    peaks = scan_peaks(scene, dictionary)
+    peaks = peaks[np.argsort(-peaks.score, kind="stable")[:limit]] if limit else peaks
+    posers = (Poser(scene, dictionary, index) for index in range(len(dictionary.templates)))
+    return [_candidates(poser, peaks[peaks.template == poser.index]) for poser in posers]
+
+
+def scan_peaks(scene: Scene, dictionary: Dictionary) -> Matches:
+    """Return the coarse poses of all templates that are worth a closer look."""
+    typical = np.array([t.profile.typical.strokes for t in dictionary.templates if t.profile])
+    return scan_candidates(scene, _as_scanned(dictionary), LEAST_STRENGTH * typical.clip(0.3))
+
+
+@lru_cache(maxsize=16)
+def _as_scanned(dictionary: Dictionary) -> Dictionary:
+    """Return the dictionary without the scales that are left to the network. Its plan is cached."""
+    narrowed = (
+        replace(t, scales=SCANNED) if t.scales == SCALES and t.crops and dictionary.settings.search.appearance else t
+        for t in dictionary.templates
+    )
+    return Dictionary(tuple(narrowed), dictionary.settings)
+
+
+def _candidates(poser: Poser, peaks: Matches) -> Candidates:
+    template, search = poser.template, poser.dictionary.settings.search
+    crops = template.crops if search.appearance else ()
+    refined = [poser.refined(peaks[rows], bool(crops)) for rows in _batches(peaks)]
+    scanned = poser.distinct(Matches.join(refined))
+    if not crops:
+        return _measured(poser, scanned, {}, np.zeros((len(scanned), FEATURES), np.float32))
+    tables = []
+    for inverted in (False, True)[: 1 + search.inverted]:
+        shown = [crop.inverted() for crop in crops] if inverted else crops
+        pyramid = Pyramid.of(poser.scene, shown, template.size_range)
+        tables.append(_with_network(poser, pyramid, inverted, scanned[scanned.inverted == inverted]))
+    return Candidates.join(tables)
+
+
+def _with_network(poser: Poser, pyramid: Pyramid, inverted: bool, scanned: Matches) -> Candidates:
+    """Return the candidates at the network's peaks, and the scanned ones that lie on none."""
+    peaks = pyramid.peaks()
+    posed, rows, free = poser.at_centres(peaks[:, :4], inverted, scanned)
+    peaks, rest = peaks[rows], scanned[free]
+    boxes = np.vstack([peaks[:, 2:4], upright_boxes(rest, poser.dictionary)])
+    heat, features = pyramid.at(np.vstack([peaks[:, :2], rest.centres]), boxes)
+    cues = {
+        "network": np.ones(len(heat)),
+        "peak": np.arange(len(heat)) < len(peaks),
+        "heat": np.r_[peaks[:, 4], heat[len(peaks) :]],
+        "verdict": np.r_[peaks[:, 5], heat[len(peaks) :]],
+    }
+    return _measured(poser, Matches.join([posed, rest]), cues, features)
+
+
+def _measured(poser: Poser, matches: Matches, known: Cues, features: Array) -> Candidates:
+    """Return matches with their strokes and their cues. None lies where pixels are missing."""
+    scene = poser.scene
+    parts = [_batch_measured(poser, matches[rows]) for rows in _batches(matches)]
+    table = Candidates.join(parts).with_cues(**{n: cue.astype("f") for n, cue in known.items()})
+    column, row = np.rint(table.matches.centres - scene.origin).astype(int).T
+    under = scene.pixels[row.clip(0, len(scene.pixels) - 1), column.clip(0, scene.pixels.shape[1] - 1)]
+    return replace(table, features=features)[~is_missing(under[None])[0]]
+
+
+def _batch_measured(poser: Poser, matches: Matches) -> Candidates:
+    scene, template, profile = poser.scene, poser.template, poser.template.profile
+    assert profile is not None
+    matches, strokes = deformed(scene, poser.dictionary, poser.sharpened(matches))
+    own = strokes[:, : len(template.strokes)]
+    x, y = own[..., 0] - scene.origin[0] + 0.5, own[..., 1] - scene.origin[1] + 0.5
+    within = (x > 0) & (y > 0) & (x < scene.pixels.shape[1]) & (y < scene.pixels.shape[0])
+    cues = stroke_cues(template, own[..., 4], within) | pose_cues(template, matches)
+    cues |= template_cues(template, poser.appearance, profile)
+    tones = poser.dictionary.settings.search.appearance
+    crops = aligned_crops(scene, template, matches, len(profile.mean) if tones else 1)
+    cues |= crop_cues(template, profile, crops) | {"tones": np.array([tones])}
+    if tones:
+        cues |= patch_cues(poser.appearance, *warp_as(scene, matches, poser.patch), matches.inverted)
+    cues["similarity"] = cues["strokes"] + poser.trust * (cues.get("correlation", 0) - cues["strokes"])
+    columns = {name: np.full(len(matches), cue, np.float32) for name, cue in cues.items()}
+    return Candidates(matches, strokes, columns, np.zeros((len(matches), 0)))
+
+
+def _batches(matches: Matches) -> list[slice]:
+    return [slice(start, start + BATCH) for start in range(0, max(len(matches), 1), BATCH)]

@@ -1,0 +1,96 @@
+"""The one loop that learns a template again from its own sure matches (Hong et al., §3.3)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from activebasis.appearance.crops import MOST_SHOWN
+from activebasis.arrays import Array
+from activebasis.counting.detect import detect
+from activebasis.counting.profiles import DIGITS, Anchors, fit_profiled, profile_of
+from activebasis.learning.fitting import PageMatches, alone
+from activebasis.learning.patches import best_of_each, sample_of_each, upright_crops
+from activebasis.learning.training_set import TrainingSet
+from activebasis.search.candidates import Candidates
+from activebasis.search.matches import Matches
+from activebasis.templates.template import Template
+
+FIRST_CROPS = 8
+"""One example finds only its nearest neighbours surely. Their mean finds more."""
+LEAST_SUPPORT = 3
+"""With fewer other objects expected than this, one example is no evidence of a class."""
+NEAR, NEAR_SCALE = 0.35, 1.6
+"""A match lies on an example if it is within this many of its sizes, and this factor in size."""
+
+
+def relearn(
+    training: TrainingSet,
+    template: Template,
+    anchors: Anchors,
+    with_negatives: Callable[[Template], Template] = lambda template: template,
+    answered: Callable[[int, Candidates], Array] = lambda _, found: found.matches.score,
+) -> Template:
+    """Alternate searching and fitting, for as long as there is evidence of a class.
+
+    `answered` gives the probabilities of a page's candidates, where a person knows better.
+    """
+    settings, first, lone = training.settings, template, sum(map(len, anchors.examples)) == 1
+    for done in range(settings.learning.iterations):
+        found = search(training, template)
+        found = [own.scored(answered(page, own)) for page, own in enumerate(found)]
+        crops = min(FIRST_CROPS * 2**done, settings.sketch.crops)
+        others, support = surest(found, anchors, template, crops)
+        if support < LEAST_SUPPORT:
+            return supported(first if lone else template, found, support)
+        shown = with_crops(training, template, anchors, others)
+        template = with_negatives(supported(fit_profiled(training, template, shown, others), found, support))
+    return template
+
+
+def surest(
+    found: Sequence[Candidates], anchors: Anchors, template: Template, count: int
+) -> tuple[list[Matches], int]:
+    """Return each page's share of the surest matches but the examples, and how many are sure."""
+    others = [_sure(*page, template) for page in zip(found, anchors.examples, strict=True)]
+    # The pages take turns, or the examples' own would supply all the crops.
+    ranked = [replace(own, score=own.score - np.arange(len(own))) for own in others]
+    return best_of_each(ranked, count), sum(map(len, others))
+
+
+def with_crops(training: TrainingSet, template: Template, anchors: Anchors, others: PageMatches) -> Anchors:
+    """Return the anchors with the crops of some further matches, as many as there is room for."""
+    chosen = sample_of_each(others, MOST_SHOWN - len(anchors.crops))
+    return replace(anchors, crops=anchors.crops + upright_crops(training, alone(training, template), chosen))
+
+
+def supported(template: Template, found: Sequence[Candidates], support: float) -> Template:
+    """Return the template with what its search says of its class."""
+    profile, scores = profile_of(template), np.concatenate([own.matches.score for own in found])
+    certainty = round(float(scores @ scores / (scores.sum() + 0.1)), DIGITS)
+    typical = replace(profile.typical, certainty=certainty)
+    return replace(template, profile=replace(profile, support=float(support), typical=typical))
+
+
+def search(training: TrainingSet, template: Template) -> list[Candidates]:
+    """Return a template's candidates on each page."""
+    return [own for [own] in training.map(partial(detect, dictionary=alone(training, template)))]
+
+
+def lying_on(matches: Matches, examples: Matches, size: float, leeway: float = 1.0) -> Array:
+    """Return (match, example): whether each match lies on each example, of a template's size."""
+    gaps = np.hypot(matches.x[:, None] - examples.x, matches.y[:, None] - examples.y)
+    ratio = np.abs(np.log(matches.scale[:, None] / examples.scale))
+    near: Array = (gaps < leeway * NEAR * size * examples.scale) & (
+        ratio < leeway * np.log(NEAR_SCALE)
+    )
+    return near
+
+
+def _sure(found: Candidates, examples: Matches, template: Template) -> Matches:
+    """Return a page's best matches besides the examples, the more of them the surer they are."""
+    others = found[lying_on(found.matches, examples, template.equivalent_size).sum(1) == 0]
+    # The patch of a match that the border cuts is partly made up.
+    matches = others.matches[others.cues["visible"] > 0.95]
+    return matches[np.argsort(-matches.score, kind="stable")[: round(np.sum(matches.score**2))]]

@@ -1,0 +1,101 @@
+"""Comparing a match with its example: which edges are found, missing and extra."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.errors import require
+from activebasis.exact.extra import extra_edges
+from activebasis.exact.fit import TOLERANCE, Fitter
+from activebasis.exact.pattern import Pattern
+from activebasis.search.found import Found
+from activebasis.search.matches import Matches
+
+EXTRA_COST = 0.25
+"""Of an extra edge in the score, against a missing one. A cover brings its own edges."""
+LOOSE_COST = 0.5
+"""What an edge at the limit of the tolerance loses. Those found by chance lie anywhere in it."""
+FOUND_ON_PART, FOUND_BY_CHANCE = 0.8, 0.1
+"""The probabilities behind the log-likelihood ratio."""
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    """One match's edges. Each array is (point, 4): x, y and the normal, in the input's pixels."""
+
+    missing: Array
+    extra: Array
+    spacing: float
+    """The length of edge that a point stands for."""
+    visible: float
+    """The share of the example's edges that were found."""
+    residual: float
+    """The root mean square of their distances from the fitted pose."""
+
+    @property
+    def defect(self) -> float:
+        """The length of the missing and the extra edges."""
+        return (len(self.missing) + len(self.extra)) * self.spacing
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """An exact pose with its score, and the evidence for it."""
+
+    pose: Matches
+    inspection: Inspection
+    found: Array
+    """(point, 4), as in an inspection."""
+    credit: Array
+    """(point,): each found point's share in the score."""
+    refuses: frozenset[int] = frozenset()
+    """If its pattern is a negative example, the templates that it applies to."""
+
+    @property
+    def agreement(self) -> float:
+        """The found edges, as a share of those of the example and the image together."""
+        flaws = len(self.inspection.missing) + len(self.inspection.extra)
+        return len(self.found) / (len(self.found) + flaws)
+
+
+@dataclass(frozen=True, eq=False)
+class Inspected(Found):
+    """Matches, each with its inspection."""
+
+    inspections: tuple[Inspection, ...]
+
+    def __getitem__(self, rows: Array) -> "Inspected":
+        plain = super().__getitem__(rows)
+        return Inspected(**vars(plain), inspections=tuple(self.inspections[row] for row in rows))
+
+
+def inspections_of(found: Found) -> tuple[Inspection, ...]:
+    """Return each match's inspection, or say that the model makes none."""
+    if isinstance(found, Inspected):
+        return found.inspections
+    require(not len(found), "only a model learned with exact=True or --exact finds defects")
+    return ()
+
+
+def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fit | None:
+    """Return the fit of one pose, unless it scores under `least`."""
+    edges, seen = pattern.edges, fitter.seen(pose)
+    found, close = edges.majority(seen.close)[0], seen.close[0]
+    credit = edges.leverage * (1 - LOOSE_COST * np.minimum((seen.offset[0] / TOLERANCE) ** 2, 1))
+    share, used = credit[found].sum(), found & close
+    if share < least or not used.any():
+        return None
+    spacing, matrix = float(pose.scale[0]) / pattern.zoom, pose.matrices[0] / pattern.zoom
+    normals = edges.normals @ matrix.T / spacing
+    placed = np.c_[
+        pose.centres + edges.points @ matrix.T, -normals if pose.inverted[0] else normals
+    ]
+    extra = extra_edges(fitter, pattern, pose, seen, used)
+    residual = float(np.sqrt(np.mean(seen.offset[0, used] ** 2))) * spacing
+    score = min(share, 1.0) * len(edges) / (len(edges) + EXTRA_COST * len(extra))
+    odds = FOUND_ON_PART / FOUND_BY_CHANCE, (1 - FOUND_ON_PART) / (1 - FOUND_BY_CHANCE)
+    ratio = np.log(np.where(found, *odds)).sum()
+    pose = replace(pose, score=np.array([score]), log_likelihood=np.array([ratio]))
+    inspection = Inspection(placed[~found], extra, spacing, float(found.mean()), residual)
+    return Fit(pose, inspection, placed[found], credit[found]) if score >= least else None

@@ -1,0 +1,80 @@
+"""Searching an image with exact templates."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from activebasis.arrays import Array
+from activebasis.exact.inspection import Fit, Inspected
+from activebasis.exact.pattern import Rigid
+from activebasis.exact.planes import GrayScene
+from activebasis.exact.pursuit import one_for_each
+from activebasis.exact.scan import Limits
+from activebasis.exact.search import Search
+from activebasis.search.found import measure
+from activebasis.search.matches import Matches
+from activebasis.search.tiles import InCore, by_tile
+from activebasis.settings import SearchSettings
+from activebasis.strokes.gabor import stroke_bars
+from activebasis.strokes.scene import Scene
+from activebasis.templates.template import Dictionary, Template
+
+LEAST_SCORE = 0.1
+"""Chance gives as much."""
+PROMISING = 0.7
+"""Times the threshold. Weaker matches are everywhere, so they do not keep a search going."""
+
+
+def locate(
+    dictionary: Dictionary, templates: Sequence[Rigid], pixels: Array, floors: Array, min_visible: float
+) -> Inspected:
+    """Return one match for each part that reaches its template's floor, best first."""
+    floors = np.maximum(floors, LEAST_SCORE)
+    searches = _searches(templates, dictionary.settings.search, floors)
+
+    def work(tile: Scene, in_core: InCore) -> list[Fit]:
+        scene = GrayScene.mixed(tile)
+        return [fit for search in searches for fit in search.fits(scene, in_core)]
+
+    fits = one_for_each([fit for own in by_tile(pixels, dictionary, work) for fit in own])
+    fits = [
+        fit
+        for fit in sorted(fits, key=lambda fit: -fit.pose.score[0])
+        if fit.pose.score[0] >= floors[fit.pose.template[0]]
+        and fit.inspection.visible >= min_visible
+    ]
+    strokes = np.zeros((len(fits), dictionary.most_strokes, 5), np.float32)
+    for row, fit in zip(strokes, fits, strict=True):
+        bars = _bars(dictionary, dictionary.templates[fit.pose.template[0]], fit)
+        row[: len(bars)] = bars
+    found = measure(Matches.join([fit.pose for fit in fits]), strokes, dictionary, pixels.shape[:2])
+    return Inspected(**vars(found), inspections=tuple(fit.inspection for fit in fits))
+
+
+def _searches(templates: Sequence[Rigid], settings: SearchSettings, floors: Array) -> list[Search]:
+    """Return a search for each template, and one for each negative however many share it."""
+    searches = {}
+    for index, template in enumerate(templates):
+        limits = Limits(settings.angles, template.scale_range, settings.mirror, settings.inverted)
+        # A match under a raised floor must still take its part from a template that fits it worse.
+        least = min(floors[index], max(template.threshold, LEAST_SCORE))
+        promising = max(least, PROMISING * template.threshold)
+        own = Search(template.pattern, index, limits, least, promising)
+        searches[b"", index] = own
+        for negative in template.negatives:
+            key = negative.picture.tobytes() + negative.mask.tobytes(), -1
+            shared = searches.get(key, replace(own, pattern=negative))
+            searches[key] = replace(shared, refuses=shared.refuses | {index})
+    return list(searches.values())
+
+
+def _bars(dictionary: Dictionary, template: Template, fit: Fit) -> Array:
+    """Return a template's strokes as `Found` holds them, with no strength on missing edges."""
+    strokes, matrix = template.strokes, fit.pose.matrices[0]
+    points = fit.pose.centres + np.c_[strokes.dx, strokes.dy] @ matrix.T / template.zoom
+    angle, length = stroke_bars(strokes.channel, dictionary.settings.strokes)
+    angle = fit.pose.angle + np.where(fit.pose.mirrored, -angle, angle)
+    found = KDTree(fit.found[:, :2]).query(points)[0] < fit.inspection.spacing
+    return np.column_stack([points, angle, length * fit.pose.scale / template.zoom, found])

@@ -1,0 +1,166 @@
+"""What an exact template keeps of its example: a picture, whose edges are found when needed."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.errors import require, require_within
+from activebasis.exact.body import body_of, outline_of
+from activebasis.exact.edges import Edges, find_edges, gradients
+from activebasis.maps.edges import edges_along
+from activebasis.settings import StrokeSettings
+from activebasis.strokes.scene import Scene
+from activebasis.strokes.tones import Tones
+from activebasis.templates.template import Template
+
+WHITE = 1000
+"""The greatest value in a picture."""
+MAX_SIDE = 1000
+SMOOTHING = 0.8
+"""Of the Gaussian under the finest edges, in pixels. Less lets noise turn their normals."""
+FAINT = 0.2
+"""An edge under this share of the strong ones' gradient does not outlast a change of light."""
+NOISES = 1.2
+"""Least gradient of an edge over the pixels' noise: six times what noise leaves after smoothing."""
+LEAST_EDGES = 12
+"""Three for each parameter of a pose."""
+SPARSE = 200
+"""Points that place a pattern to about a tenth of a pixel."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """An example in gray, with a margin around it."""
+
+    picture: Array
+    """(row, column), from 0 to `WHITE`."""
+    mask: Array
+    """(row, column): 1 where an edge belongs to the example, and 0 elsewhere."""
+    centre: tuple[float, float]
+    """The x and y in the picture that a match reports."""
+    zoom: float
+    """The picture's pixels to one of the input's."""
+    noise: float
+    """Standard deviation of the picture's noise, over `WHITE`."""
+    drawn: bool = False
+    """Whether it was filled in from a line drawing, so that either side may be the lighter."""
+
+    def __post_init__(self) -> None:
+        shape = self.picture.shape
+        require(len(shape) == 2 and self.mask.shape == shape, "a pattern's arrays do not agree")
+        require_within("a pattern's sides", shape, 3, MAX_SIDE)
+        require_within("a pattern's values", (self.picture.min(), self.picture.max()), 0, WHITE)
+        require(np.isin(self.mask, (0, 1)).all() and self.mask.any(), "a pattern's mask is invalid")
+        for place, side in zip(self.centre, shape[::-1], strict=True):
+            require_within("a pattern's centre", place, -1, side)
+        require_within("a pattern's zoom", self.zoom, 1e-3, 1)
+        require_within("a pattern's noise", self.noise, 0, 1)
+        require(len(self.edges) >= LEAST_EDGES, "the example has too few edges above the noise")
+
+    @cached_property
+    def scene(self) -> Scene:
+        """The picture, to be reduced just as an image is."""
+        tones = Tones(0.0, WHITE, self.noise)
+        return Scene(self.picture.astype(np.float32), StrokeSettings(), (1.0, 0.0, 0.0), tones)
+
+    @cached_property
+    def plane(self) -> Array:
+        """The picture from 0 to 1, smoothed."""
+        return smoothed(self.scene.plane(1.0)[0], SMOOTHING)
+
+    @cached_property
+    def edges(self) -> Edges:
+        """The finest edges, from the centre, in the picture's pixels."""
+        edges, strong = self._edges_of(self.plane, 1.0, FAINT)
+        # Noise on a gentle slope makes ripples, which more smoothing takes away.
+        softer, centre = smoothed(self.plane, 2 * SMOOTHING), np.array([self.centre], float)
+        offset, along, _, _ = edges_along(
+            softer, centre, np.eye(2)[None], edges.points, edges.normals, np.ones(1)
+        )[:, 0]
+        lasting = (along > 0) & (np.abs(offset) < 1)
+        return edges[lasting | (edges.gradient >= strong / 2)]
+
+    def reduced_edges(self, zoom: float, most: int) -> Edges:
+        """Return some edges of the picture at a zoom, from the centre, in that zoom's pixels."""
+        if (zoom, most) not in self._reduced:
+            edges = self._edges_of(self.scene.plane(zoom)[0], zoom, FAINT / 2)[0]
+            if len(edges) < LEAST_EDGES:  # A fine pattern may blur into nothing.
+                edges = replace(self.edges, points=self.edges.points * zoom)
+            self._reduced[zoom, most] = edges.thinned(most)
+        return self._reduced[zoom, most]
+
+    @cached_property
+    def _reduced(self) -> dict[tuple[float, int], Edges]:
+        return {}
+
+    @cached_property
+    def sparse_edges(self) -> Edges:
+        """Enough of the finest edges to place the pattern."""
+        return self.edges.thinned(SPARSE)
+
+    @cached_property
+    def slopes(self) -> Array:
+        """(2, row, column): the plane's derivatives by x and by y."""
+        return np.array(gradients(self.plane))
+
+    @cached_property
+    def size(self) -> float:
+        """The side of a square as large as the box around the edges, in the picture's pixels."""
+        short, long = sorted(cv2.minAreaRect(self.edges.points.astype(np.float32))[1])
+        return float(np.sqrt(max(long, 4) * max(short, long / 8, 4)))
+
+    @cached_property
+    def body(self) -> Array:
+        """(row, column): where an edge that the example lacks is a flaw, and not the ground's."""
+        return body_of(self.edges.points + self.centre, self.mask > 0)
+
+    @cached_property
+    def outline(self) -> Array:
+        """(point, 2): a polygon around the body, from the centre, in the input's pixels."""
+        outline = outline_of(self.body, self.edges.points + self.centre)
+        return np.asarray((outline - self.centre) / self.zoom)
+
+    def in_body(self, points: Array) -> Array:
+        """Return whether points (x, y) from the centre lie on the body."""
+        places = points + self.centre
+        column, row = self._pixels_of(places)
+        within = (np.abs(places - np.c_[column, row]) <= 0.5).all(1)
+        return np.asarray(self.body[row, column] & within)
+
+    def _pixels_of(self, places: Array) -> Array:
+        last = np.array(self.mask.shape[::-1]) - 1
+        return np.asarray(np.clip(np.rint(places).astype(int), 0, last).T)
+
+    def _edges_of(self, plane: Array, zoom: float, faint: float) -> tuple[Edges, float]:
+        """Return the edges in the mask, and the gradient of the strong ones."""
+        grid = np.indices(plane.shape)[::-1].reshape(2, -1).T
+        column, row = self._pixels_of(grid / zoom)
+        allowed = self.mask[row, column].reshape(plane.shape) > 0
+        # The strong edges are about as long together as the box is wide, whatever its area.
+        steepest = np.sort(np.hypot(*gradients(plane))[allowed])[::-1]
+        strong = float(steepest[: 2 * round(np.sqrt(len(steepest))) + 1].min(initial=1))
+        least = max(faint * strong, NOISES * self.noise * zoom)
+        edges = find_edges(plane, least, lambda pixels, _: allowed[*pixels.T[::-1].astype(int)])
+        return replace(edges, points=edges.points - np.multiply(self.centre, zoom)), strong
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rigid(Template):
+    """A template that is searched by its example's edges. Its strokes only show it."""
+
+    pattern: Pattern
+    negatives: tuple[Pattern, ...] = ()
+    """Look-alikes, which are searched but not reported."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        fits = self.pattern.edges.reach <= (self.size + 4) * self.pattern.zoom + 4
+        require(fits, "a pattern does not fit its template")
+
+
+def smoothed(plane: Array, sigma: float) -> Array:
+    """Return a plane under a Gaussian."""
+    return cv2.GaussianBlur(plane, (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)

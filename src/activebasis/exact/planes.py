@@ -1,0 +1,73 @@
+"""An image in gray, reduced for the first stages of a search and in close-ups for the last."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.exact.pattern import SMOOTHING, smoothed
+from activebasis.strokes.scene import Scene, octave_of
+from activebasis.templates.template import GRAY
+
+SPLINE_VARIANCE = 1 / 3
+"""Of the blur that reading a plane as a cubic B-spline adds."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A float32 plane whose pixel (0, 0) lies at the input's `corner / zoom`."""
+
+    plane: Array
+    corner: Array
+    zoom: float
+    noise: float
+    """Standard deviation of the noise, before any smoothing."""
+
+
+@dataclass(eq=False)
+class GrayScene(Scene):
+    """A scene of one plane. Bytes are halved before they become floats, which saves most time."""
+
+    _views: dict[float, View] = field(default_factory=dict)
+
+    @classmethod
+    def mixed(cls, scene: Scene) -> "GrayScene":
+        """Return the plane of a scene that its colour asks for."""
+        pixels, tones = scene.pixels, scene.tones
+        if pixels.ndim == 3 and pixels.dtype == np.uint8 and scene.colour == GRAY:
+            pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        elif pixels.ndim == 3:
+            pixels = cv2.transform(tones.scaled(pixels), np.array([scene.colour]))
+            tones = replace(tones, low=0.0, span=1.0)
+        return cls(pixels, scene.settings, scene.colour, tones, scene.origin)
+
+    def octave(self, depth: int) -> Array:
+        """Return (row, column, 1): the plane, halved `depth` times."""
+        if depth == 1 and depth not in self._octaves and self.pixels.dtype == np.uint8:
+            self._octaves[1] = self.tones.scaled(cv2.pyrDown(self.pixels))[..., None]
+        return super().octave(depth)
+
+    def view(self, zoom: float) -> View:
+        """Return the whole plane at a zoom."""
+        if zoom not in self._views:
+            plane, corner = self.plane(zoom)
+            noise = self.tones.noise * zoom
+            self._views[zoom] = View(np.ascontiguousarray(plane), corner, zoom, noise)
+        return self._views[zoom]
+
+    def close_up(self, centre: Array, reach: float, step: float) -> View:
+        """Return what is in reach of a point, as smooth as a pattern whose pixel is `step`."""
+        depth = octave_of(1.2 / step)
+        zoom = 0.5**depth
+        source = self.octave(depth)[..., 0] if depth else self.pixels
+        origin, size = np.multiply(self.origin, zoom), np.array(source.shape[::-1])
+        left, top = np.clip((centre - reach) * zoom - origin, 0, size - 1).astype(int)
+        right, bottom = np.clip((centre + reach) * zoom - origin + 2, 1, size).astype(int)
+        window = source[top:bottom, left:right]
+        variance = (SMOOTHING**2 + SPLINE_VARIANCE) * (step * zoom) ** 2 - SPLINE_VARIANCE
+        plane = smoothed(
+            window if depth else self.tones.scaled(window), math.sqrt(max(variance, 0.1))
+        )
+        return View(plane, origin + np.array([left, top]), zoom, self.tones.noise / max(step, 1))

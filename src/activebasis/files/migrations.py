@@ -1,0 +1,115 @@
+"""From each version's JSON to the next's. A migration keeps all that the user gave.
+
+These read the old keys, and use nothing of the classes that today's code has.
+"""
+
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.errors import require
+from activebasis.files.arrays import as_json
+
+Json = dict[str, Any]
+TO_RGB = np.linalg.inv([[1 / 3, 1 / 3, 1 / 3], [0.61, -0.61, 0], [0.35, 0.35, -0.7]])
+"""From the lightness and two hues that a patch holds."""
+
+
+def migrated(model: Json, version: int) -> Json:
+    """Return the "dictionary" or the "hierarchy" of an earlier format as one of format 3."""
+    model = _from_1(model) if version < 2 else model
+    return _from_2(model)
+
+
+def _from_1(model: Json) -> Json:
+    """Give each template what format 2 scored it by. A threshold on the old score means nothing now."""
+    if "objects" in model:
+        return model | {"objects": [_verified(one) for one in model["objects"]]}
+    return model | {"templates": [_profiled(t) if t.get("appearance") else t for t in model["templates"]]}
+
+
+def _verified(one: Json) -> Json:
+    """Return a tree with a verifier that goes by strength alone, and accepts what it did."""
+    steepness, layout = 25.0, {"values": np.full((6, 3, 3), 0.1).tolist(), "step": 1.5}
+    verifier = {"layout": layout, "chance": 0, "usual": 0, "strength": max(one["threshold"], 0.01)}
+    verifier |= {"weights": [0, steepness, 0, 0, 0], "offset": math.log(0.37 / 0.63) - steepness}
+    return one | {"verifier": verifier, "threshold": 0.37}
+
+
+def _profiled(template: Json) -> Json:
+    """Return a template with aligned crops, which are resampled from its patches."""
+    looks, size = template["appearance"], math.sqrt(template["width"] * template["height"])
+    steps = (np.array([template["width"], template["height"]]) + size / 2) / 24
+    matrix = _turn(template.get("tilt", 0)) * steps
+
+    def aligned(patch: Json, key: str = "values") -> Any:
+        return _resampled(patch[key], matrix / patch["spacing"], 24).round(4).tolist()
+
+    mean, [window] = aligned(looks["patch"]), aligned(looks["patch"], "weights")
+    profile = {"window": window, "examples": [mean], "mean": mean, "has_ground": True}
+    profile |= {"negatives": list(map(aligned, looks.get("rivals", ()))), "support": 8}
+    typical = {"correlation": 0.85, "strokes": 0.75, "size_spread": 0.15}
+    return template | {"profile": profile | {"typical": typical}, "threshold": 0.37}
+
+
+def _from_2(model: Json) -> Json:
+    """Name the method, drop what only the old score read, and show the network the mean patch."""
+    model = dict(model)
+    if "objects" in model:
+        templates = [_without(one, "appearance", "profile") for one in model.pop("objects")]
+        return model | {"method": "hierarchy", "templates": templates, "colour": [0, 0, 0]}
+    templates = model["templates"]
+    if any(t.get("pattern") for t in templates):
+        method, templates = "exact", [_without(t, "appearance", "profile") for t in templates]
+    elif any(t.get("profile") for t in templates) or not templates:
+        method, templates = "counting", [_counted(t) for t in templates]
+    else:
+        method, unused = "hong", ("appearance", "profile", "pattern", "negatives")
+        templates = [_without(t, *unused) for t in templates]
+    model = model if method == "hong" else _without(model, "trials")
+    return model | {"method": method, "templates": templates}
+
+
+def _counted(template: Json) -> Json:
+    looks = _without(template["appearance"], "palette", "palette_share", "rivals")
+    profile = _without(template["profile"], "patches", "descriptor", "discriminant")
+    typical = _without(profile["typical"], "stretch", "example_correlation")
+    typical["certainty"] = 0.8 if profile["support"] else 0.0
+    changes: Json = {"appearance": looks, "profile": profile | {"typical": typical}}
+    changes |= {"crops": [_crop(template)]}
+    return _without(template, "pattern", "negatives") | changes
+
+
+def _crop(template: Json) -> Json:
+    """Return a crop of the mean patch, which is the only upright picture that these formats hold."""
+    patch, turn = template["appearance"]["patch"], _turn(template.get("tilt", 0))
+    width, height = np.linalg.norm(turn * (template["width"], template["height"]), axis=1).tolist()
+    zoom = math.sqrt(width * height) / 24 / patch["spacing"]
+    pixels = np.moveaxis(_resampled(patch["values"], zoom * np.eye(2), 64, cv2.INTER_CUBIC), 0, 2)
+    pixels = pixels @ TO_RGB.T if pixels.shape[2] == 3 else pixels
+    low, high = float(pixels.min()), float(pixels.max())
+    codes = np.rint((pixels - low) * 255 / (high - low or 1)).astype(np.uint8)
+    return {"codes": as_json(codes), "low": low, "high": high, "width": width, "height": height}
+
+
+def _without(old: Json, *keys: str) -> Json:
+    """Return JSON without some keys. Format 2's rows of evidence stay, under another."""
+    kept = {key: value for key, value in old.items() if key not in (*keys, "evidence")}
+    return kept | {"unread": old["evidence"]} if old.get("evidence") else kept
+
+
+def _turn(degrees: float) -> Array:
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return np.array([[cos, sin], [-sin, cos]])
+
+
+def _resampled(planes: Any, matrix: Array, side: int, how: int = cv2.INTER_LINEAR) -> Array:
+    """Return (plane, side, side), where a matrix takes offsets from the middle to the planes'."""
+    values = np.array(planes, np.float32, ndmin=3)
+    require(values.ndim == 3 and values.size and np.isfinite(values).all(), "a patch is misshapen")
+    shift = (np.array(values.shape[:0:-1]) - 1) / 2 - matrix.sum(1) * (side - 1) / 2
+    full, flags = np.c_[matrix, shift], how | cv2.WARP_INVERSE_MAP
+    return np.array([cv2.warpAffine(one, full, (side, side), None, flags, cv2.BORDER_REPLICATE) for one in values], float)

@@ -1,0 +1,107 @@
+"""Between the classes that are used at run time and the structures of the file."""
+
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict
+
+from activebasis.appearance.crops import Crop
+from activebasis.appearance.residual import Answer, Lessons
+from activebasis.counting.method import Counting
+from activebasis.errors import require, require_within
+from activebasis.exact.method import Exact
+from activebasis.exact.pattern import Pattern, Rigid
+from activebasis.files import schema
+from activebasis.hierarchy.layout import Layout
+from activebasis.hierarchy.model import Composite, Hierarchy
+from activebasis.hierarchy.part import Part, stroke
+from activebasis.hierarchy.verifier import Verifier
+from activebasis.hong.method import Hong
+from activebasis.method import Method
+from activebasis.strokes.tones import Tones
+from activebasis.templates.marks import Marks
+from activebasis.templates.patch import Appearance, Patch
+from activebasis.templates.profile import Profile, Typical
+from activebasis.templates.sketch import Sketch
+from activebasis.templates.template import Template, Trial
+
+MAX_PARTS = 5000
+FLAT: dict[type, type] = {Counting: schema.Counting, Exact: schema.Exact, Hong: schema.Hong}
+CLASSES: dict[type, type] = {
+    schema.Answer: Answer,
+    schema.Appearance: Appearance,
+    schema.Counted: Template,
+    schema.Crop: Crop,
+    schema.Layout: Layout,
+    schema.Lessons: Lessons,
+    schema.Marks: Marks,
+    schema.Patch: Patch,
+    schema.Pattern: Pattern,
+    schema.Profile: Profile,
+    schema.Rigid: Rigid,
+    schema.Sketch: Sketch,
+    schema.Template: Template,
+    schema.Tones: Tones,
+    schema.Trial: Trial,
+    schema.Typical: Typical,
+    schema.Verifier: Verifier,
+    **{structure: method for method, structure in FLAT.items()},
+}
+"""The class that takes each structure's fields."""
+
+
+def stored(model: Method) -> Any:
+    """Return a model as the file holds it."""
+    if not isinstance(model, Hierarchy):
+        return _as(FLAT[type(model)], model)
+    number = model.numbers.__getitem__
+    return _as(
+        schema.Hierarchy,
+        model,
+        templates=[_as(schema.Composite, t, root=number(t.root)) for t in model.templates],
+        parts=[_as(schema.Part, p, children=[*map(number, p.children)]) for p in [*model.numbers][1:]],
+        layers=[[*map(number, layer)] for layer in model.layers[1:]],
+    )
+
+
+def _as(structure: Any, source: object, **others: object) -> Any:
+    fields = {name: getattr(source, name, None) for name in structure.__struct_fields__} | others
+    return msgspec.convert(fields, structure, from_attributes=True, dec_hook=lambda _, array: array)
+
+
+def restored(value: Any) -> Any:
+    """Return what a structure stands for, with every number checked."""
+    if isinstance(value, schema.Hierarchy):
+        return _hierarchy(value)
+    if type(value) in CLASSES:
+        return CLASSES[type(value)](**_fields(value))
+    return tuple(map(restored, value)) if isinstance(value, tuple) else value
+
+
+def _fields(structure: msgspec.Struct) -> dict[str, Any]:
+    return {name: restored(value) for name, value in asdict(structure).items()}
+
+
+def _hierarchy(own: schema.Hierarchy) -> Hierarchy:
+    """Return a hierarchy. A part can name only earlier ones, so there is no cycle."""
+    require_within("the number of parts", len(own.parts), 0, MAX_PARTS)
+    parts = [stroke(2 * own.settings.strokes.orientations)]
+
+    def named(numbers: tuple[int, ...], first: int = 1) -> tuple[Part, ...]:
+        known = numbers and all(first <= number < len(parts) for number in numbers)
+        require(known, "a part is missing, or comes after its parent")
+        return tuple(parts[number] for number in numbers)
+
+    def composite(one: schema.Composite) -> Composite:
+        fields: dict[str, Any] = _fields(one) | {"root": named((one.root,))[0]}
+        bare = Composite.of(fields["root"], fields["verifier"], own.settings, zoom=one.zoom, scales=one.scales)
+        return replace(bare, **fields)
+
+    for one in own.parts:
+        children, turns = named(one.children, first=0), parts[0].turns
+        parts.append(Part(children, restored(one.sketch), turns, one.shift, one.swing, one.hinged))
+    layers = (parts[0],), *map(named, own.layers)
+    templates = tuple(map(composite, own.templates))
+    hierarchy = Hierarchy.of(templates, layers, own.settings)
+    return replace(hierarchy, marks=restored(own.marks), examples_seen=own.examples_seen)

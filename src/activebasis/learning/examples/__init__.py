@@ -1,1 +1,0 @@
-"""Learning from what a user points at: boxes and crops."""

@@ -1,1 +1,0 @@
-"""Teaching a model by clicks, boxes and labelled images."""

@@ -1,0 +1,89 @@
+"""What the four methods have in common: counting, exact templates, hierarchies and Hong's."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.errors import require
+from activebasis.learning.labels import Lesson
+from activebasis.outlines.trace import trace_outlines
+from activebasis.search.found import Found
+from activebasis.templates.template import Dictionary, Template
+
+SMALLEST_IMAGE = 4
+"""Pixels on a side."""
+NOT_EXACT = "a least visible share needs a model that was learned with exact=True or --exact"
+
+
+@dataclass(frozen=True, eq=False)
+class Method(Dictionary, ABC):
+    """A dictionary that knows how to search with its templates, and how to be taught."""
+
+    inspects: ClassVar[bool] = False
+    """Whether its matches say where they differ from the example."""
+    near_miss: ClassVar[float] = 0.7
+    """The share of the threshold down to which the report shows what was not counted."""
+    floor_only_filters: ClassVar[bool] = False
+    """Whether a lower floor leaves all the matches of a higher one as they are."""
+
+    @abstractmethod
+    def search(self, pixels: Array, floors: Array) -> Found:
+        """Return one match for each object that reaches its template's floor, best first."""
+
+    @abstractmethod
+    def teach(self, lessons: Sequence[Lesson]) -> Self:
+        """Return the model that obeys some lessons on their images, and has learned from them."""
+
+    def find(
+        self,
+        pixels: Array,
+        name: str = "image",
+        *,
+        min_score: float | None = None,
+        region: Array | None = None,
+        max_count: int | None = None,
+    ) -> Found:
+        """Return the objects in an image whose centres lie in a region, best first."""
+        rows, columns = shape = pixels.shape[:2]
+        has_room = not self.templates or any(self.fits(t, shape) for t in self.templates)
+        require(
+            min(shape) >= SMALLEST_IMAGE and has_room,
+            f"{name}: at {columns}x{rows} pixels, the image is smaller than the template",
+        )
+        floors, (low, high) = self.floors(min_score), self.doubtful_scores()
+        found = self.search(pixels, np.minimum(floors, low))
+        matches, wanted = found.matches, np.ones(len(found), bool)
+        if region is not None:
+            row = np.clip(np.rint(matches.y).astype(int), 0, rows - 1)
+            column = np.clip(np.rint(matches.x).astype(int), 0, columns - 1)
+            wanted = region[row, column]
+        near = (low[matches.template] <= matches.score) & (matches.score < high[matches.template])
+        found = replace(found, doubtful=int(np.sum(wanted & near)))
+        wanted &= matches.marked | (matches.score >= floors[matches.template])
+        return found[np.flatnonzero(wanted)[:max_count]]
+
+    def floors(self, min_score: float | None) -> Array:
+        """Return the least score for each template: its own threshold, unless one is given."""
+        return self.thresholds if min_score is None else np.full(len(self.templates), min_score)
+
+    def doubtful_scores(self) -> tuple[Array, Array]:
+        """Return each template's least and greatest score of a match that is worth a look."""
+        return self.thresholds, 1.25 * self.thresholds
+
+    def fits(self, template: Template, shape: tuple[int, ...]) -> bool:
+        """Return whether an image of some shape has room for a template."""
+        sides = np.sort([template.width, template.height]) * min(template.scales)
+        return bool((sides <= np.sort(shape) + 0.5).all())
+
+    def seeing(self, min_visible: float | None) -> Self:
+        """Return the model that accepts objects of which so much shows."""
+        require(min_visible is None, NOT_EXACT)
+        return self
+
+    def outlines(self, read: Callable[[], Array], found: Found, shape: tuple[int, int]) -> list[Array]:
+        """Return a polygon around each match in the image that `read` gives."""
+        return trace_outlines(read(), found, self.colour)

@@ -1,1 +1,0 @@
-"""The probability that a match is an object: cues, a fitted prior and a discriminant."""

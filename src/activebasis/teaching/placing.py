@@ -1,0 +1,120 @@
+"""Which object a click, a box or a label means, and in which pose."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from activebasis.analysis.pairing import UNPAIRED, pair
+from activebasis.arrays import Array
+from activebasis.search.candidates import Candidates
+from activebasis.search.found import upright_boxes
+from activebasis.search.matches import Matches
+from activebasis.teaching.lessons import Pointed
+from activebasis.teaching.marked import lie_on, radii_to
+from activebasis.teaching.marking import clicked
+from activebasis.templates.marks import Marks
+from activebasis.templates.template import Dictionary
+
+AWAY = 6.0
+"""Logits by which a candidate is less likely to be meant, for its squared distance in radii."""
+AIMED, EDGE = 0.55, 1.05
+"""A click within the first of so many radii is aimed at a centre; within the second, it is on it."""
+HALVES, APART, HALF_SIZE = 0.8, 0.75, 0.75
+"""Two clicks within so many radii of one object's centre, and so many apart, are on two objects of
+so much of its size."""
+CLOSE, CLOSE_SIZE = 0.6, 1.5
+"""Within this share of a label's reach, and this factor of its box, a match gives it its pose."""
+
+
+def meant_objects(
+    dictionary: Dictionary, tables: Sequence[Candidates], counted: Matches, one: Pointed, marks: Marks
+) -> tuple[Matches, Matches]:
+    """Return the object that a click or a box means; or two, and the marked one that they part."""
+    [point], [kind] = one.centres, one.kinds
+    if one.sizes is not None:
+        return labelled_objects(dictionary, tables, counted, one), counted[:0]
+    own = counted[_of_kind(dictionary, counted, kind)]
+    under = clicked(own, dictionary, point, EDGE)
+    away = radii_to(under, dictionary, point).min(initial=np.inf)
+    missed = uncounted_at(dictionary, tables, own, one, min(away / 2, AIMED) if len(under) else 1)
+    if len(missed) or not len(under):
+        plain = on_labels(one, _usual_templates(dictionary, one, own), dictionary)
+        return missed.matches if len(missed) else plain, counted[:0]
+    clicks = np.reshape(marks.clicks, (-1, 2))
+    earlier = clicks[lie_on(clicks, under, dictionary, HALVES)]
+    gaps = radii_to(under, dictionary, under.centres + earlier - point)
+    if away < HALVES and len(earlier) and under.marked.all() and gaps.min() > APART:
+        x, y = np.transpose([earlier[-1], point])
+        scale = min(HALF_SIZE * under.scale[0], dictionary.templates[under.template[0]].usual_scale)
+        return replace(under[np.zeros(2, int)], x=x, y=y, scale=np.full(2, scale), aspect=np.ones(2)), under
+    return under, counted[:0]
+
+
+def uncounted_at(
+    dictionary: Dictionary, tables: Sequence[Candidates], counted: Matches, one: Pointed, radii: float
+) -> Candidates:
+    """Return the likeliest candidate near a point that is none of the counted objects, if any."""
+    [point], [kind] = one.centres, one.kinds
+    near = [table[radii_to(table.matches, dictionary, point) < radii] for table in tables]
+    cues = [{"logit": table.logits} for table in near]
+    every = Candidates.join([replace(t, cues=c, features=t.features[:, :0]) for t, c in zip(near, cues, strict=True)])
+    matches = every.matches
+    # A candidate that holds a counted object's centre is a pair with it.
+    holds = [lie_on(counted.centres, matches[n : n + 1], dictionary, 0.7).any() for n in range(len(matches))]
+    free = _of_kind(dictionary, matches, kind) & ~np.array(holds, bool)
+    every = every[free & ~lie_on(matches.centres, counted, dictionary, 0.45)]
+    merit = every.logits.clip(-6, 0) / 2 - AWAY * radii_to(every.matches, dictionary, point) ** 2
+    return every[np.argsort(-merit, kind="stable")[:1]]
+
+
+def labelled_objects(dictionary: Dictionary, tables: Sequence[Candidates], counted: Matches, labels: Pointed) -> Matches:
+    """Return a pose for each label: a counted object's, else a candidate's, else its own box."""
+    scored = [replace(table.matches, score=table.logits.clip(max=0) - 1) for table in tables]
+    matches = Matches.join([counted, *scored])
+    taken = paired(dictionary, matches, labels, CLOSE)
+    rows, objects = np.flatnonzero(taken != UNPAIRED), taken[taken != UNPAIRED]
+    if labels.sizes is not None:
+        areas = upright_boxes(matches[rows], dictionary).prod(1), labels.sizes[objects].prod(1)
+        fits = np.abs(np.log(np.divide(*areas))) < 2 * np.log(CLOSE_SIZE)
+        rows, objects = rows[fits], objects[fits]
+    plain = on_labels(labels, _usual_templates(dictionary, labels, matches[rows]), dictionary)
+    return plain.with_rows(objects, matches[rows])
+
+
+def paired(dictionary: Dictionary, matches: Matches, labels: Pointed, share: float = 1.0) -> Array:
+    """Return the label of its kind that each match takes, within a share of the label's reach."""
+    sizes = np.array([t.equivalent_size for t in dictionary.templates])[matches.template]
+    taken = np.full(len(matches), UNPAIRED)
+    for kind in sorted(set(labels.kinds), reverse=True):
+        rows = np.flatnonzero(_of_kind(dictionary, matches, kind) & (taken == UNPAIRED))
+        objects, own = np.flatnonzero(labels.kinds == kind), matches[rows]
+        reach = share * labels[objects].reach(own, sizes[rows])
+        found = pair(own.centres, own.score, labels.centres[objects], reach)
+        taken[rows] = np.where(found == UNPAIRED, UNPAIRED, objects[found])
+    return taken
+
+
+def on_labels(labels: Pointed, indexes: Array, dictionary: Dictionary) -> Matches:
+    """Return some templates stretched to fill the labels' boxes, or of usual size on points."""
+    facts = [(t.width, t.height, t.tilt, t.usual_scale) for t in dictionary.templates]
+    width, height, tilt, usual = np.reshape(facts, (-1, 4))[indexes].T
+    if labels.sizes is None:
+        return Matches.at(*labels.centres.T, template=indexes, scale=usual)
+    # The longer sides lie the same way.
+    turned = (labels.sizes[:, 0] >= labels.sizes[:, 1]) != (width >= height)
+    across, down = np.where(turned, labels.sizes.T[::-1], labels.sizes.T) / (width, height)
+    scale, aspect = np.sqrt(across * down).clip(0.05, 20), (across / down).clip(0.05, 20)
+    columns = {"angle": 90 * turned - tilt, "axis": tilt, "scale": scale, "aspect": aspect}
+    return Matches.at(*labels.centres.T, template=indexes, **columns)
+
+
+def _usual_templates(dictionary: Dictionary, labels: Pointed, seen: Matches) -> Array:
+    """Return each label's template: the first of its kind, or the commonest among some matches."""
+    kinds = [template.kind for template in dictionary.templates]
+    usual = np.bincount(seen.template, minlength=1).argmax()
+    return np.array([kinds.index(kind) if kind else usual for kind in labels.kinds], int)
+
+
+def _of_kind(dictionary: Dictionary, matches: Matches, kind: str) -> Array:
+    return np.array([kind in ("", t.kind) for t in dictionary.templates], bool)[matches.template]

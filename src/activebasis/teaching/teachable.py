@@ -1,0 +1,127 @@
+"""A method whose candidates a person can overrule, and teach."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.errors import require
+from activebasis.learning.example import Example
+from activebasis.learning.labels import Labels, Lesson
+from activebasis.method import Method
+from activebasis.reading.fingerprint import fingerprint
+from activebasis.reading.pages import one_page
+from activebasis.search.candidates import Candidates
+from activebasis.search.deformation import deformed
+from activebasis.search.explain import explain_away
+from activebasis.search.found import Found, joined, measure
+from activebasis.search.matches import Matches
+from activebasis.search.tiles import InCore, by_tile
+from activebasis.strokes.scene import Scene
+from activebasis.teaching.lessons import Pointed, TaughtImage
+from activebasis.teaching.marked import left_open, marked_objects
+from activebasis.teaching.teach import teach
+from activebasis.templates.marks import Marks
+from activebasis.templates.template import CONVINCING
+
+DOUBTFUL = (0.2, 0.7)
+"""The probabilities of the matches that are worth a look."""
+SHARED = 3
+"""The power of the share that another template leaves of a match. No head has seen that."""
+
+
+@dataclass(frozen=True, eq=False)
+class Teachable(Method):
+    """Templates propose, marks and lessons have their say, and then overlaps are settled."""
+
+    @abstractmethod
+    def propose(self, pixels: Array) -> list[Candidates]:
+        """Return each template's candidates in an image of any size."""
+
+    @abstractmethod
+    def suppressed(self, table: Candidates, marked: Matches) -> Candidates:
+        """Return what is left of a template's candidates beside marked objects and each other."""
+
+    def search(self, pixels: Array, floors: Array) -> Found:
+        matches, strokes = self.objects_in(pixels, floors)
+        return measure(matches, strokes, self, pixels.shape[:2])
+
+    def teach(self, lessons: Sequence[Lesson]) -> Self:
+        return teach(self, lessons)
+
+    def objects_in(self, pixels: Array, floors: Array) -> tuple[Matches, Array]:
+        """Return the marked objects of an image, and the others that reach their floors."""
+        marks = self.marks_on(fingerprint(pixels) if self.marks else "")
+        matches, strokes = self.unmarked(self.taught(self.propose(pixels)), marks, pixels.shape)
+        rows = np.argsort(-matches.score, kind="stable")
+        rows = rows[matches.score[rows] >= floors[matches.template[rows]]]
+        objects = marked_objects(marks)
+
+        def placed(tile: Scene, in_core: InCore) -> tuple[Matches, Array]:
+            own, bars = deformed(tile, self, objects[in_core(objects)])
+            return replace(own, score=np.ones(len(own))), bars
+
+        marked = by_tile(pixels, self, placed) if len(objects) else []
+        return joined([*marked, (matches[rows], strokes[rows])], self)
+
+    def taught(self, tables: Sequence[Candidates]) -> list[Candidates]:
+        """Return each template's candidates with what its lessons add to their logits."""
+        return [
+            table.with_cues(shift=own.shifts(own.inputs_of(table.cues, table.features)))
+            if (own := template.lessons)
+            else table
+            for table, template in zip(tables, self.templates, strict=True)
+        ]
+
+    def unmarked(self, tables: Sequence[Candidates], marks: Marks, shape: tuple[int, ...]) -> tuple[Matches, Array]:
+        """Return one match for each object that no mark has settled.
+
+        Marks come before suppression, so that what a refused match has hidden is free again.
+        """
+        objects = marked_objects(marks)
+        free = (table[left_open(table.matches, marks, self, shape)] for table in tables)
+        return self.one_for_each([self.suppressed(table, objects) for table in free])
+
+    def one_for_each(self, tables: list[Candidates]) -> tuple[Matches, Array]:
+        """Give each object to one template: of those that accept it, the one most like it."""
+        matches, strokes = joined([(own.matches, own.strokes) for own in tables], self)
+        if len(tables) < 2:
+            return matches, strokes
+        merit = np.concatenate([own.cues["similarity"] + own.cues.get("shift", 0) / 20 for own in tables])
+        # A doubtful kind takes no object from a better one.
+        confidence = np.array([t.confidence for t in self.templates])[matches.template]
+        precedence = np.where(confidence >= CONVINCING, 2 + merit.clip(0), 1 + confidence)
+        claim = np.where(matches.score >= self.thresholds[matches.template], precedence, matches.score)
+        rivals, floors = replace(matches, score=claim), np.full(len(tables), 1e-5)
+        rows, left = explain_away(rivals, strokes, self, floors, matches.template)
+        scores = matches.score[rows] * (left / claim[rows]) ** SHARED
+        return replace(matches[rows], score=scores), strokes[rows]
+
+    def covering(self, images: Sequence[TaughtImage]) -> Self:
+        """Return the model with any templates that some images' labels need."""
+        for lesson in (lesson for image in images for lesson in image.lessons):
+            name = one_page(lesson.image)
+            require(self.templates, f"{name}: the model has no kinds; learn it from examples")
+            for kind in lesson.names if isinstance(lesson, Labels) else [lesson.kind]:
+                new = f"this model cannot be taught the new kind {kind!r}"
+                advice = "learn it again with examples"
+                require(not kind or kind in self.kinds, f"{name}: {new}; {advice}")
+        return self
+
+    def knowing(self, image: TaughtImage, example: Example, one: Pointed, under: Matches) -> Self:
+        """Return the model with any template that one added object needs."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Probable(Teachable):
+    """A method whose scores are probabilities."""
+
+    near_miss = 0.25
+    floor_only_filters = True
+
+    def doubtful_scores(self) -> tuple[Array, Array]:
+        return self.floors(DOUBTFUL[0]), self.floors(DOUBTFUL[1])

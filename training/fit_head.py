@@ -1,0 +1,125 @@
+"""Fit the head on the candidates of many tasks, each learned and searched as a user would."""
+
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+import activebasis as ab
+from activebasis.analysis.pairing import UNPAIRED, pair, reach_of
+from activebasis.appearance.head import HEAD, Perceptron, as_matrix
+from activebasis.arrays import Array
+from activebasis.counting.detect import judged, suppressed
+from activebasis.parallel import jobs
+from activebasis.search.candidates import Candidates
+from activebasis.search.found import upright_boxes
+from activebasis.search.matches import Matches
+from activebasis.templates.template import Dictionary
+from training.perceptrons import fit_perceptron, write_perceptron
+from training.sets import HELD_OUT, folders
+from training.tasks import task
+
+OF_NETWORK = ("network", "peak", "heat", "verdict", "tones")
+"""The network's outputs, and whether it and the tones were used at all."""
+OF_MATCH = (
+    *("strokes", "strokes missing", "visible", "size", "stretch", "left", "misfit", "copy"),
+    *("core misfit", "contrast", "outshone", "core tone", "core hue"),
+)
+OF_TEMPLATE = (
+    *("support", "certainty", "has ground", "roughness", "trust", "elongation"),
+    *("typical misfit", "typical strokes", "size spread"),
+)
+CUES = (*OF_NETWORK, *OF_MATCH, *OF_TEMPLATE)
+TASKS = {"drawn": 200, "shapes": 130, "signs": 50, "unique": 130, "aligned": 30}
+OF_A_SET = {True: 10, False: 4}
+"""Tasks of each labelled set that the network has not met, and has."""
+SHARES = {"new": 34, "met": 20, "drawn": 14, "shapes": 11, "signs": 4, "unique": 12, "aligned": 5}
+"""Of the loss, in percent."""
+ROUNDS = 2
+"""Which candidates are left, and which of them is an object's best, depends on the head."""
+
+
+@dataclass
+class Table:
+    """One template's candidates in one image, before suppression."""
+
+    source: str
+    way: str
+    """How it was learned: "whole", its "first" round, or without crops for the network: "masked"."""
+    dictionary: Dictionary
+    candidates: Candidates
+    truth: Array
+    either: Array
+
+    @property
+    def group(self) -> str:
+        return self.source if self.source in TASKS else "new" if self.source in HELD_OUT else "met"
+
+
+def counts(data: Path) -> dict[str, int]:
+    return {folder.name: OF_A_SET[folder.name in HELD_OUT] for folder in folders(data)} | TASKS
+
+
+def tables_of(data: Path, source: str, number: int) -> list[Table]:
+    """Return the tables of one task's model, and of one of the states that learning passes through."""
+    own = task(data, source, number)
+    settings = own.options.get("settings", ab.Settings())
+    first = replace(settings, learning=ab.LearningSettings(iterations=0))
+
+    def learned(**options: object) -> Dictionary:
+        return ab.learn(own.images, examples=own.examples, **own.options | options, n_jobs=1).dictionary
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            models = {"whole": learned()}
+            if number % 2 and source != "aligned":
+                models["first"] = learned(settings=first)
+    except ab.InputError:
+        return []
+    if number % 3 != 1:
+        model = models.get("first", models["whole"])
+        models["masked"] = replace(model, templates=tuple(replace(t, crops=()) for t in model.templates))
+    tables = []
+    for way, model in models.items():
+        model = model.with_templates([0])
+        bare = Dictionary((replace(model.templates[0], crops=(), profile=None, appearance=None),), model.settings)
+        for answer in own.answers[: None if way == "whole" else 1 + (source not in HELD_OUT and number % 4 == 0)]:
+            with jobs(1):
+                [found] = model.propose(answer.image)
+            found = replace(found, features=found.features[:, :0].copy())
+            tables.append(Table(source, way, bare, found, answer.truth, answer.either))
+    return tables
+
+
+def answered(table: Table) -> tuple[Candidates, Array]:
+    """Return what today's head leaves of a table, and whether each is an object's best match."""
+    dictionary, truth = table.dictionary, table.truth
+    found = suppressed(judged(table.candidates, dictionary.templates[0]), dictionary, Matches.join([]))
+    centres, scores = found.matches.centres + 0.5, found.logits
+    taken = pair(centres, scores, truth[:, :2], reach_of(truth[:, 2:]))
+    right = taken != UNPAIRED
+    # A match of a far other size is a part or a group, however well it is centred.
+    sizes = upright_boxes(found.matches[right], dictionary).prod(1), truth[taken[right], 2:].prod(1)
+    right[right] = np.abs(np.log(np.divide(*sizes))) < 2 * np.log(2.6)
+    either = pair(centres, scores, table.either[:, :2], reach_of(table.either[:, 2:])) != UNPAIRED
+    return found[right | ~either], right[right | ~either]
+
+
+def fit_to(tables: list[Table], answers: list[tuple[Candidates, Array]], cues: tuple[str, ...] = CUES, **options) -> Perceptron:
+    """Return the head of some tables. A crowded image counts more than a sparse one, but not in proportion."""
+    each = np.array([(len(t.truth) + 5) ** -0.75 * (1 if t.way == "whole" else 0.7) for t in tables])
+    groups, objects = np.array([t.group for t in tables]), each * [len(t.truth) + 5 for t in tables]
+    for group, share in SHARES.items():
+        each[groups == group] *= share / (objects[groups == group].sum() + 1e-9)
+    rows = np.vstack([as_matrix(found.cues, cues) for found, _ in answers])
+    weights = np.repeat(each, [len(right) for _, right in answers])
+    jitter = np.array([0.25 if cue in OF_TEMPLATE else 0.03 for cue in cues])
+    targets = np.concatenate([right for _, right in answers])
+    return fit_perceptron(cues, rows, targets, weights, **{"hidden": 24, "steps": 4000, "jitter": jitter, "decay": 0.02} | options)
+
+
+def fit_head(tables: list[Table]) -> None:
+    """Write the head into the package."""
+    for _ in range(ROUNDS):
+        write_perceptron(fit_to(tables, list(map(answered, tables))), HEAD)
