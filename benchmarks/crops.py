@@ -1,6 +1,6 @@
 """A detector from roughly aligned crops and no other image, against correlation with their mean.
 
-python benchmarks/crops.py DATA [--priors FOLDER] [CLASS ...]
+python benchmarks/crops.py DATA [CLASS ...]
 
 The crops are the boxes in every second image of an ETHZ class. The other images are scaled so that
 their first object is as large as the crops, and searched upright, from 0.8 to 1.25 times that size.
@@ -15,7 +15,6 @@ import cv2
 import numpy as np
 
 import activebasis as ab
-from activebasis.appearance.head import SHIPPED, read_prior, using
 
 SIZE, MARGIN, SCALES = 64, 0.1, (0.8, 0.9, 1.0, 1.12, 1.25)
 CLASSES = ("Applelogos", "Bottles", "Giraffes", "Mugs", "Swans")
@@ -85,9 +84,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("classes", nargs="*", default=CLASSES)
-    parser.add_argument("--priors", type=Path, help="default: the prior that ships")
     given = parser.parse_intermixed_args()
     print(f"{'class':12}{'crops':>6}{'activebasis':>13}{'correlation':>13}")
-    with using(read_prior(given.priors / "ethz.json" if given.priors else SHIPPED)):
-        rows = [compare(given.data / "ethz_shapes" / name) for name in given.classes]
+    rows = [compare(given.data / "ethz_shapes" / name) for name in given.classes]
     print(f"{'mean':18}", *(f"{value:12.2f}" for value in np.mean(rows, axis=0)))

@@ -1,6 +1,6 @@
 """What teaching costs, and whether the doubtful images are the badly counted ones.
 
-python benchmarks/teaching.py DATA [click | labels | many | doubt] [--priors FOLDER]
+python benchmarks/teaching.py SETS [click | labels | many | doubt]
 
 Times are CPU seconds on one thread, and both sides of a ratio are taken in one run.
 """
@@ -14,8 +14,7 @@ import numpy as np
 from scipy.stats import spearmanr
 from score_repeats import Result, as_rows, corrected, figures, learn, read_cases
 
-from activebasis.api import results
-from activebasis.appearance.head import SHIPPED, read_prior, using
+from activebasis.analysis import review
 
 
 def timed(work, *arguments):
@@ -33,7 +32,7 @@ def megabytes(model):
         return (Path(folder) / "model.json").stat().st_size / 1e6
 
 
-def click(folders, _):
+def click(folders):
     """Time a click and the search after it, over a search with the untaught model."""
     ratios = []
     for folder in folders:
@@ -48,15 +47,15 @@ def click(folders, _):
     print(f"over five: {np.sum(np.greater(ratios, 5))} of {len(ratios)}")
 
 
-def labels(folders, _):
+def labels(folders):
     """Time learning from three labelled images."""
     for folder, cases in related(folders):
         print(f"{folder.name:16}{timed(learn, 'labelled', cases[0], cases)[1]:6.1f} s", flush=True)
 
 
-def many(folders, _):
+def many(folders):
     """Time a click and weigh the file, as 500 clicks go round a set's images."""
-    cases = read_cases(next(f for f in folders if f.name == "adipocytes"), None)
+    cases = read_cases(next(related(folders))[0], None)
     model, done = learn("example", cases[0]), 0
     plain = plain_search(model, cases[0])
     print(f"untaught: {megabytes(model):.2f} MB")
@@ -66,16 +65,15 @@ def many(folders, _):
         print(f"to {done}: {ratio:.1f} searches a click, {size:.2f} MB", flush=True)
 
 
-def doubt(folders, priors):
+def doubt(folders):
     """Compare the count errors of a folder's images, in the order of review.csv."""
     rows = []
     for folder, cases in related(folders):
-        with using(read_prior(priors / f"{folder.name}.json" if priors else SHIPPED)):
-            model = learn("folder", cases[0], cases)
-            found = model.find_all([case.image for case in cases])
+        model = learn("folder", cases[0], cases)
+        found = model.find_all([case.image for case in cases])
         pairs = zip(found, cases, strict=True)
         errors = np.array([figures(Result(*[as_rows(own)] * 2), case)[1] for own, case in pairs])
-        doubts = [results.doubt(len(own), own.doubtful) for own in found]
+        doubts = [review.doubt(len(own), own.doubtful) for own in found]
         ranked, third = errors[np.argsort(np.negative(doubts), kind="stable")], len(cases) // 3
         rows.append((ranked[:third].mean(), ranked[-third:].mean(), spearmanr(doubts, errors)[0]))
         print(f"{folder.name:16}", *(f"{value:6.2f}" for value in rows[-1]), flush=True)
@@ -93,10 +91,9 @@ def related(folders):
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (click, labels, many, doubt)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser.add_argument("root", type=Path)
     parser.add_argument("parts", nargs="*", default=parts)
-    parser.add_argument("--priors", type=Path, help="for doubt; default: the prior that ships")
     given = parser.parse_intermixed_args()
-    sets = [truth.parent for truth in sorted(given.data.glob("repeats/*/truth.json"))]
+    sets = [truth.parent for truth in sorted(given.root.glob("*/truth.json"))]
     for name in given.parts:
-        parts[name](sets, given.priors)
+        parts[name](sets)

@@ -3,12 +3,13 @@
 import numpy as np
 
 from activebasis import simulate
+from activebasis.hong.method import Hong
 from activebasis.search.found import Found
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 from activebasis.strokes.gabor import stroke_layer
 from activebasis.templates.sketch import Sketch
-from activebasis.templates.template import Dictionary, Template
+from activebasis.templates.template import Template
 
 STROKES = 36
 
@@ -54,4 +55,4 @@ def dictionary_of(shapes, size=60):
         channel = np.rint(angle * layer.turns / layer.period).astype(int) % layer.turns
         sketch = Sketch(channel, dy, dx, np.linspace(1.5, 0.5, STROKES), np.zeros(STROKES))
         templates.append(Template(sketch, 1.0, *np.ptp(polygon, axis=0), (1.0,), 0.5, kind))
-    return Dictionary(tuple(templates), Settings())
+    return Hong(tuple(templates), Settings())

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from activebasis.exact.edges import find_edges, gradients
+from activebasis.exact.planes import View
+from activebasis.exact.scan import DIRECTIONS, direction_maps
 from activebasis.maps.edges import CLIMB, edges_along
 from activebasis.maps.layer import pose_matrices
 from activebasis.maps.scan import scan
 from activebasis.maps.steps import bounded_steps
-from activebasis.exact.planes import View
-from activebasis.exact.scan import DIRECTIONS, direction_maps
-from activebasis.exact.edges import find_edges, gradients
 
 
 @pytest.fixture

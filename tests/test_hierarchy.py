@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import activebasis as ab
+from activebasis.appearance.head import current_prior
 from activebasis.estimators import HierarchyFeatures
 from activebasis.hierarchy.bottom_up import learn_layers
 from activebasis.hierarchy.layout import Layout
@@ -21,7 +22,6 @@ from activebasis.hierarchy.view import poses_of
 from activebasis.maps.layer import pose_matrices
 from activebasis.polygons import paint, render
 from activebasis.presets import OBJECTS
-from activebasis.appearance.head import current_prior
 from activebasis.search.matches import Matches
 
 SIZE = 60

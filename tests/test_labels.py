@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import activebasis as ab
-from activebasis.reading.fingerprint import fingerprint
 from activebasis.analysis.pairing import pair
+from activebasis.reading.fingerprint import fingerprint
 
 IMAGE = np.arange(60 * 80).reshape(60, 80).astype(np.uint8)
 

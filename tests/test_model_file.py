@@ -36,23 +36,12 @@ def test_a_loaded_model_finds_what_the_learned_one_does(pond, pond_model, tmp_pa
     np.testing.assert_allclose([loaded.x, loaded.score], [learned.x, learned.score], atol=1e-3)
 
 
-def holds(new, old):
-    """Whether everything in an old file's JSON is in a new one's, which may have more fields."""
-    if isinstance(old, dict):
-        return all(key in new and holds(new[key], value) for key, value in old.items())
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds, new, old))
-    return new == old
-
-
 @pytest.mark.parametrize(
     "kept", sorted(Path(__file__).parent.glob("models/*.json")), ids=lambda path: path.name
 )
-def test_the_files_of_every_release_load_whole_and_find_their_fish(kept, tmp_path):
+@pytest.mark.filterwarnings("ignore:.*teach it the same lessons again")
+def test_the_files_of_every_release_find_their_fish_and_nothing_on_a_blank(kept):
     model = ab.load(kept)
-    model.save(tmp_path / "again.json")
-    old, new = (json.loads(path.read_text()) for path in (kept, tmp_path / "again.json"))
-    assert holds({**new, "version": old["version"]}, old)
     image, truth = ab.simulate.scene({"fish": 4}, size=60, scales=(1, 1), seed=9)
     found = model.find(image)
     assert (np.hypot(found.x[:, None] - truth.x, found.y[:, None] - truth.y).min(0) < 30).all()

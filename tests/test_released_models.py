@@ -1,51 +1,135 @@
-"""Models saved by a released version find what they found then.
+"""What users stored with a release opens whole, and finds what it found then.
 
-Neither the files in `models/` and `classifiers/` nor their results in `found/` are regenerated.
+Neither the files in `models/`, `classifiers/` and `page/` nor their results in `found/` are ever
+regenerated.
 """
 
+import csv
 import json
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+from browsing import opened
 
 import activebasis as ab
 from activebasis.estimators import ShapeClassifier
 
 MODELS = Path(__file__).parent / "models"
+SAVED = sorted(MODELS.glob("*.json"))
+GRAY, TRUTH = ab.simulate.scene(
+    {"fish": 4, "leaf": 2, "disc": 2, "hexagon": 2}, size=60, clutter=6, seed=9
+)
 COLUMNS = {"template": 0, "x": 0.05, "y": 0.05, "scale": 0.005, "score": 0.005, "width": 0.3}
 """What is recorded of each detection, and how far another processor's rounding may move it."""
+pytestmark = pytest.mark.filterwarnings("ignore:.*teach it the same lessons again")
 
 
 def searches():
     """Yield a name, an image and the controls of each search that is recorded."""
-    counts = {"fish": 4, "leaf": 2, "disc": 2, "hexagon": 2}
-    gray, _ = ab.simulate.scene(counts, size=60, clutter=6, seed=9)
-    yield "gray", gray, {}
-    yield "colour", np.dstack([gray, 0.5 * gray + 90, 0.3 * gray + 40]).astype(np.uint8), {}
-    yield "lenient", gray[:, :-40], {"min_score": 0.2, "max_count": 10}
-    yield "by shape", gray, {"appearance": False, "scales": (0.8, 1.25)}
-    yield "swapped", 255 - gray[::-1], {"inverted": True, "mirror": True}
+    yield "gray", GRAY, {}
+    yield "colour", np.dstack([GRAY, 0.5 * GRAY + 90, 0.3 * GRAY + 40]).astype(np.uint8), {}
+    yield "lenient", GRAY[:, :-40], {"min_score": 0.2, "max_count": 10}
+    yield "by shape", GRAY, {"appearance": False, "scales": (0.8, 1.25)}
+    yield "swapped", 255 - GRAY[::-1], {"inverted": True, "mirror": True}
 
 
-def found_by(model):
-    results = {}
-    for name, image, controls in searches():
-        if model.settings.hierarchy.enabled and "mirror" in controls:
-            continue  # It could not search for those.
+def recorded(name):
+    return json.loads((MODELS / "found" / f"{name}.json").read_text())
+
+
+@pytest.mark.parametrize("name", ["format-1-hong", "format-2-exact", "format-2-hierarchy"])
+def test_a_model_whose_score_is_its_own_finds_just_what_it_did(name):
+    model, before = ab.load(MODELS / f"{name}.json"), recorded(name)
+    for search, image, controls in (one for one in searches() if one[0] in before):
         found = model.find(image, **controls)
         found = found[np.argsort(found.x)]
-        results[name] = {c: getattr(found, c).astype(float).round(4).tolist() for c in COLUMNS}
-    return results
+        for column, tolerance in COLUMNS.items():
+            assert getattr(found, column) == pytest.approx(before[search][column], abs=tolerance), (
+                search,
+                column,
+            )
 
 
-@pytest.mark.parametrize("saved", sorted(MODELS.glob("*.json")), ids=lambda path: path.stem)
-def test_a_saved_model_finds_what_it_did(saved):
-    recorded = json.loads((MODELS / "found" / saved.name).read_text())
-    for name, columns in found_by(ab.load(saved)).items():
-        for column, values in columns.items():
-            expected = pytest.approx(recorded[name][column], abs=COLUMNS[column])
-            assert values == expected, (name, column)
+@pytest.mark.parametrize("name", sorted(path.stem for path in MODELS.glob("found/*.json")))
+def test_a_model_finds_the_true_objects_that_it_did_and_few_others(name):
+    model, before = ab.load(MODELS / f"{name}.json"), recorded(name)
+    for search, image, _ in list(searches())[:2]:
+        found, old = model.find(image), before[search]
+        was, now = (
+            np.hypot(np.subtract.outer(x, TRUTH.x), np.subtract.outer(y, TRUTH.y)).min(
+                0, initial=99
+            )
+            < 20
+            for x, y in ((old["x"], old["y"]), (found.x, found.y))
+        )
+        assert now[was].all(), search
+        assert len(found) <= len(old["x"]) + 2, search
+
+
+@pytest.mark.parametrize("saved", SAVED, ids=lambda path: path.stem)
+def test_all_that_the_user_gave_is_kept(saved, tmp_path):
+    ab.load(saved).save(tmp_path / "again.json")
+    old, new = (json.loads(path.read_text()) for path in (saved, tmp_path / "again.json"))
+    old, new = old.get("dictionary") or old["hierarchy"], new["dictionary"]
+    assert holds(new["settings"], old["settings"])
+    assert holds(new.get("marks", []), old.get("marks", []))
+    assert new.get("parts") == old.get("parts")
+    for before, after in zip(old.get("templates") or old["objects"], new["templates"], strict=True):
+        for key in ("kind", "scales", "zoom", "strokes", "root", "width", "height"):
+            assert after.get(key) == before.get(key)
+        assert after.get("unread") == before.get("evidence")
+        negatives = (before.get("profile") or {}).get("negatives") or (
+            before.get("appearance") or {}
+        ).get("rivals")
+        assert len(after.get("profile", {}).get("negatives", ())) == len(negatives or ())
+    ab.load(tmp_path / "again.json").save(tmp_path / "twice.json")
+    assert (tmp_path / "twice.json").read_bytes() == (tmp_path / "again.json").read_bytes()
+
+
+def holds(new, old):
+    """Whether everything in an old file's JSON is in a new one's, which may have more fields."""
+    if isinstance(old, dict):
+        return all(holds(new.get(key, []), value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+def test_old_marks_are_obeyed_and_old_evidence_is_said_to_be_unused():
+    with pytest.warns(UserWarning, match="labelled.json: its marks are obeyed, but"):
+        found = ab.load(MODELS / "format-2-labelled.json").find(GRAY)
+    assert (found.counts, found.marked.all()) == ({"fish": 4, "leaf": 2}, True)
+    found = ab.load(MODELS / "format-2-hierarchy-taught.json").find(GRAY[:, :-40])
+    assert np.hypot(found.x - TRUTH.x[4], found.y - TRUTH.y[4])[found.marked] == pytest.approx(
+        [0], abs=20
+    )
+    assert (
+        np.hypot(found.x[:, None] - TRUTH.x[:4], found.y[:, None] - TRUTH.y[:4]).min(0) < 20
+    ).sum() == 3
+
+
+def test_a_negative_example_still_rules_out_its_like():
+    [(_, image, _)] = (one for one in searches() if one[0] == "colour")
+    assert ab.load(MODELS / "format-2-colour.json").find(image).counts == {"fish": 4, "disc": 2}
+
+
+def test_the_pages_work_opens_whole_and_is_counted_again(tmp_path):
+    zipfile.ZipFile(MODELS.parent / "page/format-2-work.zip").extractall(tmp_path / "work")
+    results = tmp_path / "work/.activebasis/page/results"
+    old = {path.stem for path in results.iterdir()}
+    with opened(tmp_path, "--out", "work") as site:
+        state = site.settled()
+    assert [(row["counts"], row["checked"]) for row in state["images"]] == [
+        ({"trout": 3}, False),
+        ({"trout": 3}, True),
+    ]
+    assert not old & {row["result"] for row in state["images"]}
+    assert state["undo"]["type"] == "omit"
+    assert "area_um2" in next(
+        csv.reader((tmp_path / "work/detections.csv").read_text().splitlines())
+    )
 
 
 @pytest.mark.parametrize(

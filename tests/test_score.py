@@ -1,4 +1,4 @@
-"""The fitted score: its kernel against a twin, and the kinds of case that it has to decide."""
+"""The score: the kinds of case that it has to decide."""
 
 import cv2
 import numpy as np
@@ -10,50 +10,12 @@ import activebasis as ab
 from activebasis import simulate
 from activebasis.learning.symmetry import symmetry_of
 from activebasis.polygons import render
-from activebasis.scoring import descriptor as terms
 from activebasis.templates.template import ROUND
 
 
 def gaps_to(found, places):
     """Return how far the nearest detection lies from each place."""
     return np.linalg.norm(np.c_[found.x, found.y][:, None] - places, axis=2).min(0, initial=np.inf)
-
-
-def test_a_descriptor_holds_the_views_cells_slopes_and_rings():
-    rng = np.random.default_rng(0)
-    view, window, rings = (
-        rng.random((3, 24, 24)),
-        rng.random((24, 24)),
-        rng.integers(5, size=(24, 24)),
-    )
-    [got] = terms.describe(view[None], window, rings)
-
-    def cells(plane, side):
-        return plane.reshape(24 // side, side, 24 // side, side).sum((1, 3)).ravel()
-
-    def by_ring(plane):
-        return [np.average(plane, weights=window * (rings == ring)) for ring in range(5)]
-
-    centred = [(plane - np.average(plane, weights=window)) * window**0.5 for plane in view]
-    tones = np.r_[cells(centred[0], 2) / 2, cells(centred[1], 4) / 4, cells(centred[2], 4) / 4]
-    np.testing.assert_allclose(
-        np.r_[got[terms.TONE], got[terms.HUE]], tones / np.linalg.norm(tones), atol=1e-5
-    )
-    dy, dx = np.gradient(view, axis=(1, 2))
-    doubled = ((dx + 1j * dy) ** 2).sum(0) / np.sqrt((dx**2 + dy**2).sum(0))
-    inner = np.pad(window[1:-1, 1:-1], 1)
-    edges = np.concatenate(
-        [cells((doubled / 1j**turn).real.clip(0) * inner, 4) for turn in range(4)]
-    )
-    np.testing.assert_allclose(got[terms.EDGES], np.sqrt(edges / edges.sum()), atol=1e-5)
-    means = np.array([by_ring(plane) for plane in view])
-    np.testing.assert_allclose(
-        np.r_[got[terms.RING_TONE], got[terms.RING_HUE]], means.ravel(), atol=1e-5
-    )
-    deviations = np.sqrt(by_ring(view[0] ** 2) - means[0] ** 2)
-    np.testing.assert_allclose(
-        got[terms.RING_TEXTURE][:5], np.log(deviations + terms.FLAT), atol=1e-4
-    )
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ from activebasis.search import tiles
 from activebasis.search.align import _steps
 from activebasis.search.correlation import compare
 from activebasis.search.explain import explain_away
-from activebasis.search.format1.appearance_score import palette_share
 from activebasis.search.matches import Matches
 from activebasis.search.spacing import pick_apart
 from activebasis.templates.patch import Patch
@@ -68,18 +67,6 @@ def test_a_step_composes_a_pose_with_its_error_undone_and_is_never_long(mirrored
         undoing = pose_matrices(np.degrees(radians), np.exp(log_scale))[0]
         np.testing.assert_allclose((dx[row], dy[row]), matrix @ (x, y), atol=1e-6)
         np.testing.assert_allclose(stepped[row], matrix @ undoing, atol=1e-6)
-
-
-def test_a_palette_is_nearly_logistic_in_relative_colours():
-    rng = np.random.default_rng(0)
-    values, form, core = rng.random((4, 3, 20), np.float32), rng.normal(0, 3, (4, 4)), np.arange(8)
-    colours = np.concatenate([values - values.mean(2, keepdims=True), np.ones((4, 1, 20))], 1)
-    colours[:, :3] /= values.var(2).sum(1)[:, None, None] ** 0.25
-    odds = np.einsum("map,ab,mbp->mp", colours, form, colours)[:, core]
-    shares = palette_share(
-        values, np.ones((4, 20), np.float32), np.full(20, 0.05, np.float32), core, form
-    )
-    np.testing.assert_allclose(shares, (1 / (1 + np.exp(-odds))).mean(1), atol=0.04)
 
 
 @pytest.mark.parametrize("seed", range(3))

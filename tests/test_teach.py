@@ -11,7 +11,7 @@ from scipy.special import expit
 
 import activebasis as ab
 from activebasis import simulate
-from activebasis.scoring import correction
+from activebasis.appearance import residual
 
 MODELS = Path(__file__).parent / "models"
 
@@ -179,7 +179,6 @@ def test_teaching_alone_hardly_moves_the_count_of_a_format_1_model(name):
     if name == "colour":
         images = [np.dstack([i, 0.5 * i + 90, 0.3 * i + 40]).astype(np.uint8) for i in images]
     taught = old.teach([click(images[0], centres(old.find(images[0]))[0])])
-    assert taught.dictionary.fitted
     assert taught.kinds == old.kinds
     for image in images:
         assert len(taught.find(image)) == pytest.approx(len(old.find(image)), abs=1, rel=0.15)
@@ -224,31 +223,37 @@ def test_a_useless_lesson_is_refused(fish, options, cause):
         fish.teach([ab.Example(np.full((80, 80), 200), **options)])
 
 
-def test_a_hierarchy_says_that_it_cannot_be_taught(tank):
-    with pytest.raises(ab.InputError, match="hierarchy cannot be taught"):
-        ab.load(MODELS / "format-1-hierarchy.json").teach([click(tank[0], (50, 50))])
+def test_a_hierarchy_of_format_1_obeys_a_click():
+    model, (image, _) = (
+        ab.load(MODELS / "format-1-hierarchy.json"),
+        simulate.scene({"fish": 4}, size=60, scales=(1, 1), seed=9),
+    )
+    point = centres(model.find(image))[0]
+    assert len(model.teach([click(image, point, negative=True)]).find(image)) == 3
 
 
-def test_the_correction_is_the_likeliest_one():
+def test_the_residual_head_is_the_likeliest_one():
     rng = np.random.default_rng(0)
-    rows = rng.normal(0, 0.3, (12, 2 + len(correction.CUES) + correction.COMPONENTS))
-    kernel = correction.covariance(rows, rows).astype(float)
-    prior, targets, weights = rng.normal(0, 2, 12), rng.random(12).round(), rng.uniform(0.1, 3, 12)
+    basis, logits = rng.normal(0, 0.5, (12, 20)).astype("f"), rng.normal(0, 2, 12)
+    targets, weights = rng.random(12).round(), rng.uniform(0.1, 3, 12)
 
     def cost(coefficients):
-        chance = expit(prior + kernel @ coefficients)
-        fit = weights @ np.log(np.where(targets, chance, 1 - chance))
-        return coefficients @ kernel @ coefficients / 2 - fit
+        chance = expit(logits + basis @ coefficients)
+        return coefficients @ coefficients / 2 - weights @ np.log(
+            np.where(targets, chance, 1 - chance)
+        )
 
-    fitted = correction._fit(kernel, prior, targets, weights)
-    assert cost(fitted) == pytest.approx(minimize(cost, np.zeros(12)).fun, abs=0.01)
+    fitted = residual.fit(basis, logits, targets, weights)
+    assert cost(fitted) == pytest.approx(minimize(cost, np.zeros(20)).fun, abs=0.01)
 
 
-def test_many_lessons_do_not_grow_the_evidence(fish, monkeypatch):
-    monkeypatch.setattr(correction, "MOST_ROWS", 12)
+def test_many_lessons_are_kept_within_bounds(fish, monkeypatch):
+    monkeypatch.setattr(residual, "MOST_ROWS", 12)
+    monkeypatch.setattr(residual, "MOST_CROPS", 7)
     scenes = [scene(seed, fish=5, leaf=4) for seed in range(10, 16)]
     taught = fish.teach([ab.Labels(image, points=centres(truth)[:5]) for image, truth in scenes])
-    assert len(taught.templates[0].evidence.rows) <= 12
+    lessons = taught.templates[0].lessons
+    assert (len(lessons.facts), len(lessons.answers)) == pytest.approx((12, 7), abs=1)
     assert len(taught.find(scene(3, fish=5, leaf=4)[0])) == 5
 
 

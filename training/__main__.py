@@ -31,8 +31,16 @@ def gathered(make: Callable, counts: dict[str, int], given: argparse.Namespace) 
     """Return what `make` gives for so many tasks of each source. Each is saved as it comes."""
     folder = given.work / make.__name__
     folder.mkdir(parents=True, exist_ok=True)
-    tasks = {folder / f"{source}-{n}": (source, n) for source, count in counts.items() for n in range(count)}
-    work = (joblib.delayed(_save)(path, make, given.data, *task) for path, task in tasks.items() if not path.exists())
+    tasks = {
+        folder / f"{source}-{n}": (source, n)
+        for source, count in counts.items()
+        for n in range(count)
+    }
+    work = (
+        joblib.delayed(_save)(path, make, given.data, *task)
+        for path, task in tasks.items()
+        if not path.exists()
+    )
     joblib.Parallel(given.jobs, verbose=1)(work)
     return [one for path in tasks for one in joblib.load(path)]
 
@@ -43,10 +51,12 @@ def _save(path: Path, make: Callable, *arguments: object) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path("results/training"))
-    parser.add_argument("--steps", type=int, default=60_000)
+    parser.add_argument("--steps", type=int, default=56_000)
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--only", nargs="+", choices=STAGES, default=STAGES)
     given = parser.parse_args()
@@ -60,7 +70,12 @@ def main() -> None:
         else:
             last = stage == "finish"
             until = given.steps if last else round(given.steps * (1 - LAST))
-            export(fit_network(given.data, given.work / "network.pt", until, given.steps, last, given.jobs), WEIGHTS)
+            export(
+                fit_network(
+                    given.data, given.work / "network.pt", until, given.steps, last, given.jobs
+                ),
+                WEIGHTS,
+            )
 
 
 if __name__ == "__main__":

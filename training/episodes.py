@@ -38,7 +38,9 @@ def warped(picture: Picture, linear: Array, centre: Array, side: int, border: in
     halvings = max(int(-np.log2(abs(np.linalg.det(linear))) / 2 + 0.4), 0)
     step = 2**halvings
     matrix = np.c_[linear * step, linear @ (0.5 - centre) + (side - 1) / 2]
-    return cv2.warpAffine(picture.level(halvings), matrix, (side, side), borderMode=border).astype(np.float32)
+    return cv2.warpAffine(picture.level(halvings), matrix, (side, side), borderMode=border).astype(
+        np.float32
+    )
 
 
 def without_ground(crop: Array, extent: Array) -> Array:
@@ -79,7 +81,9 @@ class Episodes:
             view, rows = self._nothing(view), rows[:0]
         elif rng.random() < 0.12:  # Part of the view is a margin, or shows something else.
             cut = rng.integers(20, VIEW - 20)
-            view[:, :cut] = self._nothing(view)[:, :cut] if rng.random() < 0.7 else rng.choice([0, 255])
+            view[:, :cut] = (
+                self._nothing(view)[:, :cut] if rng.random() < 0.7 else rng.choice([0, 255])
+            )
             rows = rows[rows[:, 0] + rows[:, 2] / 4 > cut]
             rows[:, 4] *= rows[:, 0] - rows[:, 2] / 4 > cut
         if sort >= UNIQUE + DRAWN and rng.random() < 0.12:
@@ -101,7 +105,9 @@ class Episodes:
             return picture, [pick(rng, one.pictures) for _ in range(pick(rng, [1, 1, 3]))]
         return picture, [picture]
 
-    def _examples(self, sources: list[Picture], kind: int, count: int, turn: Array) -> tuple[Array, Array, float]:
+    def _examples(
+        self, sources: list[Picture], kind: int, count: int, turn: Array
+    ) -> tuple[Array, Array, float]:
         """Return crops of middling objects, boxed carelessly, their extents, and their mean zoom."""
         rng, crops, extents, zooms = self.rng, [], [], []
         cut_out, averaged = rng.random() < 0.08, rng.random() < 0.04
@@ -118,7 +124,11 @@ class Episodes:
             crop = warped(source, own * zoom, centre, CROP, cv2.BORDER_REPLICATE)
             extents.append(abs(own) @ extent * zoom)
             crop = cv2.GaussianBlur(crop, (0, 0), rng.uniform(0.6, 1.2)) if averaged else crop
-            crops.append(without_ground(crop, extents[-1] * rng.uniform(1, 1.2 + averaged * 0.6)) if cut_out or averaged else crop)
+            crops.append(
+                without_ground(crop, extents[-1] * rng.uniform(1, 1.2 + averaged * 0.6))
+                if cut_out or averaged
+                else crop
+            )
             zooms.append(zoom)
         return np.array(crops), np.array(extents), float(np.exp(np.log(zooms).mean()))
 
@@ -129,7 +139,11 @@ class Episodes:
         rows, asked = picture.rows[wanted], picture.kinds[wanted] >= 0
         span = VIEW / zoom
         near = len(rows) and rng.random() < 0.7
-        centre = pick(rng, rows)[:2] + rng.uniform(-0.4, 0.4, 2) * span if near else rng.random(2) * whole
+        centre = (
+            pick(rng, rows)[:2] + rng.uniform(-0.4, 0.4, 2) * span
+            if near
+            else rng.random(2) * whole
+        )
         centre = np.clip(centre, span / 2, np.maximum(whole - span / 2, span / 2))
         linear = turn * zoom * np.exp(rng.normal(0, 0.05, 2))
         tilted = rotation(rng.normal(0, 0.1) * (rng.random() < 0.5)) @ linear
@@ -155,7 +169,9 @@ class Episodes:
         scale, place = np.exp(rng.normal(0, 0.12)), rng.uniform(-45, 45, 2)
         linear = rotation(rng.uniform(0, 2 * np.pi)) * zoom * scale
         shown = source if present else Picture(pick(rng, pool), nothing, nothing)
-        view = warped(shown, linear, centre - np.linalg.solve(linear, place), VIEW, cv2.BORDER_REPLICATE)
+        view = warped(
+            shown, linear, centre - np.linalg.solve(linear, place), VIEW, cv2.BORDER_REPLICATE
+        )
         rows = np.array([[*place + VIEW / 2, SIZE * scale, SIZE * scale, 1]])[: int(present)]
         return view, np.array([crop] * examples), np.full((examples, 2), SIZE), rows
 
@@ -163,10 +179,16 @@ class Episodes:
         """Return a view of a ground, or of mottle in the given view's colour."""
         rng = self.rng
         if rng.random() < 0.5:
-            photo = pick(rng, photographs(self.data, pick(rng, ["background/*.[jp]*g", "graz02/*/*.jpg"])))
+            photo = pick(
+                rng, photographs(self.data, pick(rng, ["background/*.[jp]*g", "graz02/*/*.jpg"]))
+            )
             image = scenes.patch_of(rng, photo, VIEW, (0.6, 2))
         else:
-            smooth = mottle(rng, VIEW, np.exp(rng.uniform(1.5, 4))) * rng.uniform(0, 0.5) * view.std((0, 1)).mean()
+            smooth = (
+                mottle(rng, VIEW, np.exp(rng.uniform(1.5, 4)))
+                * rng.uniform(0, 0.5)
+                * view.std((0, 1)).mean()
+            )
             fine = rng.standard_normal((VIEW, VIEW), np.float32) * rng.uniform(0, 3)
             image = np.median(view[::8, ::8], (0, 1)) + (smooth + fine)[..., None]
         if rng.random() < 0.3:
@@ -198,7 +220,11 @@ class Episodes:
         def shot(pixels: Array, gamma: float, blur: float, noise: float) -> Array:
             pixels = cv2.transform(cv2.pow(pixels.clip(1, 255) / 255, gamma), 255 * mixing)
             pixels = cv2.GaussianBlur(pixels, (0, 0), blur) if blur else pixels
-            return pixels + np.float32(noise) * rng.standard_normal((*pixels.shape[:2], 1), np.float32) if noise else pixels
+            return (
+                pixels + np.float32(noise) * rng.standard_normal((*pixels.shape[:2], 1), np.float32)
+                if noise
+                else pixels
+            )
 
         crops = np.array([shot(crop, gamma, blur, noise) for crop in crops])
         level, spread = level_and_spread(crops)
@@ -206,10 +232,22 @@ class Episodes:
             view = shot(view, gamma, blur, noise)
         else:
             blur = rng.uniform(0.3, 1.3) if rng.random() < 0.15 else blur
-            view = shot(view, gamma * np.exp(rng.normal(0, 0.12)), blur, noise * np.exp(rng.normal(0, 0.3)))
+            view = shot(
+                view, gamma * np.exp(rng.normal(0, 0.12)), blur, noise * np.exp(rng.normal(0, 0.3))
+            )
             mean, far = view.mean((0, 1)), rng.random() < 0.25
-            gain = np.exp(rng.normal(0, 0.8 if far else 0.25) if rng.random() < 0.94 else rng.uniform(-3, -1))
-            gain *= (1 + 0.15 * mottle(rng, VIEW, 64).clip(-2, 2))
-            shift = spread * (rng.normal(0, 2 if far else 0.4) + rng.normal(0, 0.1, 3) * (np.ptp(mixing, axis=0).max() > 0))
+            gain = np.exp(
+                rng.normal(0, 0.8 if far else 0.25) if rng.random() < 0.94 else rng.uniform(-3, -1)
+            )
+            gain *= 1 + 0.15 * mottle(rng, VIEW, 64).clip(-2, 2)
+            shift = spread * (
+                rng.normal(0, 2 if far else 0.4)
+                + rng.normal(0, 0.1, 3) * (np.ptp(mixing, axis=0).max() > 0)
+            )
             view = (view - mean) * gain[..., None] + mean + shift
-        return Episode(standardised(view, level, spread), standardised(crops, level, spread), np.float32(extents), rows)
+        return Episode(
+            standardised(view, level, spread),
+            standardised(crops, level, spread),
+            np.float32(extents),
+            rows,
+        )

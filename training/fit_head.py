@@ -27,7 +27,7 @@ OF_MATCH = (
     *("core misfit", "contrast", "outshone", "core tone", "core hue"),
 )
 OF_TEMPLATE = (
-    *("support", "certainty", "has ground", "roughness", "trust", "elongation"),
+    *("support", "typical verdict", "has ground", "roughness", "trust", "elongation"),
     *("typical misfit", "typical strokes", "size spread"),
 )
 CUES = (*OF_NETWORK, *OF_MATCH, *OF_TEMPLATE)
@@ -68,7 +68,9 @@ def tables_of(data: Path, source: str, number: int) -> list[Table]:
     first = replace(settings, learning=ab.LearningSettings(iterations=0))
 
     def learned(**options: object) -> Dictionary:
-        return ab.learn(own.images, examples=own.examples, **own.options | options, n_jobs=1).dictionary
+        return ab.learn(
+            own.images, examples=own.examples, **own.options | options, n_jobs=1
+        ).dictionary
 
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -79,12 +81,18 @@ def tables_of(data: Path, source: str, number: int) -> list[Table]:
         return []
     if number % 3 != 1:
         model = models.get("first", models["whole"])
-        models["masked"] = replace(model, templates=tuple(replace(t, crops=()) for t in model.templates))
+        models["masked"] = replace(
+            model, templates=tuple(replace(t, crops=()) for t in model.templates)
+        )
     tables = []
     for way, model in models.items():
         model = model.with_templates([0])
-        bare = Dictionary((replace(model.templates[0], crops=(), profile=None, appearance=None),), model.settings)
-        for answer in own.answers[: None if way == "whole" else 1 + (source not in HELD_OUT and number % 4 == 0)]:
+        bare = Dictionary(
+            (replace(model.templates[0], crops=(), profile=None, appearance=None),), model.settings
+        )
+        for answer in own.answers[
+            : None if way == "whole" else 1 + (source not in HELD_OUT and number % 4 == 0)
+        ]:
             with jobs(1):
                 [found] = model.propose(answer.image)
             found = replace(found, features=found.features[:, :0].copy())
@@ -95,7 +103,9 @@ def tables_of(data: Path, source: str, number: int) -> list[Table]:
 def answered(table: Table) -> tuple[Candidates, Array]:
     """Return what today's head leaves of a table, and whether each is an object's best match."""
     dictionary, truth = table.dictionary, table.truth
-    found = suppressed(judged(table.candidates, dictionary.templates[0]), dictionary, Matches.join([]))
+    found = suppressed(
+        judged(table.candidates, dictionary.templates[0]), dictionary, Matches.join([])
+    )
     centres, scores = found.matches.centres + 0.5, found.logits
     taken = pair(centres, scores, truth[:, :2], reach_of(truth[:, 2:]))
     right = taken != UNPAIRED
@@ -106,17 +116,34 @@ def answered(table: Table) -> tuple[Candidates, Array]:
     return found[right | ~either], right[right | ~either]
 
 
-def fit_to(tables: list[Table], answers: list[tuple[Candidates, Array]], cues: tuple[str, ...] = CUES, **options) -> Perceptron:
-    """Return the head of some tables. A crowded image counts more than a sparse one, but not in proportion."""
-    each = np.array([(len(t.truth) + 5) ** -0.75 * (1 if t.way == "whole" else 0.7) for t in tables])
-    groups, objects = np.array([t.group for t in tables]), each * [len(t.truth) + 5 for t in tables]
+def fit_to(
+    tables: list[Table],
+    answers: list[tuple[Candidates, Array]],
+    cues: tuple[str, ...] = CUES,
+    **options,
+) -> Perceptron:
+    """Return the head of some tables. Images count alike, however much is found in them."""
+    sizes = np.array(
+        [
+            len(t.truth) + found.matches.score.sum() + 6
+            for t, (found, _) in zip(tables, answers, strict=True)
+        ]
+    )
+    each = np.array([1 if t.way == "whole" else 0.7 for t in tables]) / sizes
+    groups, objects = np.array([t.group for t in tables]), each * sizes
     for group, share in SHARES.items():
         each[groups == group] *= share / (objects[groups == group].sum() + 1e-9)
     rows = np.vstack([as_matrix(found.cues, cues) for found, _ in answers])
     weights = np.repeat(each, [len(right) for _, right in answers])
     jitter = np.array([0.25 if cue in OF_TEMPLATE else 0.03 for cue in cues])
     targets = np.concatenate([right for _, right in answers])
-    return fit_perceptron(cues, rows, targets, weights, **{"hidden": 24, "steps": 4000, "jitter": jitter, "decay": 0.02} | options)
+    return fit_perceptron(
+        cues,
+        rows,
+        targets,
+        weights,
+        **{"hidden": 24, "steps": 4000, "jitter": jitter, "decay": 0.02} | options,
+    )
 
 
 def fit_head(tables: list[Table]) -> None:

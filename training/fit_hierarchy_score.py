@@ -1,6 +1,6 @@
 """Fit the weights of `hierarchy/verifier.py`, and print them.
 
-    python scripts/fit_hierarchy_score.py DATA [--models DIR]
+    python -m training.fit_hierarchy_score DATA [--models DIR]
 
 DATA holds caltech101/. None of the classes that `benchmarks/hierarchy_photographs.py` tests is
 used, nor any of its background pictures. Models that are in DIR are not learned again.
@@ -43,7 +43,7 @@ def candidates(hierarchy, pixels):
     """Return the centres and the cues of the first template's candidates."""
     table = propose_objects(pixels, hierarchy)[0]
     verifier = hierarchy.templates[0].verifier
-    cues = verifier.cues(table.cues["correlation"], table.cues["strokes"], table.matches.scale)
+    cues = verifier.cues(table.cues["similarity"], table.cues["strokes"], table.matches.scale)
     return table.matches.centres, cues
 
 

@@ -57,7 +57,9 @@ def image_of(data: Path, source: str, number: int) -> tasks.Answer:
     if source == "noise":
         grain = rng.poisson(np.exp(rng.uniform(-4, 4)), (240, 240)).astype(float)
         grain = cv2.GaussianBlur(grain, (0, 0), pick(rng, [0.1, 0.1, 1, 2, 3, 6]))
-        return tasks.Answer(grain + mottle(rng, 240, 80) * grain.std() * rng.random(), tasks.NOTHING)
+        return tasks.Answer(
+            grain + mottle(rng, 240, 80) * grain.std() * rng.random(), tasks.NOTHING
+        )
     if source == "drawn":
         picture = scenes.scenes(rng, data)[0]
         noisy = picture.image + rng.normal(0, pick(rng, [0, 3, 8]), picture.image.shape)
@@ -66,7 +68,9 @@ def image_of(data: Path, source: str, number: int) -> tasks.Answer:
         names = rng.permutation(list(simulate.SHAPES))[: rng.integers(1, 4)].tolist()
         style = {"noise": pick(rng, [2, 6, 6, 30, 90]), "clutter": int(pick(rng, [0, 10, 25]))}
         numbers = {name: int(rng.integers(2, 9)) for name in names}
-        return tasks.Answer(*tasks.shapes_in(numbers, rng, np.exp(rng.uniform(3, 4.2)), **style)[:2])
+        return tasks.Answer(
+            *tasks.shapes_in(numbers, rng, np.exp(rng.uniform(3, 4.2)), **style)[:2]
+        )
     return tasks.labelled(source, rng, data).answers[0]
 
 
@@ -77,7 +81,10 @@ def hypotheses_of(image: Array) -> list[Hypothesis]:
     lines, circles = (find_seeds(training, t, None) for t in (figure_lines, inscribed_circles))
     first = sorted(sprouts(training, [], lines, circles), key=lambda one: -worth(training, [], one))
     crops = settings.sketch.crops
-    again = [relearned(training, one, shares_left(training, [], one), crops, lines.placed) for one in first[:2]]
+    again = [
+        relearned(training, one, shares_left(training, [], one), crops, lines.placed)
+        for one in first[:2]
+    ]
     return [one for one in first + again if one.cues]
 
 
@@ -94,7 +101,10 @@ def precision_of(one: Hypothesis, truth: Array) -> float:
 def trials_of(data: Path, source: str, number: int) -> list[Trial]:
     answer = image_of(data, source, number)
     with jobs(1):
-        return [Trial(source, one.cues, precision_of(one, answer.truth)) for one in hypotheses_of(answer.image)]
+        return [
+            Trial(source, one.cues, precision_of(one, answer.truth))
+            for one in hypotheses_of(answer.image)
+        ]
 
 
 def fit_kinds(trials: list[Trial]) -> None:
@@ -102,5 +112,7 @@ def fit_kinds(trials: list[Trial]) -> None:
     names = tuple(trials[0].cues)
     rows = np.vstack([as_matrix(trial.cues, names) for trial in trials])
     targets = np.interp([trial.precision for trial in trials], (0.35, 0.85), (0, 1))
-    judge = fit_perceptron(names, rows, targets, np.ones(len(rows)), hidden=12, steps=800, jitter=0.3, decay=0.1)
+    judge = fit_perceptron(
+        names, rows, targets, np.ones(len(rows)), hidden=12, steps=800, jitter=0.3, decay=0.1
+    )
     write_perceptron(judge, KIND)

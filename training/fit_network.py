@@ -27,7 +27,9 @@ def orthogonalised(update: Tensor) -> Tensor:
     x = x / (x.norm() + 1e-7)
     for _ in range(5):
         square = x @ x.T
-        x = torch.addmm(x, torch.addmm(square, square, square, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+        x = torch.addmm(
+            x, torch.addmm(square, square, square, beta=-4.775, alpha=2.0315), x, beta=3.4445
+        )
     return x.T if update.shape[0] > update.shape[1] else x
 
 
@@ -37,7 +39,9 @@ class Optimiser:
     def __init__(self, network: Network) -> None:
         named = dict(network.named_parameters())
         self.hidden = [p for name, p in named.items() if p.ndim > 1 and ".out." not in name]
-        self.adam = torch.optim.Adam([p for name, p in named.items() if p.ndim == 1 or ".out." in name], betas=(0.9, 0.99))
+        self.adam = torch.optim.Adam(
+            [p for name, p in named.items() if p.ndim == 1 or ".out." in name], betas=(0.9, 0.99)
+        )
         self.momenta = [torch.zeros_like(p) for p in self.hidden]
 
     @torch.no_grad()
@@ -47,7 +51,9 @@ class Optimiser:
         for weights, momentum in zip(self.hidden, self.momenta, strict=True):
             momentum.lerp_(weights.grad, 1 - MOMENTUM)
             update = orthogonalised(weights.grad.lerp(momentum, MOMENTUM).flatten(1))
-            weights.mul_(1 - rate * DECAY).add_(update.reshape(weights.shape), alpha=-rate * 0.2 * max(update.shape) ** 0.5)
+            weights.mul_(1 - rate * DECAY).add_(
+                update.reshape(weights.shape), alpha=-rate * 0.2 * max(update.shape) ** 0.5
+            )
 
 
 def batch(episodes: Episodes) -> list[Tensor]:
@@ -57,7 +63,9 @@ def batch(episodes: Episodes) -> list[Tensor]:
     return [torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True)]
 
 
-def work(worker: int, state: dict, data: Path, path: Path, until: int, steps: int, held_out: bool) -> None:
+def work(
+    worker: int, state: dict, data: Path, path: Path, until: int, steps: int, held_out: bool
+) -> None:
     os.nice(19)
     network, mean, step = state["network"], state["mean"], state["step"]
     episodes = Episodes(data, int(step) * 16 + worker, held_out)
@@ -72,15 +80,27 @@ def work(worker: int, state: dict, data: Path, path: Path, until: int, steps: in
         now = int(step.add_(1))
         optimiser.step(RATE * min(len(losses) / WARM_UP + 0.02, 1, 1.25 * (1 - now / steps) + 0.01))
         with torch.no_grad():
-            torch._foreach_lerp_(list(mean.parameters()), list(network.parameters()), 1 / min(now, AVERAGED))
+            torch._foreach_lerp_(
+                list(mean.parameters()), list(network.parameters()), 1 / min(now, AVERAGED)
+            )
         losses.append(loss.detach().numpy())
         if now % SAVE_EVERY == 0 or now == until:
-            print(now, np.mean(losses[-SAVE_EVERY:], 0).round(3), f"{time.time() - start:.0f} s", flush=True)
-            torch.save({"network": network.state_dict(), "mean": mean.state_dict(), "step": now}, path.with_suffix(".part"))
+            print(
+                now,
+                np.mean(losses[-SAVE_EVERY:], 0).round(3),
+                f"{time.time() - start:.0f} s",
+                flush=True,
+            )
+            torch.save(
+                {"network": network.state_dict(), "mean": mean.state_dict(), "step": now},
+                path.with_suffix(".part"),
+            )
             path.with_suffix(".part").replace(path)
 
 
-def fit_network(data: Path, path: Path, until: int, steps: int, held_out: bool, workers: int) -> Network:
+def fit_network(
+    data: Path, path: Path, until: int, steps: int, held_out: bool, workers: int
+) -> Network:
     """Go on from the state in `path` to step `until` of `steps`, and return the averaged network."""
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
@@ -93,5 +113,7 @@ def fit_network(data: Path, path: Path, until: int, steps: int, held_out: bool, 
             state[name].load_state_dict(saved[name])
     if state["step"] < until:
         cut_outs(data)  # Read once, before the workers fork.
-        multiprocessing.start_processes(work, (state, data, path, until, steps, held_out), workers, start_method="fork")
+        multiprocessing.start_processes(
+            work, (state, data, path, until, steps, held_out), workers, start_method="fork"
+        )
     return state["mean"]

@@ -38,14 +38,22 @@ def loss_of(out: Tensor, target: Tensor) -> Tensor:
     """
     heat, counts, owner = target[:, 0], target[:, 5], target[:, 6].long().flatten(1)
     logit = out[:, 0]
-    focal = F.binary_cross_entropy_with_logits(logit, heat, reduction="none") * (logit.sigmoid() - heat).abs()
+    focal = (
+        F.binary_cross_entropy_with_logits(logit, heat, reduction="none")
+        * (logit.sigmoid() - heat).abs()
+    )
     near = heat * (heat > 0.3) * counts
     errors = (out[:, 2:] - target[:, 1:5]).abs()
-    shape = (errors[:, :2].sum(1) * 0.5 * torch.exp(-target[:, 3:5].mean(1).clamp(min=0)) + errors[:, 2:].sum(1)) * near
+    shape = (
+        errors[:, :2].sum(1) * 0.5 * torch.exp(-target[:, 3:5].mean(1).clamp(min=0))
+        + errors[:, 2:].sum(1)
+    ) * near
     with torch.no_grad():
         peaks = (logit == F.max_pool2d(logit[:, None], 3, 1, 1)[:, 0]) & (logit > -3.5)
         heights = torch.where(peaks, logit, -99).flatten(1)
-        highest = torch.full((len(out), int(owner.max()) + 1), -99.0).scatter_reduce(1, owner, heights, "amax")
+        highest = torch.full((len(out), int(owner.max()) + 1), -99.0).scatter_reduce(
+            1, owner, heights, "amax"
+        )
         right = ((heights == highest.gather(1, owner)) & (owner > 0)).reshape(heat.shape).float()
     verdict = F.binary_cross_entropy_with_logits(logit + out[:, 1], right, reduction="none") * peaks
     weight = (near.sum((1, 2)) + 25) ** -0.65

@@ -29,7 +29,9 @@ def halved(x: Tensor) -> Tensor:
 
 
 def enlarged(x: Tensor, like: Tensor, factor: int = 2) -> Tensor:
-    return F.interpolate(x, scale_factor=factor, mode="bilinear")[..., : like.shape[2], : like.shape[3]]
+    return F.interpolate(x, scale_factor=factor, mode="bilinear")[
+        ..., : like.shape[2], : like.shape[3]
+    ]
 
 
 def local_mean(x: Tensor) -> Tensor:
@@ -77,7 +79,9 @@ class Features(nn.Module):
         x = F.relu(self.stem(detail.clamp(-6, 6)), True)
         fine = self.fine(F.relu(self.reduce(x) + self.tones(tones), True))
         coarse = self.coarse(F.relu(self.widen(halved(fine)), True))
-        both = self.from_fine(torch.cat([fine, tones], 1)) + enlarged(self.from_coarse(coarse), fine)
+        both = self.from_fine(torch.cat([fine, tones], 1)) + enlarged(
+            self.from_coarse(coarse), fine
+        )
         return unit(both)
 
 
@@ -92,18 +96,24 @@ class Describe(nn.Module):
         steps = (torch.arange(SPAN) - SPAN // 2) * 2 / cells
         grid = torch.view_as_real((steps + 1j * steps[:, None]) * turns).reshape(1, -1, SPAN, 2)
         each = torch.eye(cells * cells).reshape(1, -1, cells, cells)
-        self.register_buffer("turned", F.grid_sample(each, grid, align_corners=False)[0].flatten(1), False)
+        self.register_buffer(
+            "turned", F.grid_sample(each, grid, align_corners=False)[0].flatten(1), False
+        )
 
     def forward(self, features: Tensor, extents: Tensor) -> tuple[Tensor, Tensor]:
         """Return vectors (n, 3 WIDTH + 1) and layouts (n, TURNS, LAYOUT SPAN²)."""
         at = self.at[None] / extents[:, :, None]
         radius = (at[:, 1, :, None] ** 2 + at[:, 0, None, :] ** 2).flatten(1)
         centre = (self.at[:, None] ** 2 + self.at**2).flatten()[None].expand_as(radius)
-        weights = torch.stack([-8 * radius, -centre / 16, -8 * (radius.sqrt() - 0.8) ** 2], 1).softmax(2)
+        weights = torch.stack(
+            [-8 * radius, -centre / 16, -8 * (radius.sqrt() - 0.8) ** 2], 1
+        ).softmax(2)
         flat = features.flatten(2)
         aspect = (extents[:, :1] / extents[:, 1:]).log().abs()
         vectors = torch.cat([(weights @ flat.transpose(1, 2)).flatten(1), aspect], 1)
-        layouts = (flat[:, :LAYOUT] @ self.turned).reshape(-1, LAYOUT, TURNS, SPAN * SPAN).transpose(1, 2)
+        layouts = (
+            (flat[:, :LAYOUT] @ self.turned).reshape(-1, LAYOUT, TURNS, SPAN * SPAN).transpose(1, 2)
+        )
         layouts = (layouts - layouts.mean(3, keepdim=True)).flatten(2)
         return vectors, layouts * torch.rsqrt((layouts * layouts).sum(2, keepdim=True) + 4)
 
@@ -125,7 +135,9 @@ class Match(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.condition = nn.Sequential(nn.Linear(3 * WIDTH + 1, 96), nn.ReLU(), nn.Linear(96, 2 * WIDTH + 96))
+        self.condition = nn.Sequential(
+            nn.Linear(3 * WIDTH + 1, 96), nn.ReLU(), nn.Linear(96, 2 * WIDTH + 96)
+        )
         self.mix = conv(3 * WIDTH + 8, WIDTH, 1, gain=0.6)
         self.widen, self.middle = conv(WIDTH, 48), conv(48, 48, gain=0.5)
         self.wide = Block(48)
@@ -140,10 +152,14 @@ class Match(nn.Module):
         condition = self.condition(vectors).mean(1)[:, :, None, None]
         gain, bias, middle_gain, middle_bias = condition.split([WIDTH, WIDTH, 48, 48], 1)
         similarities = self.similarities(features, vectors, layouts)
-        x = self.mix(torch.cat([features, features * inside, (features - centre).abs(), similarities], 1))
+        x = self.mix(
+            torch.cat([features, features * inside, (features - centre).abs(), similarities], 1)
+        )
         fine = F.relu(x * (1 + gain.tanh()) + bias, True)
         middle = F.relu(self.widen(halved(fine)) * (1 + middle_gain.tanh()) + middle_bias, True)
-        middle = F.relu(middle + self.middle(middle + enlarged(self.wide(halved(middle)), middle)), True)
+        middle = F.relu(
+            middle + self.middle(middle + enlarged(self.wide(halved(middle)), middle)), True
+        )
         hidden = self.last(fine + enlarged(self.narrow(middle), fine))
         return self.out(hidden), hidden
 
@@ -153,7 +169,9 @@ class Match(nn.Module):
         some = F.pad(features[:, :LAYOUT], (SPAN // 2,) * 4)
         kernels = layouts.reshape(images, -1, LAYOUT, SPAN, SPAN)
         correlate = Correlation.apply if torch.onnx.is_in_onnx_export() else F.conv2d
-        turned = torch.cat([correlate(image[None], own) for image, own in zip(some, kernels, strict=True)])
+        turned = torch.cat(
+            [correlate(image[None], own) for image, own in zip(some, kernels, strict=True)]
+        )
         turned = turned.reshape(images, examples, TURNS, -1) / 6
         directions = F.normalize(vectors[:, :, : 2 * WIDTH].reshape(images, -1, WIDTH), dim=2)
         cosines = (directions @ features.flatten(2)).reshape(images, examples, 2, -1) / 3
@@ -168,9 +186,13 @@ class Network(nn.Module):
 
     def forward(self, views: Tensor, crops: Tensor, extents: Tensor) -> Tensor:
         """Return the outputs for views, given crops (views, examples, 3, CROP, CROP)."""
-        views, flat = (x.contiguous(memory_format=torch.channels_last) for x in (views, crops.flatten(0, 1)))
+        views, flat = (
+            x.contiguous(memory_format=torch.channels_last) for x in (views, crops.flatten(0, 1))
+        )
         described = self.describe(self.features(flat), extents.flatten(0, 1))
-        return self.match(self.features(views), *(x.unflatten(0, crops.shape[:2]) for x in described))[0]
+        return self.match(
+            self.features(views), *(x.unflatten(0, crops.shape[:2]) for x in described)
+        )[0]
 
 
 class Shipped(nn.Module):
@@ -190,8 +212,19 @@ class Shipped(nn.Module):
 def export(network: Network, path: Path) -> None:
     """Write the network as ONNX, for images of any size and any number of examples."""
     inputs = torch.zeros(1, 3, 100, 76), torch.zeros(2, 3, CROP, CROP), torch.ones(2, 2)
-    axes = {"pixels": {2: "rows", 3: "columns"}, "crops": {0: "examples"}, "extents": {0: "examples"}}
+    axes = {
+        "pixels": {2: "rows", 3: "columns"},
+        "crops": {0: "examples"},
+        "extents": {0: "examples"},
+    }
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            Shipped(network).eval(), inputs, path, input_names=list(axes), output_names=["outputs", "hidden", "features"], dynamic_axes=axes, opset_version=19, dynamo=False
+            Shipped(network).eval(),
+            inputs,
+            path,
+            input_names=list(axes),
+            output_names=["outputs", "hidden", "features"],
+            dynamic_axes=axes,
+            opset_version=19,
+            dynamo=False,
         )

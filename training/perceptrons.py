@@ -15,7 +15,15 @@ MEMBERS, BATCH = 4, 512
 
 
 def fit_perceptron(
-    names: tuple[str, ...], rows: Array, targets: Array, weights: Array, *, hidden: int, steps: int, jitter: Array | float, decay: float
+    names: tuple[str, ...],
+    rows: Array,
+    targets: Array,
+    weights: Array,
+    *,
+    hidden: int,
+    steps: int,
+    jitter: Array | float,
+    decay: float,
 ) -> Perceptron:
     """Return the perceptron with the least weighted cross-entropy.
 
@@ -26,14 +34,21 @@ def fit_perceptron(
     low, high = np.percentile(rows, [0.05, 99.95], axis=0)
     mean = np.average(rows.clip(low, high), 0, weights)
     deviation = np.sqrt(np.average((rows.clip(low, high) - mean) ** 2, 0, weights)) + 0.02
-    x, y = torch.tensor((rows.clip(low, high) - mean) / deviation).float(), torch.tensor(targets).float()
+    x, y = (
+        torch.tensor((rows.clip(low, high) - mean) / deviation).float(),
+        torch.tensor(targets).float(),
+    )
     noise = torch.tensor(jitter).float()
     first = (torch.randn(MEMBERS, len(names), hidden) / len(names) ** 0.5).requires_grad_()
     second = (torch.randn(MEMBERS, hidden, 1) / hidden).requires_grad_()
     offsets = [torch.zeros(MEMBERS, 1, width, requires_grad=True) for width in (hidden, 1)]
-    optimiser = torch.optim.AdamW([{"params": [first, second], "weight_decay": decay}, {"params": offsets, "weight_decay": 0}])
+    optimiser = torch.optim.AdamW(
+        [{"params": [first, second], "weight_decay": decay}, {"params": offsets, "weight_decay": 0}]
+    )
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, steps)
-    picks = np.random.default_rng(0).choice(len(rows), (steps, MEMBERS, BATCH), p=weights / weights.sum())
+    picks = np.random.default_rng(0).choice(
+        len(rows), (steps, MEMBERS, BATCH), p=weights / weights.sum()
+    )
     for batch in torch.from_numpy(picks):
         inputs = x[batch] + noise * torch.randn(MEMBERS, BATCH, len(names))
         logits = (F.relu(inputs @ first + offsets[0]) @ second + offsets[1])[..., 0]
@@ -44,11 +59,18 @@ def fit_perceptron(
     a, b, c, d = (part.detach().numpy() for part in (first, second, *offsets))
     a = np.hstack(a) / deviation[:, None]
     layers = (a, np.vstack(b) / MEMBERS), (c.ravel() - mean @ a, d.mean((0, 1)))
-    return Perceptron(names, np.float32(low), np.float32(high), *(tuple(map(np.float32, parts)) for parts in layers))
+    return Perceptron(
+        names,
+        np.float32(low),
+        np.float32(high),
+        *(tuple(map(np.float32, parts)) for parts in layers),
+    )
 
 
 def write_perceptron(perceptron: Perceptron, path: Path) -> None:
     """Save a perceptron with five significant digits, and use it from now on."""
     short = np.vectorize(lambda value: float(f"{value:.5g}"))
-    path.write_bytes(msgspec.json.encode(perceptron, enc_hook=lambda array: short(array).tolist()) + b"\n")
+    path.write_bytes(
+        msgspec.json.encode(perceptron, enc_hook=lambda array: short(array).tolist()) + b"\n"
+    )
     read_perceptron.cache_clear()

@@ -32,12 +32,17 @@ def ground(rng: Generator, data: Path, side: int = SIDE) -> Array:
     if sort < 0.5:
         pool = photographs(data, pick(rng, ["background/*.[jp]*g", "graz02/*/*.jpg"]))
         photo = patch_of(rng, pick(rng, pool), side, (0.6, 2))
-        image += pick(rng, [0.15, 0.5, 1]) * (photo - (image if rng.random() < 0.4 else photo.mean((0, 1))))
+        image += pick(rng, [0.15, 0.5, 1]) * (
+            photo - (image if rng.random() < 0.4 else photo.mean((0, 1)))
+        )
     elif sort < 0.58:
         pictures = pick(rng, [one for one in read_sets(data) if one.name not in HELD_OUT]).pictures
         image = patch_of(rng, pick(rng, pictures).image, side, (0.6, 1.5))
     for _ in range(rng.integers(0, 3)):
-        image += (mottle(rng, side, np.exp(rng.uniform(0.7, 4.3)), pick(rng, [1, 1, 1, 6])) * rng.uniform(1, 14))[..., None]
+        image += (
+            mottle(rng, side, np.exp(rng.uniform(0.7, 4.3)), pick(rng, [1, 1, 1, 6]))
+            * rng.uniform(1, 14)
+        )[..., None]
     return image
 
 
@@ -54,15 +59,32 @@ def clutter(rng: Generator, image: Array, ink: Array | None = None) -> None:
     for _ in range(rng.integers(1, 30) * (rng.random() < 0.25)):
         corner, reach = rng.integers(0, side, 2), pick(rng, [15, 50, 150])
         if rng.random() < 0.5:
-            cv2.rectangle(drawn, corner.tolist(), (corner + rng.integers(-reach, reach, 2)).tolist(), ink, thickness)
+            cv2.rectangle(
+                drawn,
+                corner.tolist(),
+                (corner + rng.integers(-reach, reach, 2)).tolist(),
+                ink,
+                thickness,
+            )
         else:
             path = corner + np.cumsum(np.cumsum(rng.normal(0, reach / 20, (10, 2)), 0), 0)
             cv2.polylines(drawn, [np.int32(path)], False, ink, thickness, cv2.LINE_AA)
     for _ in range(rng.integers(1, 10) * (rng.random() < 0.12)):
         text = "".join(map(chr, rng.integers(48, 123, 5)))
-        cv2.putText(drawn, text, rng.integers(0, side, 2).tolist(), 0, rng.uniform(0.3, 1), ink, 1, cv2.LINE_AA)
+        cv2.putText(
+            drawn,
+            text,
+            rng.integers(0, side, 2).tolist(),
+            0,
+            rng.uniform(0.3, 1),
+            ink,
+            1,
+            cv2.LINE_AA,
+        )
     for _ in range(rng.integers(5, 80) * (rng.random() < 0.2)):
-        cv2.circle(drawn, rng.integers(0, side, 2).tolist(), int(rng.integers(1, 3)), ink, -1, cv2.LINE_AA)
+        cv2.circle(
+            drawn, rng.integers(0, side, 2).tolist(), int(rng.integers(1, 3)), ink, -1, cv2.LINE_AA
+        )
     image += opacity * (drawn - image)
 
 
@@ -73,12 +95,20 @@ def places(rng: Generator, spread: float) -> tuple[Array, Array, bool]:
         grid = np.mgrid[-6:7, -6:7].reshape(2, -1).T * 1.0
         grid[:, 0] += grid[:, 1] % 2 * pick(rng, [0, 0, 0.5])
         centres = grid * gaps + rng.normal(0, rng.uniform(0, 1.5), grid.shape) + SIDE / 2
-        centres = centres[(abs(centres - SIDE / 2) < SIDE / 2).all(1) & (rng.random(len(grid)) < rng.uniform(0.6, 1.3))]
+        centres = centres[
+            (abs(centres - SIDE / 2) < SIDE / 2).all(1)
+            & (rng.random(len(grid)) < rng.uniform(0.6, 1.3))
+        ]
         return centres, np.exp(rng.normal(0, spread / 3, len(centres))), True
     tries, room = pick(rng, [10, 25, 60, 150, 400]), pick(rng, [0.6, 0.8, 0.95, 1.05, 1.4])
-    centres, sizes = rng.uniform(0, SIDE, (tries, 2)), np.exp(rng.normal(0, spread, tries)).clip(0.33, 3.2)
+    centres, sizes = (
+        rng.uniform(0, SIDE, (tries, 2)),
+        np.exp(rng.normal(0, spread, tries)).clip(0.33, 3.2),
+    )
     if rng.random() < 0.3:
-        centres = rng.uniform(40, SIDE - 40, (4, 2))[rng.integers(4, size=tries)] + rng.normal(0, 35, (tries, 2))
+        centres = rng.uniform(40, SIDE - 40, (4, 2))[rng.integers(4, size=tries)] + rng.normal(
+            0, 35, (tries, 2)
+        )
     near = np.hypot(*(centres[:, None] - centres).T) < room * SIZE * (sizes[:, None] + sizes) / 2
     free, kept = (abs(centres - SIDE / 2) < SIDE / 2).all(1), []
     for index in range(tries):
@@ -88,7 +118,9 @@ def places(rng: Generator, spread: float) -> tuple[Array, Array, bool]:
     return centres[kept], sizes[kept], False
 
 
-def paste(image: Array, owners: Array, sprite: Array, matrix: Array, owner: int, shadow: float = 0) -> Array:
+def paste(
+    image: Array, owners: Array, sprite: Array, matrix: Array, owner: int, shadow: float = 0
+) -> Array:
     """Lay a sprite on an image by a matrix from its middle, and return its box and its area."""
     reach = int(0.6 * SPRITE * np.hypot(*matrix[:, :2].T).max()) + 2
     low = (matrix[:, 2] - reach).astype(int).clip(0, len(image) - 1)
@@ -103,7 +135,15 @@ def paste(image: Array, owners: Array, sprite: Array, matrix: Array, owner: int,
     solid = alpha[..., 0] > 0.3 * sprite[..., 3].max()
     owners[window][solid] = owner
     left, top, width, height = cv2.boundingRect(solid.view(np.uint8))
-    return np.array([low[0] + left + width / 2, low[1] + top + height / 2, max(width, 3), max(height, 3), solid.sum()])
+    return np.array(
+        [
+            low[0] + left + width / 2,
+            low[1] + top + height / 2,
+            max(width, 3),
+            max(height, 3),
+            solid.sum(),
+        ]
+    )
 
 
 def ready(sprite: Array) -> tuple[Array, float]:
@@ -127,7 +167,10 @@ def some_kinds(rng: Generator, data: Path) -> list[list[tuple[Array, float]]]:
 def _difference(a: Array, b: Array) -> float:
     """Return how much two sprites differ, in gray levels."""
     both, either = np.minimum(a[..., 3], b[..., 3]), np.maximum(a[..., 3], b[..., 3])
-    return float(((abs(a - b)[..., :3].mean(2) * both).sum() + 70 * (either - both).sum()) / (either.sum() + 1))
+    return float(
+        ((abs(a - b)[..., :3].mean(2) * both).sum() + 70 * (either - both).sum())
+        / (either.sum() + 1)
+    )
 
 
 def objects(rng: Generator, image: Array, kinds: list[list[tuple[Array, float]]]) -> Picture:
@@ -135,20 +178,40 @@ def objects(rng: Generator, image: Array, kinds: list[list[tuple[Array, float]]]
     centres, sizes, in_rows = places(rng, pick(rng, [0, 0.05, 0.12, 0.25, 0.45]))
     chosen = rng.choice(len(kinds), len(centres), p=rng.dirichlet([3] + [1.2] * (len(kinds) - 1)))
     upright, lean = in_rows or rng.random() < 0.3, rng.uniform(0, 2 * np.pi) * (not in_rows)
-    stretch, tone, hue = pick(rng, [0, 0.04, 0.12]), pick(rng, [0.02, 0.08, 0.2]), pick(rng, [0, 0.03, 0.1])
-    shadow, faded, ghosts = rng.uniform(0.2, 0.6) * (rng.random() < 0.35), pick(rng, [0, 0, 0.3, 0.65]), rng.random() < 0.1
+    stretch, tone, hue = (
+        pick(rng, [0, 0.04, 0.12]),
+        pick(rng, [0.02, 0.08, 0.2]),
+        pick(rng, [0, 0.03, 0.1]),
+    )
+    shadow, faded, ghosts = (
+        rng.uniform(0.2, 0.6) * (rng.random() < 0.35),
+        pick(rng, [0, 0, 0.3, 0.65]),
+        rng.random() < 0.1,
+    )
     owners, rows, bare = np.full((SIDE, SIDE), -1, np.int16), [], image.copy()
     for index, (centre, size, kind) in enumerate(zip(centres, sizes, chosen, strict=True)):
         sprite, zoom = pick(rng, kinds[kind])
-        angle = lean + (rng.normal(0, 0.02 if in_rows else 0.2) if upright else rng.uniform(0, 2 * np.pi))
+        angle = lean + (
+            rng.normal(0, 0.02 if in_rows else 0.2) if upright else rng.uniform(0, 2 * np.pi)
+        )
         zoom = zoom * size * np.exp(rng.normal(0, stretch, 2)) * (0.75 if in_rows else 1)
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom
         gains = np.r_[np.exp(rng.normal(0, tone) + rng.normal(0, hue, 3)), 1 - faded * rng.random()]
-        if ghosts and rng.random() < 0.5:  # Far fainter than the others: print showing through, or a stain.
-            paste(image, owners.copy(), sprite * np.float32([1, 1, 1, rng.uniform(0.03, 0.1)]), np.c_[turn, centre], -1)
+        if (
+            ghosts and rng.random() < 0.5
+        ):  # Far fainter than the others: print showing through, or a stain.
+            paste(
+                image,
+                owners.copy(),
+                sprite * np.float32([1, 1, 1, rng.uniform(0.03, 0.1)]),
+                np.c_[turn, centre],
+                -1,
+            )
             rows.append(np.array([*centre, 3, 3, 1]))
         else:
-            rows.append(paste(image, owners, sprite * np.float32(gains), np.c_[turn, centre], index, shadow))
+            rows.append(
+                paste(image, owners, sprite * np.float32(gains), np.c_[turn, centre], index, shadow)
+            )
     table = np.reshape(rows, (-1, 5))
     if rng.random() < 0.12:  # Leaves or wires in front.
         front = mottle(rng, SIDE, rng.uniform(10, 40), pick(rng, [1, 4])) > rng.uniform(0.7, 1.3)
@@ -160,7 +223,9 @@ def objects(rng: Generator, image: Array, kinds: list[list[tuple[Array, float]]]
     contrast = np.bincount(owned, change, len(table) + 1)[1:] / areas.clip(1)
     shown = areas / table[:, 4].clip(1)
     chosen = np.where((shown < SEEN) | (contrast < 8), -1, chosen)
-    return Picture(image.clip(0, 255).astype(np.uint8), table[shown > GLIMPSED, :4], chosen[shown > GLIMPSED])
+    return Picture(
+        image.clip(0, 255).astype(np.uint8), table[shown > GLIMPSED, :4], chosen[shown > GLIMPSED]
+    )
 
 
 def tissue(rng: Generator, data: Path) -> Picture:
@@ -170,9 +235,16 @@ def tissue(rng: Generator, data: Path) -> Picture:
     seeds = seeds[~np.tril(np.hypot(*(seeds[:, None] - seeds).T) < gap, -1).any(1)].astype(int)
     marks = np.ones((SIDE, SIDE), np.uint8)
     marks[seeds[:, 1], seeds[:, 0]] = 0
-    away, cells = cv2.distanceTransformWithLabels(marks, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
-    bent = np.float32(np.mgrid[:SIDE, :SIDE] + [mottle(rng, SIDE, 25) * rng.uniform(0, 4) for _ in range(2)])
-    cells, away = (cv2.remap(np.float32(m), bent[1], bent[0], cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE) for m in (cells, away))
+    away, cells = cv2.distanceTransformWithLabels(
+        marks, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    bent = np.float32(
+        np.mgrid[:SIDE, :SIDE] + [mottle(rng, SIDE, 25) * rng.uniform(0, 4) for _ in range(2)]
+    )
+    cells, away = (
+        cv2.remap(np.float32(m), bent[1], bent[0], cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE)
+        for m in (cells, away)
+    )
     wall = cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, np.ones((2, 2))) > 0
     inside = np.float32(~wall & (away < SIZE * rng.uniform(0.55, 2)))
     inside = cv2.GaussianBlur(inside, (0, 0), rng.uniform(1, 3.5)) > rng.uniform(0.8, 0.95)
@@ -180,11 +252,17 @@ def tissue(rng: Generator, data: Path) -> Picture:
     tones = np.float32(some_colour(rng) + rng.normal(0, rng.uniform(0, 25), (cells.max() + 1, 1)))
     body = tones[cells] + (mottle(rng, SIDE, rng.uniform(2, 9)) * rng.uniform(0, 18))[..., None]
     if rng.random() < 0.5:
-        body += (rng.uniform(2, 6) - depth).clip(0, 1)[..., None] * (np.float32(some_colour(rng)) - body)
+        body += (rng.uniform(2, 6) - depth).clip(0, 1)[..., None] * (
+            np.float32(some_colour(rng)) - body
+        )
     if rng.random() < 0.3:
-        body += (rng.uniform(3, 7) - away).clip(0, 1)[..., None] * (np.float32(some_colour(rng)) - body)
+        body += (rng.uniform(3, 7) - away).clip(0, 1)[..., None] * (
+            np.float32(some_colour(rng)) - body
+        )
     image = ground(rng, data)
-    image += cv2.GaussianBlur(np.float32(inside), (0, 0), rng.uniform(0.5, 1.5))[..., None] * (body - image)
+    image += cv2.GaussianBlur(np.float32(inside), (0, 0), rng.uniform(0.5, 1.5))[..., None] * (
+        body - image
+    )
     boxes = cv2.connectedComponentsWithStats(np.uint8(inside), connectivity=4)[2][1:]
     rows = np.c_[boxes[:, :2] + boxes[:, 2:4] / 2, boxes[:, 2:4] + 2]
     return Picture(image.clip(0, 255).astype(np.uint8), rows, np.where(boxes[:, 4] < 50, -1, 0))
@@ -192,16 +270,27 @@ def tissue(rng: Generator, data: Path) -> Picture:
 
 def drawing(rng: Generator) -> Picture:
     """Return symbols among lines and writing in one ink. Some share a frame, as keys and signs do."""
-    paper, ink = np.sort([some_colour(rng) * 0.3, 255 - some_colour(rng) * 0.2], 0)[:: pick(rng, [-1, -1, 1])]
+    paper, ink = np.sort([some_colour(rng) * 0.3, 255 - some_colour(rng) * 0.2], 0)[
+        :: pick(rng, [-1, -1, 1])
+    ]
     image = np.zeros((SIDE, SIDE, 3), np.float32) + np.float32(paper)
     for _ in range(rng.integers(0, 7)):
         clutter(rng, image, ink)
-    frame, face = silhouette(rng.integers(2**31), rng, 0), np.float32(pick(rng, [paper, some_colour(rng)]))
+    frame, face = (
+        silhouette(rng.integers(2**31), rng, 0),
+        np.float32(pick(rng, [paper, some_colour(rng)])),
+    )
     rim = cv2.morphologyEx(frame, cv2.MORPH_GRADIENT, np.ones((pick(rng, [1, 3, 3]),) * 2))
     framed, kinds = rng.random() < 0.5, []
     for seeds in rng.integers(2**31, size=(rng.integers(2, 6), 2)):
-        lines = np.maximum(rim, strokes(seeds[0], 14)) if framed else np.maximum(*map(strokes, seeds))
-        colour = face + lines[..., None] * (np.float32(ink) - face) if framed else np.zeros_like(image[:SPRITE, :SPRITE]) + ink
+        lines = (
+            np.maximum(rim, strokes(seeds[0], 14)) if framed else np.maximum(*map(strokes, seeds))
+        )
+        colour = (
+            face + lines[..., None] * (np.float32(ink) - face)
+            if framed
+            else np.zeros_like(image[:SPRITE, :SPRITE]) + ink
+        )
         sprite = np.dstack([colour, np.maximum(lines, frame * framed)])
         if all(_difference(sprite, other) > 12 for other in kinds):
             kinds.append(sprite)
@@ -215,7 +304,10 @@ def scenes(rng: Generator, data: Path) -> list[Picture]:
         if sort < 0.2:
             pictures = [tissue(rng, data) if sort < 0.09 else drawing(rng)]
         else:
-            kinds, grounds = some_kinds(rng, data), [ground(rng, data) for _ in range(rng.integers(1, 3))]
+            kinds, grounds = (
+                some_kinds(rng, data),
+                [ground(rng, data) for _ in range(rng.integers(1, 3))],
+            )
             for image in grounds[: len(grounds) * (rng.random() < 0.7)]:
                 clutter(rng, image)
             pictures = [objects(rng, image, kinds) for image in grounds]

@@ -11,7 +11,20 @@ import numpy as np
 from activebasis.arrays import Array
 
 HELD_OUT = frozenset(
-    ["aerial_buses", "blood_cells", "bottle_caps", "cherries", "embryos", "map_icons", "metal_grains", "nuclei_histo", "parts_bolts", "parts_washers", "powder", "seeds_touching"]
+    [
+        "aerial_buses",
+        "blood_cells",
+        "bottle_caps",
+        "cherries",
+        "embryos",
+        "map_icons",
+        "metal_grains",
+        "nuclei_histo",
+        "parts_bolts",
+        "parts_washers",
+        "powder",
+        "seeds_touching",
+    ]
 )
 """The network meets these last, so that the head is fitted on how it does with new kinds."""
 DOT_SIZE = 26.0
@@ -50,7 +63,9 @@ def read_image(path: Path) -> Array:
 
 def folders(data: Path) -> list[Path]:
     """Return the sets that may be fitted on. Those under test/ never are."""
-    return [t.parent for group in ("repeats", "fit") for t in sorted(data.glob(f"{group}/*/truth.json"))]
+    return [
+        t.parent for group in ("repeats", "fit") for t in sorted(data.glob(f"{group}/*/truth.json"))
+    ]
 
 
 def read_set(folder: Path) -> Set:
@@ -70,7 +85,9 @@ def read_set(folder: Path) -> Set:
         boxes = np.array([[x, y, w or DOT_SIZE, h or DOT_SIZE] for x, y, w, h, *_ in rows])
         pictures.append(Picture(read_image(folder / name), boxes, kinds))
     alike = "images: unrelated" not in (folder / "SOURCE.txt").read_text()
-    return Set(folder.name, pictures, alike, [[np.array(o) for o in outlines.get(n, [])] for n in truth])
+    return Set(
+        folder.name, pictures, alike, [[np.array(o) for o in outlines.get(n, [])] for n in truth]
+    )
 
 
 @cache

@@ -44,7 +44,9 @@ class Task:
 
 
 def answer_of(picture: Picture, kind: int) -> Answer:
-    return Answer(picture.image, picture.rows[picture.kinds == kind], picture.rows[picture.kinds < 0])
+    return Answer(
+        picture.image, picture.rows[picture.kinds == kind], picture.rows[picture.kinds < 0]
+    )
 
 
 def middling(answer: Answer, rng: Generator, count: int) -> Array:
@@ -63,7 +65,9 @@ def task_of(own: Answer, others: list[Answer], rng: Generator, rows: Array | Non
     task, way = Task([own.image], examples, [own, *others]), rng.random()
     if way < 0.12:
         half = rows[0, 2:] * rng.uniform(0.5, 0.58)
-        (left, top), (right, bottom) = np.rint([rows[0, :2] - half, rows[0, :2] + half]).clip(0).astype(int)
+        (left, top), (right, bottom) = (
+            np.rint([rows[0, :2] - half, rows[0, :2] + half]).clip(0).astype(int)
+        )
         task.examples = [ab.Example(own.image[top:bottom, left:right].copy())]
         task.images = task.images[: rng.integers(2)]
     elif way < 0.18:
@@ -78,7 +82,9 @@ def altered(answer: Answer, rng: Generator) -> Answer:
     way, image = rng.random(), answer.image
     if way < 0.55:
         zoom = pick(rng, [0.5, 0.6, 0.7, 1.4, 2])
-        image = cv2.resize(image, None, None, zoom, zoom, cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
+        image = cv2.resize(
+            image, None, None, zoom, zoom, cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+        )
         return Answer(image, answer.truth * zoom, answer.either * zoom)
     if way < 0.7 and image.ndim == 3:
         image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
@@ -96,7 +102,9 @@ def absent(answer: Answer, rng: Generator, data: Path) -> Answer:
         image = scenes.patch_of(rng, pick(rng, photographs(data, "graz02/*/*.jpg")), side, (1, 2))
     else:
         stains = cv2.GaussianBlur(mottle(rng, side, 1), (0, 0), size * rng.uniform(0.1, 0.7))
-        stains = stains / stains.std() * rng.uniform(0, 9) + rng.normal(0, rng.uniform(0, 4), stains.shape)
+        stains = stains / stains.std() * rng.uniform(0, 9) + rng.normal(
+            0, rng.uniform(0, 4), stains.shape
+        )
         image = np.float32(np.median(np.atleast_3d(answer.image), (0, 1)) + np.dstack([stains] * 3))
         if way < 0.55:
             scenes.clutter(rng, image)
@@ -109,8 +117,13 @@ def windowed(answer: Answer, rng: Generator) -> Answer:
         return answer
     whole = np.array(answer.image.shape[1::-1])
     side = int(WIDEST * np.median(np.sqrt(answer.truth[:, 2] * answer.truth[:, 3])))
-    left, top = corner = np.clip(pick(rng, answer.truth)[:2] - side / 2, 0, (whole - side).clip(0)).astype(int)
-    rows, image = answer.truth - np.r_[corner, 0, 0], answer.image[top : top + side, left : left + side]
+    left, top = corner = np.clip(
+        pick(rng, answer.truth)[:2] - side / 2, 0, (whole - side).clip(0)
+    ).astype(int)
+    rows, image = (
+        answer.truth - np.r_[corner, 0, 0],
+        answer.image[top : top + side, left : left + side],
+    )
     inside = ((rows[:, :2] > 0) & (rows[:, :2] < image.shape[1::-1])).all(1)
     return Answer(image, rows[inside], rows[~inside])
 
@@ -120,28 +133,45 @@ def labelled(name: str, rng: Generator, data: Path) -> Task:
     picture = pick(rng, one.pictures)
     kind = np.bincount(picture.kinds).argmax()
     own = windowed(answer_of(picture, kind), rng)
-    others = [windowed(answer_of(pick(rng, one.pictures), kind), rng)] * (one.alike and len(one.pictures) > 1)
-    return task_of(own, [*others, altered(own, rng) if rng.random() < 0.6 else absent(own, rng, data)], rng)
+    others = [windowed(answer_of(pick(rng, one.pictures), kind), rng)] * (
+        one.alike and len(one.pictures) > 1
+    )
+    return task_of(
+        own, [*others, altered(own, rng) if rng.random() < 0.6 else absent(own, rng, data)], rng
+    )
 
 
 def drawn(rng: Generator, data: Path) -> Task:
     first, *others = scenes.scenes(rng, data)
     kind = pick(rng, first.kinds[first.kinds >= 0])
     own = answer_of(first, kind)
-    return task_of(own, [answer_of(other, kind) for other in others] or [absent(own, rng, data)], rng)
+    return task_of(
+        own, [answer_of(other, kind) for other in others] or [absent(own, rng, data)], rng
+    )
 
 
-def shapes_in(counts: dict[str, int], rng: Generator, size: float, **style: Any) -> tuple[Array, Array, Array]:
+def shapes_in(
+    counts: dict[str, int], rng: Generator, size: float, **style: Any
+) -> tuple[Array, Array, Array]:
     """Return a scene of the simulator's shapes, each one's box, and each one's kind."""
     image, truth = simulate.scene(counts, size=size, seed=int(rng.integers(1000, 2**31)), **style)
-    poses = zip(truth.kind, size * truth.scale, truth.x + 0.5, truth.y + 0.5, truth.angle, strict=True)
+    poses = zip(
+        truth.kind, size * truth.scale, truth.x + 0.5, truth.y + 0.5, truth.angle, strict=True
+    )
     outlines = [simulate.outline(*pose) for pose in poses]
-    return image, np.array([[*(o.min(0) + o.max(0)) / 2, *np.ptp(o, axis=0)] for o in outlines]), truth.kind
+    return (
+        image,
+        np.array([[*(o.min(0) + o.max(0)) / 2, *np.ptp(o, axis=0)] for o in outlines]),
+        truth.kind,
+    )
 
 
 def shapes(rng: Generator, data: Path) -> Task:
     """Rigid shapes among others of the same tone, and among their own mirror images and ghosts."""
-    names, size = rng.permutation(list(simulate.SHAPES))[: rng.integers(1, 5)].tolist(), np.exp(rng.uniform(3, 4.2))
+    names, size = (
+        rng.permutation(list(simulate.SHAPES))[: rng.integers(1, 5)].tolist(),
+        np.exp(rng.uniform(3, 4.2)),
+    )
     style = {"noise": pick(rng, [0, 2, 6, 6, 6, 30]), "clutter": int(pick(rng, [0, 0, 10, 25]))}
 
     def scene(wanted: int) -> Answer:
@@ -154,9 +184,15 @@ def shapes(rng: Generator, data: Path) -> Task:
     own, other = scene(int(pick(rng, [1, 1, 2, 4, 6, 9]))), scene(5)
     way = rng.random()
     if way < 0.3:
-        ghosts = np.median(other.image) + (other.image - np.median(other.image)) * rng.uniform(0.04, 0.12)
+        ghosts = np.median(other.image) + (other.image - np.median(other.image)) * rng.uniform(
+            0.04, 0.12
+        )
         side = min(len(own.image), len(ghosts)), int(6 * size)
-        third = Answer(np.hstack([own.image[: side[0]], np.uint8(ghosts + 0.5)[: side[0], : side[1]]]), own.truth[own.truth[:, 1] < side[0]], own.either)
+        third = Answer(
+            np.hstack([own.image[: side[0]], np.uint8(ghosts + 0.5)[: side[0], : side[1]]]),
+            own.truth[own.truth[:, 1] < side[0]],
+            own.either,
+        )
     elif names[0] in chiral():
         third = Answer(other.image[:, ::-1].copy(), NOTHING)
     else:
@@ -174,7 +210,13 @@ def chiral() -> list[str]:
         centre = np.array([np.average(axis, weights=shown) for axis in np.mgrid[:80, :80]])[::-1]
         mirrored = np.conj((points - centre) @ (1, 1j))
         turned = (mirrored * np.exp(1j * turn) for turn in np.radians(np.arange(0, 360, 5)))
-        return min(abs(simulate.render([np.c_[z.real, z.imag] + centre], (80, 80)) - shown).sum() for z in turned) / shown.sum()
+        return (
+            min(
+                abs(simulate.render([np.c_[z.real, z.imag] + centre], (80, 80)) - shown).sum()
+                for z in turned
+            )
+            / shown.sum()
+        )
 
     return [name for name in simulate.SHAPES if misfit(name) > 0.3]
 
@@ -182,25 +224,52 @@ def chiral() -> list[str]:
 def signs(rng: Generator, data: Path) -> Task:
     """Keys, buttons or tiles on a screen, which differ only in their sign."""
     width, height = rng.integers(14, 40, 2).tolist()
-    letters = rng.choice(list("0123456789ABCDEFGHKLPRSTXYZ+=?#"), pick(rng, [3, 8, 20, 20]), replace=False)
-    gap, zoom, bold = int(rng.integers(2, 14)), min(width, height) / rng.uniform(18, 40), int(rng.integers(1, 4))
+    letters = rng.choice(
+        list("0123456789ABCDEFGHKLPRSTXYZ+=?#"), pick(rng, [3, 8, 20, 20]), replace=False
+    )
+    gap, zoom, bold = (
+        int(rng.integers(2, 14)),
+        min(width, height) / rng.uniform(18, 40),
+        int(rng.integers(1, 4)),
+    )
     ground, face, ink = some_colour(rng), some_colour(rng), np.zeros(3)
     ink += 255 * (face.mean() < 120)
 
     def screen(theme: float) -> Answer:
-        image = np.tile(np.uint8(ground), (4 * (2 * height + gap) + gap, 5 * (2 * width + gap) + gap, 1))
+        image = np.tile(
+            np.uint8(ground), (4 * (2 * height + gap) + gap, 5 * (2 * width + gap) + gap, 1)
+        )
         rows = []
         for number, letter in enumerate(rng.permutation(np.resize(letters, 20))):
-            x, y = (gap + half + (2 * half + gap) * n for half, n in ((width, number % 5), (height, number // 5)))
-            cv2.rectangle(image, (x - width, y - height), (x + width, y + height), (face + theme).tolist(), -1)
-            cv2.putText(image, letter, (x - int(10 * zoom), y + int(10 * zoom)), 0, zoom, ink.tolist(), bold, cv2.LINE_AA)
+            x, y = (
+                gap + half + (2 * half + gap) * n
+                for half, n in ((width, number % 5), (height, number // 5))
+            )
+            cv2.rectangle(
+                image, (x - width, y - height), (x + width, y + height), (face + theme).tolist(), -1
+            )
+            cv2.putText(
+                image,
+                letter,
+                (x - int(10 * zoom), y + int(10 * zoom)),
+                0,
+                zoom,
+                ink.tolist(),
+                bold,
+                cv2.LINE_AA,
+            )
             rows += [[x + 0.5, y + 0.5, 2 * width + 3, 2 * height + 3]] * (letter == letters[0])
         return Answer(image, np.array(rows))
 
     task = task_of(own := screen(0), [other := screen(rng.normal(0, 20))], rng, own.truth[:1])
     if rng.random() < 0.4:
-        left, top, right, bottom = np.r_[own.truth[0, :2] - own.truth[0, 2:] / 2, own.truth[0, :2] + own.truth[0, 2:] / 2].astype(int)
-        task.images, task.examples = [other.image], [ab.Example(own.image[top:bottom, left:right].copy())]
+        left, top, right, bottom = np.r_[
+            own.truth[0, :2] - own.truth[0, 2:] / 2, own.truth[0, :2] + own.truth[0, 2:] / 2
+        ].astype(int)
+        task.images, task.examples = (
+            [other.image],
+            [ab.Example(own.image[top:bottom, left:right].copy())],
+        )
     return task
 
 
@@ -222,24 +291,39 @@ def unique(rng: Generator, data: Path) -> Task:
         if crop.std((0, 1)).mean() > 22 and alike.max() < 0.75:
             break
     row = np.array([[*corner + side / 2, side, side]])
-    matrix = cv2.getRotationMatrix2D((row[0, :2] - 0.5).tolist(), rng.uniform(0, 360), rng.uniform(0.8, 1.2))
+    matrix = cv2.getRotationMatrix2D(
+        (row[0, :2] - 0.5).tolist(), rng.uniform(0, 360), rng.uniform(0.8, 1.2)
+    )
     turned = cv2.warpAffine(image, matrix, (360, 360), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
-    light = 1 - rng.uniform(0, 0.5) * (rng.random() < 0.4) * (np.arange(360)[:, None] > row[0, 0] + rng.normal(0, side / 4))
+    light = 1 - rng.uniform(0, 0.5) * (rng.random() < 0.4) * (
+        np.arange(360)[:, None] > row[0, 0] + rng.normal(0, side / 4)
+    )
     turned = np.uint8((turned * light + rng.normal(0, 3, turned.shape)).clip(0, 255))
-    return task_of(Answer(image, row), [Answer(turned, row), Answer(photograph(), NOTHING)], rng, row)
+    return task_of(
+        Answer(image, row), [Answer(turned, row), Answer(photograph(), NOTHING)], rng, row
+    )
 
 
 def aligned(rng: Generator, data: Path) -> Task:
     """Many roughly aligned crops of a varied class, and other members set into photographs."""
     folder = pick(rng, [*(data / "caltech101" / name for name in CLASSES.split()), data / "horses"])
-    pictures = [read_image(path)[..., 0] for path in rng.permutation(sorted(folder.glob("*.jpg")))[:40]]
+    pictures = [
+        read_image(path)[..., 0] for path in rng.permutation(sorted(folder.glob("*.jpg")))[:40]
+    ]
     shape = np.median([picture.shape for picture in pictures], axis=0)
     height, width = np.rint(shape * rng.uniform(45, 70) / shape.prod() ** 0.5).astype(int).tolist()
-    crops = [cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA) for picture in pictures]
+    crops = [
+        cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA) for picture in pictures
+    ]
     fade = cv2.blur(np.pad(np.ones((height - 6, width - 6)), 3), (5, 5))
     answers = []
     for members in np.reshape(crops[-6:], (3, 2, height, width)):
-        image, rows = scenes.patch_of(rng, pick(rng, photographs(data, "graz02/*/*.jpg")), 300, (0.7, 1.2))[..., 0], []
+        image, rows = (
+            scenes.patch_of(rng, pick(rng, photographs(data, "graz02/*/*.jpg")), 300, (0.7, 1.2))[
+                ..., 0
+            ],
+            [],
+        )
         for number, member in enumerate(members):
             left, top = rng.integers(0, 300 - width), 150 * number + rng.integers(0, 150 - height)
             under = image[top : top + height, left : left + width]
@@ -247,7 +331,12 @@ def aligned(rng: Generator, data: Path) -> Task:
             rows.append([left + width / 2, top + height / 2, width, height])
         answers.append(Answer(np.uint8(image), np.array(rows)))
     examples = [ab.Example(crop) for crop in crops[: rng.integers(8, len(crops) - 6)]]
-    return Task([], examples, answers, {"angles": (0, 0), "scales": (0.8, 1.25)} if rng.random() < 0.7 else {})
+    return Task(
+        [],
+        examples,
+        answers,
+        {"angles": (0, 0), "scales": (0.8, 1.25)} if rng.random() < 0.7 else {},
+    )
 
 
 MADE = {"drawn": drawn, "shapes": shapes, "signs": signs, "unique": unique, "aligned": aligned}

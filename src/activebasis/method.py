@@ -7,10 +7,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from activebasis.analysis.review import concern_of
 from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.learning.labels import Lesson
-from activebasis.outlines.trace import trace_outlines
 from activebasis.search.found import Found
 from activebasis.templates.template import Dictionary, Template
 
@@ -38,6 +38,12 @@ class Method(Dictionary, ABC):
     def teach(self, lessons: Sequence[Lesson]) -> Self:
         """Return the model that obeys some lessons on their images, and has learned from them."""
 
+    @abstractmethod
+    def outlines(
+        self, read: Callable[[], Array], found: Found, shape: tuple[int, int]
+    ) -> list[Array]:
+        """Return a polygon around each match in the image that `read` gives."""
+
     def find(
         self,
         pixels: Array,
@@ -62,8 +68,14 @@ class Method(Dictionary, ABC):
             column = np.clip(np.rint(matches.x).astype(int), 0, columns - 1)
             wanted = region[row, column]
         near = (low[matches.template] <= matches.score) & (matches.score < high[matches.template])
-        found = replace(found, doubtful=int(np.sum(wanted & near)))
-        wanted &= matches.marked | (matches.score >= floors[matches.template])
+        doubtful, counted = (
+            int(np.sum(wanted & near)),
+            wanted & (matches.score >= self.thresholds[matches.template]),
+        )
+        ranges = np.reshape([template.scale_range for template in self.templates], (-1, 2))
+        concern = concern_of(matches.scale[counted], ranges[matches.template[counted]], doubtful)
+        found = replace(found, doubtful=doubtful, concern=concern)
+        wanted &= matches.score >= floors[matches.template]
         return found[np.flatnonzero(wanted)[:max_count]]
 
     def floors(self, min_score: float | None) -> Array:
@@ -83,7 +95,3 @@ class Method(Dictionary, ABC):
         """Return the model that accepts objects of which so much shows."""
         require(min_visible is None, NOT_EXACT)
         return self
-
-    def outlines(self, read: Callable[[], Array], found: Found, shape: tuple[int, int]) -> list[Array]:
-        """Return a polygon around each match in the image that `read` gives."""
-        return trace_outlines(read(), found, self.colour)

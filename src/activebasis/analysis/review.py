@@ -13,13 +13,19 @@ def doubt(count: int, doubtful: int) -> float:
     return (doubtful + 1) / (count + 1)
 
 
-def concern_of(scales: Array, ranges: Array, count: int, doubtful: int) -> str:
+def concern_of(scales: Array, ranges: Array, doubtful: int) -> str:
     """Return why an image may be beyond a model, given its matches' scales and their ranges (n, 2)."""
-    low, high = ranges.T
+    (low, high), count = ranges.T, len(scales)
     wide = high > 2 * low
     for word, ends in (("smallest", scales < low * AT_END), ("largest", scales > high / AT_END)):
         if np.sum(ends & wide) > max(count / 2, 1):
-            return f"most matches are of the {word} size searched; widen the scales, or box one here"
+            return (
+                f"most matches are of the {word} size searched; widen the scales, or box one here"
+            )
     if not count:
         return "nothing is counted; if there are objects, click one"
-    return "more matches are in doubt than are counted; click a few" if doubtful > max(count, 3) else ""
+    return (
+        "more matches are in doubt than are counted; click a few"
+        if doubtful > max(count, 3)
+        else ""
+    )

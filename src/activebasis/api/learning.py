@@ -103,7 +103,12 @@ def learn(
 
 
 def learn_unlabelled(
-    pages: Sequence[Page], settings: Settings, *, size: float | None = None, templates: int | None, seed: int
+    pages: Sequence[Page],
+    settings: Settings,
+    *,
+    size: float | None = None,
+    templates: int | None,
+    seed: int,
 ) -> Method:
     """Return flat templates of what recurs: Hong et al.'s, if they start from random patches."""
     if settings.learning.start == "patches":

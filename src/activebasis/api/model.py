@@ -126,7 +126,9 @@ class Model:
         shape = pixels.shape[0], pixels.shape[1]
         mask = None if region is None else region_mask(region, shape, name)
         with jobs(n_jobs):
-            found = searched.find(pixels, name, min_score=min_score, region=mask, max_count=max_count)
+            found = searched.find(
+                pixels, name, min_score=min_score, region=mask, max_count=max_count
+            )
         return Detections(page, shape, dictionary, found, unit, checksum)
 
     def find_all(

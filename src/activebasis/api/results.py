@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from activebasis import __version__
-from activebasis.analysis.review import concern_of, doubt
+from activebasis.analysis.review import doubt
 from activebasis.api.columns import COLUMNS, LATER, in_order
 from activebasis.api.controls import check_controls
 from activebasis.api.detections import Detections
@@ -169,15 +169,8 @@ def record_of(
         annotations,
         files,
         found.doubtful,
-        concern=concern(found),
+        concern=found.found.concern,
     )
-
-
-def concern(found: Detections) -> str:
-    """Return why an image may be beyond the model, or nothing."""
-    ranges = np.reshape([template.scale_range for template in found.dictionary.templates], (-1, 2))
-    free = ~found.marked
-    return concern_of(found.scale[free], ranges[found.template[free]], len(found), found.doubtful)
 
 
 def _joined(first: Found, second: Found) -> Found:

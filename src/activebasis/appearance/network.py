@@ -80,7 +80,15 @@ class Pyramid:
     @classmethod
     def of(cls, scene: Scene, crops: Sequence[Crop], sizes: tuple[float, float]) -> "Pyramid":
         """Return the maps for objects like some crops, of equivalent sizes in the input's pixels."""
-        return cls(tuple(_level(scene, crops, zoom) for zoom in zooms_for(crops, sizes)))
+        key = tuple(crops), tuple(zooms_for(crops, sizes))
+        pyramid = scene.seen.get(key) or cls(tuple(_level(scene, crops, zoom) for zoom in key[1]))
+        scene.seen = {key: pyramid}
+        return pyramid
+
+    @property
+    def nbytes(self) -> int:
+        """How much memory the maps hold."""
+        return sum(one.hidden.nbytes + one.features.nbytes for one in self.levels)
 
     def peaks(self) -> Array:
         """Return `Level.peaks` of all levels. A coarse one leaves small objects to a finer one."""

@@ -32,7 +32,9 @@ MISSED, LEAST_MISSED = 0.15, 3
 """The share and the number of labels without a candidate that are worth another template."""
 
 
-def with_template_for(model: Model, image: TaughtImage, example: Example, one: Pointed, under: Matches) -> Model:
+def with_template_for(
+    model: Model, image: TaughtImage, example: Example, one: Pointed, under: Matches
+) -> Model:
     """Add a template for an example, if its kind is new or proposes nothing like it."""
     tables, counted, kind = image.candidates(model), image.counted(model), example.kind
     outlined, usual = _box_of(under, model), None
@@ -93,7 +95,9 @@ def _missed(model: Model, image: TaughtImage, labels: Pointed) -> Pointed:
     """Return the labels on which no template of their kind has a candidate worth teaching."""
     tables = [table.scored(table.cues["logit"]) for table in image.candidates(model)]
     matches = Matches.join([table.matches for table in tables])
-    return labels[~np.isin(np.arange(len(labels)), paired(model, matches[matches.score > UNLIKE], labels))]
+    return labels[
+        ~np.isin(np.arange(len(labels)), paired(model, matches[matches.score > UNLIKE], labels))
+    ]
 
 
 def _with(model: Model, template: Template) -> Model:

@@ -24,7 +24,6 @@ def template_cues(template: Template, appearance: Appearance, profile: Profile) 
     roughness = np.percentile(np.abs(np.diff(example, 2)), 35) / (example.std() + 1e-6)
     cues = {
         "support": -1 if profile.support is None else np.log1p(profile.support),
-        "certainty": typical.certainty,
         "has ground": profile.has_ground,
         "roughness": np.log(roughness + 0.003),
         "trust": appearance.trust,
@@ -81,7 +80,8 @@ def crop_cues(template: Template, profile: Profile, crops: Array) -> Cues:
     """Return how aligned crops differ from the nearest example's, and in their core from the mean."""
     channels, window = crops.shape[1], profile.window
     own, examples, [mean] = (
-        unit_crops(some[:, :channels], window)[0] for some in (crops, profile.examples, profile.mean[None])
+        unit_crops(some[:, :channels], window)[0]
+        for some in (crops, profile.examples, profile.mean[None])
     )
     core = np.tile(template.beyond(aligned_points(template)[0]) < CORE, channels)
     errors = own[:, core] - mean[core]
@@ -89,7 +89,11 @@ def crop_cues(template: Template, profile: Profile, crops: Array) -> Cues:
         "copy": log_misfit((own @ examples.T).max(1)),
         "core misfit": log_misfit(1 - np.vecdot(errors, errors)),
     }
-    return cues | {"against negatives": against_negatives(profile, crops)} if profile.negatives else cues
+    return (
+        cues | {"against negatives": against_negatives(profile, crops)}
+        if profile.negatives
+        else cues
+    )
 
 
 def outshone(template: Template, centres: Array, contrast: Array, likely: Array) -> Array:

@@ -32,7 +32,9 @@ def judged(table: Candidates, template: Template) -> Candidates:
     table = table.with_cues(left=np.ones(len(table), np.float32))
     if "contrast" in table.cues:
         likely, contrast = _logits(table.cues) > 0, table.cues["contrast"]
-        table = table.with_cues(outshone=outshone(template, table.matches.centres, contrast, likely))
+        table = table.with_cues(
+            outshone=outshone(template, table.matches.centres, contrast, likely)
+        )
     return table.with_cues(logit=_logits(table.cues))
 
 

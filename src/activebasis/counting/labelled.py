@@ -42,7 +42,9 @@ def template_of_example(
     def answered(_: int, found: Candidates) -> Array:
         reach = start.template.equivalent_size / 2
         nearest = tree.query(found.matches.centres, distance_upper_bound=reach)[1]
-        return np.where(found.cues["similarity"] < np.r_[rivals_fit, -1][nearest], 0, found.matches.score)
+        return np.where(
+            found.cues["similarity"] < np.r_[rivals_fit, -1][nearest], 0, found.matches.score
+        )
 
     template = replace(start.template, kind=example.kind or start.template.kind)
     template = relearn(training, template, start.anchors, answered=answered)
@@ -63,7 +65,10 @@ def template_of_labels(
             pages.append(Page(window, str(image.page)))
             inside = (own.centres > -1) & (own.centres < window.shape[1::-1])
             marked.append(own[np.flatnonzero(inside.all(1))])
-    training, starts = TrainingSet(pages, dictionary.settings, dictionary.colour, dictionary.tones), []
+    training, starts = (
+        TrainingSet(pages, dictionary.settings, dictionary.colour, dictionary.tones),
+        [],
+    )
     for number, box in _middling_boxes(pages, marked):
         with suppress(InputError):  # It is flat, or too small.
             shown = shown_in(Example(pages[number], box), pages[number].read(), str(pages[number]))

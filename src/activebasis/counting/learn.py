@@ -23,7 +23,9 @@ MOST_PAGES = 16
 """With outlines or examples. More pages would add time, and no more patches to learn from."""
 
 
-def learn_what_recurs(pages: Sequence[Page], size: float | None, count: int | None, settings: Settings) -> Counting:
+def learn_what_recurs(
+    pages: Sequence[Page], size: float | None, count: int | None, settings: Settings
+) -> Counting:
     """Return the templates of what recurs in some pages; none, if nothing does."""
     require_room(pages, size, settings)
     pages = evenly(pages)

@@ -43,19 +43,24 @@ class Poser:
         self.scene, self.dictionary, self.template, self.index = scene, dictionary, template, index
         self.appearance, self.patch = template.appearance, template.appearance.patch
         self.trust = template.appearance.trust * dictionary.settings.search.appearance
-        self.usual_strokes = max(template.profile.typical.strokes, 0.3)
+        self.typical = template.profile.typical
+        self.usual_strokes = max(self.typical.strokes, 0.3)
 
     def refined(self, peaks: Matches, beside_network: bool = False) -> Matches:
         """Return the scan's promising peaks, each in its best pose nearby."""
         scene, dictionary = self.scene, self.dictionary
         if self.trust < ALIGNING_TRUST:
-            return self._scored(deformed(scene, dictionary, best_pixel(scene, dictionary, peaks))[0])
+            return self._scored(
+                deformed(scene, dictionary, best_pixel(scene, dictionary, peaks))[0]
+            )
         strength = peaks.score / self.usual_strokes
         promise = correlation_with(scene, peaks, self.patch) * np.sqrt(strength)
         peaks = peaks[promise > LEAST_PROMISE[beside_network]]
         aligned, _ = deformed(scene, dictionary, self._aligned(peaks))
         # A touching neighbour pulls a patch towards it, and away from the object's own edges.
-        pulled = (peaks.score > STRONG * self.usual_strokes) & (aligned.score < peaks.score - PULLED)
+        pulled = (peaks.score > STRONG * self.usual_strokes) & (
+            aligned.score < peaks.score - PULLED
+        )
         return self._scored(Matches.join([aligned, peaks[pulled]]))
 
     def distinct(self, matches: Matches) -> Matches:
@@ -63,10 +68,14 @@ class Poser:
         if not len(matches):
             return matches
         narrow = min(self.template.width, self.template.height) * matches.scale
-        apart = matches.x + np.rint(1.5 * np.log2(matches.scale)) * (np.ptp(matches.x) + narrow.max())
+        apart = matches.x + np.rint(1.5 * np.log2(matches.scale)) * (
+            np.ptp(matches.x) + narrow.max()
+        )
         return matches[pick_apart(apart, matches.y, narrow / 8, matches.score)]
 
-    def at_centres(self, centres: Array, inverted: bool, scanned: Matches) -> tuple[Matches, Array, Array]:
+    def at_centres(
+        self, centres: Array, inverted: bool, scanned: Matches
+    ) -> tuple[Matches, Array, Array]:
         """Return a pose for the network's centres, their rows, and which scanned poses are free.
 
         Centres are rows of x, y, width and height. A centre's pose is the most similar of those
@@ -106,7 +115,9 @@ class Poser:
         near = correlation_with(self.scene, rigid, detail) > NEAR_COPY - 0.1
         sharp, alike = sharpened(self.scene, self.dictionary, self.template, detail, rigid[near])
         # An oval correlates well with a disc too, but better once it is stretched.
-        copies = alike > np.maximum(NEAR_COPY, correlation_with(self.scene, matches[rows[near]], detail) - 0.01)
+        copies = alike > np.maximum(
+            NEAR_COPY, correlation_with(self.scene, matches[rows[near]], detail) - 0.01
+        )
         return matches.with_rows(rows[near][copies], sharp[copies])
 
     def _filling(self, centres: Array, inverted: bool) -> tuple[Matches, Array]:
@@ -138,12 +149,18 @@ class Poser:
         return replace(poses, scale=poses.scale * np.sqrt(area)), permitted
 
     def _aligned(self, matches: Matches) -> Matches:
-        moved = align(self.scene, matches, self.patch, ALIGNING_STEPS, self.template.scale_range, True)
+        moved = align(
+            self.scene, matches, self.patch, ALIGNING_STEPS, self.template.scale_range, True
+        )
         return allowed(self.scene, self.dictionary, moved)
 
     def _correlated(self, matches: Matches) -> Matches:
-        return replace(matches, score=correlation_with(self.scene, matches, self.patch) * self.trust)
+        return replace(
+            matches, score=correlation_with(self.scene, matches, self.patch) * self.trust
+        )
 
     def _scored(self, matches: Matches) -> Matches:
         """Mix the strength of some matches' strokes with their correlation, as far as it counts."""
-        return replace(matches, score=self._correlated(matches).score + (1 - self.trust) * matches.score)
+        return replace(
+            matches, score=self._correlated(matches).score + (1 - self.trust) * matches.score
+        )

@@ -53,7 +53,9 @@ def fit_profiled(
     detail = detail or detail_of(training, template, anchors.examples, anchors.mask)
     template = fit_template(training, replace(template, profile=None), learned, anchors.mask)
     points, spacing = aligned_points(template)
-    window = window_of(template, points, patches_of(training, learned, points, spacing)[1], anchors.mask)
+    window = window_of(
+        template, points, patches_of(training, learned, points, spacing)[1], anchors.mask
+    )
     profile = Profile(
         window.reshape(SIDE, SIDE).round(2),
         aligned_on(training, template, anchors.examples),

@@ -51,7 +51,9 @@ def scan_peaks(scene: Scene, dictionary: Dictionary) -> Matches:
 def _as_scanned(dictionary: Dictionary) -> Dictionary:
     """Return the dictionary without the scales that are left to the network. Its plan is cached."""
     narrowed = (
-        replace(t, scales=SCANNED) if t.scales == SCALES and t.crops and dictionary.settings.search.appearance else t
+        replace(t, scales=SCANNED)
+        if t.scales == SCALES and t.crops and dictionary.settings.search.appearance
+        else t
         for t in dictionary.templates
     )
     return Dictionary(tuple(narrowed), dictionary.settings)
@@ -68,7 +70,9 @@ def _candidates(poser: Poser, peaks: Matches) -> Candidates:
     for inverted in (False, True)[: 1 + search.inverted]:
         shown = [crop.inverted() for crop in crops] if inverted else crops
         pyramid = Pyramid.of(poser.scene, shown, template.size_range)
-        tables.append(_with_network(poser, pyramid, inverted, scanned[scanned.inverted == inverted]))
+        tables.append(
+            _with_network(poser, pyramid, inverted, scanned[scanned.inverted == inverted])
+        )
     return Candidates.join(tables)
 
 
@@ -84,6 +88,7 @@ def _with_network(poser: Poser, pyramid: Pyramid, inverted: bool, scanned: Match
         "peak": np.arange(len(heat)) < len(peaks),
         "heat": np.r_[peaks[:, 4], heat[len(peaks) :]],
         "verdict": np.r_[peaks[:, 5], heat[len(peaks) :]],
+        "typical verdict": np.full(len(heat), poser.typical.verdict),
     }
     return _measured(poser, Matches.join([posed, rest]), cues, features)
 
@@ -94,7 +99,9 @@ def _measured(poser: Poser, matches: Matches, known: Cues, features: Array) -> C
     parts = [_batch_measured(poser, matches[rows]) for rows in _batches(matches)]
     table = Candidates.join(parts).with_cues(**{n: cue.astype("f") for n, cue in known.items()})
     column, row = np.rint(table.matches.centres - scene.origin).astype(int).T
-    under = scene.pixels[row.clip(0, len(scene.pixels) - 1), column.clip(0, scene.pixels.shape[1] - 1)]
+    under = scene.pixels[
+        row.clip(0, len(scene.pixels) - 1), column.clip(0, scene.pixels.shape[1] - 1)
+    ]
     return replace(table, features=features)[~is_missing(under[None])[0]]
 
 
@@ -111,8 +118,12 @@ def _batch_measured(poser: Poser, matches: Matches) -> Candidates:
     crops = aligned_crops(scene, template, matches, len(profile.mean) if tones else 1)
     cues |= crop_cues(template, profile, crops) | {"tones": np.array([tones])}
     if tones:
-        cues |= patch_cues(poser.appearance, *warp_as(scene, matches, poser.patch), matches.inverted)
-    cues["similarity"] = cues["strokes"] + poser.trust * (cues.get("correlation", 0) - cues["strokes"])
+        cues |= patch_cues(
+            poser.appearance, *warp_as(scene, matches, poser.patch), matches.inverted
+        )
+    cues["similarity"] = cues["strokes"] + poser.trust * (
+        cues.get("correlation", 0) - cues["strokes"]
+    )
     columns = {name: np.full(len(matches), cue, np.float32) for name, cue in cues.items()}
     return Candidates(matches, strokes, columns, np.zeros((len(matches), 0)))
 

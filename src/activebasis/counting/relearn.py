@@ -45,7 +45,9 @@ def relearn(
         if support < LEAST_SUPPORT:
             return supported(first if lone else template, found, support)
         shown = with_crops(training, template, anchors, others)
-        template = with_negatives(supported(fit_profiled(training, template, shown, others), found, support))
+        template = with_negatives(
+            supported(fit_profiled(training, template, shown, others), found, support)
+        )
     return template
 
 
@@ -59,17 +61,29 @@ def surest(
     return best_of_each(ranked, count), sum(map(len, others))
 
 
-def with_crops(training: TrainingSet, template: Template, anchors: Anchors, others: PageMatches) -> Anchors:
-    """Return the anchors with the crops of some further matches, as many as there is room for."""
+def with_crops(
+    training: TrainingSet, template: Template, anchors: Anchors, others: PageMatches
+) -> Anchors:
+    """Return the anchors with crops of the best match on other pages, or of any if they have none.
+
+    The surest matches beside an example only repeat it, and the less sure lead the network astray.
+    """
+    if anchors.crops:
+        others = [
+            own[: int(not len(shown))] for own, shown in zip(others, anchors.examples, strict=True)
+        ]
     chosen = sample_of_each(others, MOST_SHOWN - len(anchors.crops))
-    return replace(anchors, crops=anchors.crops + upright_crops(training, alone(training, template), chosen))
+    return replace(
+        anchors, crops=anchors.crops + upright_crops(training, alone(training, template), chosen)
+    )
 
 
 def supported(template: Template, found: Sequence[Candidates], support: float) -> Template:
     """Return the template with what its search says of its class."""
     profile, scores = profile_of(template), np.concatenate([own.matches.score for own in found])
-    certainty = round(float(scores @ scores / (scores.sum() + 0.1)), DIGITS)
-    typical = replace(profile.typical, certainty=certainty)
+    verdicts = np.concatenate([own.cues.get("verdict", np.zeros(len(own))) for own in found])
+    weights = scores**2 / (scores @ scores + 1e-9)
+    typical = replace(profile.typical, verdict=round(float(weights @ verdicts.clip(-9, 9)), DIGITS))
     return replace(template, profile=replace(profile, support=float(support), typical=typical))
 
 

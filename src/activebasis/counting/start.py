@@ -57,7 +57,9 @@ class Start:
             if (best.score > least).any():
                 examples[one.page] = Matches.join([examples[one.page], best])
                 shown.append(one)
-        shown += [one for one in others if one not in shown and least and self._knows(training, one)]
+        shown += [
+            one for one in others if one not in shown and least and self._knows(training, one)
+        ]
         anchors = replace(self.anchors, examples=examples, crops=crops_of(training, shown))
         return Start(fit_profiled(training, self.template, anchors), anchors, shown)
 
@@ -66,7 +68,9 @@ class Start:
 
         def heat(scene: Scene) -> float:
             box, reach = np.array([[one.width, one.height]]), 3 * max(one.width, one.height)
-            near = scene.tile(*(slice(max(int(at - reach), 0), int(at + reach)) for at in (one.y, one.x)))
+            near = scene.tile(
+                *(slice(max(int(at - reach), 0), int(at + reach)) for at in (one.y, one.x))
+            )
             pyramid = Pyramid.of(near, self.anchors.crops, self.template.size_range)
             return float(pyramid.at(np.array([[one.x, one.y]]), box)[0][0])
 
@@ -106,7 +110,9 @@ def shared_start(training: TrainingSet, shown: Sequence[Shown]) -> Start:
     template = replace(template, appearance=replace(appearance_of(template), trust=trust))
     if trust < ALIGNING_TRUST:
         template, examples = realigned(training, template, examples)
-    anchors = Anchors(examples, None, all(one.has_ground for one in shown), crops_of(training, shown))
+    anchors = Anchors(
+        examples, None, all(one.has_ground for one in shown), crops_of(training, shown)
+    )
     return Start(fit_profiled(training, template, anchors), anchors, shown)
 
 
@@ -121,7 +127,9 @@ def crops_of(training: TrainingSet, shown: Sequence[Shown]) -> tuple[Crop, ...]:
     whole = [one for one in shown if one.mask is None or one.mask.all()]
     spread = (whole[int(i)] for i in np.linspace(0, len(whole) - 1, min(len(whole), MOST_SHOWN)))
     return tuple(
-        training.on(one.page, partial(crop_at, x=one.x, y=one.y, width=one.width, height=one.height))
+        training.on(
+            one.page, partial(crop_at, x=one.x, y=one.y, width=one.width, height=one.height)
+        )
         for one in spread
     )
 

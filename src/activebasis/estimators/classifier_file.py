@@ -134,4 +134,7 @@ def _upgraded(old: Json, version: int) -> Json:
     # Features need only the strokes, however the templates were learned.
     bare = [t | {"appearance": None, "profile": None} for t in words["templates"]]
     vocabulary = old["vocabulary"] | {"dictionary": migrated(words | {"templates": bare}, version)}
-    return old | {"vocabulary": vocabulary, "parts": old.get("parts") and migrated(old["parts"], version)}
+    return old | {
+        "vocabulary": vocabulary,
+        "parts": old.get("parts") and migrated(old["parts"], version),
+    }

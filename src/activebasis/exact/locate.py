@@ -28,7 +28,11 @@ PROMISING = 0.7
 
 
 def locate(
-    dictionary: Dictionary, templates: Sequence[Rigid], pixels: Array, floors: Array, min_visible: float
+    dictionary: Dictionary,
+    templates: Sequence[Rigid],
+    pixels: Array,
+    floors: Array,
+    min_visible: float,
 ) -> Inspected:
     """Return one match for each part that reaches its template's floor, best first."""
     floors = np.maximum(floors, LEAST_SCORE)

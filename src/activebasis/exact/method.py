@@ -41,9 +41,13 @@ class Exact(Method):
     def seeing(self, min_visible: float | None) -> Self:
         return self if min_visible is None else replace(self, min_visible=min_visible)
 
-    def outlines(self, read: Callable[[], Array], found: Found, shape: tuple[int, int]) -> list[Array]:
+    def outlines(
+        self, read: Callable[[], Array], found: Found, shape: tuple[int, int]
+    ) -> list[Array]:
         """Return the examples' outlines in their matches' poses, hidden stretches included."""
-        poses = zip(found.matches.template, found.matches.centres, found.matches.matrices, strict=True)
+        poses = zip(
+            found.matches.template, found.matches.centres, found.matches.matrices, strict=True
+        )
         return [
             within_image(centre + self.templates[index].pattern.outline @ matrix.T, shape)
             for index, centre, matrix in poses

@@ -28,7 +28,9 @@ def _from_1(model: Json) -> Json:
     """Give each template what format 2 scored it by. A threshold on the old score means nothing now."""
     if "objects" in model:
         return model | {"objects": [_verified(one) for one in model["objects"]]}
-    return model | {"templates": [_profiled(t) if t.get("appearance") else t for t in model["templates"]]}
+    return model | {
+        "templates": [_profiled(t) if t.get("appearance") else t for t in model["templates"]]
+    }
 
 
 def _verified(one: Json) -> Json:
@@ -77,7 +79,7 @@ def _counted(template: Json) -> Json:
     looks = _without(template["appearance"], "palette", "palette_share", "rivals")
     profile = _without(template["profile"], "patches", "descriptor", "discriminant")
     typical = _without(profile["typical"], "stretch", "example_correlation")
-    typical["certainty"] = 0.8 if profile["support"] else 0.0
+    typical["verdict"] = 1.5 if profile["support"] else 0.0
     changes: Json = {"appearance": looks, "profile": profile | {"typical": typical}}
     changes |= {"crops": [_crop(template)]}
     return _without(template, "pattern", "negatives") | changes
@@ -112,4 +114,10 @@ def _resampled(planes: Any, matrix: Array, side: int, how: int = cv2.INTER_LINEA
     require(values.ndim == 3 and values.size and np.isfinite(values).all(), "a patch is misshapen")
     shift = (np.array(values.shape[:0:-1]) - 1) / 2 - matrix.sum(1) * (side - 1) / 2
     full, flags = np.c_[matrix, shift], how | cv2.WARP_INVERSE_MAP
-    return np.array([cv2.warpAffine(one, full, (side, side), None, flags, cv2.BORDER_REPLICATE) for one in values], float)
+    return np.array(
+        [
+            cv2.warpAffine(one, full, (side, side), None, flags, cv2.BORDER_REPLICATE)
+            for one in values
+        ],
+        float,
+    )

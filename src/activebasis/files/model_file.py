@@ -70,7 +70,9 @@ def read_model(path: Path) -> Method:
     return model
 
 
-def decode_file(text: str | bytes, layout: type[Content], upgraded: Callable[[Json, int], Json]) -> Content:
+def decode_file(
+    text: str | bytes, layout: type[Content], upgraded: Callable[[Json, int], Json]
+) -> Content:
     """Return the content of a JSON file of any version, given what brings an old one up to date."""
     tree = msgspec.json.decode(text)
     tree = upgraded(tree, tree["version"]) if tree["version"] < VERSION else tree
@@ -95,7 +97,15 @@ def reading(path: Path, name: str) -> Iterator[str]:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not a model file, which is JSON in UTF-8") from None
-    except (msgspec.MsgspecError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+    except (
+        msgspec.MsgspecError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
         raise InputError(f"{path}: the model file is damaged, or is not one: {error}") from None
     held = CONTENTS[header.format]
     require(header.format == name, f"{path}: this is {held}, not {CONTENTS[name]}")
@@ -109,6 +119,8 @@ def _require_known_keys(tree: Any, content: object, where: str) -> None:
     """Refuse a key of the settings that was passed over, since a misspelt one would get its default."""
     for key, item in tree.items():
         own = getattr(content, key, None)
-        require(hasattr(content, key) or key == "method", f"the key {key!r} is unknown - at `{where}`")
+        require(
+            hasattr(content, key) or key == "method", f"the key {key!r} is unknown - at `{where}`"
+        )
         if isinstance(item, dict) and not isinstance(own, dict | np.ndarray):
             _require_known_keys(item, own, f"{where}.{key}")

@@ -44,7 +44,7 @@ class Typical(Stored):
     strokes: float = 1.0
     size: float = 0.0
     size_spread: float = 0.0
-    certainty: float = 0.0
+    verdict: float = 0.0
 
 
 class Profile(Stored):
@@ -91,6 +91,7 @@ class Taught(Stored, kw_only=True):
     threshold: float
     crops: tuple[Crop, ...] = ()
     lessons: Lessons | None = None
+    growth: float = 1.0
     unread: Any = None
 
 
@@ -159,6 +160,7 @@ class Marks(Stored):
     refused: tuple[tuple[int, float, float, float], ...] = ()
     checked: tuple[int, ...] = ()
     clicks: tuple[tuple[float, float], ...] = ()
+    outlines: tuple[tuple[float, ...], ...] = ()
 
 
 class Trial(Stored):

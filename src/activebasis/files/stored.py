@@ -60,7 +60,9 @@ def stored(model: Method) -> Any:
         schema.Hierarchy,
         model,
         templates=[_as(schema.Composite, t, root=number(t.root)) for t in model.templates],
-        parts=[_as(schema.Part, p, children=[*map(number, p.children)]) for p in [*model.numbers][1:]],
+        parts=[
+            _as(schema.Part, p, children=[*map(number, p.children)]) for p in [*model.numbers][1:]
+        ],
         layers=[[*map(number, layer)] for layer in model.layers[1:]],
     )
 
@@ -95,7 +97,9 @@ def _hierarchy(own: schema.Hierarchy) -> Hierarchy:
 
     def composite(one: schema.Composite) -> Composite:
         fields: dict[str, Any] = _fields(one) | {"root": named((one.root,))[0]}
-        bare = Composite.of(fields["root"], fields["verifier"], own.settings, zoom=one.zoom, scales=one.scales)
+        bare = Composite.of(
+            fields["root"], fields["verifier"], own.settings, zoom=one.zoom, scales=one.scales
+        )
         return replace(bare, **fields)
 
     for one in own.parts:

@@ -63,7 +63,10 @@ def propose_objects(pixels: Array, hierarchy: "Hierarchy") -> list[Candidates]:
     tables = map(Candidates.join, zip(*_by_tile(pixels, hierarchy, work), strict=True))
     picks = (table[_spaced(hierarchy, table.matches, table.cues["logit"])] for table in tables)
     # Negatives come last, or a poor pose that is unlike them would take the object's place.
-    return [own.with_cues(logit=beside_negatives(own.cues["logit"], own.cues["against"])) for own in picks]
+    return [
+        own.with_cues(logit=beside_negatives(own.cues["logit"], own.cues["against"]))
+        for own in picks
+    ]
 
 
 def _candidates(tile: Scene, reader: Reader, poses: Matches) -> Candidates:

@@ -50,7 +50,9 @@ def learn_hierarchy(
     training = TrainingSet(sample.pages, settings, colour_of(settings))
     composites: list[Composite] = []
     for root, aligned in learn_objects(sample.views, layers, templates, settings, whole=not size):
-        bare = Composite.of(root, aligned.verifier(root, settings), settings, zoom=zoom, scales=scales)
+        bare = Composite.of(
+            root, aligned.verifier(root, settings), settings, zoom=zoom, scales=scales
+        )
         placed = sample.in_pixels(aligned.instances, zoom, settings.hierarchy.cell)
         template = with_crops(training, bare, placed)
         composites.append(replace(template, kind=f"shape-{len(composites)}"))

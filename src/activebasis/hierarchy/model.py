@@ -42,7 +42,13 @@ class Composite(Template):
 
     @classmethod
     def of(
-        cls, root: Part, verifier: Verifier, settings: Settings, *, zoom: float, scales: tuple[float, ...]
+        cls,
+        root: Part,
+        verifier: Verifier,
+        settings: Settings,
+        *,
+        zoom: float,
+        scales: tuple[float, ...],
     ) -> "Composite":
         """Return the template of an object, whose box just holds its strokes."""
         require_within("a template's zoom", zoom, 1e-3, MOST_ZOOM)
@@ -51,7 +57,16 @@ class Composite(Template):
         strokes = replace(own, channel=channel, dy=own.dy * cell, dx=own.dx * cell)
         least = stroke_reach(settings) * cell
         width, height = (2 * max(np.abs(a).max(), least) / zoom for a in (strokes.dx, strokes.dy))
-        return cls(strokes, zoom, float(width), float(height), scales, THRESHOLD, root=root, verifier=verifier)
+        return cls(
+            strokes,
+            zoom,
+            float(width),
+            float(height),
+            scales,
+            THRESHOLD,
+            root=root,
+            verifier=verifier,
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -87,7 +87,9 @@ def _template(
     page, x, y = np.array([(one.page, one.x, one.y) for one in shown]).T
     boxes = Matches.at(x, y, scale=zoom / zooms)
     placed = [boxes[page == number] for number in range(len(training))]
-    return with_crops(training, Composite.of(root, verifier, settings, zoom=zoom, scales=scales), placed)
+    return with_crops(
+        training, Composite.of(root, verifier, settings, zoom=zoom, scales=scales), placed
+    )
 
 
 def _crops_of(training: TrainingSet, one: Shown, layout: Layout) -> Array:

@@ -55,7 +55,9 @@ def _exact_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> tu
     return deformed(scene, dictionary, best_pixel(scene, dictionary, coarse))
 
 
-def _pursue(matches: Matches, strokes: Array, dictionary: Dictionary, floors: Array) -> tuple[Array, Array]:
+def _pursue(
+    matches: Matches, strokes: Array, dictionary: Dictionary, floors: Array
+) -> tuple[Array, Array]:
     """Return the rows that template matching pursuit picks, best first, and their scores."""
     rows = space_out(matches, dictionary)
     if dictionary.settings.search.explain_away:

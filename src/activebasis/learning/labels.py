@@ -20,7 +20,7 @@ BOX, POINT = ("left", "top", "width", "height"), ("x", "y")
 class Labels:
     """All the objects of one image, or of a region of it. What is not marked there is no object.
 
-    Give `boxes` or `points`; with no rows, the image has no objects. The image is read once here,
+    Give `boxes`, `points` or `outlines`; with no rows, the image has no objects. The image is read once here,
     to check that they lie in it.
     """
 
@@ -33,9 +33,13 @@ class Labels:
     """One name for all the rows, or a name for each."""
     region: "Region | None" = None
     """The only part that is labelled: a box (left, top, width, height) or a mask."""
+    outlines: Sequence[ArrayLike | None] | None = None
+    """Polygons of x and y, as detections have them. Beside `boxes`, an object may have None."""
 
     def __post_init__(self) -> None:
         name, shape = str(self.page), self.page.shape
+        if self.outlines is not None:
+            self._take_outlines(name)
         one_form = (self.boxes is None) != (self.points is None)
         require(one_form, f"{name}: labels need either boxes or points; give [] for no objects")
         field, columns = ("points", POINT) if self.boxes is None else ("boxes", BOX)
@@ -45,6 +49,20 @@ class Labels:
         _require_inside(rows, shape, name)
         if self.region is not None:
             require(region_mask(self.region, shape, name).any(), f"{name}: the region is empty")
+
+    def _take_outlines(self, name: str) -> None:
+        require(isinstance(self.outlines, Iterable), f"{name}: outlines must be a list of polygons")
+        require(self.points is None, f"{name}: labels have outlines or points, not both")
+        drawn = [o if o is None else _rows(o, POINT, f"{name}: an outline") for o in self.outlines]  # type: ignore[union-attr]
+        whole = [outline for outline in drawn if outline is not None]
+        require(all(len(o) >= 3 for o in whole), f"{name}: an outline needs at least three points")
+        if self.boxes is None:
+            object.__setattr__(
+                self, "boxes", [[*o.min(0) + 0.5, *np.ptp(o, axis=0)] for o in whole]
+            )
+        same = len(_rows(self.boxes, BOX, f"{name}: boxes")) == len(drawn)  # type: ignore[arg-type]
+        require(same, f"{name}: each object needs an outline, or a box and None")
+        object.__setattr__(self, "outlines", tuple(drawn))
 
     @cached_property
     def page(self) -> Page:

@@ -60,7 +60,9 @@ def crop_matches(scene: Scene, dictionary: Dictionary, matches: Matches, side: i
     return crops
 
 
-def upright_crops(training: TrainingSet, dictionary: Dictionary, placed: Sequence[Matches]) -> tuple[Crop, ...]:
+def upright_crops(
+    training: TrainingSet, dictionary: Dictionary, placed: Sequence[Matches]
+) -> tuple[Crop, ...]:
     """Return what the network is shown of the matches of all pages."""
     return tuple(chain(*training.gather(partial(_upright_crops, dictionary=dictionary), placed)))
 

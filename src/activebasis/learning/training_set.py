@@ -37,7 +37,9 @@ class CachedImage:
 
     def visit(self, work: Callable[[Scene], Result]) -> Result:
         """Return the result of some work on the scene."""
-        scene = self.kept or Scene.of(self.page.read(), self.settings.strokes, self.colour, self.tones)
+        scene = self.kept or Scene.of(
+            self.page.read(), self.settings.strokes, self.colour, self.tones
+        )
         result, budget = work(scene), self.settings.learning.memory
         if scene.nbytes > budget / self.pages:
             scene.shed()
@@ -51,10 +53,14 @@ class CachedImage:
 class TrainingSet:
     """The pages that a dictionary is learned from."""
 
-    def __init__(self, pages: Sequence[Page], settings: Settings, colour: Colour, tones: Tones | None = None) -> None:
+    def __init__(
+        self, pages: Sequence[Page], settings: Settings, colour: Colour, tones: Tones | None = None
+    ) -> None:
         held: dict[int, int] = {}
         self.settings, self.colour, self.tones = settings, colour, tones
-        self.images = [CachedImage(page, settings, colour, tones, len(pages), held) for page in pages]
+        self.images = [
+            CachedImage(page, settings, colour, tones, len(pages), held) for page in pages
+        ]
 
     @classmethod
     def in_one_range(cls, pages: Sequence[Page], settings: Settings, colour: Colour) -> Self:

@@ -41,8 +41,8 @@ PULL = 0.3
 """Cost of moving by the whole reach, so that the strokes decide where no edge shows."""
 FAINT, MOST_BARE = 0.3, 0.1
 """Under this share of a loop's typical slope there is no edge; and how much may lie on none."""
-MOST_GROWTH = 2.5
-"""A region of one tone that is more times larger than its loop is a clump, not one object."""
+MOST_GROWTH, MOST_REACH = 2.5, 1.4
+"""A region of one tone with more times its loop's area or radius is a clump, or a dish's rim."""
 SHARP = 0.7
 """σ of the slope across a perfect edge, in pixels, once it is sampled and smoothed."""
 ROUNDNESS = 3.0
@@ -163,8 +163,10 @@ def _flooded(darkness: Array, loop: Array, others: Array) -> Array:
     centre = loop.mean()
     for line in (line for line in lines if holds(line, centre)):
         alone = not any(holds(line, other) for other in others)
-        if alone and 1 < cv2.contourArea(line) / signed_area(loop) < MOST_GROWTH:
-            return np.asarray(line[::-1, 0] @ (1, 1j))
+        points = line[::-1, 0] @ (1, 1j)
+        near = np.abs(points - centre).max() < MOST_REACH * np.abs(loop - centre).max()
+        if alone and near and 1 < cv2.contourArea(line) / signed_area(loop) < MOST_GROWTH:
+            return np.asarray(points)
     return loop[:0]
 
 

@@ -27,17 +27,26 @@ BATCH = 32
 CIRCLE = np.exp(2j * np.pi * np.arange(POINTS) / POINTS)
 
 
-def trace_outlines(pixels: Array, found: Found, colour: tuple[float, float, float]) -> list[Array]:
-    """Return a closed polygon for each match, as (points, 2) of x, y, cut at the image's border."""
-    centres = found.matches.x + 1j * found.matches.y
+def trace_outlines(
+    pixels: Array,
+    found: Found,
+    colour: tuple[float, float, float],
+    rows: Array | None = None,
+    growth: Array | float = 1.0,
+) -> list[Array]:
+    """Return a closed polygon for each match, or for some rows, as (points, 2) of x, y.
+
+    Each is enlarged by its match's growth, and cut at the image's border.
+    """
+    centres, growth = found.matches.x + 1j * found.matches.y, np.broadcast_to(growth, len(found))
     shapes = list(zip(found.strokes, centres, found.width, found.height, found.tilt, strict=True))
     _, nearest = KDTree(found.matches.centres).query(found.matches.centres, NEIGHBOURS + 1)
     sides, others = np.minimum(found.width, found.height), centres[nearest[:, 1 : len(centres)]]
-    outlines = []
-    for first in range(0, len(found), BATCH):
-        rows = slice(first, first + BATCH)
-        starts = [_starts(*shape) for shape in shapes[rows]]
-        loops = fit_edges(pixels, colour, starts, sides[rows], others[rows])
+    rows, outlines = np.arange(len(found)) if rows is None else rows, []
+    for batch in (rows[first : first + BATCH] for first in range(0, len(rows), BATCH)):
+        starts = [_starts(*shapes[row]) for row in batch]
+        loops = fit_edges(pixels, colour, starts, sides[batch], others[batch])
+        loops += (growth[batch, None] - 1) * (loops - loops.mean(1, keepdims=True))
         outlines += [_uncrossed(_cut(_pairs(loop), pixels.shape)) for loop in loops]
     return outlines
 

@@ -39,7 +39,10 @@ def render_report(
     environment.filters["png_url"] = png_url
     crops = {"closeCalls": CLOSE_CALLS, "cropMargin": CROP_MARGIN}
     return environment.get_template("report/report.html").generate(
-        run={"templates": _styles(dictionary, dictionary.thresholds if floors is None else floors), **crops},
+        run={
+            "templates": _styles(dictionary, dictionary.thresholds if floors is None else floors),
+            **crops,
+        },
         modules=_modules(environment),
         dictionary=dictionary,
         draw_template=draw_template,

@@ -30,6 +30,8 @@ class Found:
     """
     doubtful: int = field(default=0, kw_only=True)
     """How many of the search's matches lay near their thresholds, whether they were kept or not."""
+    concern: str = field(default="", kw_only=True)
+    """Why the image may be beyond the model, if it may."""
 
     def __len__(self) -> int:
         return len(self.matches)
@@ -40,7 +42,14 @@ class Found:
         width, height, tilt, at_border = (column[rows] for column in columns)
         strokes = tuple(self.strokes[row] for row in rows)
         return Found(
-            self.matches[rows], width, height, tilt, at_border, strokes, doubtful=self.doubtful
+            self.matches[rows],
+            width,
+            height,
+            tilt,
+            at_border,
+            strokes,
+            doubtful=self.doubtful,
+            concern=self.concern,
         )
 
 

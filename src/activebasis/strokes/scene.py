@@ -71,6 +71,8 @@ class Scene:
     """The x and y of a tile's first pixel: multiples of 2 to the deepest octave used."""
     _octaves: dict[int, Array] = field(default_factory=dict)
     _levels: dict[float, Level] = field(default_factory=dict)
+    seen: dict[Any, Any] = field(default_factory=dict, kw_only=True)
+    """The network's latest maps, which learning asks for again in each round."""
 
     @classmethod
     def of(
@@ -95,12 +97,12 @@ class Scene:
     def nbytes(self) -> int:
         """How much memory the scene holds."""
         # Copies, because other threads may be adding to both.
-        levels, octaves = self._levels.copy().values(), self._octaves.copy().values()
-        return self.pixels.nbytes + sum(o.nbytes for o in octaves) + sum(k.nbytes for k in levels)
+        held = (own.copy().values() for own in (self._levels, self._octaves, self.seen))
+        return self.pixels.nbytes + sum(one.nbytes for own in held for one in own)
 
     def shed(self) -> None:
         """Forget what is quick to compute again: all but the responses."""
-        self._octaves = {}
+        self._octaves, self.seen = {}, {}
         for level in self._levels.copy().values():
             level.kept = None
 

@@ -31,7 +31,9 @@ def with_evidence(model: "Teachable", image: TaughtImage) -> tuple[Template, ...
     return tuple(_taught(model, template, table, image) for template, table in pairs)
 
 
-def _taught(model: "Teachable", template: Template, table: Candidates, image: TaughtImage) -> Template:
+def _taught(
+    model: "Teachable", template: Template, table: Candidates, image: TaughtImage
+) -> Template:
     table, targets, weights = _answered(model, template.kind, table, image)
     if not len(table):
         return template
@@ -50,7 +52,9 @@ def _taught(model: "Teachable", template: Template, table: Candidates, image: Ta
     return replace(template, lessons=lessons.with_answers(image.key, answers))
 
 
-def _answered(model: "Teachable", kind: str, table: Candidates, image: TaughtImage) -> tuple[Candidates, Array, Array]:
+def _answered(
+    model: "Teachable", kind: str, table: Candidates, image: TaughtImage
+) -> tuple[Candidates, Array, Array]:
     """Return the candidates that marks bear on, with a target and a weight for each.
 
     They are those that a search keeps, and for a marked object that has none, the nearest other.
@@ -59,7 +63,9 @@ def _answered(model: "Teachable", kind: str, table: Candidates, image: TaughtIma
     objects = marked_objects(marks)
     kept = model.suppressed(table, objects[:0])
     spare = table[lie_on(table.matches.centres, objects, model, 1.0)]
-    both = Candidates.join([replace(own, cues={n: own.cues[n] for n in table.cues}) for own in (kept, spare)])
+    both = Candidates.join(
+        [replace(own, cues={n: own.cues[n] for n in table.cues}) for own in (kept, spare)]
+    )
     centres, is_kept = both.matches.centres, np.arange(len(both)) < len(kept)
     reach = np.sqrt(upright_boxes(objects, model).prod(1)) / 2
     nearness = -KDTree(objects.centres).query(centres)[0].clip(max=1e6) - 1e7 * ~is_kept

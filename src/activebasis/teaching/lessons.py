@@ -15,7 +15,7 @@ from activebasis.reading.pages import Page, one_page
 from activebasis.search.candidates import Candidates
 from activebasis.search.matches import Matches
 from activebasis.teaching.marked import marked_objects
-from activebasis.templates.sketch import Sketch
+from activebasis.teaching.memory import remembered
 
 if TYPE_CHECKING:
     from activebasis.teaching.teachable import Teachable
@@ -48,7 +48,7 @@ class Pointed:
 
 @dataclass(eq=False)
 class TaughtImage:
-    """An image with its lessons, in the order given. Each template searches it only once."""
+    """An image with its lessons, in the order given."""
 
     page: Page
     """Holds the pixels."""
@@ -57,7 +57,6 @@ class TaughtImage:
     size: float
     """The length of the largest template."""
     lessons: list[Lesson] = field(default_factory=list)
-    _proposed: dict[Sketch, Candidates] = field(default_factory=dict)
 
     @property
     def pixels(self) -> Array:
@@ -80,12 +79,7 @@ class TaughtImage:
 
     def candidates(self, model: "Teachable") -> list[Candidates]:
         """Return each template's candidates before suppression, with what lessons add to them."""
-        known, templates = self._proposed, model.templates
-        if new := [i for i, template in enumerate(templates) if template.strokes not in known]:
-            tables = model.with_templates(new).propose(self.pixels)
-            known |= {templates[i].strokes: own for i, own in zip(new, tables, strict=True)}
-        most = model.most_strokes
-        return model.taught([known[t.strokes].numbered(i, most) for i, t in enumerate(templates)])
+        return model.taught(remembered(model, self.pixels, self.key))
 
     def counted(self, model: "Teachable") -> Matches:
         """Return what a search shows."""
@@ -95,9 +89,7 @@ class TaughtImage:
         return Matches.join([marked_objects(marks), accepted])
 
 
-def by_image(
-    lessons: Sequence[Lesson], most: int, size: float
-) -> Iterator[list[TaughtImage]]:
+def by_image(lessons: Sequence[Lesson], most: int, size: float) -> Iterator[list[TaughtImage]]:
     """Yield the images of some lessons, so many at a time."""
     images: dict[str, TaughtImage] = {}
     for lesson in lessons:

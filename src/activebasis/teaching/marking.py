@@ -22,10 +22,14 @@ REFUSED = 0.7
 """The radius of a refusal, in the object's own radii, and in gaps to the next counted one."""
 
 
-def with_object(marks: Marks, dictionary: Dictionary, added: Matches, one: Pointed, parted: Matches) -> Marks:
+def with_object(
+    marks: Marks, dictionary: Dictionary, added: Matches, one: Pointed, parted: Matches
+) -> Marks:
     """Return the marks with the objects that a person has pointed at, and without one they part."""
     objects, places = marked_objects(marks), np.vstack([added.centres, one.centres])
-    same = lie_on(objects.centres, added, dictionary, REPLACED if one.sizes is None else SAME_OBJECT)
+    same = lie_on(
+        objects.centres, added, dictionary, REPLACED if one.sizes is None else SAME_OBJECT
+    )
     same |= lie_on(objects.centres, parted, dictionary, 0.01)
     refused = tuple(r for r in marks.refused if np.hypot(*(places - r[1:3]).T).min() >= r[3])
     clicks = [(x, y) for x, y in one.centres.round(2).tolist() if one.sizes is None]
@@ -76,7 +80,7 @@ def with_labels(marks: Marks, labels: Labels, objects: Matches, shape: tuple[int
             checked[start:end] = True
         ends = np.flatnonzero(np.diff(checked, prepend=False, append=False)).tolist()
     clicks = tuple((x, y) for x, y in marks.clicks if not labels.covers(x, y, shape))
-    return Marks(marks.image, as_marks(objects), refused, tuple(ends), clicks)
+    return Marks(marks.image, as_marks(objects), refused, tuple(ends), clicks, marks.outlines)
 
 
 def clicked(

@@ -28,7 +28,11 @@ CLOSE, CLOSE_SIZE = 0.6, 1.5
 
 
 def meant_objects(
-    dictionary: Dictionary, tables: Sequence[Candidates], counted: Matches, one: Pointed, marks: Marks
+    dictionary: Dictionary,
+    tables: Sequence[Candidates],
+    counted: Matches,
+    one: Pointed,
+    marks: Marks,
 ) -> tuple[Matches, Matches]:
     """Return the object that a click or a box means; or two, and the marked one that they part."""
     [point], [kind] = one.centres, one.kinds
@@ -47,28 +51,41 @@ def meant_objects(
     if away < HALVES and len(earlier) and under.marked.all() and gaps.min() > APART:
         x, y = np.transpose([earlier[-1], point])
         scale = min(HALF_SIZE * under.scale[0], dictionary.templates[under.template[0]].usual_scale)
-        return replace(under[np.zeros(2, int)], x=x, y=y, scale=np.full(2, scale), aspect=np.ones(2)), under
+        return replace(
+            under[np.zeros(2, int)], x=x, y=y, scale=np.full(2, scale), aspect=np.ones(2)
+        ), under
     return under, counted[:0]
 
 
 def uncounted_at(
-    dictionary: Dictionary, tables: Sequence[Candidates], counted: Matches, one: Pointed, radii: float
+    dictionary: Dictionary,
+    tables: Sequence[Candidates],
+    counted: Matches,
+    one: Pointed,
+    radii: float,
 ) -> Candidates:
     """Return the likeliest candidate near a point that is none of the counted objects, if any."""
     [point], [kind] = one.centres, one.kinds
     near = [table[radii_to(table.matches, dictionary, point) < radii] for table in tables]
     cues = [{"logit": table.logits} for table in near]
-    every = Candidates.join([replace(t, cues=c, features=t.features[:, :0]) for t, c in zip(near, cues, strict=True)])
+    every = Candidates.join(
+        [replace(t, cues=c, features=t.features[:, :0]) for t, c in zip(near, cues, strict=True)]
+    )
     matches = every.matches
     # A candidate that holds a counted object's centre is a pair with it.
-    holds = [lie_on(counted.centres, matches[n : n + 1], dictionary, 0.7).any() for n in range(len(matches))]
+    holds = [
+        lie_on(counted.centres, matches[n : n + 1], dictionary, 0.7).any()
+        for n in range(len(matches))
+    ]
     free = _of_kind(dictionary, matches, kind) & ~np.array(holds, bool)
     every = every[free & ~lie_on(matches.centres, counted, dictionary, 0.45)]
     merit = every.logits.clip(-6, 0) / 2 - AWAY * radii_to(every.matches, dictionary, point) ** 2
     return every[np.argsort(-merit, kind="stable")[:1]]
 
 
-def labelled_objects(dictionary: Dictionary, tables: Sequence[Candidates], counted: Matches, labels: Pointed) -> Matches:
+def labelled_objects(
+    dictionary: Dictionary, tables: Sequence[Candidates], counted: Matches, labels: Pointed
+) -> Matches:
     """Return a pose for each label: a counted object's, else a candidate's, else its own box."""
     scored = [replace(table.matches, score=table.logits.clip(max=0) - 1) for table in tables]
     matches = Matches.join([counted, *scored])

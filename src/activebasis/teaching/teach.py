@@ -14,6 +14,7 @@ from activebasis.teaching.evidence import with_evidence
 from activebasis.teaching.lessons import Pointed, TaughtImage, by_image
 from activebasis.teaching.marked import lie_on
 from activebasis.teaching.marking import clicked, with_labels, with_object, with_refusal
+from activebasis.teaching.outlining import with_drawn, with_shown
 from activebasis.teaching.placing import labelled_objects, meant_objects
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ def teach(model: Model, lessons: Sequence[Lesson]) -> Model:
         for image in steps("Teaching", images):
             for lesson in image.lessons:
                 model = _marked(model, image, lesson)
+            model = with_shown(model, image)
         for image in images:
             model = replace(model, templates=with_evidence(model, image))
     return model
@@ -43,11 +45,14 @@ def _marked(model: Model, image: TaughtImage, lesson: Lesson) -> Model:
     pointed, marks, counted = image.pointed(lesson), model.marks_on(image.key), image.counted(model)
     if isinstance(lesson, Labels):
         objects = labelled_objects(model, image.candidates(model), counted, pointed)
-        return model.with_marks(with_labels(marks, lesson, objects, image.page.shape))
+        model = model.with_marks(with_labels(marks, lesson, objects, image.page.shape))
+        return with_drawn(model, image, lesson, objects)
     if lesson.negative:
         known = f"{image.page}: the model has no kind {lesson.kind!r} to refuse"
         require(lesson.kind in (None, *model.kinds), known)
-        return model.with_marks(with_refusal(marks, model, counted, pointed) if model.kinds else marks)
+        return model.with_marks(
+            with_refusal(marks, model, counted, pointed) if model.kinds else marks
+        )
     under = _of_another_kind(model, counted, pointed)
     if len(under) and pointed.sizes is None:  # The object changes its kind, and keeps its place.
         pointed = replace(pointed, centres=under.centres)
@@ -63,4 +68,8 @@ def _marked(model: Model, image: TaughtImage, lesson: Lesson) -> Model:
 def _of_another_kind(model: "Teachable", counted: Matches, one: Pointed) -> Matches:
     """Return the counted object that a lesson points at, if it names another kind for that."""
     under, [kind] = clicked(counted, model, one.centres[0], 1.0), one.kinds
-    return under if kind and any(kind != model.templates[i].kind for i in under.template) else under[:0]
+    return (
+        under
+        if kind and any(kind != model.templates[i].kind for i in under.template)
+        else under[:0]
+    )

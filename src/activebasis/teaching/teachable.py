@@ -1,7 +1,7 @@
 """A method whose candidates a person can overrule, and teach."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,6 +12,8 @@ from activebasis.errors import require
 from activebasis.learning.example import Example
 from activebasis.learning.labels import Labels, Lesson
 from activebasis.method import Method
+from activebasis.outlines.parting import parted
+from activebasis.outlines.trace import trace_outlines
 from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import one_page
 from activebasis.search.candidates import Candidates
@@ -23,6 +25,7 @@ from activebasis.search.tiles import InCore, by_tile
 from activebasis.strokes.scene import Scene
 from activebasis.teaching.lessons import Pointed, TaughtImage
 from activebasis.teaching.marked import left_open, marked_objects
+from activebasis.teaching.memory import remembered
 from activebasis.teaching.teach import teach
 from activebasis.templates.marks import Marks
 from activebasis.templates.template import CONVINCING
@@ -52,10 +55,25 @@ class Teachable(Method):
     def teach(self, lessons: Sequence[Lesson]) -> Self:
         return teach(self, lessons)
 
+    def outlines(
+        self, read: Callable[[], Array], found: Found, shape: tuple[int, int]
+    ) -> list[Array]:
+        """Return traced outlines that share no pixel. A marked object keeps the one that it had."""
+        pixels, matches = read(), found.matches
+        kept = self.marks_on(fingerprint(pixels)).outlines_at() if matches.marked.any() else {}
+        given = [kept.get((x, y)) for x, y in matches.centres.tolist()]
+        fixed = np.array([outline is not None for outline in given])
+        growth = np.array([template.growth for template in self.templates])[matches.template]
+        traced = iter(trace_outlines(pixels, found, self.colour, np.flatnonzero(~fixed), growth))
+        outlines = [next(traced) if outline is None else outline for outline in given]
+        return parted(outlines, fixed)
+
     def objects_in(self, pixels: Array, floors: Array) -> tuple[Matches, Array]:
         """Return the marked objects of an image, and the others that reach their floors."""
-        marks = self.marks_on(fingerprint(pixels) if self.marks else "")
-        matches, strokes = self.unmarked(self.taught(self.propose(pixels)), marks, pixels.shape)
+        image = fingerprint(pixels) if self.marks else ""
+        marks, corrected = self.marks_on(image), any(own.image == image for own in self.marks)
+        tables = remembered(self, pixels, image) if corrected else self.propose(pixels)
+        matches, strokes = self.unmarked(self.taught(tables), marks, pixels.shape)
         rows = np.argsort(-matches.score, kind="stable")
         rows = rows[matches.score[rows] >= floors[matches.template[rows]]]
         objects = marked_objects(marks)
@@ -76,7 +94,9 @@ class Teachable(Method):
             for table, template in zip(tables, self.templates, strict=True)
         ]
 
-    def unmarked(self, tables: Sequence[Candidates], marks: Marks, shape: tuple[int, ...]) -> tuple[Matches, Array]:
+    def unmarked(
+        self, tables: Sequence[Candidates], marks: Marks, shape: tuple[int, ...]
+    ) -> tuple[Matches, Array]:
         """Return one match for each object that no mark has settled.
 
         Marks come before suppression, so that what a refused match has hidden is free again.
@@ -90,11 +110,15 @@ class Teachable(Method):
         matches, strokes = joined([(own.matches, own.strokes) for own in tables], self)
         if len(tables) < 2:
             return matches, strokes
-        merit = np.concatenate([own.cues["similarity"] + own.cues.get("shift", 0) / 20 for own in tables])
+        merit = np.concatenate(
+            [own.cues["similarity"] + own.cues.get("shift", 0) / 20 for own in tables]
+        )
         # A doubtful kind takes no object from a better one.
         confidence = np.array([t.confidence for t in self.templates])[matches.template]
         precedence = np.where(confidence >= CONVINCING, 2 + merit.clip(0), 1 + confidence)
-        claim = np.where(matches.score >= self.thresholds[matches.template], precedence, matches.score)
+        claim = np.where(
+            matches.score >= self.thresholds[matches.template], precedence, matches.score
+        )
         rivals, floors = replace(matches, score=claim), np.full(len(tables), 1e-5)
         rows, left = explain_away(rivals, strokes, self, floors, matches.template)
         scores = matches.score[rows] * (left / claim[rows]) ** SHARED

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from activebasis.arrays import Array
 from activebasis.errors import require
 
 MAX_VALUE = 1e9
@@ -28,13 +30,29 @@ class Marks:
     """Where every object is marked: the starts and ends of runs of pixels, row after row."""
     clicks: tuple[tuple[float, float], ...] = ()
     """The x and y at which objects were added. Two far apart on one object make it a pair."""
+    outlines: tuple[tuple[float, ...], ...] = ()
+    """As each object was shown or drawn: its own x and y, then those of each corner."""
 
     def __post_init__(self) -> None:
         poses = np.reshape(np.array(self.objects, float), (-1, 9))
         numbers = np.r_[poses.ravel(), np.ravel(self.refused), np.ravel(self.clicks)]
-        numbers = np.r_[numbers, np.array(self.checked, float)]
+        numbers = np.r_[numbers, np.array(self.checked, float), *self.outlines]
         require((np.abs(numbers) <= 4 * MAX_VALUE).all(), "a mark holds an absurd number")
         require(((poses[:, 4:6] > 0.01) & (poses[:, 4:6] < 100)).all(), "a mark's size is absurd")
+        whole = all(len(row) >= 8 and len(row) % 2 == 0 for row in self.outlines)
+        require(whole, "a mark's outline has too few corners")
+
+    def outlines_at(self) -> dict[tuple[float, ...], Array]:
+        """Return the outlines as (points, 2), by their objects' x and y."""
+        return {row[:2]: np.reshape(row[2:], (-1, 2)) for row in self.outlines}
+
+    def with_outlines(self, outlines: Mapping[Any, Array]) -> "Marks":
+        """Return the marks with these outlines too, and none of an object that has gone."""
+        every = self.outlines_at() | dict(outlines)
+        places = (pose[1:3] for pose in self.objects if pose[1:3] in every)
+        return replace(
+            self, outlines=tuple((*at, *every[at].round(3).ravel().tolist()) for at in places)
+        )
 
     def renumbered(self, numbers: Mapping[int, int]) -> "Marks":
         """Return the marks with their templates' new numbers; without those that have none."""

@@ -21,8 +21,8 @@ class Typical:
     size: float = 0.0
     """The log of the scale."""
     size_spread: float = 0.0
-    certainty: float = 0.0
-    """The mean probability of the matches in the images learned from, weighted by itself."""
+    verdict: float = 0.0
+    """The network's logit."""
 
     def __post_init__(self) -> None:
         require_within("a typical value", tuple(vars(self).values()), -10, 10)

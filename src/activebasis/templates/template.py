@@ -54,6 +54,8 @@ class Template:
     crops: tuple[Crop, ...] = field(default=(), kw_only=True)
     """What the network is shown of its objects."""
     lessons: Lessons | None = field(default=None, kw_only=True)
+    growth: float = field(default=1.0, kw_only=True)
+    """How many times as large as traced outlines a person draws them."""
     unread: Any = field(default=None, kw_only=True)
     """What format 2 kept of lessons. It holds no pixels, so it is only saved again."""
     confidence: float = field(default=1.0, kw_only=True)
@@ -67,6 +69,7 @@ class Template:
         require_within("scales", self.scales, 0.05, 20)
         require_within("a threshold", self.threshold, 0, 1)
         require_within("a confidence", self.confidence, 0, 1)
+        require_within("a growth", self.growth, 0.25, 4)
         require_within("a tilt", self.tilt, -180, 180)
         require_within("a symmetry", self.symmetry, 0, 64)
         inside = self.strokes.reach <= 1.5 * self.size * self.zoom + 8

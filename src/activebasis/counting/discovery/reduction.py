@@ -60,7 +60,14 @@ def enlarged(template: Template, factor: float) -> Template:
         looks, patch=spread(looks.patch), detail=looks.detail and spread(looks.detail)
     )
     width, height = template.width * factor, template.height * factor
-    crops = tuple(replace(c, width=c.width * factor, height=c.height * factor) for c in template.crops)
+    crops = tuple(
+        replace(c, width=c.width * factor, height=c.height * factor) for c in template.crops
+    )
     return replace(
-        template, crops=crops, zoom=template.zoom / factor, width=width, height=height, appearance=appearance
+        template,
+        crops=crops,
+        zoom=template.zoom / factor,
+        width=width,
+        height=height,
+        appearance=appearance,
     )

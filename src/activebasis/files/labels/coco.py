@@ -60,7 +60,8 @@ def read_coco(path: Path, content: object) -> list[Sheet]:
             corners = (UNIT_BOX + 0.5) * (mark.width, mark.height) + np.array([mark.left, mark.top])
             crowds[one.image_id].append(Zone(corners, labelled=False))
         else:
-            marks[one.image_id].append(mark)
+            polygons = one.segmentation if isinstance(one.segmentation, list) else []
+            marks[one.image_id].append(mark.drawn_as(polygons))
     return [
         Sheet(path, marks[image.id], image.file_name, image.page, crowds[image.id], _shape(image))
         for image in data.images

@@ -109,8 +109,8 @@ def _parts(geometry: _Geometry, path: Path) -> list[list[Array]]:
 def _marks(feature: _Feature, parts: list[list[Array]]) -> list[Mark]:
     outlines = [rings[0] for rings in parts]
     if feature.geometry.type == "MultiPolygon" and outlines:
-        outlines = [np.vstack(outlines)]
-    return [Mark.around(outline, feature.kind, feature.place) for outline in outlines]
+        return [Mark.around(np.vstack(outlines), feature.kind, feature.place).drawn_as(outlines)]
+    return [Mark.around(one, feature.kind, feature.place).drawn_as([one]) for one in outlines]
 
 
 def _centre(mark: Mark) -> tuple[float, float]:

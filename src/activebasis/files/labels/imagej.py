@@ -49,7 +49,8 @@ def _sheet(path: Path, rois: Sequence[ImagejRoi], by_counter: bool) -> Sheet:
                 Zone(np.array(p, float), True, place_of(roi)) for p in roi.coordinates(multi=True)
             ]
         else:
-            marks.append(Mark(*box_of(roi), _kind(roi), place_of(roi)))
+            drawn = [] if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL) else [roi.coordinates()]
+            marks.append(Mark(*box_of(roi), _kind(roi), place_of(roi)).drawn_as(drawn))
     return Sheet(path, marks, zones=zones, portable=True)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
@@ -18,6 +19,7 @@ MOST_REUSED = 16
 """Masks that reuse values need only a few. A photograph has many, each in scattered specks."""
 SPECK = 4
 """Pixels in the box of a typical piece of a photograph, at most."""
+FINER = 2
 TOUCHING = np.ones((3, 3))
 
 Window = tuple[slice, slice]
@@ -30,11 +32,21 @@ def read_label_image(path: Path) -> Iterator[Sheet]:
     pages = pages_of(path)
     for page in pages:
         numbers = _numbered(_values(page), str(page))
-        boxes = np.reshape([_box(window) for window in _objects(numbers, str(page))], (-1, 4))
-        if (boxes[:, 2:] == 1).all():
-            boxes += (0.5, 0.5, -1, -1)
-        index = page.index if len(pages) > 1 else None
-        yield Sheet(path, [Mark(*box) for box in boxes.tolist()], page=index, shape=numbers.shape)
+        marks = [_mark(numbers, *piece) for piece in _objects(numbers, str(page))]
+        if all(mark.width == mark.height == 1 for mark in marks):
+            marks = [Mark(mark.left + 0.5, mark.top + 0.5) for mark in marks]
+        yield Sheet(path, marks, page=page.index if len(pages) > 1 else None, shape=numbers.shape)
+
+
+def _mark(numbers: Array, number: int, window: Window) -> Mark:
+    """Return an object's box, and the outline of its largest piece along its pixels' sides."""
+    left, top, width, height = _box(window)
+    # The outermost pixels of a finer copy lie near the sides of the object's own.
+    fine = (numbers[window] == number).repeat(FINER, 0).repeat(FINER, 1).view(np.uint8)
+    loops, _ = cv2.findContours(fine, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    corners = np.rint((max(loops, key=cv2.contourArea)[:, 0] + 0.5) / FINER) + np.array([left, top])
+    turns = (corners != np.roll(corners, 1, axis=0)).any(1)
+    return Mark(left, top, width, height).drawn_as([corners[turns]])
 
 
 def _values(page: Page) -> Array:
@@ -60,17 +72,17 @@ def _numbered(pixels: Array, name: str) -> Array:
     return numbers
 
 
-def _objects(numbers: Array, name: str) -> list[Window]:
-    """Return the window around each value; or around each piece, if objects share values."""
+def _objects(numbers: Array, name: str) -> list[tuple[int, Window]]:
+    """Return each value with the window around it; or around each piece, if objects share values."""
     values: list[Window] = ndimage.find_objects(numbers)
     pieces = [
-        (_moved(inner[0], window[0].start), _moved(inner[1], window[1].start))
+        (number, (_moved(inner[0], window[0].start), _moved(inner[1], window[1].start)))
         for number, window in enumerate(values, 1)
         for inner in ndimage.find_objects(ndimage.label(numbers[window] == number, TOUCHING)[0])
     ]
     if len(values) != 1 and len(pieces) <= PIECES_PER_VALUE * len(values):
-        return values
-    specks = np.median([np.prod(_box(piece)[2:]) for piece in pieces]) <= SPECK
+        return list(enumerate(values, 1))
+    specks = np.median([np.prod(_box(piece)[2:]) for _, piece in pieces]) <= SPECK
     photograph = specks and len(values) > MOST_REUSED
     require(not photograph, f"{name}: this is no label image, since its values are scattered")
     return pieces

@@ -85,11 +85,13 @@ def _labels(page: Page, sheets: Sequence[Sheet]) -> Labels:
     kinds = names if any(names) else None
     try:
         _require_fit(sheet, page)
-        if sheet.unit == "image":
-            boxes *= np.tile(page.shape[::-1], 2)
+        unit = np.array(page.shape[::-1] if sheet.unit == "image" else (1, 1))
+        boxes *= np.tile(unit, 2)
         region = _region([zone for part in sheets for zone in part.zones], page.shape)
         if boxes[:, 2:].any(axis=1).all():
-            return Labels(page, boxes=boxes, kinds=kinds, region=region)
+            drawn = [None if m.outline is None else m.outline * unit - TO_CORNER for m in marks]
+            outlines = None if all(outline is None for outline in drawn) else drawn
+            return Labels(page, boxes=boxes, kinds=kinds, region=region, outlines=outlines)
         points = boxes[:, :2] + boxes[:, 2:] / 2 - TO_CORNER
         return Labels(page, points=points, kinds=kinds, region=region)
     except InputError as error:

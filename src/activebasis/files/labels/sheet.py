@@ -1,7 +1,7 @@
 """What a file of labels says about one image, in the same terms for every format."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self, TypeAlias
 
@@ -26,6 +26,8 @@ class Mark:
     height: float = 0.0
     kind: str | None = None
     place: Place = None
+    outline: Array | None = None
+    """The polygon that was drawn, if any."""
 
     @classmethod
     def around(cls, corners: ArrayLike, kind: str | None, place: Place = None) -> Self:
@@ -33,6 +35,12 @@ class Mark:
         points = np.reshape(corners, (-1, 2)).astype(float)
         (left, top), (width, height) = points.min(axis=0), np.ptp(points, axis=0)
         return cls(left, top, width, height, kind, place)
+
+    def drawn_as(self, polygons: Sequence[ArrayLike]) -> Self:
+        """Return the mark with its outline, if it was drawn as one polygon."""
+        corners = np.ravel(polygons[0]).astype(float) if len(polygons) == 1 else np.zeros(0)
+        whole = len(corners) >= 6 and len(corners) % 2 == 0 and np.isfinite(corners).all()
+        return replace(self, outline=corners.reshape(-1, 2)) if whole else self
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,7 +55,7 @@ def _mark(line: str, names: dict[str, str], where: str) -> Mark:
     key = str(int(number))
     require(not names or key in names, f"{where}: class {key} is not among the {len(names)} names")
     if len(pairs) > 2:
-        return Mark.around(pairs, names.get(key, key))
+        return Mark.around(pairs, names.get(key, key)).drawn_as([pairs])
     (left, top), (width, height) = pairs[0] - pairs[1] / 2, pairs[1]
     return Mark(left, top, width, height, names.get(key, key))
 
