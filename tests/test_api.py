@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 import activebasis as ab
-from activebasis.api import detections
 
 THREE = ab.Model(planted.dictionary_of({"a": "fish", "b": "leaf", "c": "disc"}))
 
@@ -40,7 +39,7 @@ def test_detections_convert_and_select(pond, pond_model):
 
 
 def test_outlines_are_traced_only_when_asked_for(pond, pond_model, monkeypatch):
-    monkeypatch.setattr(detections, "trace_outlines", lambda *_: 1 / 0)
+    monkeypatch.setattr("activebasis.teaching.teachable.trace_outlines", lambda *_: 1 / 0)
     found = pond_model.find(pond[0])
     assert len(found.x) == 7
     with pytest.raises(ZeroDivisionError):

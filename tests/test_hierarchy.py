@@ -13,10 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import activebasis as ab
-from activebasis.appearance.head import current_prior
 from activebasis.estimators import HierarchyFeatures
 from activebasis.hierarchy.bottom_up import learn_layers
 from activebasis.hierarchy.layout import Layout
+from activebasis.hierarchy.model import THRESHOLD
 from activebasis.hierarchy.sample import sample_views, view_of
 from activebasis.hierarchy.view import poses_of
 from activebasis.maps.layer import pose_matrices
@@ -105,12 +105,12 @@ def test_a_saved_model_finds_the_same(model, scene, tmp_path):
         (("parts", 0, "sketch", "channel"), [0, 36]),
         (("parts", 0, "sketch", "dy"), [0, 900]),
         (("parts", 0, "sketch", "weight"), [0, 0]),
-        (("objects", 0, "root"), 0),
-        (("objects", 0, "zoom"), 0),
-        (("objects", 0, "profile"), None),
-        (("objects", 0, "verifier", "strength"), 0),
-        (("objects", 0, "verifier", "layout", "step"), 10**6),
-        (("objects", 0, "verifier", "layout", "values"), [[[1.0]]]),
+        (("templates", 0, "root"), 0),
+        (("templates", 0, "zoom"), 0),
+        (("templates", 0, "verifier"), None),
+        (("templates", 0, "verifier", "strength"), 0),
+        (("templates", 0, "verifier", "layout", "step"), 10**6),
+        (("templates", 0, "verifier", "layout", "values"), [[[1.0]]]),
         (("layers", 0), [10**6]),
         (("settings", "hierarchy", "cell"), 0),
     ],
@@ -118,7 +118,7 @@ def test_a_saved_model_finds_the_same(model, scene, tmp_path):
 def test_absurd_numbers_are_refused(model, tmp_path, path, value):
     model.save(tmp_path / "model.json")
     content = json.loads((tmp_path / "model.json").read_text())
-    holder = content["hierarchy"]
+    holder = content["dictionary"]
     for key in path[:-1]:
         holder = holder[key]
     holder[path[-1]] = value
@@ -215,7 +215,7 @@ def upright(kind, count, first=0):
 
 
 def test_the_score_is_a_probability_with_the_usual_threshold(model, scene):
-    assert {template.threshold for template in model.templates} == {current_prior().threshold}
+    assert {template.threshold for template in model.templates} == {THRESHOLD}
     scores = model.find(scene[0], min_score=0).score
     assert scores[6] > 0.9 > 0.2 > scores[7]
 

@@ -63,14 +63,16 @@ def test_a_disc_keeps_its_area_and_place(size, tolerance):
     assert outline.mean(axis=0) == pytest.approx((size + 0.3, size), abs=0.1 + size / 1000)
 
 
-def test_an_object_longer_than_its_template_is_traced_whole_unless_it_is_shared():
-    # A bar with round ends, which a disc's template fits at either end.
-    bar = shapely.LineString([(40, 40), (70, 40)]).buffer(15)
-    polygon = np.array(bar.exterior.coords)
-    image = render([polygon], (80, 120))
-    assert worst_iou(trace_outlines(image, discs([40], 30)[1], GRAY), [polygon], image.shape) > 0.93
-    for half in trace_outlines(image, discs([40, 70], 30)[1], GRAY):
-        assert measure_outline(half)[0] < 0.65 * bar.area
+def test_an_outline_follows_an_object_a_little_beyond_its_match_and_no_farther():
+    # Bars with round ends, which a disc's template fits at either end.
+    short, long = (shapely.LineString([(40, 40), (end, 40)]).buffer(15) for end in (50, 70))
+    polygons = [np.array(bar.exterior.coords) for bar in (short, long)]
+    images = [render([polygon], (80, 120)) for polygon in polygons]
+    traced = trace_outlines(images[0], discs([40], 30)[1], GRAY)
+    assert worst_iou(traced, polygons[:1], (80, 120)) > 0.93
+    for places in ([40], [40, 70]):
+        for half in trace_outlines(images[1], discs(places, 30)[1], GRAY):
+            assert measure_outline(half)[0] < 0.65 * long.area
 
 
 def test_blur_does_not_shrink_a_ball():

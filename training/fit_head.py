@@ -31,10 +31,10 @@ OF_TEMPLATE = (
     *("typical misfit", "typical strokes", "size spread"),
 )
 CUES = (*OF_NETWORK, *OF_MATCH, *OF_TEMPLATE)
-TASKS = {"drawn": 200, "shapes": 130, "signs": 50, "unique": 130, "aligned": 30}
-OF_A_SET = {True: 10, False: 4}
+TASKS = {"drawn": 200, "shapes": 110, "designs": 330, "unique": 130, "aligned": 40}
+OF_A_SET = {True: 10, False: 6}
 """Tasks of each labelled set that the network has not met, and has."""
-SHARES = {"new": 34, "met": 20, "drawn": 14, "shapes": 11, "signs": 4, "unique": 12, "aligned": 5}
+SHARES = {"new": 24, "met": 26, "drawn": 10, "shapes": 8, "designs": 20, "unique": 8, "aligned": 4}
 """Of the loss, in percent."""
 ROUNDS = 2
 """Which candidates are left, and which of them is an object's best, depends on the head."""

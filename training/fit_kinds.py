@@ -23,11 +23,12 @@ from activebasis.reading.pages import Page
 from activebasis.search.found import upright_boxes
 from activebasis.templates.template import Dictionary
 from training import scenes, tasks
+from training.designs import DESIGNS, blobs, clumps, designed, rods
 from training.perceptrons import fit_perceptron, write_perceptron
 from training.sets import folders, photographs
 from training.sprites import mottle, pick
 
-IMAGES = {"drawn": 110, "shapes": 45, "photographs": 45, "noise": 20}
+IMAGES = {"drawn": 110, "shapes": 45, "designs": 45, "photographs": 45, "noise": 20}
 OF_A_SET = 2
 MIXED = "aerial_cars aerial_buses cherries chess_pieces dates map_icons model_bugs ore_pellets parts_bolts parts_washers pears sprites mixed_things"
 """Sets that also show whole objects without a label."""
@@ -64,6 +65,15 @@ def image_of(data: Path, source: str, number: int) -> tasks.Answer:
         picture = scenes.scenes(rng, data)[0]
         noisy = picture.image + rng.normal(0, pick(rng, [0, 3, 8]), picture.image.shape)
         return tasks.Answer(np.uint8(noisy.clip(0, 255)), picture.rows)
+    if source == "designs":
+        seed = int(rng.integers(2**31))
+        while DESIGNS[np.random.default_rng(seed).integers(len(DESIGNS))] not in (
+            blobs,
+            rods,
+            clumps,
+        ):
+            seed += 1
+        return tasks.answer_of(designed(seed, rng), 0)
     if source == "shapes":
         names = rng.permutation(list(simulate.SHAPES))[: rng.integers(1, 4)].tolist()
         style = {"noise": pick(rng, [2, 6, 6, 30, 90]), "clutter": int(pick(rng, [0, 10, 25]))}

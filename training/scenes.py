@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from activebasis.arrays import Array
+from training.designs import designed
 from training.sets import HELD_OUT, Picture, photographs, read_sets
 from training.sprites import SIDE as SPRITE
 from training.sprites import (
@@ -301,7 +302,10 @@ def scenes(rng: Generator, data: Path) -> list[Picture]:
     """Return one or two scenes of the same kinds, each with at least one object to ask for."""
     while True:
         sort = rng.random()
-        if sort < 0.2:
+        if sort > 0.84:
+            seed = int(rng.integers(2**31))
+            pictures = [designed(seed, rng, True, ground) for ground in range(2)]
+        elif sort < 0.2:
             pictures = [tissue(rng, data) if sort < 0.09 else drawing(rng)]
         else:
             kinds, grounds = (

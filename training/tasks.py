@@ -13,8 +13,9 @@ import activebasis as ab
 from activebasis import simulate
 from activebasis.arrays import Array
 from training import scenes
+from training.designs import designed
 from training.sets import Picture, photographs, read_image, read_sets
-from training.sprites import mottle, pick, some_colour
+from training.sprites import mottle, pick
 
 NOTHING = np.zeros((0, 4))
 WIDEST = 22
@@ -63,16 +64,16 @@ def task_of(own: Answer, others: list[Answer], rng: Generator, rows: Array | Non
     rows = middling(own, rng, pick(rng, [1, 1, 1, 3])) if rows is None else rows
     examples = [ab.Example(own.image, (*(row[:2] - row[2:] / 2), *row[2:])) for row in rows]
     task, way = Task([own.image], examples, [own, *others]), rng.random()
-    if way < 0.12:
+    if way < 0.15:
         half = rows[0, 2:] * rng.uniform(0.5, 0.58)
         (left, top), (right, bottom) = (
             np.rint([rows[0, :2] - half, rows[0, :2] + half]).clip(0).astype(int)
         )
         task.examples = [ab.Example(own.image[top:bottom, left:right].copy())]
         task.images = task.images[: rng.integers(2)]
-    elif way < 0.18:
+    elif way < 0.2:
         task.options["settings"] = ab.Settings(search=ab.SearchSettings(appearance=False))
-    elif way < 0.3:
+    elif way < 0.32:
         task.images += [answer.image for answer in others[:1]]
     return task
 
@@ -80,13 +81,17 @@ def task_of(own: Answer, others: list[Answer], rng: Generator, rows: Array | Non
 def altered(answer: Answer, rng: Generator) -> Answer:
     """Return an image resized, in gray or faded, in which the same objects are to be found."""
     way, image = rng.random(), answer.image
-    if way < 0.55:
-        zoom = pick(rng, [0.5, 0.6, 0.7, 1.4, 2])
+    if way < 0.6:
+        size = (
+            np.median(np.sqrt(answer.truth[:, 2] * answer.truth[:, 3])) if len(answer.truth) else 30
+        )
+        zoom = max(pick(rng, [0.4, 0.5, 0.7, 0.7, 1.4, 1.4, 2, 3]), 7 / size)
+        zoom = min(zoom, max(1100 / max(image.shape), 1.4))
         image = cv2.resize(
             image, None, None, zoom, zoom, cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
         )
         return Answer(image, answer.truth * zoom, answer.either * zoom)
-    if way < 0.7 and image.ndim == 3:
+    if way < 0.72 and image.ndim == 3:
         image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     else:
         ground, gain = np.median(image, (0, 1)), np.exp(rng.uniform(-2.8, -0.3))
@@ -221,55 +226,16 @@ def chiral() -> list[str]:
     return [name for name in simulate.SHAPES if misfit(name) > 0.3]
 
 
-def signs(rng: Generator, data: Path) -> Task:
-    """Keys, buttons or tiles on a screen, which differ only in their sign."""
-    width, height = rng.integers(14, 40, 2).tolist()
-    letters = rng.choice(
-        list("0123456789ABCDEFGHKLPRSTXYZ+=?#"), pick(rng, [3, 8, 20, 20]), replace=False
+def designs(rng: Generator, data: Path) -> Task:
+    """Return a drawing in one ink, another of its design, and one that is altered or lacks the object."""
+    seed, way = int(rng.integers(2**31)), rng.random()
+    own, other, third = (
+        answer_of(designed(seed, rng, n < 2 or way < 0.5, min(n, 1)), 0) for n in range(3)
     )
-    gap, zoom, bold = (
-        int(rng.integers(2, 14)),
-        min(width, height) / rng.uniform(18, 40),
-        int(rng.integers(1, 4)),
-    )
-    ground, face, ink = some_colour(rng), some_colour(rng), np.zeros(3)
-    ink += 255 * (face.mean() < 120)
-
-    def screen(theme: float) -> Answer:
-        image = np.tile(
-            np.uint8(ground), (4 * (2 * height + gap) + gap, 5 * (2 * width + gap) + gap, 1)
-        )
-        rows = []
-        for number, letter in enumerate(rng.permutation(np.resize(letters, 20))):
-            x, y = (
-                gap + half + (2 * half + gap) * n
-                for half, n in ((width, number % 5), (height, number // 5))
-            )
-            cv2.rectangle(
-                image, (x - width, y - height), (x + width, y + height), (face + theme).tolist(), -1
-            )
-            cv2.putText(
-                image,
-                letter,
-                (x - int(10 * zoom), y + int(10 * zoom)),
-                0,
-                zoom,
-                ink.tolist(),
-                bold,
-                cv2.LINE_AA,
-            )
-            rows += [[x + 0.5, y + 0.5, 2 * width + 3, 2 * height + 3]] * (letter == letters[0])
-        return Answer(image, np.array(rows))
-
-    task = task_of(own := screen(0), [other := screen(rng.normal(0, 20))], rng, own.truth[:1])
-    if rng.random() < 0.4:
-        left, top, right, bottom = np.r_[
-            own.truth[0, :2] - own.truth[0, 2:] / 2, own.truth[0, :2] + own.truth[0, 2:] / 2
-        ].astype(int)
-        task.images, task.examples = (
-            [other.image],
-            [ab.Example(own.image[top:bottom, left:right].copy())],
-        )
+    first = own.truth[:1] if rng.random() < 0.7 else None
+    task = task_of(own, [other, altered(third, rng) if way < 0.5 else third], rng, first)
+    if task.examples[0].box is None and task.images:  # A crop is often from another screen.
+        task.images = [other.image]
     return task
 
 
@@ -304,8 +270,35 @@ def unique(rng: Generator, data: Path) -> Task:
     )
 
 
+def either_polarity(rng: Generator, data: Path) -> Task:
+    """Return examples of one shape, lighter and darker than their grounds, and scenes of both."""
+    names, size = (
+        rng.permutation([name for name in simulate.SHAPES if name != "hexagon"]),
+        rng.uniform(35, 70),
+    )
+
+    def scene(counts: dict[str, int], **style: Any) -> Answer:
+        image, rows, kinds = shapes_in(counts, rng, size, **style)
+        return Answer(image if rng.random() < 0.5 else 255 - image, rows[kinds == names[0]])
+
+    upright = {"angles": (-6, 6), "scales": (1, 1), "image_shape": (int(1.6 * size),) * 2}
+    shown = [scene({names[0]: 1}, **upright) for _ in range(rng.integers(6, 12))]
+    examples = [
+        ab.Example(s.image, (*(s.truth[0, :2] - s.truth[0, 2:] / 2), *s.truth[0, 2:]))
+        for s in shown
+    ]
+    counts = [
+        {names[0]: 3, names[1]: 2},
+        {names[0]: 1, names[2]: 1},
+        {names[3]: 2, "hexagon" if names[0] != "disc" else names[1]: 1},
+    ]
+    return Task([], examples, [scene(own, clutter=int(pick(rng, [0, 8]))) for own in counts])
+
+
 def aligned(rng: Generator, data: Path) -> Task:
-    """Many roughly aligned crops of a varied class, and other members set into photographs."""
+    """Return many roughly aligned crops of a varied class, and other members set into photographs."""
+    if rng.random() < 0.3:
+        return either_polarity(rng, data)
     folder = pick(rng, [*(data / "caltech101" / name for name in CLASSES.split()), data / "horses"])
     pictures = [
         read_image(path)[..., 0] for path in rng.permutation(sorted(folder.glob("*.jpg")))[:40]
@@ -339,7 +332,7 @@ def aligned(rng: Generator, data: Path) -> Task:
     )
 
 
-MADE = {"drawn": drawn, "shapes": shapes, "signs": signs, "unique": unique, "aligned": aligned}
+MADE = {"drawn": drawn, "shapes": shapes, "designs": designs, "unique": unique, "aligned": aligned}
 
 
 def task(data: Path, source: str, number: int) -> Task:

@@ -177,7 +177,9 @@ def _joined(first: Found, second: Found) -> Found:
     columns = vars(first).items()
     arrays = {k: np.append(v, vars(second)[k]) for k, v in columns if isinstance(v, np.ndarray)}
     matches = Matches.join([first.matches, second.matches])
-    return Found(matches=matches, strokes=first.strokes + second.strokes, doubtful=0, **arrays)
+    return Found(
+        matches=matches, strokes=first.strokes + second.strokes, doubtful=0, concern="", **arrays
+    )
 
 
 def result_files(

@@ -38,16 +38,17 @@ class StoredWhitening(schema.Stored):
 
     mean: Array
     matrix: Array
+    power: float = 1.0
 
     @classmethod
     def of(cls, own: Whitening | None, digits: int = 12) -> Self | None:
         if own is None:
             return None
         mean, matrix = (array.astype(float).round(digits) for array in (own.mean, own.matrix))
-        return cls(mean=mean, matrix=matrix)
+        return cls(mean=mean, matrix=matrix, power=own.power)
 
     def restored(self) -> Whitening:
-        return Whitening(self.mean.astype("f"), self.matrix.astype("f"))
+        return Whitening(self.mean.astype("f"), self.matrix.astype("f"), self.power)
 
 
 def stored_parts(layers: Layers, settings: Settings) -> Any:

@@ -1,9 +1,11 @@
 """Between the classes that are used at run time and the structures of the file."""
 
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec.structs import asdict
 
 from activebasis.appearance.crops import Crop
@@ -68,8 +70,22 @@ def stored(model: Method) -> Any:
 
 
 def _as(structure: Any, source: object, **others: object) -> Any:
-    fields = {name: getattr(source, name, None) for name in structure.__struct_fields__} | others
-    return msgspec.convert(fields, structure, from_attributes=True, dec_hook=lambda _, array: array)
+    own = {
+        name: getattr(source, name) for name in structure.__struct_fields__ if name not in others
+    }
+    plain = {name: _plain(value) for name, value in (own | others).items()}
+    return msgspec.convert(plain, structure, from_attributes=True, dec_hook=lambda _, array: array)
+
+
+def _plain(value: Any) -> Any:
+    """Return a value with Python's numbers in place of NumPy's, which msgspec refuses."""
+    if is_dataclass(value):
+        return SimpleNamespace(
+            **{own.name: _plain(getattr(value, own.name)) for own in fields(value)}
+        )
+    if isinstance(value, tuple | list):
+        return list(map(_plain, value))
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def restored(value: Any) -> Any:
@@ -96,11 +112,11 @@ def _hierarchy(own: schema.Hierarchy) -> Hierarchy:
         return tuple(parts[number] for number in numbers)
 
     def composite(one: schema.Composite) -> Composite:
-        fields: dict[str, Any] = _fields(one) | {"root": named((one.root,))[0]}
+        given: dict[str, Any] = _fields(one) | {"root": named((one.root,))[0]}
         bare = Composite.of(
-            fields["root"], fields["verifier"], own.settings, zoom=one.zoom, scales=one.scales
+            given["root"], given["verifier"], own.settings, zoom=one.zoom, scales=one.scales
         )
-        return replace(bare, **fields)
+        return replace(bare, **given)
 
     for one in own.parts:
         children, turns = named(one.children, first=0), parts[0].turns

@@ -41,7 +41,7 @@ PULL = 0.3
 """Cost of moving by the whole reach, so that the strokes decide where no edge shows."""
 FAINT, MOST_BARE = 0.3, 0.1
 """Under this share of a loop's typical slope there is no edge; and how much may lie on none."""
-MOST_GROWTH, MOST_REACH = 2.5, 1.4
+MOST_GROWTH, MOST_REACH = 2.5, 1.7
 """A region of one tone with more times its loop's area or radius is a clump, or a dish's rim."""
 SHARP = 0.7
 """σ of the slope across a perfect edge, in pixels, once it is sampled and smoothed."""

@@ -16,8 +16,11 @@ from activebasis.teaching.marking import clicked
 from activebasis.templates.marks import Marks
 from activebasis.templates.template import Dictionary
 
-AWAY = 6.0
-"""Logits by which a candidate is less likely to be meant, for its squared distance in radii."""
+AWAY, RESIZED, BARE = 6.0, 2.0, -3.6
+"""A candidate is the less likely to be meant by its squared distance in radii, and its squared log
+size. Under the last merit, a click means an object of the usual size just where it is."""
+LONG = 1.45
+"""A counted object that is stretched so much may be a pair."""
 AIMED, EDGE = 0.55, 1.05
 """A click within the first of so many radii is aimed at a centre; within the second, it is on it."""
 HALVES, APART, HALF_SIZE = 0.8, 0.75, 0.75
@@ -42,7 +45,8 @@ def meant_objects(
     under = clicked(own, dictionary, point, EDGE)
     away = radii_to(under, dictionary, point).min(initial=np.inf)
     missed = uncounted_at(dictionary, tables, own, one, min(away / 2, AIMED) if len(under) else 1)
-    if len(missed) or not len(under):
+    paired_up = AIMED / 2 < away < HALVES and (~under.marked & (under.aspect > LONG)).all()
+    if len(missed) or paired_up or not len(under):
         plain = on_labels(one, _usual_templates(dictionary, one, own), dictionary)
         return missed.matches if len(missed) else plain, counted[:0]
     clicks = np.reshape(marks.clicks, (-1, 2))
@@ -79,8 +83,11 @@ def uncounted_at(
     ]
     free = _of_kind(dictionary, matches, kind) & ~np.array(holds, bool)
     every = every[free & ~lie_on(matches.centres, counted, dictionary, 0.45)]
+    usual = np.array([template.usual_scale for template in dictionary.templates])
     merit = every.logits.clip(-6, 0) / 2 - AWAY * radii_to(every.matches, dictionary, point) ** 2
-    return every[np.argsort(-merit, kind="stable")[:1]]
+    merit -= RESIZED * np.log(every.matches.scale / usual[every.matches.template]) ** 2
+    best = np.argsort(-merit, kind="stable")[:1]
+    return every[best[merit[best] > BARE]]
 
 
 def labelled_objects(
