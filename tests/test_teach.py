@@ -1,6 +1,7 @@
 """Teaching: every lesson sticks on its own image, and carries over to others."""
 
 import csv
+import json
 from pathlib import Path
 
 import cv2
@@ -284,3 +285,14 @@ def test_an_edited_table_teaches_by_the_command(cli, fish, tank):
     assert "taught on this image" in cli("evaluate", "next/model.json", "--labels", "edited.csv")[2]
     assert cli("learn", "--labels", "edited.csv", "--out", "anew")[0] == 0
     assert "a.png,0,fish,4" in Path("anew/counts.csv").read_text()
+
+
+def test_lessons_outlast_the_network_through_their_crops(tmp_path):
+    (image, places), (other, truth) = tinted(0), tinted(1)
+    model = ab.learn(examples=[ab.Example(image, (*(places[0] - 14), 29, 29))])
+    model.teach(ab.Labels(image, points=places[:12])).save(tmp_path / "model.json")
+    content = json.loads((tmp_path / "model.json").read_text())
+    lessons = content["dictionary"]["templates"][0]["lessons"]
+    lessons |= {"score": "an earlier one", "coefficients": [0] * len(lessons["coefficients"])}
+    (tmp_path / "model.json").write_text(json.dumps(content))
+    assert ab.evaluate(ab.load(tmp_path / "model.json"), ab.Labels(other, points=truth[:12])).f1 > 0.85

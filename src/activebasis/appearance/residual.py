@@ -4,6 +4,7 @@ Its inputs are the features, a few cues, and fixed random waves of both (Rahimi 
 a lesson acts mostly on what resembles it. Its cost does not grow with the lessons.
 """
 
+import re
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
@@ -71,7 +72,8 @@ class Lessons:
             (self.coefficients, (1 + width + WAVES,)),
         ]
         fits = all(a.shape == shape and np.abs(a, dtype=float).max() < 1e9 for a, shape in shapes)
-        require(fits and self.facts[:, 3].min() > 0, "the lessons' arrays do not agree")
+        named = all(re.fullmatch("[0-9a-f]+", answer.image) for answer in self.answers)
+        require(fits and named and self.facts[:, 3].min() > 0, "the lessons' arrays do not agree")
 
     @classmethod
     def blank(cls, score: str, cues: Cues, features: Array) -> Self:

@@ -19,6 +19,10 @@ STEEPNESS = 20.0
 class Hong(Teachable):
     """Templates that are scored by their strokes alone. Lessons weigh those anew (§5.1)."""
 
+    @property
+    def score_name(self) -> str:
+        return "strokes"
+
     def search(self, pixels: Array, floors: Array) -> Found:
         if self.marks:
             return super().search(pixels, floors)

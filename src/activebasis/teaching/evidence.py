@@ -3,17 +3,19 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import expit
 
 from activebasis.analysis.pairing import UNPAIRED, pair
 from activebasis.appearance.crops import crop_at
-from activebasis.appearance.network import score_digest
+from activebasis.appearance.inputs import CROP, SIZE
 from activebasis.appearance.residual import MOST_CROPS, Answer, Lessons
 from activebasis.arrays import Array
 from activebasis.search.candidates import Candidates
 from activebasis.search.found import upright_boxes
+from activebasis.strokes.tones import Tones
 from activebasis.teaching.lessons import TaughtImage
 from activebasis.teaching.marked import is_checked, is_refused, lie_on, marked_objects
 from activebasis.templates.template import Template
@@ -37,10 +39,8 @@ def _taught(
     table, targets, weights = _answered(model, template.kind, table, image)
     if not len(table):
         return template
-    lessons = template.lessons or Lessons.blank(score_digest(), table.cues, table.features)
-    number = np.full(len(table), 1 + int(image.key[:6], 16))
-    facts = np.c_[number, table.cues["logit"], targets, weights]
-    lessons = lessons.with_image(lessons.inputs_of(table.cues, table.features), facts)
+    lessons = template.lessons or Lessons.blank(model.score_name, table.cues, table.features)
+    lessons = _with_rows(lessons, table, np.full(len(table), _number(image.key)), targets, weights)
     surprise = np.abs(targets - expit(table.cues["logit"])) * (weights > UNMARKED)
     rows = np.argsort(-surprise, kind="stable")[: min(np.count_nonzero(surprise), MOST_CROPS)]
     scene, said = model.scene(image.pixels), table.matches[rows]
@@ -76,3 +76,34 @@ def _answered(
     said = (taken != UNPAIRED) | is_refused(both.matches, marks, model)
     targets = np.where(checked | said, right[taken], expit(both.cues["logit"]))
     return both, targets, np.select([checked, said], [LABELLED, CLICKED], UNMARKED)
+
+
+def taught_again(model: "Teachable", index: int) -> Template:
+    """Return a template whose lessons are fitted to today's network, from the crops that they keep."""
+    template = model.templates[index]
+    if template.lessons is None or template.lessons.score == model.score_name:
+        return template
+    tones = model.tones and Tones(0.0, 1.0, model.tones.noise, "float32")
+    alone, tables, answers = replace(model.with_templates([index]), tones=tones), [], []
+    for answer in template.lessons.answers:
+        side = round(CROP * answer.crop.size / SIZE)
+        [table] = alone.propose(cv2.resize(answer.crop.pixels, (side, side), interpolation=cv2.INTER_CUBIC))
+        gaps = np.hypot(*(table.matches.centres - (side - 1) / 2).T)
+        if gaps.min(initial=np.inf) < answer.crop.size / 3:
+            tables.append(table[np.argsort(gaps)[:1]])
+            answers.append((_number(answer.image), answer.is_object))
+    if not tables:
+        return replace(template, lessons=None)
+    table, (images, targets) = Candidates.join(tables), np.transpose(answers)
+    blank = replace(Lessons.blank(model.score_name, table.cues, table.features), answers=template.lessons.answers)
+    return replace(template, lessons=_with_rows(blank, table, images, targets, np.full(len(table), LABELLED)))
+
+
+def _with_rows(lessons: Lessons, table: Candidates, images: Array, targets: Array, weights: Array) -> Lessons:
+    facts = np.c_[images, table.cues["logit"], targets, weights]
+    return lessons.with_image(lessons.inputs_of(table.cues, table.features), facts)
+
+
+def _number(image: str) -> int:
+    """Return a number for an image's fingerprint."""
+    return 1 + int(image[:6], 16)

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from activebasis.appearance.network import score_digest
 from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.learning.example import Example
@@ -14,6 +15,7 @@ from activebasis.learning.labels import Labels, Lesson
 from activebasis.method import Method
 from activebasis.outlines.parting import parted
 from activebasis.outlines.trace import trace_outlines
+from activebasis.parallel import cached
 from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import one_page
 from activebasis.search.candidates import Candidates
@@ -23,6 +25,7 @@ from activebasis.search.found import Found, joined, measure
 from activebasis.search.matches import Matches
 from activebasis.search.tiles import InCore, by_tile
 from activebasis.strokes.scene import Scene
+from activebasis.teaching.evidence import taught_again
 from activebasis.teaching.lessons import Pointed, TaughtImage
 from activebasis.teaching.marked import left_open, marked_objects
 from activebasis.teaching.memory import remembered
@@ -53,7 +56,19 @@ class Teachable(Method):
         return measure(matches, strokes, self, pixels.shape[:2])
 
     def teach(self, lessons: Sequence[Lesson]) -> Self:
-        return teach(self, lessons)
+        current: Self = self._current
+        return teach(current, lessons)
+
+    @property
+    def score_name(self) -> str:
+        """A name for what gives the candidates their logits and features."""
+        return score_digest()
+
+    @cached
+    def _current(self) -> Self:
+        """The model, with any lessons that an earlier network gave fitted again."""
+        templates = tuple(taught_again(self, index) for index in range(len(self.templates)))
+        return replace(self, templates=templates)
 
     def outlines(
         self, read: Callable[[], Array], found: Found, shape: tuple[int, int]
@@ -73,7 +88,7 @@ class Teachable(Method):
         image = fingerprint(pixels) if self.marks else ""
         marks, corrected = self.marks_on(image), any(own.image == image for own in self.marks)
         tables = remembered(self, pixels, image) if corrected else self.propose(pixels)
-        matches, strokes = self.unmarked(self.taught(tables), marks, pixels.shape)
+        matches, strokes = self.unmarked(self._current.taught(tables), marks, pixels.shape)
         rows = np.argsort(-matches.score, kind="stable")
         rows = rows[matches.score[rows] >= floors[matches.template[rows]]]
         objects = marked_objects(marks)
