@@ -295,4 +295,6 @@ def test_lessons_outlast_the_network_through_their_crops(tmp_path):
     lessons = content["dictionary"]["templates"][0]["lessons"]
     lessons |= {"score": "an earlier one", "coefficients": [0] * len(lessons["coefficients"])}
     (tmp_path / "model.json").write_text(json.dumps(content))
-    assert ab.evaluate(ab.load(tmp_path / "model.json"), ab.Labels(other, points=truth[:12])).f1 > 0.85
+    assert (
+        ab.evaluate(ab.load(tmp_path / "model.json"), ab.Labels(other, points=truth[:12])).f1 > 0.85
+    )

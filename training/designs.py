@@ -25,7 +25,17 @@ def designed(seed: int, rng: np.random.Generator, present: bool = True, ground: 
     draw, gray = DESIGNS[design.integers(len(DESIGNS))], design.random() < 0.5
     paper, ink = _colours(design, gray)
     blur, noise = design.choice([0.1, 0.1, 0.5, 0.9]), design.choice([0, 0, 2, 4, 7])
+    blur, noise = (0.1, 0) if draw is signs else (blur, noise)  # In a photograph, all tiles count.
+    two_hues = draw in (kinds, copies, symbols) and design.random() < 0.25
+    ink = (
+        design.permutation([design.uniform(130, 230), *design.uniform(20, 90, 2)])
+        if two_hues
+        else ink
+    )
     drawn, outlines = draw(design, rng, present)
+    if two_hues:  # The same shape in another hue is not the object.
+        ink = np.where(render(outlines[1::2], SHAPE)[..., None] > 0, np.roll(ink, 1), ink)
+        outlines = outlines[::2]
     paper = paper + ground * rng.normal(0, 18, len(paper))
     image = np.float32(np.broadcast_to(paper + drawn[..., None] * (ink - paper), (*SHAPE, 3)))
     image = cv2.GaussianBlur(image, (0, 0), blur) + rng.normal(0, noise, (*SHAPE, 1))
@@ -147,6 +157,27 @@ def clumps(design: np.random.Generator, rng: np.random.Generator, present: bool)
     return _inked(polygons, rng, design.choice([0, 0, 0.2])), polygons
 
 
+def tokens(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
+    """Draw coins or tablets of one outline, each with a relief and a tone of its own."""
+    size, shape = (
+        np.exp(design.uniform(3, 4)),
+        simulate.SHAPES["disc"] * (1, design.choice([1, 1, 0.7])),
+    )
+    spread, grain, relief = (
+        design.choice([0.02, 0.1, 0.2]),
+        design.uniform(0.7, 3),
+        design.uniform(0.04, 0.22),
+    )
+    places = _scattered(rng.integers(5, 25), size * design.uniform(1.1, 1.5) * np.exp(spread), rng)
+    polygons = [
+        simulate.outline(shape, size * np.exp(rng.normal(0, spread)), *at, rng.uniform(0, 360))
+        for at in places
+    ][: len(places) * present]
+    faces = cv2.GaussianBlur(rng.normal(size=SHAPE), (0, 0), grain)
+    faces *= relief / faces.std() * cv2.resize(rng.uniform(0.4, 1.5, (5, 7)), SHAPE[::-1])
+    return _inked(polygons, rng, design.choice([0.1, 0.4])) * (0.85 + faces), polygons
+
+
 def rods(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
     """Draw rods or bolts of one width and many lengths."""
     width, usual = design.uniform(7, 15), design.uniform(2.2, 4)
@@ -256,6 +287,6 @@ def symbols(design: np.random.Generator, rng: np.random.Generator, present: bool
 
 DESIGNS: tuple[Design, ...] = (
     *[kinds, copies, signs] * 3,
-    *[blobs, rods, clumps, symbols] * 2,
+    *[blobs, tokens, rods, clumps, symbols] * 2,
     ends,
 )

@@ -36,6 +36,9 @@ OF_A_SET = {True: 10, False: 6}
 """Tasks of each labelled set that the network has not met, and has."""
 SHARES = {"new": 24, "met": 26, "drawn": 10, "shapes": 8, "designs": 20, "unique": 8, "aligned": 4}
 """Of the loss, in percent."""
+STEADY = (*OF_NETWORK, "left", "support")
+JITTER = (0.4, 0.05)
+"""Of the other cues: in the labelled sets, which are few enough to be learned by heart, and else."""
 ROUNDS = 2
 """Which candidates are left, and which of them is an object's best, depends on the head."""
 
@@ -135,14 +138,21 @@ def fit_to(
         each[groups == group] *= share / (objects[groups == group].sum() + 1e-9)
     rows = np.vstack([as_matrix(found.cues, cues) for found, _ in answers])
     weights = np.repeat(each, [len(right) for _, right in answers])
-    jitter = np.array([0.25 if cue in OF_TEMPLATE else 0.03 for cue in cues])
+    real = np.repeat(np.isin(groups, ("new", "met")), [len(right) for _, right in answers])
+    jitter = (
+        np.array(
+            [0.0 if cue in STEADY else 2.0 if cue in OF_TEMPLATE else 1.0 for cue in cues], "f"
+        )
+        * np.where(real, *options.pop("jit", JITTER))[:, None]
+    )
     targets = np.concatenate([right for _, right in answers])
     return fit_perceptron(
         cues,
         rows,
         targets,
         weights,
-        **{"hidden": 24, "steps": 4000, "jitter": jitter, "decay": 0.02} | options,
+        **{"hidden": (32, 16), "members": 3, "steps": 5000, "jitter": jitter, "decay": 0.03}
+        | options,
     )
 
 

@@ -23,7 +23,7 @@ from activebasis.reading.pages import Page
 from activebasis.search.found import upright_boxes
 from activebasis.templates.template import Dictionary
 from training import scenes, tasks
-from training.designs import DESIGNS, blobs, clumps, designed, rods
+from training.designs import DESIGNS, blobs, clumps, designed, rods, tokens
 from training.perceptrons import fit_perceptron, write_perceptron
 from training.sets import folders, photographs
 from training.sprites import mottle, pick
@@ -71,6 +71,7 @@ def image_of(data: Path, source: str, number: int) -> tasks.Answer:
             blobs,
             rods,
             clumps,
+            tokens,
         ):
             seed += 1
         return tasks.answer_of(designed(seed, rng), 0)
@@ -123,6 +124,14 @@ def fit_kinds(trials: list[Trial]) -> None:
     rows = np.vstack([as_matrix(trial.cues, names) for trial in trials])
     targets = np.interp([trial.precision for trial in trials], (0.35, 0.85), (0, 1))
     judge = fit_perceptron(
-        names, rows, targets, np.ones(len(rows)), hidden=12, steps=800, jitter=0.3, decay=0.1
+        names,
+        rows,
+        targets,
+        np.ones(len(rows)),
+        hidden=(12,),
+        members=4,
+        steps=800,
+        jitter=0.3,
+        decay=0.1,
     )
     write_perceptron(judge, KIND)

@@ -23,9 +23,19 @@ def conv(inputs: int, outputs: int, side: int = 3, stride: int = 1, gain: float 
     return layer
 
 
+def box_filtered(x: Tensor, side: int, stride: int) -> Tensor:
+    """Return the means of squares. ONNX Runtime is several times quicker at this as a convolution."""
+    if not torch.onnx.is_in_onnx_export():
+        return F.avg_pool2d(x, side, stride)
+    channels = int(x.shape[1])
+    return F.conv2d(
+        x, torch.full((channels, 1, side, side), side**-2), None, stride, groups=channels
+    )
+
+
 def halved(x: Tensor) -> Tensor:
     """Blur before dropping cells, so that a shift of the image changes little."""
-    return F.avg_pool2d(x, 4, 2, 1, ceil_mode=True, count_include_pad=True)
+    return box_filtered(F.pad(x, (1, 2, 1, 2)), 4, 2)
 
 
 def enlarged(x: Tensor, like: Tensor, factor: int = 2) -> Tensor:
@@ -35,8 +45,8 @@ def enlarged(x: Tensor, like: Tensor, factor: int = 2) -> Tensor:
 
 
 def local_mean(x: Tensor) -> Tensor:
-    """Return the mean over about two object sizes, on cells of 8 pixels."""
-    x = F.avg_pool2d(x, 8, ceil_mode=True, count_include_pad=False)
+    """Return the mean over about two object sizes, on cells of 8 pixels, from cells of 4."""
+    x = F.avg_pool2d(x, 2, ceil_mode=True, count_include_pad=False)
     for side in (5, 3):
         x = F.avg_pool2d(x, side, 1, side // 2, count_include_pad=False)
     return x
@@ -70,10 +80,12 @@ class Features(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         # Shape is read in units of the local contrast; tones relative to the examples come apart.
-        detail = pixels - enlarged(local_mean(pixels), pixels, 8)
-        variance = local_mean((detail * detail).mean(1, keepdim=True)) + 0.003
+        colour = box_filtered(pixels, STRIDE, STRIDE)
+        detail = pixels - enlarged(local_mean(colour), pixels, 8)
+        variance = (
+            local_mean(box_filtered(detail * detail, STRIDE, STRIDE).mean(1, keepdim=True)) + 0.003
+        )
         detail = detail * enlarged(torch.rsqrt(variance), pixels, 8)
-        colour = F.avg_pool2d(pixels, STRIDE)
         colour = colour / (1 + colour.abs().mean(1, keepdim=True) / 3)
         tones = torch.cat([colour, enlarged(variance.log().clamp(max=4), colour) / 3], 1)
         x = F.relu(self.stem(detail.clamp(-6, 6)), True)

@@ -1,17 +1,18 @@
 """Fitting a small perceptron to a table of cues."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import torch
+from scipy.linalg import block_diag
 from torch.nn import functional as F  # noqa: N812
 
 from activebasis.appearance.head import Perceptron, read_perceptron
 from activebasis.arrays import Array
 
-MEMBERS, BATCH = 4, 512
-"""So many are fitted side by side, and their mean is one wider perceptron."""
+BATCH = 512
 
 
 def fit_perceptron(
@@ -20,15 +21,16 @@ def fit_perceptron(
     targets: Array,
     weights: Array,
     *,
-    hidden: int,
+    hidden: tuple[int, ...],
+    members: int,
     steps: int,
     jitter: Array | float,
     decay: float,
 ) -> Perceptron:
-    """Return the perceptron with the least weighted cross-entropy.
+    """Return the mean of some perceptrons with the least weighted cross-entropy, as one wider one.
 
-    `jitter` is the noise added to each cue, in its deviations. It keeps a cue that is constant
-    within a set from naming that set.
+    `jitter` is the noise added to the rows, in each cue's deviations. It keeps a cue that is about
+    constant within a set from naming that set.
     """
     torch.manual_seed(0)
     low, high = np.percentile(rows, [0.05, 99.95], axis=0)
@@ -38,32 +40,41 @@ def fit_perceptron(
         torch.tensor((rows.clip(low, high) - mean) / deviation).float(),
         torch.tensor(targets).float(),
     )
-    noise = torch.tensor(jitter).float()
-    first = (torch.randn(MEMBERS, len(names), hidden) / len(names) ** 0.5).requires_grad_()
-    second = (torch.randn(MEMBERS, hidden, 1) / hidden).requires_grad_()
-    offsets = [torch.zeros(MEMBERS, 1, width, requires_grad=True) for width in (hidden, 1)]
+    noise, shapes = (
+        torch.tensor(jitter).float().expand_as(x),
+        list(pairwise((len(names), *hidden, 1))),
+    )
+    layers = [(torch.randn(members, *shape) / shape[0] ** 0.5).requires_grad_() for shape in shapes]
+    offsets = [torch.zeros(members, 1, width, requires_grad=True) for _, width in shapes]
     optimiser = torch.optim.AdamW(
-        [{"params": [first, second], "weight_decay": decay}, {"params": offsets, "weight_decay": 0}]
+        [{"params": layers, "weight_decay": decay}, {"params": offsets, "weight_decay": 0}]
     )
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, steps)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.015, steps)
+    # Objects are few among the rows, so they are drawn more often, and count for less.
+    keen = np.where(targets > 0.5, 4.0, 1.0)
     picks = np.random.default_rng(0).choice(
-        len(rows), (steps, MEMBERS, BATCH), p=weights / weights.sum()
+        len(rows), (steps, members, BATCH), p=weights * keen / (weights @ keen)
     )
+    amends = torch.tensor(1 / keen).float()
     for batch in torch.from_numpy(picks):
-        inputs = x[batch] + noise * torch.randn(MEMBERS, BATCH, len(names))
-        logits = (F.relu(inputs @ first + offsets[0]) @ second + offsets[1])[..., 0]
+        values = x[batch] + noise[batch] * torch.randn(BATCH, len(names))
+        for number, (layer, offset) in enumerate(zip(layers, offsets, strict=True)):
+            values = (F.relu(values) if number else values) @ layer + offset
         optimiser.zero_grad()
-        F.binary_cross_entropy_with_logits(logits, y[batch]).backward()
+        F.binary_cross_entropy_with_logits(values[..., 0], y[batch], amends[batch]).backward()
         optimiser.step()
         schedule.step()
-    a, b, c, d = (part.detach().numpy() for part in (first, second, *offsets))
-    a = np.hstack(a) / deviation[:, None]
-    layers = (a, np.vstack(b) / MEMBERS), (c.ravel() - mean @ a, d.mean((0, 1)))
+    (first, *middle, last), (start, *between, end) = (
+        [part.detach().numpy() for part in parts] for parts in (layers, offsets)
+    )
+    first = np.hstack(first) / deviation[:, None]
+    joined = first, *(block_diag(*layer) for layer in middle), np.vstack(last) / members
+    shifts = start.ravel() - mean @ first, *(offset.ravel() for offset in between), end.mean((0, 1))
     return Perceptron(
         names,
         np.float32(low),
         np.float32(high),
-        *(tuple(map(np.float32, parts)) for parts in layers),
+        *(tuple(map(np.float32, parts)) for parts in (joined, shifts)),
     )
 
 

@@ -27,11 +27,11 @@ LEAST_HEAT = -3.2
 """The logit from which a peak is a candidate."""
 STEP, SMALLEST, LARGEST = 2.3, 1 / 3, 1.8
 """Between the pyramid's levels; and the sizes that one level can answer for, over its own."""
-MOST_ZOOM = 2.5
-"""Enlarging an image further adds work and no detail."""
+ENLARGING = 0.65
+"""The power of a zoom above 1 that is used. Enlarging an image adds work and no detail."""
 GRID = 16
 """The network's coarsest cells, in its pixels. All tiles of an image share their grid."""
-REACH = 72
+REACH = 60
 """Pixels, at a level's zoom, beyond which the image hardly changes an answer."""
 RING = 0.4 * np.exp(2j * np.pi * np.arange(8) / 8).view(float).reshape(-1, 2)
 """Where an object's surroundings are read, in its box."""
@@ -97,18 +97,25 @@ class Pyramid:
         own = (self._numbers(size, 1.15) >= number for number, size in enumerate(sizes))
         return np.vstack([rows[kept] for rows, kept in zip(tables, own, strict=True)])
 
-    def at(self, centres: Array, boxes: Array) -> tuple[Array, Array]:
-        """Return the heat and the `FEATURES` of objects, given as x, y and width, height."""
-        heat, features = np.zeros(len(centres)), np.zeros((len(centres), FEATURES), np.float32)
+    def heat(self, centres: Array, sizes: Array) -> Array:
+        """Return the logit of a centre at points (x, y), for objects of some equivalent sizes."""
+        heat, numbers = np.zeros(len(centres)), self._numbers(sizes)
+        for number, level in enumerate(self.levels):
+            rows = numbers == number
+            heat[rows] = level.read(level.outputs[..., HEAT, None], centres[rows])[:, 0]
+        return heat
+
+    def features(self, centres: Array, boxes: Array) -> Array:
+        """Return the `FEATURES` of objects, given as x, y and as width, height."""
+        features = np.zeros((len(centres), FEATURES), np.float32)
         numbers = self._numbers(np.sqrt(boxes.prod(1)))
         for number, level in enumerate(self.levels):
             own = centres[rows := numbers == number]
             ring = (own + RING[:, None] * boxes[rows]).reshape(-1, 2)
             around = level.read(level.features, ring).reshape(len(RING), len(own), FEATURES // 3)
-            heat[rows] = level.read(level.outputs, own)[:, HEAT]
             inner = level.read(level.hidden, own), level.read(level.features, own)
             features[rows] = np.hstack([*inner, around.mean(0)])
-        return heat, features
+        return features
 
     def _numbers(self, sizes: Array, leeway: float = 1.0) -> Array:
         """Return the level that answers for each size."""
@@ -127,8 +134,8 @@ def zooms_for(crops: Sequence[Crop], sizes: tuple[float, float]) -> list[float]:
     # The crops' own level is best for what it can take, and a finer one costs five times as much.
     first = max(math.ceil(rung(low / LARGEST)), min(math.floor(rung(2 * low / SMALLEST)), 0))
     last = max(math.ceil(rung(high / LARGEST / 1.25)), first)
-    zooms = (min(SIZE / usual / STEP**n, MOST_ZOOM) for n in range(first, last + 1))
-    return list(dict.fromkeys(zooms))
+    zooms = (SIZE / usual / STEP**n for n in range(first, last + 1))
+    return [min(zoom, zoom**ENLARGING) for zoom in zooms if zoom < 3 * STEP] or [3.0]
 
 
 def _level(scene: Scene, crops: Sequence[Crop], zoom: float) -> Level:
@@ -170,9 +177,9 @@ def _session() -> Any:
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    # Threads go to tiles and images. An arena would keep the largest tile's memory for good.
+    # Threads go to tiles and images, whose sizes differ too much for a plan of their memory.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    options.enable_mem_pattern = False
     return onnxruntime.InferenceSession(WEIGHTS.read_bytes(), options, ["CPUExecutionProvider"])
 
 

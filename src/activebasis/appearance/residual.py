@@ -23,13 +23,13 @@ CUES = (
     *("contrast", "core tone", "red", "yellow"),
 )
 """Those that a lesson may turn on, beside the features."""
-WAVES, WIDTH = 192, 1.2
+WAVES, WIDTH = 128, 1.2
 """How many there are, and the distance between inputs over which a lesson's effect fades."""
-DEVIATIONS = {"offset": 0.7, "cues": 1.0, "features": 1.0, "waves": 1.7}
+DEVIATIONS = {"offset": 0.7, "cues": 1.5, "features": 2.0, "waves": 1.5}
 """How much each part is expected to add, in logits, before any lesson."""
 MOST_ROWS, MOST_CROPS = 1000, 48
 """Kept of all lessons, which bounds the file and the time of a click."""
-NEWTON_STEPS = 6
+NEWTON_STEPS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +106,16 @@ class Lessons:
         inputs, facts = inputs[kept], np.c_[facts[kept, :3], weights].round(4)
         coefficients = fit(_basis(inputs), *facts.T[1:]).round(5)
         return replace(self, inputs=inputs, facts=facts, coefficients=coefficients)
+
+    def left_out(self, image: float) -> tuple[Array, Array, Array]:
+        """Return an image's rows: their probabilities without its lessons, targets and weights."""
+        own, basis = self.facts[:, 0] == image, _basis(self.inputs)
+        _, logits, targets, weights = self.facts[own].T
+        return (
+            expit(logits + basis[own] @ fit(basis[~own], *self.facts[~own].T[1:])),
+            targets,
+            weights,
+        )
 
     def with_answers(self, image: str, answers: list[Answer]) -> Self:
         """Return the lessons with an image's crops. Those that the head got most wrong are kept."""

@@ -14,10 +14,9 @@ from activebasis.learning.example import UNNAMED, Example
 from activebasis.learning.labels import Labels
 from activebasis.learning.points import Box, box_around
 from activebasis.learning.training_set import usual_tones
-from activebasis.search.found import upright_boxes
+from activebasis.search.found import lie_on, upright_boxes
 from activebasis.search.matches import Matches
 from activebasis.teaching.lessons import Pointed, TaughtImage
-from activebasis.teaching.marked import lie_on
 from activebasis.teaching.placing import AIMED, paired, uncounted_at
 from activebasis.teaching.teach import Model
 from activebasis.templates.template import Dictionary, Template
@@ -40,18 +39,20 @@ def with_template_for(
     outlined, usual = _box_of(under, model), None
     if is_new := kind not in model.kinds and (kind is not None or not tables):
         model = model if tables else replace(model, tones=usual_tones([image.page], model.colour))
+    elif len(under):  # Its like are counted as another kind, and a copy of it would take them all.
+        return model
     else:
         meant = uncounted_at(model, tables, counted[:0], one, AIMED)
         kind = kind or model.templates[(*meant.matches.template, 0)[0]].kind
         own = [template for template in model.templates if template.kind == kind]
         lone = all((profile_of(template).support or 0) < LEAST_SUPPORT for template in own)
         # Beside a counted object, it was more likely explained away than not proposed.
-        crowded = not len(under) and lie_on(one.centres, counted, model, 1.6 - lone / 2)[0]
+        crowded = lie_on(one.centres, counted, model, 1.6 - lone / 2)[0]
         proposed = (meant.logits > UNLIKE).any()
         if len(own) >= MOST_OF_A_KIND or crowded or (proposed and not lone):
             return model
         usual = own[0].equivalent_size * own[0].usual_scale
-        outlined = outlined or (_box_of(meant.matches, model) if proposed else None)
+        outlined = _box_of(meant.matches, model) if proposed else None
     if example.point is not None:
         box = outlined or box_around(image.pixels, one.centres[0], usual=usual)
         advice = f"no outline goes round the point, so draw a box to start {kind or UNNAMED}"

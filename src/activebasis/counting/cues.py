@@ -14,6 +14,8 @@ from activebasis.templates.template import Template
 
 CORE = -0.25
 """An object's core ends so many mean radii inside its edge."""
+RINGS, RING_GAIN = (-0.7, -0.4, -0.12, 0.15), 2.5
+"""Where rings part, in mean radii from the edge; and what makes them vary as the network's features."""
 CELL, CELLS = 2, 9
 """A match can be outshone from within a square of so many cells, each so many objects wide."""
 
@@ -94,6 +96,20 @@ def crop_cues(template: Template, profile: Profile, crops: Array) -> Cues:
         if profile.negatives
         else cues
     )
+
+
+def ring_features(template: Template, appearance: Appearance, crops: Array) -> Array:
+    """Return (match, feature): the colour and the texture of rings, from the centre out."""
+    depth = template.beyond(aligned_points(template)[0])
+    rings = np.digitize(depth, RINGS)[:, None] == np.arange(len(RINGS) + 1)
+    shares = (rings / rings.sum(0).clip(1)).astype(np.float32)
+    flat = crops.reshape(*crops.shape[:2], len(depth)) / np.float32(appearance.patch.contrast)
+    means = flat @ shares
+    texture = np.log(np.sqrt(np.maximum(flat[:, 0] ** 2 @ shares - means[:, 0] ** 2, 0)) + 0.1)
+    means = np.pad(
+        np.arcsinh(means - means.mean(2, keepdims=True)), ((0, 0), (0, 3 - crops.shape[1]), (0, 0))
+    )
+    return np.asarray(RING_GAIN * np.hstack([*means.transpose(1, 0, 2), texture]), np.float32)
 
 
 def outshone(template: Template, centres: Array, contrast: Array, likely: Array) -> Array:

@@ -1,36 +1,51 @@
 """A template's poses: refined from the scan's peaks, and at the centres that the network finds."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from activebasis.arrays import Array
 from activebasis.search.align import NEAR_COPY, align, allowed, sharpened, stretched
+from activebasis.search.controls import scales_between
 from activebasis.search.correlation import correlation_with
 from activebasis.search.deformation import best_pixel, deformed
-from activebasis.search.found import upright_boxes
+from activebasis.search.found import radii_to, upright_boxes
 from activebasis.search.matches import Matches
 from activebasis.search.poses import scanned_poses
 from activebasis.search.spacing import pick_apart
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
 
-LEAST_PROMISE = (0.2, 0.33)
-"""What a peak needs in its patch and strokes to go on: alone, and beside the network's centres."""
+SCALES, SCANNED = scales_between(1 / 3, 4), scales_between(2**-0.5, 4)
+"""Searched unless others are asked for; and those of them that are scanned, beside the network."""
+LEAST_PROMISE = 0.2
+"""What a peak needs to go on: its correlation, times the root of its share of the usual strokes."""
 ALIGNING_STEPS, ALIGNING_TRUST = 2, 0.5
 """With less trust than this, a patch would pull matches away from their strokes."""
 STRONG, PULLED = 0.6, 0.04
 """A peak with this share of the typical strokes competes unaligned too, if aligning loses this."""
 RIGID = 0.72
 """From this correlation, alignment places an object better than the network does."""
-NEAR, NEAR_SIZE = 0.3, 1.55
-"""A pose is of a centre's object within so many of its sizes, and this factor in size."""
+NEAR, NEAR_SIZE = 0.6, 1.55
+"""A pose is of a centre's object within so many of its radii, and this factor in size."""
 BOX_COST, BARRED = 0.3, 0.15
 """Correlation that a pose loses for the log of its box's misfit; and by which the best angle must
 beat all that are allowed, for the object to be left out."""
-SLACK = 1.15
-"""The network's sizes may be off by this factor."""
+SLACK, COPY = 1.15, 0.95
+"""The network's sizes may be off by this factor, and by any where a match correlates so well."""
+
+
+@lru_cache(maxsize=16)
+def as_scanned(dictionary: Dictionary) -> Dictionary:
+    """Return the dictionary without the scales that are left to the network. Its plan is cached."""
+    seen = dictionary.settings.search.appearance
+    narrowed = (
+        replace(t, scales=SCANNED) if seen and t.crops and t.scales == SCALES else t
+        for t in dictionary.templates
+    )
+    return Dictionary(tuple(narrowed), dictionary.settings)
 
 
 class Poser:
@@ -46,16 +61,16 @@ class Poser:
         self.typical = template.profile.typical
         self.usual_strokes = max(self.typical.strokes, 0.3)
 
-    def refined(self, peaks: Matches, beside_network: bool = False) -> Matches:
+    def refined(self, peaks: Matches, least: Array | float = LEAST_PROMISE) -> Matches:
         """Return the scan's promising peaks, each in its best pose nearby."""
-        scene, dictionary = self.scene, self.dictionary
+        scene, dictionary = self.scene, as_scanned(self.dictionary)
         if self.trust < ALIGNING_TRUST:
             return self._scored(
                 deformed(scene, dictionary, best_pixel(scene, dictionary, peaks))[0]
             )
         strength = peaks.score / self.usual_strokes
         promise = correlation_with(scene, peaks, self.patch) * np.sqrt(strength)
-        peaks = peaks[promise > LEAST_PROMISE[beside_network]]
+        peaks = peaks[promise > least]
         aligned, _ = deformed(scene, dictionary, self._aligned(peaks))
         # A touching neighbour pulls a patch towards it, and away from the object's own edges.
         pulled = (peaks.score > STRONG * self.usual_strokes) & (
@@ -93,15 +108,17 @@ class Poser:
         owner = np.r_[owner, np.arange(len(aligned)), np.arange(len(fitted))]
         sizes = np.sqrt(centres[owner, 2:].prod(1))
         ratio = np.sqrt(upright_boxes(options, self.dictionary).prod(1)) / sizes
-        near = np.hypot(*(options.centres - centres[owner, :2]).T) < NEAR * sizes
+        near = radii_to(options, self.dictionary, centres[owner, :2]) < NEAR
         near &= (np.abs(np.log(ratio)) < np.log(NEAR_SIZE)) & (options.inverted == inverted)
         from_scan = np.arange(len(options)) < len(scanned)
         fills = np.arange(len(options)) >= len(options) - len(fitted)
         rigid = near & (options.score > RIGID * max(self.trust, 0.7))
-        usable = np.flatnonzero((rigid | fills) & (from_scan | permitted[owner]))
+        usable = np.flatnonzero(
+            (rigid | fills) & (permitted[owner] | (from_scan & (options.score > COPY)))
+        )
         usable = usable[np.lexsort((-options.score[usable], owner[usable]))]
         rows, best = np.unique(owner[usable], return_index=True)
-        return options[usable[best]], rows, ~(near & np.isin(owner, rows))[from_scan]
+        return options[usable[best]], rows, ~near[from_scan]
 
     def sharpened(self, matches: Matches) -> Matches:
         """Fix the poses of near copies of the example, on its finer picture."""

@@ -1,7 +1,6 @@
 """Candidates: the network's centres and the templates' matches, each with a pose and its cues."""
 
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -9,10 +8,16 @@ from activebasis.appearance.head import Cues
 from activebasis.appearance.network import FEATURES, Pyramid
 from activebasis.arrays import Array
 from activebasis.counting.aligned import aligned_crops
-from activebasis.counting.cues import crop_cues, patch_cues, pose_cues, stroke_cues, template_cues
-from activebasis.counting.posing import Poser
+from activebasis.counting.cues import (
+    crop_cues,
+    patch_cues,
+    pose_cues,
+    ring_features,
+    stroke_cues,
+    template_cues,
+)
+from activebasis.counting.posing import LEAST_PROMISE, Poser, as_scanned
 from activebasis.search.candidates import Candidates
-from activebasis.search.controls import scales_between
 from activebasis.search.correlation import warp_as
 from activebasis.search.deformation import deformed
 from activebasis.search.found import upright_boxes
@@ -22,8 +27,8 @@ from activebasis.strokes.scene import Scene
 from activebasis.strokes.tones import is_missing
 from activebasis.templates.template import Dictionary
 
-SCALES, SCANNED = scales_between(1 / 3, 4), scales_between(0.5, 2)
-"""Searched unless others are asked for; and those of them that are scanned, beside the network."""
+PROMISE_BY_HEAT = (-5.0, -2.0), (0.65, 0.35)
+"""The less the network sees at a peak of the scan, the more promise that needs."""
 LEAST_STRENGTH = 0.28
 """The share of the typical strokes that a peak of the scan needs."""
 BATCH = 2048
@@ -44,36 +49,30 @@ def propose(scene: Scene, dictionary: Dictionary, limit: int | None = None) -> l
 def scan_peaks(scene: Scene, dictionary: Dictionary) -> Matches:
     """Return the coarse poses of all templates that are worth a closer look."""
     typical = np.array([t.profile.typical.strokes for t in dictionary.templates if t.profile])
-    return scan_candidates(scene, _as_scanned(dictionary), LEAST_STRENGTH * typical.clip(0.3))
-
-
-@lru_cache(maxsize=16)
-def _as_scanned(dictionary: Dictionary) -> Dictionary:
-    """Return the dictionary without the scales that are left to the network. Its plan is cached."""
-    narrowed = (
-        replace(t, scales=SCANNED)
-        if t.scales == SCALES and t.crops and dictionary.settings.search.appearance
-        else t
-        for t in dictionary.templates
-    )
-    return Dictionary(tuple(narrowed), dictionary.settings)
+    return scan_candidates(scene, as_scanned(dictionary), LEAST_STRENGTH * typical.clip(0.3))
 
 
 def _candidates(poser: Poser, peaks: Matches) -> Candidates:
     template, search = poser.template, poser.dictionary.settings.search
     crops = template.crops if search.appearance else ()
-    refined = [poser.refined(peaks[rows], bool(crops)) for rows in _batches(peaks)]
-    scanned = poser.distinct(Matches.join(refined))
     if not crops:
+        scanned = _refined(poser, peaks, np.full(len(peaks), LEAST_PROMISE))
         return _measured(poser, scanned, {}, np.zeros((len(scanned), FEATURES), np.float32))
     tables = []
     for inverted in (False, True)[: 1 + search.inverted]:
         shown = [crop.inverted() for crop in crops] if inverted else crops
         pyramid = Pyramid.of(poser.scene, shown, template.size_range)
-        tables.append(
-            _with_network(poser, pyramid, inverted, scanned[scanned.inverted == inverted])
-        )
+        own = peaks[peaks.inverted == inverted]
+        heat = pyramid.heat(own.centres, own.scale * template.equivalent_size)
+        scanned = _refined(poser, own, np.interp(heat, *PROMISE_BY_HEAT))
+        tables.append(_with_network(poser, pyramid, inverted, scanned))
     return Candidates.join(tables)
+
+
+def _refined(poser: Poser, peaks: Matches, least: Array) -> Matches:
+    return poser.distinct(
+        Matches.join([poser.refined(peaks[rows], least[rows]) for rows in _batches(peaks)])
+    )
 
 
 def _with_network(poser: Poser, pyramid: Pyramid, inverted: bool, scanned: Matches) -> Candidates:
@@ -82,7 +81,8 @@ def _with_network(poser: Poser, pyramid: Pyramid, inverted: bool, scanned: Match
     posed, rows, free = poser.at_centres(peaks[:, :4], inverted, scanned)
     peaks, rest = peaks[rows], scanned[free]
     boxes = np.vstack([peaks[:, 2:4], upright_boxes(rest, poser.dictionary)])
-    heat, features = pyramid.at(np.vstack([peaks[:, :2], rest.centres]), boxes)
+    centres = np.vstack([peaks[:, :2], rest.centres])
+    heat, features = pyramid.heat(centres, np.sqrt(boxes.prod(1))), pyramid.features(centres, boxes)
     cues = {
         "network": np.ones(len(heat)),
         "peak": np.arange(len(heat)) < len(peaks),
@@ -102,13 +102,15 @@ def _measured(poser: Poser, matches: Matches, known: Cues, features: Array) -> C
     under = scene.pixels[
         row.clip(0, len(scene.pixels) - 1), column.clip(0, scene.pixels.shape[1] - 1)
     ]
-    return replace(table, features=features)[~is_missing(under[None])[0]]
+    return replace(table, features=np.hstack([features, table.features]))[
+        ~is_missing(under[None])[0]
+    ]
 
 
 def _batch_measured(poser: Poser, matches: Matches) -> Candidates:
     scene, template, profile = poser.scene, poser.template, poser.template.profile
     assert profile is not None
-    matches, strokes = deformed(scene, poser.dictionary, poser.sharpened(matches))
+    matches, strokes = deformed(scene, as_scanned(poser.dictionary), poser.sharpened(matches))
     own = strokes[:, : len(template.strokes)]
     x, y = own[..., 0] - scene.origin[0] + 0.5, own[..., 1] - scene.origin[1] + 0.5
     within = (x > 0) & (y > 0) & (x < scene.pixels.shape[1]) & (y < scene.pixels.shape[0])
@@ -125,7 +127,7 @@ def _batch_measured(poser: Poser, matches: Matches) -> Candidates:
         cues.get("correlation", 0) - cues["strokes"]
     )
     columns = {name: np.full(len(matches), cue, np.float32) for name, cue in cues.items()}
-    return Candidates(matches, strokes, columns, np.zeros((len(matches), 0)))
+    return Candidates(matches, strokes, columns, ring_features(template, poser.appearance, crops))
 
 
 def _batches(matches: Matches) -> list[slice]:

@@ -10,9 +10,9 @@ from activebasis.appearance.crops import MOST_SHOWN, Crop, crop_at
 from activebasis.appearance.head import THRESHOLD
 from activebasis.appearance.network import Pyramid
 from activebasis.counting.extent import object_extent
-from activebasis.counting.posing import ALIGNING_TRUST, Poser
+from activebasis.counting.posing import ALIGNING_TRUST, SCALES, Poser
 from activebasis.counting.profiles import Anchors, aligned_on, fit_profiled, profile_of
-from activebasis.counting.propose import SCALES, scan_peaks
+from activebasis.counting.propose import scan_peaks
 from activebasis.counting.relearn import lying_on
 from activebasis.counting.varied import realigned
 from activebasis.errors import require
@@ -67,12 +67,12 @@ class Start:
         """Return whether the network takes another example for one like this start's."""
 
         def heat(scene: Scene) -> float:
-            box, reach = np.array([[one.width, one.height]]), 3 * max(one.width, one.height)
+            size, reach = np.sqrt([one.width * one.height]), 3 * max(one.width, one.height)
             near = scene.tile(
                 *(slice(max(int(at - reach), 0), int(at + reach)) for at in (one.y, one.x))
             )
             pyramid = Pyramid.of(near, self.anchors.crops, self.template.size_range)
-            return float(pyramid.at(np.array([[one.x, one.y]]), box)[0][0])
+            return float(pyramid.heat(np.array([[one.x, one.y]]), size)[0])
 
         return bool(self.anchors.crops) and training.on(one.page, heat) > RECOGNISED
 

@@ -81,7 +81,7 @@ def _counted(template: Json) -> Json:
     typical = _without(profile["typical"], "stretch", "example_correlation")
     typical["verdict"] = 1.5 if profile["support"] else 0.0
     changes: Json = {"appearance": looks, "profile": profile | {"typical": typical}}
-    changes |= {"crops": [_crop(template)]}
+    changes |= {"crops": [_crop(template)] if looks["trust"] >= 0.5 else []}  # Else it is a blur.
     return _without(template, "pattern", "negatives") | changes
 
 

@@ -101,7 +101,7 @@ def _candidates(tile: Scene, reader: Reader, poses: Matches) -> Candidates:
         boxes = upright_boxes(matches, reader.hierarchy)
         sizes = np.sqrt(boxes.prod(1))
         pyramid = Pyramid.of(tile, template.crops, (sizes.min(), sizes.max()))
-        _, features = pyramid.at(matches.centres, boxes)
+        features = pyramid.features(matches.centres, boxes)
     # Only the objects that are kept are parsed, so no strokes are known yet.
     strokes = np.zeros((len(peaks), reader.hierarchy.most_strokes, 5), np.float32)
     return Candidates(matches, strokes, cues, features)

@@ -4,11 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from activebasis.arrays import Array
 from activebasis.maps.layer import pose_matrices, wrapped
 from activebasis.search.matches import Matches
 from activebasis.templates.template import ROUND, Dictionary
+
+SAME_OBJECT = 0.6
+"""A match whose centre lies within this many of an object's radii is a match of that object."""
+NEAREST = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,3 +98,24 @@ def joined(parts: Sequence[tuple[Matches, Array]], dictionary: Dictionary) -> tu
     """Return several tables of matches and their strokes as one."""
     none = np.zeros((0, dictionary.most_strokes, 5), np.float32)
     return Matches.join([m for m, _ in parts]), np.concatenate([none, *(s for _, s in parts)])
+
+
+def radii_to(objects: Matches, dictionary: Dictionary, points: Array) -> Array:
+    """Return how far one point, or one for each object, lies from it, in its ellipse's radii."""
+    offsets = np.linalg.solve(
+        object_axes(objects, dictionary), (points - objects.centres)[..., None]
+    )
+    radii: Array = np.linalg.norm(offsets[..., 0], axis=1)
+    return radii
+
+
+def lie_on(
+    points: Array, objects: Matches, dictionary: Dictionary, radii: float = SAME_OBJECT
+) -> Array:
+    """Return whether each of some points lies within so many radii of any object."""
+    if not len(objects) or not len(points):
+        return np.zeros(len(points), bool)
+    count = min(NEAREST, len(objects))
+    nearest = KDTree(objects.centres).query(points, count)[1].ravel()
+    gaps = radii_to(objects[nearest], dictionary, np.repeat(points, count, axis=0))
+    return np.asarray(gaps.reshape(-1, count).min(1) < radii)

@@ -14,17 +14,19 @@ from activebasis.appearance.inputs import CROP, SIZE
 from activebasis.appearance.residual import MOST_CROPS, Answer, Lessons
 from activebasis.arrays import Array
 from activebasis.search.candidates import Candidates
-from activebasis.search.found import upright_boxes
+from activebasis.search.found import lie_on, upright_boxes
 from activebasis.strokes.tones import Tones
 from activebasis.teaching.lessons import TaughtImage
-from activebasis.teaching.marked import is_checked, is_refused, lie_on, marked_objects
+from activebasis.teaching.marked import is_checked, is_refused, marked_objects
 from activebasis.templates.template import Template
 
 if TYPE_CHECKING:
     from activebasis.teaching.teachable import Teachable
 
-CLICKED, LABELLED, UNMARKED = 2.0, 1.0, 0.1
+CLICKED, LABELLED, UNMARKED = 2.5, 1.0, 0.15
 """The weight of a candidate. Clicks are all on mistakes, so the rest must speak for the head."""
+CAUTION = 6
+"""The first clicks may be on oddities, so a click has its full weight only once there are so many."""
 
 
 def with_evidence(model: "Teachable", image: TaughtImage) -> tuple[Template, ...]:
@@ -40,6 +42,8 @@ def _taught(
     if not len(table):
         return template
     lessons = template.lessons or Lessons.blank(model.score_name, table.cues, table.features)
+    clicks = np.sum(weights == CLICKED) + sum(one.image != image.key for one in lessons.answers)
+    weights = np.where(weights == CLICKED, CLICKED * min(clicks / CAUTION, 1), weights)
     lessons = _with_rows(lessons, table, np.full(len(table), _number(image.key)), targets, weights)
     surprise = np.abs(targets - expit(table.cues["logit"])) * (weights > UNMARKED)
     rows = np.argsort(-surprise, kind="stable")[: min(np.count_nonzero(surprise), MOST_CROPS)]
@@ -87,7 +91,9 @@ def taught_again(model: "Teachable", index: int) -> Template:
     alone, tables, answers = replace(model.with_templates([index]), tones=tones), [], []
     for answer in template.lessons.answers:
         side = round(CROP * answer.crop.size / SIZE)
-        [table] = alone.propose(cv2.resize(answer.crop.pixels, (side, side), interpolation=cv2.INTER_CUBIC))
+        [table] = alone.propose(
+            cv2.resize(answer.crop.pixels, (side, side), interpolation=cv2.INTER_CUBIC)
+        )
         gaps = np.hypot(*(table.matches.centres - (side - 1) / 2).T)
         if gaps.min(initial=np.inf) < answer.crop.size / 3:
             tables.append(table[np.argsort(gaps)[:1]])
@@ -95,11 +101,18 @@ def taught_again(model: "Teachable", index: int) -> Template:
     if not tables:
         return replace(template, lessons=None)
     table, (images, targets) = Candidates.join(tables), np.transpose(answers)
-    blank = replace(Lessons.blank(model.score_name, table.cues, table.features), answers=template.lessons.answers)
-    return replace(template, lessons=_with_rows(blank, table, images, targets, np.full(len(table), LABELLED)))
+    blank = replace(
+        Lessons.blank(model.score_name, table.cues, table.features),
+        answers=template.lessons.answers,
+    )
+    return replace(
+        template, lessons=_with_rows(blank, table, images, targets, np.full(len(table), LABELLED))
+    )
 
 
-def _with_rows(lessons: Lessons, table: Candidates, images: Array, targets: Array, weights: Array) -> Lessons:
+def _with_rows(
+    lessons: Lessons, table: Candidates, images: Array, targets: Array, weights: Array
+) -> Lessons:
     facts = np.c_[images, table.cues["logit"], targets, weights]
     return lessons.with_image(lessons.inputs_of(table.cues, table.features), facts)
 

@@ -1,17 +1,13 @@
 """Obeying what a person has marked on an image."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from activebasis.arrays import Array
-from activebasis.search.found import object_axes
+from activebasis.search.found import lie_on
 from activebasis.search.matches import Matches
 from activebasis.templates.marks import EVERY_KIND, Marks, Pose
 from activebasis.templates.template import Dictionary
 
-SAME_OBJECT = 0.6
-"""A match whose centre lies within this many of an object's radii is a match of that object."""
-NEAREST = 4
 POSE = ("template", "x", "y", "angle", "scale", "aspect", "axis", "mirrored", "inverted")
 
 
@@ -26,27 +22,6 @@ def as_marks(objects: Matches) -> tuple[Pose, ...]:
     columns = [getattr(objects, name) for name in POSE]
     rounded = (c.round(4) if c.dtype == float else c for c in columns)
     return tuple(zip(*(column.tolist() for column in rounded), strict=True))
-
-
-def radii_to(objects: Matches, dictionary: Dictionary, points: Array) -> Array:
-    """Return how far one point, or one for each object, lies from it, in its ellipse's radii."""
-    offsets = np.linalg.solve(
-        object_axes(objects, dictionary), (points - objects.centres)[..., None]
-    )
-    radii: Array = np.linalg.norm(offsets[..., 0], axis=1)
-    return radii
-
-
-def lie_on(
-    points: Array, objects: Matches, dictionary: Dictionary, radii: float = SAME_OBJECT
-) -> Array:
-    """Return whether each of some points lies within so many radii of any object."""
-    if not len(objects) or not len(points):
-        return np.zeros(len(points), bool)
-    count = min(NEAREST, len(objects))
-    nearest = KDTree(objects.centres).query(points, count)[1].ravel()
-    gaps = radii_to(objects[nearest], dictionary, np.repeat(points, count, axis=0))
-    return np.asarray(gaps.reshape(-1, count).min(1) < radii)
 
 
 def is_refused(matches: Matches, marks: Marks, dictionary: Dictionary) -> Array:

@@ -7,10 +7,10 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.learning.labels import Labels
 from activebasis.reading.regions import region_mask
-from activebasis.search.found import object_axes
+from activebasis.search.found import SAME_OBJECT, lie_on, object_axes, radii_to
 from activebasis.search.matches import Matches
 from activebasis.teaching.lessons import Pointed
-from activebasis.teaching.marked import SAME_OBJECT, as_marks, lie_on, marked_objects, radii_to
+from activebasis.teaching.marked import as_marks, marked_objects
 from activebasis.templates.marks import EVERY_KIND, Marks
 from activebasis.templates.template import Dictionary
 

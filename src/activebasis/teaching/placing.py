@@ -8,10 +8,9 @@ import numpy as np
 from activebasis.analysis.pairing import UNPAIRED, pair
 from activebasis.arrays import Array
 from activebasis.search.candidates import Candidates
-from activebasis.search.found import upright_boxes
+from activebasis.search.found import lie_on, radii_to, upright_boxes
 from activebasis.search.matches import Matches
 from activebasis.teaching.lessons import Pointed
-from activebasis.teaching.marked import lie_on, radii_to
 from activebasis.teaching.marking import clicked
 from activebasis.templates.marks import Marks
 from activebasis.templates.template import Dictionary

@@ -9,10 +9,10 @@ import numpy as np
 from activebasis.errors import require
 from activebasis.learning.labels import Labels, Lesson
 from activebasis.progress import steps
+from activebasis.search.found import lie_on, upright_boxes
 from activebasis.search.matches import Matches
 from activebasis.teaching.evidence import with_evidence
 from activebasis.teaching.lessons import Pointed, TaughtImage, by_image
-from activebasis.teaching.marked import lie_on
 from activebasis.teaching.marking import clicked, with_labels, with_object, with_refusal
 from activebasis.teaching.outlining import with_drawn, with_shown
 from activebasis.teaching.placing import labelled_objects, meant_objects
@@ -55,7 +55,7 @@ def _marked(model: Model, image: TaughtImage, lesson: Lesson) -> Model:
         )
     under = _of_another_kind(model, counted, pointed)
     if len(under) and pointed.sizes is None:  # The object changes its kind, and keeps its place.
-        pointed = replace(pointed, centres=under.centres)
+        pointed = replace(pointed, centres=under.centres, sizes=upright_boxes(under, model))
     model = model.knowing(image, lesson, pointed, under)
     objects, parted = meant_objects(model, image.candidates(model), counted, pointed, marks)
     marks = with_object(marks, model, objects, pointed, parted)

@@ -15,8 +15,8 @@ from activebasis.counting.discovery.hypothesis import Hypothesis
 from activebasis.learning.fitting import PageMatches
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.explain import explain_away
+from activebasis.search.found import lie_on
 from activebasis.search.matches import Matches
-from activebasis.teaching.marked import lie_on
 from activebasis.templates.template import Dictionary
 
 LIKELY = 0.3
