@@ -13,7 +13,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from activebasis.errors import InputError
+from activebasis.errors import InputError, InputWarning
 from activebasis.reading.pages import one_page, pages_of
 
 RGB = np.random.default_rng(0).integers(0, 256, (24, 36, 3), np.uint8)
@@ -202,3 +202,96 @@ def test_every_ordinary_form_of_a_picture_reads_as_that_picture(shared, tmp_path
             known = np.isfinite(gray)
             likeness = np.corrcoef(gray[known], read(tmp_path / reference)[known])[0, 1]
             assert likeness >= entry["min_correlation"], path
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp"])
+def test_each_frame_of_an_animation_is_a_page(tmp_path, name):
+    first, *others = (Image.fromarray(RGB[..., plane]) for plane in range(3))
+    first.save(tmp_path / name, save_all=True, append_images=others, lossless=True)
+    frames = [np.atleast_3d(page.read())[..., 0] for page in pages_of(tmp_path)]
+    np.testing.assert_array_equal(np.dstack(frames), RGB)
+
+
+def save(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(GRAY).save(folder / name)
+
+
+def names_in(folder):
+    return [page.name.removeprefix(f"{folder.as_posix()}/") for page in pages_of(folder)]
+
+
+def test_linked_subfolders_are_read_once_and_a_broken_link_is_reported(tmp_path):
+    save(tmp_path, "in/z/a.png", "away/b.png", "beside.png", "in/@eaDir/a.png")
+    links = {"in/day": "away", "in/again": "in/z", "away/back": "in", "in/up": "", "in/gone": "no"}
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    assert names_in(tmp_path / "in") == ["day/b.png", "gone", "z/a.png"]
+    with pytest.raises(InputError, match="gone: No such file"):
+        pages_of(tmp_path / "in")[1].read()
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("a.png", "masks/a.png"),
+        ("a.jpg", "Labels/a_mask.tif"),
+        ("a.png", "a_cp_masks.png"),
+        ("1/images/a.png", "1/masks/0f3e.png"),
+        ("images/val/a.jpg", "masks/val/a.png"),
+    ],
+)
+def test_label_images_are_not_counted_and_a_warning_says_so(tmp_path, image, mask):
+    save(tmp_path, image, mask)
+    with pytest.warns(InputWarning, match=f"{mask}: taken for label images"):
+        assert names_in(tmp_path) == [image]
+    assert len(pages_of(tmp_path / mask)) == 1
+
+
+def test_pictures_of_masks_are_images(tmp_path):
+    names = ["face_mask.png", "hats/1.png", "masks/1.png"]
+    save(tmp_path, *names)
+    assert names_in(tmp_path) == names
+
+
+@pytest.mark.parametrize("axes", ["YX", "CYX"])
+@pytest.mark.parametrize(
+    ("name", "count"), [("Overview", 2), ("Map", 2), ("macro image", 1), ("Thumbnail", 1)]
+)
+def test_an_ome_series_is_an_image_unless_it_is_a_preview(tmp_path, axes, name, count):
+    planes = GRAY if axes == "YX" else np.stack([GRAY] * 2)
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as tiff:
+        tiff.write(RGB[:12, :18, 1], metadata={"Name": name})
+        tiff.write(planes, metadata={"axes": axes, "Name": "Label", "PhysicalSizeX": 0.5})
+    pages = pages_of(tmp_path)
+    assert (len(pages), pages[-1].shape, pages[-1].layout.micrometres) == (count, GRAY.shape, 0.5)
+
+
+@pytest.mark.parametrize("ome", [False, True])
+def test_unmarked_smaller_copies_are_no_images_but_other_pictures_are(tmp_path, ome):
+    averaged = np.array(Image.fromarray(GRAY).reduce(3))
+    with tifffile.TiffWriter(tmp_path / "a.tif", ome=ome) as tiff:
+        for page in (GRAY, GRAY[::2, ::2], averaged, RGB[:6, :9, 1]):
+            tiff.write(page, metadata={} if ome else None)
+    assert [page.shape for page in pages_of(tmp_path)] == [(24, 36), (6, 9)]
+
+
+@pytest.mark.parametrize(
+    ("unit", "micrometres"),
+    [
+        ("nanometer", 1e-3),
+        ("millimeter", 1e3),
+        ("micrometre", 1),
+        ("Microns", 1),
+        ("centimetres", 1e4),
+        (r"\u00B5m", 1),
+        (r"\u212B", 1e-4),
+        ("ms", None),
+    ],
+)
+def test_imagejs_units(tmp_path, unit, micrometres):
+    options = {"imagej": True, "resolution": (4, 4), "metadata": {"unit": unit}}
+    tifffile.imwrite(tmp_path / "a.tif", GRAY, **options)
+    side = one_page(tmp_path / "a.tif").layout.micrometres
+    assert side == (micrometres and pytest.approx(micrometres / 4))

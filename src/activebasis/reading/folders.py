@@ -2,34 +2,97 @@
 
 import os
 import re
+import warnings
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from activebasis.errors import require
-from activebasis.names import EVIDENCE, MISTAKES, PLOT, RUN_FOLDER, Export
+from activebasis.errors import InputWarning, require
+from activebasis.names import EVIDENCE, MISTAKES, PLOT, RUN_FOLDER, Export, as_text
+from activebasis.reading.microscopes.files import MAKERS
 from activebasis.reading.photos import open_photo
 from activebasis.reading.tiff import is_tiff
 
 HEIC = (".heic", ".heif")
 _READABLE = ".png .jpg .jpeg .jpe .jfif .tif .tiff .bmp .gif .webp .avif .jp2 .pbm .pgm .ppm .pnm"
-_UNREADABLE = ".jxl .dng .cr2 .cr3 .nef .arw .czi .nd2 .lif .dcm .dm3 .dm4"
-READABLE, UNREADABLE = frozenset((*_READABLE.split(), *HEIC)), frozenset(_UNREADABLE.split())
+_MICROSCOPE_TIFFS = ".lsm .stk .btf .tf8 .svs .ndpi .scn .qptiff"
+_UNREADABLE = """.jxl .psd .tga .exr .fits .dng .cr2 .cr3 .nef .arw .orf .raf .rw2
+.dcm .dm3 .dm4 .mrc .oib .oir .vsi .zvi .ims .mrxs"""
+READABLE = frozenset((*_READABLE.split(), *HEIC, *_MICROSCOPE_TIFFS.split(), *MAKERS))
+UNREADABLE = frozenset(_UNREADABLE.split())
+LOSSY = (".jpg", ".jpeg", ".jpe", ".jfif")
+SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
+"""Of a zip from macOS, a Synology's thumbnails, and a disk under Windows."""
+IMAGE_FOLDERS = ("images", "imgs", "jpegimages")
+LABEL_FOLDERS = ("labels", "masks", "label", "mask", "segmentationobject", "segmentationclass")
+"""What data sets call their folders, in any letter case."""
+MASK_ENDING = re.compile(r"[-_. ](cp_masks|masks?|labels?)$", re.IGNORECASE)
 
 
 def image_files(path: Path) -> list[Path]:
     """Return the images in a folder and its subfolders, 2 before 10; or else the path itself."""
     if not os.path.isdir(path):
         return [path]
-    files: list[Path] = []
     closed: list[OSError] = []
-    for folder, inner, names in os.walk(path, onerror=closed.append):
-        exports = [*Export, EVIDENCE, MISTAKES] if RUN_FOLDER in inner else []
-        inner[:] = [name for name in inner if name[0] != "." and name not in exports]
-        names = [name for name in names if not (exports and name == PLOT)]
-        files += filter(_is_image, (Path(folder, name) for name in names if name[0] != "."))
-    files += [Path(error.filename) for error in closed]  # Reading one will say what is wrong.
+    files = [file for file in files_in(path, closed.append) if _is_image(file)]
+    if masks := _label_images(files, path):
+        more = f" and {len(masks) - 1:,} more" * (len(masks) > 1)
+        note = f"{masks[0].as_posix()}{more}: taken for label images and not counted, unless named"
+        warnings.warn(as_text(note), InputWarning, stacklevel=2)
+    files = [*{*files} - {*masks}, *(Path(error.filename) for error in closed)]
     require(files, f"{path}: the folder holds no images")
+    return sorted(files, key=natural_order)  # Reading a closed folder will say what is wrong.
+
+
+def files_in(root: Path, closed: Callable[[OSError], object] | None = None) -> list[Path]:
+    """Return a folder's files in natural order, but none that is hidden or a run's export.
+
+    Linked subfolders are followed last, so that each folder is read once and by its own path.
+    """
+    files, tops = [], [root]
+    seen = set(Path(os.path.realpath(root)).parents)
+    for top in tops:
+        for name, inner, names in os.walk(top, onerror=closed):
+            folder, real = Path(name), Path(os.path.realpath(name))
+            if real in seen:
+                inner.clear()
+                continue
+            seen.add(real)
+            exports = [*Export, EVIDENCE, MISTAKES, PLOT] if RUN_FOLDER in inner else []
+            inner[:] = sorted(n for n in inner if not is_hidden(n) and n not in exports)
+            tops += [folder / n for n in inner if os.path.islink(folder / n)]
+            files += [folder / n for n in names if not is_hidden(n) and n not in exports]
     return sorted(files, key=natural_order)
+
+
+def is_hidden(name: str) -> bool:
+    """Return whether a file or folder is the system's own."""
+    return name.startswith(".") or name in SYSTEM_FOLDERS
+
+
+def _label_images(files: Sequence[Path], root: Path) -> list[Path]:
+    """Return the files that are named or filed as the labels of others."""
+    stems = {(file.parent, file.stem.casefold()) for file in files}
+    holders = {file.parent for file in files}
+    sets = {
+        folder.parent
+        for holder in holders
+        for folder in (holder, *holder.parents)
+        if folder.name.casefold() in IMAGE_FOLDERS
+    }
+
+    def is_label(file: Path) -> bool:
+        bare = MASK_ENDING.sub("", file.stem).casefold()
+        if bare != file.stem.casefold() and (file.parent, bare) in stems:
+            return True
+        return any(
+            folder.parent in sets
+            or (folder.parent / file.parent.relative_to(folder), bare) in stems
+            for folder in file.parents[: len(file.parts) - len(root.parts) - 1]
+            if folder.name.casefold() in LABEL_FOLDERS
+        )
+
+    return [file for file in files if file.suffix.lower() not in LOSSY and is_label(file)]
 
 
 def natural_order(path: Path) -> tuple[str, Path]:
@@ -38,6 +101,8 @@ def natural_order(path: Path) -> tuple[str, Path]:
 
 
 def _is_image(path: Path) -> bool:
+    if os.path.islink(path) and not os.path.exists(path) and not path.suffix:
+        return True  # It may have led to a folder, and reading it will say that it is missing.
     if path.suffix:
         return path.suffix.lower() in READABLE | UNREADABLE
     with suppress(Exception):

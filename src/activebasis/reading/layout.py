@@ -10,6 +10,7 @@ MAX_PIXELS = 2**30
 """Checked against a file's header, before anything is allocated."""
 MAX_SAMPLES = 4 * MAX_PIXELS
 """Of all an image's channels together."""
+MAX_PLANES = 1_000_000
 
 
 class Plane(NamedTuple):
@@ -40,6 +41,12 @@ class Layout:
     """One for each channel that a TIFF stores apart. Other files have none."""
     doubt: str = ""
     """What the user should know of how the file was understood."""
+    orientation: int = 0
+    """The tag, from 1 to 8, by which the stored pixels are turned upright; 0 if there is none."""
+    frame: int = 0
+    """Its number in an animation, or that of its series in a microscope's own format."""
+    place: tuple[tuple[str, int], ...] = ()
+    """Where it is on each axis of that series."""
 
     @property
     def is_hyperstack(self) -> bool:

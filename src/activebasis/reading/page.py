@@ -13,6 +13,7 @@ from activebasis.errors import InputError, require
 from activebasis.parallel import cached
 from activebasis.reading.folders import HEIC, UNREADABLE
 from activebasis.reading.layout import Layout
+from activebasis.reading.microscopes.files import MAKERS, read_microscope
 from activebasis.reading.photos import heic_formats, read_photo
 from activebasis.reading.raster import Raster
 from activebasis.reading.tiff_pixels import read_tiff
@@ -71,7 +72,10 @@ class Page:
             with explained(f"{self}: it cannot be put together"):
                 return self.join(part.raster() for part in self.parts)
         with explained(str(self), self.source):
-            return read_tiff(self.layout) if self.layout.planes else read_photo(self.source)
+            if self.layout.planes:
+                return read_tiff(self.layout)
+            read = read_microscope if self.source.suffix.lower() in MAKERS else read_photo
+            return read(self.source, self.layout)
 
     def loaded(self) -> Self:
         """Return the same page with its pixels in memory, to be read often and decoded once."""
@@ -98,7 +102,7 @@ def cause_of(error: Exception, path: Path) -> str:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     if isinstance(error, NotImplementedError):
-        return f"this form of TIFF cannot be read ({error})"
+        return f"this form of the format cannot be read ({error})"
     if not isinstance(error, UnidentifiedImageError):
         return f"the file is cut off or damaged ({error})"
     suffix = path.suffix.lower()

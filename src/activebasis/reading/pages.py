@@ -17,10 +17,11 @@ from activebasis.names import as_text
 from activebasis.reading.folders import UNREADABLE, image_files
 from activebasis.reading.joining import paired, projected
 from activebasis.reading.layout import MAX_PIXELS, Layout
+from activebasis.reading.microscopes.files import MAKERS, list_microscope
 from activebasis.reading.page import Page, cause_of
-from activebasis.reading.photos import pixels_of
+from activebasis.reading.photos import list_photo, pixels_of
 from activebasis.reading.raster import Raster
-from activebasis.reading.tiff import is_tiff, list_tiff
+from activebasis.reading.tiff import Listed, is_tiff, list_tiff
 
 __all__ = ["Image", "Images", "Page", "distinct", "one_page", "pages_of", "resized"]
 
@@ -67,7 +68,7 @@ def distinct(pages: Iterable[Page]) -> list[Page]:
     firsts: dict[object, Page] = {}
     for page in pages:
         path = page.layout.planes[0].path if page.layout.planes else page.source
-        firsts.setdefault((os.path.abspath(str(path)), page.index), page)
+        firsts.setdefault((os.path.normcase(os.path.abspath(str(path))), page.index), page)
     return list(firsts.values())
 
 
@@ -121,15 +122,21 @@ def _page_of(pixels: Array, name: str, axis: int | None) -> Page:
 
 
 def _pages_in(path: Path) -> list[Page]:
-    """List a file's images without decoding them. Only TIFF has several."""
-    source, name, suffix = path.absolute(), as_text(path.as_posix()), path.suffix.lower()
+    """List a file's images from its header."""
+    source, name = path.absolute(), as_text(path.as_posix())
     try:
-        if not is_tiff(source):
-            return [Page(source, name)]
-        # Camera raw is TIFF too, whose first page is only a preview.
-        require(suffix not in UNREADABLE, f"{suffix} files cannot be read; save it as TIFF or JPEG")
-        listed = list_tiff(source)
-        require(listed, "the file holds only thumbnails or masks")
-    except Exception as error:  # tifffile has no one error for a damaged file.
+        listed = _listed(source)
+        require(listed, "the file holds no image, or only thumbnails or masks")
+    except Exception as error:  # No reader has one error for a damaged file.
         return [Page(source, name, flaw=cause_of(error, source))]
     return [Page(source, name, one.number, one.flaw, one.layout) for one in listed]
+
+
+def _listed(path: Path) -> list[Listed]:
+    suffix = path.suffix.lower()
+    if is_tiff(path):
+        # Camera raw is TIFF too, whose first page is only a preview.
+        require(suffix not in UNREADABLE, f"{suffix} files cannot be read; save it as TIFF or JPEG")
+        return list_tiff(path)
+    layouts = list_microscope(path) if suffix in MAKERS else list_photo(path)
+    return [Listed(number, layout) for number, layout in enumerate(layouts)]

@@ -11,11 +11,14 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from activebasis.arrays import Array
-from activebasis.reading.layout import require_size
-from activebasis.reading.raster import Raster, bands, upright
+from activebasis.reading.layout import Layout, require_size
+from activebasis.reading.orientation import orientation_tag, upright
+from activebasis.reading.raster import Raster, bands
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "AVIF", "JPEG2000", "PPM")
 """Pillow opens many more, some by running other programs."""
+ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
+"""The further pictures in a phone's JPEG or HEIC are previews and depth maps."""
 KEPT_MODES = ("L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "I;16L", "F")
 LARGE = 2**26
 """Pixels of a JPEG from which Pillow's own copy, at 4 bytes each, is worth avoiding."""
@@ -24,14 +27,28 @@ logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # It warns o
 _pillows_limit = threading.Lock()
 
 
-def read_photo(path: Path) -> Raster:
-    """Return the first frame of a file, turned upright."""
+def list_photo(path: Path) -> list[Layout]:
+    """Return a file's image, or each frame of an animation."""
+    with open_photo(path) as image:
+        # A PNG's own method would decode the image, to look for a tag behind it.
+        turn = orientation_tag(Image.Image.getexif(image).get(ExifTags.Base.Orientation))
+        count = getattr(image, "n_frames", 1) if image.format in ANIMATED else 1
+        first = int(image.info.get("default_image", False))  # Only shown in place of the frames.
+    return [Layout(orientation=turn, frame=frame) for frame in range(first, count)]
+
+
+def read_photo(path: Path, layout: Layout) -> Raster:
+    """Return an image that was listed, turned upright."""
     with open_photo(path) as image:
         require_size(image.height, image.width)
-        # A PNG's own method would decode the image, to look for a tag behind it.
-        orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
-        pixels = _decode(image, path)
-    return Raster.of(upright(pixels, orientation), sure=True)
+        if layout.frame:
+            image.seek(layout.frame)
+        pixels = pixels_of(image) if layout.frame else _decode(image, path)
+        raster = Raster.of(upright(pixels, layout.orientation), sure=True)
+        if image.mode != "P" or image.has_transparency_data:
+            return raster
+        indexes = upright(np.asarray(image), layout.orientation)
+        return raster.indexed(indexes, np.reshape(image.getpalette() or (0, 0, 0), (-1, 3)))
 
 
 def open_photo(path: Path) -> Image.Image:

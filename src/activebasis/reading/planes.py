@@ -19,6 +19,7 @@ class Position(NamedTuple):
 
 def page_at(position: Position, stack: Collection[Page], name: str) -> int:
     """Return the index of the page at a position, among some pages of one file."""
+    require_one_series(stack, name)
     first = next(iter(stack))
     layout, (c, z, t, flat) = first.layout, position
     if not layout.is_hyperstack:  # Programs disagree on what a plain stack's one axis is called.
@@ -30,6 +31,13 @@ def page_at(position: Position, stack: Collection[Page], name: str) -> int:
         require(place < count, f"{name}: something is marked on {lacking}")
     there = [p.index for p in stack if p.layout.t in (t, None) and p.layout.z in (z, None)]
     return there[0] if there else t * layout.slices + z
+
+
+def require_one_series(stack: Collection[Page], name: str) -> None:
+    """Refuse several scenes or stage positions, which other programs open as several images."""
+    first, several = next(iter(stack)), len({page.layout.series for page in stack}) > 1
+    advice = f"end the file's name with the page, as in -page{first.index}"
+    require(not several, f"{name}: {first.name} has several series, and none is named; {advice}")
 
 
 def position_of(page: Page) -> Position:

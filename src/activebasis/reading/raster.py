@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -35,6 +35,23 @@ class Raster:
     alpha: Array | None = None
     """(rows, columns) bool: where it is mostly opaque, if it is not so everywhere."""
     doubt: str = ""
+    indexes: Array | None = None
+    """(rows, columns): each pixel's place in a palette whose first colour is a mask's ground."""
+
+    @property
+    def stored(self) -> Array:
+        """(rows, columns, channels): what a mask holds, whichever colours show it."""
+        return self.samples if self.indexes is None else self.indexes[..., None]
+
+    def indexed(self, indexes: Array, palette: Array) -> Self:
+        """Return the raster with its palette's numbers, unless black is a ground other than 0.
+
+        Editors order a palette as they like. ImageJ's inverting table shows objects black.
+        """
+        black = np.asarray(~palette.any(axis=1))
+        inverting = len(palette) == 256 and (np.diff(palette.astype(int), axis=0) < 0).all()
+        by_number = black[0] or inverting or not black.take(indexes, mode="clip").any()
+        return replace(self, indexes=indexes) if by_number else self
 
     @classmethod
     def of(cls, pixels: Array, *, sure: bool = False) -> Self:
@@ -98,15 +115,6 @@ def channel_titles(names: Sequence[str]) -> str:
 def bands(pixels: Array) -> Iterator[slice]:
     """Yield an image's rows, a few at a time."""
     return (slice(top, top + BAND) for top in range(0, len(pixels), BAND))
-
-
-def upright(pixels: Array, orientation: object) -> Array:
-    """Return pixels turned as a TIFF or EXIF orientation, from 1 to 8, says."""
-    if orientation in (5, 6, 7, 8):
-        pixels = pixels.swapaxes(0, 1)
-    down = -1 if orientation in (3, 4, 7, 8) else 1
-    across = -1 if orientation in (2, 3, 6, 7) else 1
-    return pixels[::down, ::across]
 
 
 def _plain(pixels: Array) -> Array:

@@ -11,14 +11,13 @@ import numpy as np
 from tifffile import PHOTOMETRIC, TiffFile, TiffPage, TiffPageSeries
 
 from activebasis.errors import require
-from activebasis.reading.layout import Layout, Plane
+from activebasis.reading.layout import MAX_PLANES, Layout, Plane
+from activebasis.reading.orientation import orientation_tag
+from activebasis.reading.previews import previews_in
 from activebasis.reading.tiff_metadata import channel_names, ome_pixels, pixel_size
 from activebasis.reading.tiff_pixels import colours_in
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-BESIDE_A_SLIDE = ("Thumbnail", "Label", "Macro", "Map", "Overview")
-"""What tifffile calls the pictures that a slide scanner stores with the scan."""
-MAX_PLANES = 1_000_000
 CUT_OFF = "the rest of the stack is cut off"
 
 # It warns about every microscope maker's private tags.
@@ -44,12 +43,14 @@ def list_tiff(path: Path) -> list[Listed]:
     with TiffFile(path) as tiff:
         require(tiff.pages, "the file is cut off before its first page")
         lost, omes = _has_lost_pages(tiff), ome_pixels(tiff)
-        stacks = [series for series in tiff.series if series.name not in BESIDE_A_SLIDE]
-        if not lost and any(map(_has_axes, stacks)):
-            paired = omes if len(omes) == len(stacks) else [None] * len(stacks)
+        previews = previews_in(tiff)
+        paired = omes if len(omes) == len(tiff.series) else [None] * len(tiff.series)
+        described = zip(tiff.series, paired, strict=True)
+        stacks = [(one, ome) for one, ome in described if not any(one is p for p in previews)]
+        if not lost and any(_has_axes(series) for series, _ in stacks):
             every = (
                 image
-                for number, (series, ome) in enumerate(zip(stacks, paired, strict=True))
+                for number, (series, ome) in enumerate(stacks)
                 for image in _by_axes(series, number, ome, path)
             )
             listed = [Listed(number, *image) for number, image in enumerate(every)]
@@ -61,7 +62,7 @@ def list_tiff(path: Path) -> list[Listed]:
         apart = max(apart, (tiff.imagej_metadata or {}).get("channels", 1))
         mixed_up = apart > tiff.pages.first.samplesperpixel and (lost or len(tiff.pages) > 1)
         require(not mixed_up, "the file is cut off, or its pages do not fit the channels it states")
-        listed = list(_by_pages(tiff, omes, path))
+        listed = list(_by_pages(tiff, omes, previews, path))
         return listed + [Listed(len(tiff.pages), Layout(), CUT_OFF)] * lost
 
 
@@ -98,12 +99,13 @@ def _by_axes(
     named = "C" in series.axes and count > 1 and not is_rgb
     channels = channel_names(tags.parent, ome, count) if named else _channels(tags, ome)
     size, doubt = pixel_size(tags, ome)
+    turn = _orientation(tags)
     for place, row in enumerate(numbers.tolist()):
         t, z = divmod(place % (times * slices), slices) if times * slices > 1 else (None, None)
         stack = number * MAX_PLANES + place // (times * slices)
         planes = tuple(filter(None, (_plane(series, plane, path) for plane in row)))
         flaw = "" if len(planes) == apart else "a plane is missing, or is in a file that is"
-        yield Layout(channels, t, z, times, slices, stack, size, planes, doubt), flaw
+        yield Layout(channels, t, z, times, slices, stack, size, planes, doubt, turn), flaw
 
 
 def _plane(series: TiffPageSeries, number: int, path: Path) -> Plane | None:
@@ -116,25 +118,26 @@ def _plane(series: TiffPageSeries, number: int, path: Path) -> Plane | None:
     return Plane(path if own or holder.samefile(path) else path.with_name(holder.name), page.index)
 
 
-def _by_pages(tiff: TiffFile, omes: list[Element], path: Path) -> Iterator[Listed]:
+def _by_pages(
+    tiff: TiffFile, omes: list[Element], previews: list[TiffPageSeries], path: Path
+) -> Iterator[Listed]:
     """Yield each page under its number in the file, but no thumbnail, mask or smaller level."""
-    lesser = [series for series in tiff.series if series.name in BESIDE_A_SLIDE]
-    # Without tiles, a page of half the size is more likely another picture.
-    lesser += [level for series in tiff.series for level in series.levels[1:]]
-    skipped = {
-        page.offset
-        for series in lesser
-        if series.kind != "generic" or series.keyframe.is_tiled
-        for page in series
-        if page is not None
-    }
+    skipped = {page.offset for series in previews for page in series if page is not None}
     for number, page in enumerate(tiff.pages):
         tags = page.aspage()
         if not (tags.is_reduced or tags.is_mask or tags.offset in skipped) or len(tiff.pages) == 1:
             ome = omes[number] if number < len(omes) else None
             size, doubt = pixel_size(tags, ome)
             channels, planes = _channels(tags, ome), (Plane(path, number),)
-            yield Listed(number, Layout(channels, micrometres=size, planes=planes, doubt=doubt))
+            turn = _orientation(tags)
+            layout = Layout(
+                channels, micrometres=size, planes=planes, doubt=doubt, orientation=turn
+            )
+            yield Listed(number, layout)
+
+
+def _orientation(tags: TiffPage) -> int:
+    return orientation_tag(tags.tags.valueof("Orientation"))
 
 
 def _channels(tags: TiffPage, ome: Element | None) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,13 @@ from tifffile import RESUNIT, TiffFile, TiffPage
 
 INCH = 25_400.0
 MICROMETRES = {"pm": 1e-6, "å": 1e-4, "nm": 1e-3, "um": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
-MICROMETRES |= {"micron": 1.0, "microns": 1.0, "micrometer": 1.0, "inch": INCH, "in": INCH}
+MICROMETRES |= {"micron": 1.0, "angstrom": 1e-4, "inch": INCH, "inches": INCH, "in": INCH}
+PREFIXES = {"pico": "p", "nano": "n", "micro": "u", "milli": "m", "centi": "c", "": ""}
+MICROMETRES |= {
+    prefix + metre: MICROMETRES[symbol + "m"]
+    for prefix, symbol in PREFIXES.items()
+    for metre in ("meter", "metre")
+}
 DEFAULT_DPI = (1, 72, 96, 150, 180, 300, 350, 600)
 """What cameras and editors write, whatever the picture shows. ImageJ and OME pass it on."""
 LARGEST_BARE = 10.0
@@ -30,6 +37,25 @@ def imagej_metadata(source: object) -> dict[str, Any]:
     return {}
 
 
+def imagej_calibration(source: object) -> str:
+    """Return how ImageJ's coordinates in a TIFF differ from pixels counted from the top left."""
+    notes = imagej_metadata(source)
+    if notes.get("inverty"):
+        return "with y upward"
+    if notes.get("xorigin") or notes.get("yorigin"):
+        return "from another origin"
+    if isinstance(source, Path):
+        with suppress(Exception), tifffile.TiffFile(source) as tiff:
+            tags = tiff.pages.first
+            units: dict[int, str] = {RESUNIT.INCH: "inches", RESUNIT.CENTIMETER: "cm"}
+            unit = units.get(tags.resolutionunit)
+            # It takes any resolution for a scale, but for 72 dpi.
+            if tags.resolution != (1, 1) and (tags.resolution, unit) != ((72, 72), "inches"):
+                named = str(notes.get("unit", unit or "another unit"))
+                return "in " + named.replace(r"\u00B5", "µ")
+    return ""
+
+
 def ome_pixels(tiff: TiffFile) -> list[ElementTree.Element]:
     """Return the description of each of an OME-TIFF's stacks."""
     with suppress(ElementTree.ParseError):
@@ -38,7 +64,7 @@ def ome_pixels(tiff: TiffFile) -> list[ElementTree.Element]:
 
 
 def channel_names(tiff: TiffFile, ome: ElementTree.Element | None, count: int) -> tuple[str, ...]:
-    """Return a name for each channel; or "" for each, unless the file tells them all apart."""
+    """Return a name for each channel, or "" for each."""
     if ome is not None:
         names = [channel.get("Name", "") for channel in ome.findall("{*}Channel")]
     else:
@@ -47,6 +73,11 @@ def channel_names(tiff: TiffFile, ome: ElementTree.Element | None, count: int) -
         # ImageJ labels planes. Those that change over the stack, or count it, name no channel.
         steady = names == names[:count] * (len(names) // count)
         names = names[:count] if steady and not any(n.startswith("c:") for n in names) else []
+    return distinct_names(names, count)
+
+
+def distinct_names(names: Sequence[str], count: int) -> tuple[str, ...]:
+    """Return the names of so many channels; or "" for each, unless they tell them all apart."""
     names = [name.strip() for name in names]
     distinct = len({name.casefold() for name in names}) == len(names) == count
     return tuple(names) if distinct else ("",) * count
@@ -54,7 +85,11 @@ def channel_names(tiff: TiffFile, ome: ElementTree.Element | None, count: int) -
 
 def pixel_size(tags: TiffPage, ome: ElementTree.Element | None) -> tuple[float | None, str]:
     """Return a pixel's side in micrometres if the file truly has one, and any doubt."""
-    across, down = _sides(tags, ome)
+    return square_side(*_sides(tags, ome))
+
+
+def square_side(across: float, down: float) -> tuple[float | None, str]:
+    """Return the side of a pixel of this width and height if it can be believed, and any doubt."""
     if not (0 < across < math.inf and 0 < down < math.inf):
         return None, ""
     if any(math.isclose(INCH / across, dpi, rel_tol=TOLERANCE) for dpi in DEFAULT_DPI):
@@ -74,8 +109,9 @@ def _sides(tags: TiffPage, ome: ElementTree.Element | None) -> tuple[float, floa
             )
             return across, down or across
         across, down = (1 / per_unit for per_unit in tags.resolution)
-        if unit := _micrometres((tags.parent.imagej_metadata or {}).get("unit", "")):
-            return across * unit, down * unit
+        notes = tags.parent.imagej_metadata or {}
+        if unit := _micrometres(notes.get("unit", "")):
+            return across * unit, down * (_micrometres(notes.get("yunit", "")) or unit)
         units: dict[int, float] = {RESUNIT.INCH: INCH, RESUNIT.CENTIMETER: 1e4}
         unit = units.get(tags.resolutionunit, 0)
         if across * unit < LARGEST_BARE:
@@ -84,5 +120,6 @@ def _sides(tags: TiffPage, ome: ElementTree.Element | None) -> tuple[float, floa
 
 
 def _micrometres(unit: object) -> float:
-    plain = re.sub(r"\\u00b5|[µμ]", "u", str(unit).strip().lower()).replace(r"\u00c5", "å")
-    return MICROMETRES.get(plain, 0)
+    plain = re.sub(r"\\u00b5|[µμ]", "u", str(unit).strip().lower())
+    plain = re.sub(r"\\u(00c5|00e5|212b)", "å", plain)
+    return MICROMETRES.get(plain) or MICROMETRES.get(re.sub(r"(?<=\w{5})s$", "", plain), 0)

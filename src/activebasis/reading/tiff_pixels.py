@@ -11,7 +11,8 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffPage
 from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.reading.layout import Layout, Plane, require_size
-from activebasis.reading.raster import Raster, bands, upright
+from activebasis.reading.orientation import upright
+from activebasis.reading.raster import Raster, bands
 
 ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 CONVERTED = (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB, PHOTOMETRIC.YCBCR)
@@ -65,7 +66,7 @@ def _read_plane(plane: Plane, planes: int = 1) -> tuple[Array, TiffPage]:
             pixels = tiff.filehandle.read_array(tiff.byteorder + tags.dtype.char, tags.size)
         else:
             pixels = stored.asarray(maxworkers=1, buffersize=2**24)
-        orientation = tags.tags.valueof("Orientation")
+        orientation = tags.tags.valueof("Orientation", 0)
         for lazy in ("ColorMap", "GDAL_NODATA"):  # While the file is open.
             tags.tags.valueof(lazy)
     apart, _, rows, columns, _ = tags.shaped
@@ -79,7 +80,11 @@ def _picture(samples: Array, tags: TiffPage) -> Raster:
         samples *= 255
     if photometric == PHOTOMETRIC.PALETTE and (table := _palette(tags)) is not None:
         colourful = Raster.of(table[samples[..., 0]])
-        return replace(colourful, samples=samples) if _is_measured(tags) else colourful
+        return (
+            replace(colourful, samples=samples)
+            if _is_measured(tags)
+            else colourful.indexed(samples[..., 0], table)
+        )
     if photometric in CONVERTED and not (
         photometric == PHOTOMETRIC.YCBCR and tags.compression in JPEGS
     ):
