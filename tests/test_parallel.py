@@ -1,11 +1,15 @@
 """Work is spread as asked, and comes back in order."""
 
+import multiprocessing
 import os
+import subprocess
+import sys
 import threading
 import warnings
 
 import cv2
 import joblib
+import numpy as np
 import pytest
 
 from activebasis.errors import InputError
@@ -103,3 +107,37 @@ def test_two_threads_compute_a_cached_value_of_two_objects_at_once():
     pair = Slow(), Slow()
     with jobs(2):
         assert each(lambda one: one.value, pair) == [one.value for one in pair]
+
+
+def test_joblibs_multiprocessing_backend_runs_local_functions():
+    with joblib.parallel_config(backend="multiprocessing", n_jobs=2):
+        results = each(lambda item: (item, os.getpid()), range(3))
+    assert [item for item, process in results if process != os.getpid()] == [0, 1, 2]
+
+
+IN_A_CHILD = """
+import multiprocessing, sys, cv2, numpy as np, activebasis as ab
+
+def count(model, image):
+    return len(model.find(image, n_jobs=2))
+
+if __name__ == "__main__":
+    model, image = ab.load("model.json"), np.load("image.npy")
+    found = model.find(image, n_jobs=2)
+    found.draw()
+    cv2.setNumThreads(4)
+    cv2.GaussianBlur(np.zeros((999, 999), np.uint8), (9, 9), 0)  # It starts its threads.
+    for method in sys.argv[1:]:
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            assert pool.apply_async(count, (model, image)).get(120) == len(found)
+    assert cv2.getNumThreads() == 4
+"""
+
+
+def test_forked_and_spawned_children_find_what_their_parent_does(tmp_path, pond, pond_model):
+    pond_model.save(tmp_path / "model.json")
+    np.save(tmp_path / "image.npy", pond[0])
+    (tmp_path / "program.py").write_text(IN_A_CHILD)
+    methods = {"fork", "spawn"} & {*multiprocessing.get_all_start_methods()}
+    ran = subprocess.run([sys.executable, "program.py", *methods], cwd=tmp_path)
+    assert ran.returncode == 0

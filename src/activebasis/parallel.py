@@ -99,10 +99,16 @@ def _in_threads(
 def _through_joblib(
     function: Callable[[Item], Result], items: list[Item], ordered: bool
 ) -> Iterator[Iterator[Result]]:
+    # Dask would keep a large argument on one worker only, and lose it if that worker died.
+    tasks = [partial(_as_worker, function, item) for item in items]
+    if not joblib.parallel.get_active_backend()[0].supports_return_generator:
+        # That is `multiprocessing`, which cannot pickle a local function either.
+        wrapped = (joblib.wrap_non_picklable_objects(task, keep_wrapper=False) for task in tasks)
+        yield iter(joblib.Parallel(_n_jobs(), batch_size=1)((task, (), {}) for task in wrapped))
+        return
     return_as = "generator" if ordered else "generator_unordered"
     run = joblib.Parallel(_n_jobs(), return_as=return_as, batch_size=1)
-    # Dask would keep a large argument on one worker only, and lose it if that worker died.
-    results = run(joblib.delayed(partial(_as_worker, function, item))() for item in items)
+    results = run(joblib.delayed(task)() for task in tasks)
     try:
         yield results
     finally:
@@ -161,6 +167,17 @@ class _SingleThreadedLibraries:
         self.lock = threading.Lock()
         self.inside = 0
         self.undo = ExitStack()
+        self.opencv_threads = 1
+
+    def before_fork(self) -> None:
+        """End OpenCV's threads, which start again when needed, and keep other threads out."""
+        self.lock.acquire()
+        self.opencv_threads = cv2.getNumThreads()
+        cv2.setNumThreads(1)
+
+    def after_fork(self) -> None:
+        cv2.setNumThreads(self.opencv_threads)
+        self.lock.release()
 
     def __enter__(self) -> None:
         with self.lock:
@@ -178,3 +195,11 @@ class _SingleThreadedLibraries:
 
 
 _single_threaded_libraries = _SingleThreadedLibraries()
+
+if hasattr(os, "register_at_fork"):  # Windows cannot fork.
+    # A child would wait for ever for OpenCV's threads, which it lacks.
+    os.register_at_fork(
+        before=_single_threaded_libraries.before_fork,
+        after_in_parent=_single_threaded_libraries.after_fork,
+        after_in_child=_single_threaded_libraries.after_fork,
+    )
