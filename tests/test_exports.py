@@ -5,6 +5,8 @@ import errno
 import json
 import os
 from dataclasses import replace
+from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import planted
@@ -19,6 +21,7 @@ from pycocotools.coco import COCO
 import activebasis as ab
 from activebasis.api.results import file_stems
 from activebasis.files.exports import label_image
+from activebasis.files.folder import claimed, publish
 from activebasis.names import Export
 from activebasis.reading.pages import Page
 from activebasis.units import PixelSize
@@ -163,6 +166,55 @@ def test_a_disk_that_fills_midway_leaves_earlier_results_whole(tmp_path, monkeyp
     with pytest.raises(ab.InputError, match="cannot write there: No space left"):
         ab.export(FOUND[:1], tmp_path, overwrite=True)
     assert files_in(tmp_path) == before
+
+
+@pytest.mark.parametrize("links", [True, False])
+@pytest.mark.parametrize("held", ["counts.csv", "report.html", "labels/=a.tif"])
+def test_a_file_that_is_open_in_windows_leaves_every_result_as_it_was(
+    tmp_path, monkeypatch, held, links
+):
+    ab.export(FOUND, tmp_path, "labels")
+    before = files_in(tmp_path)
+
+    def refusing(call):
+        def unless_held(*paths, **options):
+            if tmp_path / held in map(Path, paths):
+                raise PermissionError(errno.EACCES, "Access is denied")
+            return call(*paths, **options)
+
+        return unless_held
+
+    for name in ("replace", "unlink"):
+        monkeypatch.setattr(os, name, refusing(getattr(os, name)))
+    if not links:
+        monkeypatch.setattr(os, "link", Mock(side_effect=OSError))
+    with pytest.raises(ab.InputError, match=f"{held}: it cannot be replaced .* has it open"):
+        ab.export(FOUND[:1], tmp_path, "yolo", overwrite=True)
+    assert files_in(tmp_path) == before
+    assert not (tmp_path / "yolo").exists()
+
+
+def test_a_file_that_is_open_is_noticed_before_the_work(tmp_path, monkeypatch):
+    (tmp_path / "counts.csv").touch()
+    monkeypatch.setattr(os, "rename", Mock(side_effect=PermissionError(13, "Access is denied")))
+    with pytest.raises(ab.InputError, match=r"counts.csv: it cannot be replaced"):
+        claimed(tmp_path, ["counts.csv"], overwrite=True).__enter__()
+
+
+def test_a_folder_in_a_files_place_is_kept(tmp_path):
+    (tmp_path / "counts.csv").mkdir()
+    (tmp_path / "counts.csv/mine").touch()
+    with pytest.raises(ab.InputError, match=r"counts.csv: it cannot be replaced"):
+        ab.export(FOUND, tmp_path, overwrite=True)
+    assert [name for name in files_in(tmp_path) if name[0] != "."] == ["counts.csv/mine"]
+
+
+def test_a_new_file_is_not_removed_under_its_old_name(tmp_path):
+    """A link stands in for a disk that ignores case."""
+    publish(tmp_path, [("day/a.txt", b"old")])
+    (tmp_path / "DAY").symlink_to("day")
+    publish(tmp_path, [("DAY/a.txt", b"new")])
+    assert (tmp_path / "day/a.txt").read_bytes() == b"new"
 
 
 @pytest.mark.parametrize("text", ["0.65", "0,65um", "0um", "-1um", "1 furlong", "nanum", "1e999m"])

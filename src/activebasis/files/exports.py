@@ -6,6 +6,7 @@ detections measure from its centre.
 
 import io
 import math
+import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,8 +18,10 @@ import roifile
 import tifffile
 
 from activebasis.arrays import Array
+from activebasis.files.rois import PLACE_NAME
 from activebasis.maps.layer import pose_matrices
 from activebasis.polygons import covered
+from activebasis.reading.orientation import to_stored
 from activebasis.reading.planes import Position
 
 TO_CORNER = 0.5
@@ -26,6 +29,8 @@ DECIMALS = 3
 LEAST_ROOM = 1e-6
 """In pixels. A side that spans less across a border runs along it."""
 UNIT_BOX = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+NOT_IN_A_FILE_NAME = r'^\.|[\x00-\x1f/\\:*?"<>|]'
+"""What Windows forbids, and the dot that would hide a file."""
 
 Json = dict[str, Any]
 
@@ -44,12 +49,19 @@ class Objects:
     """The red, green and blue of each kind."""
     position: Position = field(default_factory=Position)
     in_hyperstack: bool = False
+    orientation: int = 0
+    """The tag that turned the image upright."""
 
     def __iter__(self) -> Iterator[tuple[Json, Array]]:
         """Yield each object's row, and its outline measured from the image's corner."""
         for number, outline in enumerate(self.outlines):
             row = {name: column[number].item() for name, column in self.table.items()}
             yield row, (outline.astype(float) + TO_CORNER).round(DECIMALS)
+
+    def on_stored_pixels(self) -> Iterator[tuple[Json, Array]]:
+        """Yield the same for ImageJ and QuPath, which show an image without its tag's turn."""
+        for row, outline in self:
+            yield row, to_stored(outline, self.shape, self.orientation).round(DECIMALS)
 
 
 def label_image(outlines: Sequence[Array], shape: tuple[int, int]) -> Array:
@@ -64,8 +76,17 @@ def label_image(outlines: Sequence[Array], shape: tuple[int, int]) -> Array:
 def labels_tiff(objects: Objects) -> bytes:
     """Return the label image as a compressed TIFF."""
     file = io.BytesIO()
-    tifffile.imwrite(file, label_image(objects.outlines, objects.shape), compression="zlib")
+    upright = ("Orientation", "H", 1, 1, True)  # Says that it is not of the stored pixels.
+    labels = label_image(objects.outlines, objects.shape)
+    tifffile.imwrite(file, labels, compression="zlib", extratags=[upright])
     return file.getvalue()
+
+
+class _JavaText(str):
+    """Text whose length is in UTF-16 units, as ImageJ reads it. roifile stores `len` as it is."""
+
+    def __len__(self) -> int:
+        return len(self.encode("utf-16-le")) // 2
 
 
 def imagej_zip(objects: Objects) -> bytes:
@@ -73,12 +94,14 @@ def imagej_zip(objects: Objects) -> bytes:
     file, (_, z, t, _) = io.BytesIO(), objects.position
     place: dict[str, Any] = {"z": z, "t": t} if objects.in_hyperstack else {"position": max(z, t)}
     with zipfile.ZipFile(file, "w") as archive:
-        for row, outline in objects:
+        for row, outline in objects.on_stored_pixels():
             name = f"{row['kind']}-{row['label']}"
-            roi = roifile.ImagejRoi.frompoints(outline, name=name, **place)
+            if PLACE_NAME.fullmatch(name):  # 2024-1000 would pass for a name that ImageJ made.
+                name = f"{row['kind']}_{row['label']}"
+            roi = roifile.ImagejRoi.frompoints(outline, name=_JavaText(name), **place)
             roi.roitype = roifile.ROI_TYPE.POLYGON
             # A bare ZipInfo has a fixed date, so that the same results are the same bytes.
-            entry = zipfile.ZipInfo(name.replace("/", "_").replace("\\", "_") + ".roi")
+            entry = zipfile.ZipInfo(re.sub(NOT_IN_A_FILE_NAME, "_", name) + ".roi")
             archive.writestr(entry, roi.tobytes(), zipfile.ZIP_DEFLATED)
     return file.getvalue()
 
@@ -104,7 +127,7 @@ def geojson(objects: Objects) -> bytes:
                 },
             },
         }
-        for row, ring in objects
+        for row, ring in objects.on_stored_pixels()
     ]
     return msgspec.json.encode({"type": "FeatureCollection", "features": features})
 

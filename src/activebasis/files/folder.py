@@ -2,11 +2,12 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
+from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
@@ -33,7 +34,7 @@ def claimed(folder: Path, names: Iterable[str], *, overwrite: bool) -> Iterator[
         with writing(folder):
             (folder / RUN_FOLDER).mkdir(parents=True, exist_ok=True)
             for place in (folder, folder / RUN_FOLDER):
-                tempfile.TemporaryFile(dir=place).close()
+                _try_writing(place)
             path = folder.resolve() / RUN_FOLDER / "lock"
             try:
                 stack.enter_context(FileLock(path, timeout=0, is_singleton=True))
@@ -42,6 +43,9 @@ def claimed(folder: Path, names: Iterable[str], *, overwrite: bool) -> Iterator[
         taken = [name for name in names if os.path.lexists(folder / name)]
         if taken and not overwrite:
             raise OccupiedError(f"{folder}: the folder already holds results ({taken[0]})")
+        for path in filter(Path.is_file, (folder / name for name in taken)):
+            with _replacing(path):  # Windows refuses even this while Excel has the file open.
+                path.rename(path)
         yield
 
 
@@ -52,37 +56,81 @@ def claim_file(path: Path, *, overwrite: bool) -> None:
         raise OccupiedError(f"{path}: it already exists")
     with writing(path):
         nearest = next(folder for folder in path.parents if folder.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
+        _try_writing(nearest)
+
+
+def _try_writing(folder: Path) -> None:
+    """Make and remove a file. On Windows, `tempfile` retries for hours where it is denied."""
+    path = folder / f".{uuid4().hex}.part"
+    path.touch()
+    path.unlink()
 
 
 def publish(folder: Path, *files: Iterable[tuple[str, Content]], series: str = "written") -> None:
-    """Write every file aside, then move them all in and remove those left from the last run.
+    """Write every file aside, then replace the last run's files with them: all, or else none.
 
     Runs of different series share a folder without removing each other's files.
     """
-    drafts, listing = folder / RUN_FOLDER / "drafts", folder / RUN_FOLDER / series
+    drafts, listing = folder / RUN_FOLDER / "drafts", f"{RUN_FOLDER}/{series}"
     with writing(folder):
+        shutil.rmtree(drafts, ignore_errors=True)
         try:
             names = []
             for name, content in chain(*files):
-                write_whole(drafts / name, content)
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                write_whole(drafts / "new" / name, content)
                 names.append(name)
-            earlier = listing.read_text("utf-8", "replace").split("\0") if listing.exists() else []
-            write_whole(listing, ["\0".join(names)])
-            for name in names:
-                (drafts / name).replace(folder / name)
+            write_whole(drafts / "new" / listing, ["\0".join(names)])
+            # The model stays: `find` may well be reading the one that `learn` left here.
+            left = sorted(_listed(folder, listing) - {*names, MODEL})
+            # These go first: where case is ignored, a new file may have one of their names.
+            changes = [(name, None) for name in left]
+            _change(
+                folder, [*changes, *((n, drafts / "new" / n) for n in (*names, listing))], drafts
+            )
         finally:
             shutil.rmtree(drafts, ignore_errors=True)
-        # The model stays: `find` may well be reading the one that `learn` left here.
-        for name in set(earlier) - {*names, MODEL}:
-            _remove(folder.resolve(), name)
-
-
-def _remove(folder: Path, name: str) -> None:
-    """Remove a file, and the subfolders that this empties."""
-    path = (folder / name).resolve()
-    if folder in path.parents:
+    for name in left:
         with suppress(OSError):
-            path.unlink()
-            os.removedirs(path.parent)
+            os.removedirs((folder / name).parent)
+
+
+def _listed(folder: Path, listing: str) -> set[str]:
+    """Return the files that the last run wrote, of those that are still in its folder."""
+    path = folder / listing
+    names = path.read_text("utf-8", "replace").split("\0") if path.exists() else []
+    paths = {name: (folder / name).resolve() for name in names}
+    return {n for n, file in paths.items() if folder.resolve() in file.parents and file.is_file()}
+
+
+def _change(folder: Path, changes: Iterable[tuple[str, Path | None]], spare: Path) -> None:
+    """Replace or remove each named file. On any failure, put back those that were changed."""
+    with ExitStack() as undo:
+        for number, (name, draft) in enumerate(changes):
+            path, backup = folder / name, spare / str(number)
+            with _replacing(path):
+                for parent in reversed(path.parents):
+                    if not parent.exists():
+                        parent.mkdir()
+                        undo.callback(parent.rmdir)
+                if existed := path.exists():
+                    _keep(path, backup)
+                draft.replace(path) if draft else path.unlink()
+            undo.callback(partial(backup.replace, path) if existed else path.unlink)
+        undo.pop_all()
+
+
+def _keep(path: Path, backup: Path) -> None:
+    try:
+        os.link(path, backup)
+    except OSError:  # Memory sticks and some network drives have no links.
+        shutil.copy2(path, backup)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        advice = "; if a program has it open, close that" * isinstance(error, PermissionError)
+        problem = f"{path}: it cannot be replaced ({error.strerror}), so no result was changed"
+        raise InputError(problem + advice) from None

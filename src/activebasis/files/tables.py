@@ -3,10 +3,13 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterable, Sequence
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-"""A spreadsheet runs a cell that starts with one of these."""
+CELL_START = r"(?:^|(?<=[;\t\r\n]))"
+"""A spreadsheet that splits at semicolons or tabs does so inside our quotes too."""
+FORMULA = r"""(?=['" ]*[-=+@\t\r])"""
+"""What it would run. Apostrophes are looked past, so that a name's own can be told from ours."""
 DIGITS = 7
 """Significant digits: a hundredth of a pixel across the largest image, in any unit."""
 
@@ -16,6 +19,11 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(map(_cell, row) for row in rows)
     return text.getvalue()
+
+
+def unguarded(cell: str) -> str:
+    """Return a cell without the apostrophes that `csv_text` gave it."""
+    return re.sub(f"{CELL_START}'{FORMULA}", "", cell) if "'" in cell else cell
 
 
 def rearranged(text: str, columns: Sequence[str], header: Sequence[str]) -> str:
@@ -30,7 +38,7 @@ def rearranged(text: str, columns: Sequence[str], header: Sequence[str]) -> str:
 
 def _cell(value: object) -> object:
     if isinstance(value, str):
-        return "'" + value if value.startswith(FORMULA_STARTS) else value
+        return re.sub(CELL_START + FORMULA, "'", value)
     if isinstance(value, float):
         if value.is_integer() and 10**DIGITS <= abs(value) < 2**53:  # A sum of samples is exact.
             return int(value)

@@ -7,17 +7,12 @@ from xml.etree import ElementTree
 
 from activebasis.errors import InputError
 from activebasis.files.exports import TO_CORNER
-from activebasis.files.labels.sheet import Mark, Sheet, bytes_of
+from activebasis.files.labels.sheet import Mark, Sheet, xml_of
 from activebasis.reading.folders import READABLE
 from activebasis.reading.planes import Position
 
 WINDOW = "Counter Window - "
 """What the plugin puts before the title of the image that it shows."""
-
-
-def is_cell_counter(path: Path) -> bool:
-    """Return whether an XML file has markers. Microscopes leave other XML beside their images."""
-    return b"<CellCounter_Marker_File" in bytes_of(path)
 
 
 def read_cell_counter(paths: Sequence[Path]) -> list[Sheet]:
@@ -30,19 +25,19 @@ def read_cell_counter(paths: Sequence[Path]) -> list[Sheet]:
 
 
 def _sheet(path: Path) -> Sheet:
+    root = xml_of(path)
     try:
-        root = ElementTree.fromstring(bytes_of(path))
         marks = [
             _mark(marker, _kind(counter))
             for counter in root.iter("Marker_Type")
             for marker in counter.iter("Marker")
         ]
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
+    except ValueError as error:
         raise InputError(f"{path}: the file is cut off or damaged: {error}") from None
     title = root.findtext("Image_Properties/Image_Filename", "").strip().removeprefix(WINDOW)
     # A window's title need not be a file's name, as in "plate.lif - Series003".
     image = title if PurePath(title).suffix.lower() in READABLE else None
-    return Sheet(path, marks, image, portable=True)
+    return Sheet(path, marks, image, portable=True, drawn_on="stored")
 
 
 def _kind(counter: ElementTree.Element) -> str:

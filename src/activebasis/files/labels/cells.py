@@ -6,10 +6,11 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from activebasis.errors import InputError, require
 from activebasis.files.labels.sheet import text_of
-from activebasis.files.tables import FORMULA_STARTS
+from activebasis.files.tables import unguarded
 
 DELIMITERS = ",;\t|"
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
@@ -29,8 +30,7 @@ class Row:
 
     def text(self, column: str | None) -> str:
         """Return a cell, without the apostrophe that keeps a spreadsheet from running it."""
-        cell = self.cells.get(column, "") if column else ""
-        return cell[1:] if cell[:1] == "'" and cell[1:].startswith(FORMULA_STARTS) else cell
+        return unguarded(self.cells.get(column, "")) if column else ""
 
     def number(self, column: str) -> float | None:
         """Return a cell's number, or None if it is blank."""
@@ -45,9 +45,19 @@ class Row:
         return float(plain)
 
 
+class Table(NamedTuple):
+    """The rows under a header."""
+
+    titles: list[str]
+    """The columns' names as they are written."""
+    header: list[str]
+    """Their plain names."""
+    rows: list[Row]
+
+
 def read_rows(
     path: Path, is_header: Callable[[Collection[str]], object], numeric: Collection[str]
-) -> tuple[list[str], list[Row]]:
+) -> Table:
     """Return the first header that is accepted and the rows below it; or else nothing."""
     text = text_of(path)
     for delimiter in DELIMITERS:
@@ -59,8 +69,8 @@ def read_rows(
                 body = [(where, _named(header, row, where)) for where, row in lines if row != cells]
                 numbers = [(where, row.get(name, "")) for where, row in body for name in numeric]
                 decimal = _decimal_mark(numbers, delimiter)
-                return header, [Row(where, row, decimal) for where, row in body]
-    return [], []
+                return Table(cells, header, [Row(where, row, decimal) for where, row in body])
+    return Table([], [], [])
 
 
 def _header(cells: list[str]) -> list[str]:
@@ -89,7 +99,10 @@ def _named(header: list[str], cells: list[str], where: str) -> dict[str, str]:
     counts = f"{len(cells)} cells, but the header has {len(header)}"
     advice = "a decimal comma needs quotes, or semicolons between the cells"
     require(not any(cells[len(header) :]), f"{where}: the row has {counts}; {advice}")
-    return dict(zip(header, cells, strict=False))
+    named: dict[str, str] = {}
+    for name, cell in zip(header, cells, strict=False):
+        named.setdefault(name, cell)  # ImageJ has Area, and later %Area.
+    return named
 
 
 def _decimal_mark(cells: Iterable[tuple[str, str]], delimiter: str) -> str:

@@ -1,6 +1,7 @@
 """Labels from a COCO data set."""
 
 from collections import defaultdict
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,10 @@ import numpy as np
 
 from activebasis.errors import InputError, require
 from activebasis.files.exports import UNIT_BOX
+from activebasis.files.labels.masks import mark_of
 from activebasis.files.labels.run_lengths import RunLengths
 from activebasis.files.labels.sheet import Mark, Sheet, Zone
+from activebasis.maps.layer import pose_matrices
 
 
 class _Image(msgspec.Struct):
@@ -22,12 +25,20 @@ class _Image(msgspec.Struct):
     page: int | None = None
 
 
+class _Attributes(msgspec.Struct):
+    rotation: float = 0
+    iscrowd: Any = None
+    is_crowd: Any = None
+
+
 class _Annotation(msgspec.Struct):
     image_id: int | str
     category_id: int | str | None = None
     bbox: list[float] | None = None
     segmentation: list[list[float]] | dict[str, Any] | None = None
     iscrowd: int | bool = 0
+    ignore: int | bool = 0
+    attributes: _Attributes | list[Any] | None = None
 
 
 class _Category(msgspec.Struct):
@@ -56,12 +67,11 @@ def read_coco(path: Path, content: object) -> list[Sheet]:
         require(one.image_id in known, f"{where} is of image {one.image_id}, which is not listed")
         kind = None if one.category_id is None else names.get(one.category_id, str(one.category_id))
         mark = _mark(one, kind, where)
-        if one.iscrowd:
+        if _is_crowd(one):
             corners = (UNIT_BOX + 0.5) * (mark.width, mark.height) + np.array([mark.left, mark.top])
-            crowds[one.image_id].append(Zone(corners, labelled=False))
+            crowds[one.image_id].append(Zone([corners], labelled=False))
         else:
-            polygons = one.segmentation if isinstance(one.segmentation, list) else []
-            marks[one.image_id].append(mark.drawn_as(polygons))
+            marks[one.image_id].append(mark)
     return [
         Sheet(path, marks[image.id], image.file_name, image.page, crowds[image.id], _shape(image))
         for image in data.images
@@ -69,24 +79,40 @@ def read_coco(path: Path, content: object) -> list[Sheet]:
 
 
 def _mark(annotation: _Annotation, kind: str | None, where: str) -> Mark:
-    if annotation.bbox and any(annotation.bbox):  # Some programs write zeros for none.
-        require(len(annotation.bbox) == 4, f"{where} has a bbox that is not four numbers")
-        left, top, width, height = annotation.bbox
-        return Mark(left, top, width, height, kind)
-    if isinstance(annotation.segmentation, dict):
-        return Mark.around(_mask_corners(annotation.segmentation, where), kind)
-    corners = list(chain(*annotation.segmentation or ()))
+    drawn, box = annotation.segmentation, annotation.bbox
+    box = box if box and any(box) else None  # Some programs write zeros for none.
+    require(not box or len(box) == 4, f"{where} has a bbox that is not four numbers")
+    if isinstance(drawn, dict) and not (box and _is_crowd(annotation)):
+        return replace(_masked(drawn, where), kind=kind)
+    polygons = drawn if isinstance(drawn, list) else []
+    if box:
+        left, top, width, height = box
+        # CVAT gives a turned box as it was before the turn, which is clockwise.
+        if turn := getattr(annotation.attributes, "rotation", 0):
+            sides = (pose_matrices(-turn)[0] * (width, height)).T
+            return Mark.around(np.add((left + width / 2, top + height / 2), UNIT_BOX @ sides), kind)
+        return Mark(left, top, width, height, kind).drawn_as(polygons)
+    corners = list(chain(*polygons))
     require(corners and len(corners) % 2 == 0, f"{where} has no bbox, polygon or mask")
-    return Mark.around(corners, kind)
+    return Mark.around(corners, kind).drawn_as(polygons)
 
 
-def _mask_corners(mask: dict[str, Any], where: str) -> list[int]:
+def _is_crowd(annotation: _Annotation) -> bool:
+    """Return whether it is no one object. CVAT, known by its attributes, says so of every mask."""
+    cvat = annotation.attributes
+    if isinstance(cvat, _Attributes) and isinstance(annotation.segmentation, dict):
+        return str(cvat.iscrowd or cvat.is_crowd).casefold() in ("true", "1")
+    return bool(annotation.iscrowd or annotation.ignore)
+
+
+def _masked(mask: dict[str, Any], where: str) -> Mark:
     try:
-        corners = msgspec.convert(mask, RunLengths, strict=False).corners()
+        columns = msgspec.convert(mask, RunLengths, strict=False).columns()
     except msgspec.ValidationError as error:
         raise InputError(f"{where} has a mask that is not run lengths: {error}") from None
-    require(corners, f"{where} has a mask that is empty, or whose runs do not fit its size")
-    return corners
+    require(columns, f"{where} has a mask that is empty, or whose runs do not fit its size")
+    assert columns
+    return mark_of(columns[1], columns[0], 0)
 
 
 def _shape(image: _Image) -> tuple[int, int] | None:

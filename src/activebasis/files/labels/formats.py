@@ -1,25 +1,29 @@
 """Which files hold the labels, and in which format."""
 
+import json
 import os
+import re
 from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import Path
-
-import msgspec
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path, PurePath
 
 from activebasis.errors import InputError, require
-from activebasis.files.labels.cell_counter import is_cell_counter, read_cell_counter
+from activebasis.files.labels.archives import is_archive, read_archive
+from activebasis.files.labels.cell_counter import read_cell_counter
 from activebasis.files.labels.coco import read_coco
 from activebasis.files.labels.geojson import read_geojson
-from activebasis.files.labels.imagej import has_overlay, read_imagej
+from activebasis.files.labels.imagej import read_imagej
+from activebasis.files.labels.labelme import read_labelme
 from activebasis.files.labels.masks import read_label_image
-from activebasis.files.labels.matching import ENDING, FOLDERS
-from activebasis.files.labels.sheet import Sheet, text_of
+from activebasis.files.labels.matching import ENDING
+from activebasis.files.labels.sheet import Sheet, bytes_of, text_of
 from activebasis.files.labels.table import read_table
+from activebasis.files.labels.voc import read_voc
 from activebasis.files.labels.yolo import NAME_FILES, is_yolo, read_yolo
 from activebasis.names import MODEL, RUN_FOLDER
-from activebasis.reading.folders import READABLE, natural_order
+from activebasis.reading.folders import LABEL_FOLDERS, READABLE, files_in
 from activebasis.reading.pages import Page
+from activebasis.reading.tiff_metadata import imagej_metadata
 
 FORMATS = {
     **dict.fromkeys([".json", ".geojson"], "json"),
@@ -27,10 +31,16 @@ FORMATS = {
     **dict.fromkeys([".roi", ".zip"], "imagej"),
     **dict.fromkeys(READABLE, "image"),
     ".txt": "text",
-    ".xml": "counter",
+    ".xml": "xml",
 }
+XML_ROOTS = {"counter": rb"<CellCounter_Marker_File", "voc": rb"<annotation[ >]\s*\S"}
+"""Microscopes leave other XML beside their images."""
 BESIDE_LABELS = (*NAME_FILES, MODEL, "notes.json")
 """What programs write in a folder of labels that is none."""
+KNOWN = (
+    "COCO, Pascal VOC, LabelMe, GeoJSON, YOLO, CSV, ImageJ selections, Cell Counter markers or a "
+    "label image"
+)
 
 
 def without_label_images(pages: Sequence[Page], path: Path) -> list[Page]:
@@ -49,50 +59,65 @@ def read_sheets(path: Path, images: Sequence[Page]) -> list[Sheet]:
         return read_imagej(files)
     if form == "counter":
         return read_cell_counter(files)
-    if form == "image":
-        return [sheet for file in files for sheet in read_label_image(file)]
-    return [sheet for file in files for sheet in (_json if form == "json" else read_table)(file)]
+    stems = {PurePath(page.name).stem for page in images}
+    readers: dict[str, Callable[[Path], Iterable[Sheet]]] = {
+        "image": read_label_image,
+        "json": _json,
+        "voc": lambda file: [read_voc(file)],
+        "archive": lambda file: read_archive(file, lambda folder: read_sheets(folder, images)),
+    }
+    read = readers.get(form, lambda file: read_table(file, stems))
+    return [sheet for file in files for sheet in read(file)]
 
 
-def _label_files(path: Path, images: Sequence[Page]) -> tuple[str | None, Sequence[Path]]:
+def _label_files(path: Path, images: Sequence[Page]) -> tuple[str, Sequence[Path]]:
     require(os.path.exists(path), f"{path}: there is no such file or folder")
     if (path / RUN_FOLDER).is_dir() and (path / "detections.csv").is_file():
         path /= "detections.csv"
-    form, files = _chosen(path, images) if path.is_dir() else (_format(path), [path])
-    known = "COCO, GeoJSON, YOLO, CSV, ImageJ selections, Cell Counter markers or a label image"
-    require(form, f"{path}: labels cannot be read from such a file; give {known}")
+    given = {os.path.abspath(file) for page in images for file in page.paths}
+    form, files = _chosen(path, given) if path.is_dir() else (_format(path, given), [path])
+    is_cvats = not form and path.suffix.lower() == ".xml" and b"<annotations>" in bytes_of(path)
+    require(not is_cvats, f"{path}: this is CVAT's own XML; export the task as COCO instead")
+    require(form, f"{path}: labels cannot be read from such a file; give {KNOWN}")
     return form, files
 
 
-def _format(path: Path) -> str | None:
-    form = FORMATS.get(path.suffix.lower())
+def _format(path: Path, given: Collection[str]) -> str:
+    form = FORMATS.get(path.suffix.lower(), "")
     if form == "text" and is_yolo(path):
         return "yolo"
-    if form == "counter" and not is_cell_counter(path):
-        return None
-    return "overlay" if form == "image" and has_overlay(path) else form
+    if form == "xml":
+        return next((n for n, root in XML_ROOTS.items() if re.search(root, bytes_of(path))), "")
+    if path.suffix.lower() == ".zip" and is_archive(path):
+        return "archive"
+    notes = imagej_metadata(path) if form == "image" else {}
+    # A selection that was left active on another image's mask is no label.
+    is_mask = ENDING.search(path.stem) or (given and os.path.abspath(path) not in given)
+    return "overlay" if "Overlays" in notes or ("ROI" in notes and not is_mask) else form
 
 
-def _chosen(folder: Path, images: Sequence[Page]) -> tuple[str, Sequence[Path]]:
+def _chosen(folder: Path, given: set[str]) -> tuple[str, Sequence[Path]]:
     """Return a folder's one format and its files. Images and text count only if all else lacks."""
     found = defaultdict(list)
-    for path in sorted(folder.rglob("*"), key=natural_order):
-        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if not hidden and path.name not in BESIDE_LABELS and path.is_file():
-            found[_format(path)].append(path)
-    if forms := [form for form in ("json", "table", "yolo", "imagej", "counter") if found[form]]:
+    for path in files_in(folder):
+        if path.name not in BESIDE_LABELS and path.is_file():
+            found[_format(path, given)].append(path)
+    if forms := [f for f in ("json", "table", "yolo", "imagej", "counter", "voc") if found[f]]:
         samples = " and ".join(found[form][0].name for form in forms)
         advice = "name one file, or keep each format in a folder of its own"
         require(len(forms) == 1, f"{folder}: {samples} are of different formats; {advice}")
         return forms[0], found[forms[0]]
     masks = [path for path in found["image"] if ENDING.search(path.stem)]
-    filed = [path for path in found["image"] if {*path.relative_to(folder).parts} & {*FOLDERS}]
-    given = {os.path.abspath(path) for page in images for path in page.paths}
+    filed = [
+        path
+        for path in found["image"]
+        if {*map(str.casefold, path.relative_to(folder).parts)} & {*LABEL_FOLDERS}
+    ]
     others = [path for path in found["image"] if os.path.abspath(path) not in given]
     if given - set(map(os.path.abspath, found["image"])):  # The folder lies inside the images' own.
         others = others or found["image"]
     ranked = [("image", masks), ("overlay", found["overlay"]), ("image", filed or others)]
-    for form, files in [*ranked, ("text", found["text"])]:
+    for form, files in [*ranked, ("text", found["text"]), ("archive", found["archive"])]:
         if files:
             return form, files
     aside = ", only files that were also given as images" * bool(found["image"])
@@ -101,8 +126,10 @@ def _chosen(folder: Path, images: Sequence[Page]) -> tuple[str, Sequence[Path]]:
 
 def _json(path: Path) -> list[Sheet]:
     try:
-        content = msgspec.json.decode(text_of(path))
-    except (msgspec.DecodeError, RecursionError) as error:
+        content = json.loads(text_of(path))  # Unlike msgspec, it takes the NaN that QuPath writes.
+    except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path}: the file is cut off or damaged: {error}") from None
-    is_coco = isinstance(content, dict) and content.keys() & {"images", "annotations"}
-    return (read_coco if is_coco else read_geojson)(path, content)
+    keys = content.keys() if isinstance(content, dict) else set()
+    if keys & {"images", "annotations"}:
+        return read_coco(path, content)
+    return (read_labelme if keys >= {"shapes", "imagePath"} else read_geojson)(path, content)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -10,9 +11,14 @@ from scipy import ndimage
 from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.files.labels.sheet import Mark, Sheet
+from activebasis.reading.folders import LOSSY
 from activebasis.reading.pages import Page, pages_of
+from activebasis.reading.tiff_metadata import imagej_metadata
 
-LOSSY = (".jpg", ".jpeg", ".jpe", ".jfif")
+VOID = (224, 224, 192)
+"""The colour of 255 in Pascal VOC's palette, which is the band around each object."""
+MOST_OF_BORDER = 0.9
+"""A value on more of the image's border than this is its ground, and no object."""
 PIECES_PER_VALUE = 2
 """A neighbour may cut an object in two. With more pieces than this, values are being reused."""
 MOST_REUSED = 16
@@ -30,32 +36,40 @@ def read_label_image(path: Path) -> Iterator[Sheet]:
     lossy = path.suffix.lower() in LOSSY
     require(not lossy, f"{path}: JPEG changes the values of a label image; use PNG or TIFF")
     pages = pages_of(path)
+    untagged: Literal["stored", "either"] = "stored" if imagej_metadata(path) else "either"
     for page in pages:
         numbers = _numbered(_values(page), str(page))
-        marks = [_mark(numbers, *piece) for piece in _objects(numbers, str(page))]
+        marks = [
+            mark_of(numbers[window] == number, window[1].start, window[0].start)
+            for number, window in _objects(numbers, str(page))
+        ]
         if all(mark.width == mark.height == 1 for mark in marks):
             marks = [Mark(mark.left + 0.5, mark.top + 0.5) for mark in marks]
-        yield Sheet(path, marks, page=page.index if len(pages) > 1 else None, shape=numbers.shape)
+        index = page.index if len(pages) > 1 else None
+        drawn_on = "upright" if page.layout.orientation else untagged
+        yield Sheet(path, marks, page=index, shape=numbers.shape, drawn_on=drawn_on)
 
 
-def _mark(numbers: Array, number: int, window: Window) -> Mark:
-    """Return an object's box, and the outline of its largest piece along its pixels' sides."""
-    left, top, width, height = _box(window)
+def mark_of(mask: Array, x: int, y: int) -> Mark:
+    """Return the box of a mask whose corner is at x, y, and the outline of its largest piece."""
+    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8, order="C"))
     # The outermost pixels of a finer copy lie near the sides of the object's own.
-    fine = (numbers[window] == number).repeat(FINER, 0).repeat(FINER, 1).view(np.uint8)
-    loops, _ = cv2.findContours(fine, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    corners = np.rint((max(loops, key=cv2.contourArea)[:, 0] + 0.5) / FINER) + np.array([left, top])
-    turns = (corners != np.roll(corners, 1, axis=0)).any(1)
-    return Mark(left, top, width, height).drawn_as([corners[turns]])
+    fine = mask[top : top + height, left : left + width].repeat(FINER, 0).repeat(FINER, 1)
+    loops, _ = cv2.findContours(fine.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    corners = np.rint((max(loops, key=cv2.contourArea)[:, 0] + 0.5) / FINER)
+    corners = corners[(corners != np.roll(corners, 1, axis=0)).any(1)]
+    return Mark(x + left, y + top, width, height).drawn_as([np.add(corners, (x + left, y + top))])
 
 
 def _values(page: Page) -> Array:
-    """Return the stored values, with 0 wherever the image is transparent or has no data."""
+    """Return the stored values, with 0 wherever the image is transparent, void or has no data."""
     raster = page.raster()
     require(not page.layout.channels, f"{page}: a label image has one channel, not several")
-    values = raster.samples[..., 0] if raster.samples.shape[2] < 3 else raster.samples[..., :3]
+    values = raster.stored[..., 0] if raster.stored.shape[2] < 3 else raster.stored[..., :3]
     if raster.alpha is not None:
         values = (values.T * raster.alpha.T).T
+    if raster.indexes is not None:
+        values = values * ~((values == 255) & (raster.samples == VOID).all(axis=2))
     return np.where(np.isnan(values), 0, values) if values.dtype.kind == "f" else values
 
 
@@ -69,23 +83,37 @@ def _numbered(pixels: Array, name: str) -> Array:
     require(not marked.all(), f"{name}: this is no label image, since it has no ground of 0")
     numbers = np.zeros(pixels.shape, np.int32)
     numbers[marked] = np.unique(pixels[marked], return_inverse=True)[1] + 1
+    border = np.bincount(np.r_[numbers[0], numbers[-1], numbers[:, 0], numbers[:, -1]])
+    inverted = border[1:].max(initial=0) > MOST_OF_BORDER * border.sum()
+    advice = "if its objects are black, invert it"
+    require(
+        not inverted, f"{name}: a label image has a ground of 0, and this has another; {advice}"
+    )
     return numbers
 
 
 def _objects(numbers: Array, name: str) -> list[tuple[int, Window]]:
-    """Return each value with the window around it; or around each piece, if objects share values."""
+    """Return each value with the window around it, or around each piece if objects share it."""
     values: list[Window] = ndimage.find_objects(numbers)
     pieces = [
         (number, (_moved(inner[0], window[0].start), _moved(inner[1], window[1].start)))
         for number, window in enumerate(values, 1)
         for inner in ndimage.find_objects(ndimage.label(numbers[window] == number, TOUCHING)[0])
     ]
-    if len(values) != 1 and len(pieces) <= PIECES_PER_VALUE * len(values):
+    classes = len(values) <= MOST_REUSED and _has_detached_pieces(numbers, len(values))
+    if len(values) != 1 and len(pieces) <= PIECES_PER_VALUE * len(values) and not classes:
         return list(enumerate(values, 1))
     specks = np.median([np.prod(_box(piece)[2:]) for _, piece in pieces]) <= SPECK
     photograph = specks and len(values) > MOST_REUSED
     require(not photograph, f"{name}: this is no label image, since its values are scattered")
     return pieces
+
+
+def _has_detached_pieces(numbers: Array, count: int) -> bool:
+    """Return whether ground parts a value's pieces, which a neighbour alone would not."""
+    marked = numbers > 0
+    clumps = ndimage.label(marked, TOUCHING)[0][marked].astype(np.int64)
+    return len(np.unique(clumps * (count + 1) + numbers[marked])) > count
 
 
 def _moved(span: slice, by: int) -> slice:

@@ -11,14 +11,12 @@ from pathlib import Path, PurePath
 
 from activebasis.errors import InputError, require
 from activebasis.files.labels.sheet import Sheet
-from activebasis.reading.folders import READABLE
+from activebasis.reading.folders import IMAGE_FOLDERS, LABEL_FOLDERS, READABLE
 from activebasis.reading.pages import Page, pages_of
 
 ENDING = re.compile(r"[-_. ](cp_masks|masks?|labels?|rois?|roiset|points|results)$", re.IGNORECASE)
 """What programs and people add to an image's name, to name its labels."""
 START = "CellCounter_"
-FOLDERS = ("labels", "masks")
-"""What data sets call the folder of labels that lies beside `images`."""
 PAGE = re.compile(r"(.+)-page(\d+)")
 
 Stack = dict[int, Page]
@@ -92,8 +90,14 @@ def match_images(sheets: Sequence[Sheet], images: Sequence[Page]) -> list[Match]
         return Catalogue(_images_near(folder))
 
     def match(sheet: Sheet) -> Match:
+        path = PurePath((sheet.image or "").replace("\\", "/"))
+        if sheet.namesake:
+            there = given.find(path, sheet.path) or os.path.isfile(sheet.path.parent / path)
+            if not (there and path.stem == sheet.path.stem):  # It was renamed or moved since.
+                near = given if given.stacks else nearby(sheet.path.parent)
+                if found := _by_stem(sheet.path, near, None):
+                    return found
         if sheet.image is not None:
-            path = PurePath(sheet.image.replace("\\", "/"))
             stack = given.find(path, sheet.path) or nameless
             return stack or open_file(_locate(path, sheet.path)), None
         if sheet.portable and sheet.path.suffix.lower() in READABLE:  # An image's own overlay.
@@ -128,14 +132,28 @@ def _locate(image: PurePath, labels: Path) -> Path:
     """Return an image that is named from the labels' folder, from this one, or from near them."""
     here = labels.parent
     above = Path(os.path.normpath(here / os.pardir))
-    for folder in (here, here / "images", Path(), above, above / "images"):
+    inner = ("", "images", "JPEGImages")
+    folders = [*(here / name for name in inner), Path(), *(above / name for name in inner)]
+    for folder in (*folders, _outside_archive(here)):
         if os.path.isfile(folder / image):
             return folder / image
     raise InputError(f"{labels}: its image {image} is missing; give it, or the folder that has it")
 
 
+def _outside_archive(folder: Path) -> Path:
+    """Return a folder; or, if it is in a zip, the folder that holds that."""
+    return next(filter(os.path.isdir, (folder, *folder.parents)))
+
+
 def _images_near(folder: Path) -> list[Page]:
     """Return the images beside some labels, and in the folder `images` that goes with theirs."""
-    twin = re.sub(rf"(.*/|^)({'|'.join(FOLDERS)})(/|$)", r"\1images\3", folder.as_posix(), count=1)
-    files = [file for place in {folder, Path(twin)} for file in sorted(place.glob("[!.]*"))]
+    places = {_outside_archive(folder)}
+    for part in (folder, *folder.parents):
+        if part.name.casefold() in LABEL_FOLDERS:
+            twins = [
+                twin for twin in part.parent.glob("*") if twin.name.casefold() in IMAGE_FOLDERS
+            ]
+            places |= {twin / folder.relative_to(part) for twin in twins}
+            break
+    files = [file for place in sorted(places) for file in sorted(place.glob("[!.]*"))]
     return pages_of([file for file in files if file.suffix.lower() in READABLE and file.is_file()])

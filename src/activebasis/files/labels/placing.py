@@ -9,19 +9,23 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
 from activebasis.files.exports import TO_CORNER
 from activebasis.files.labels.matching import Stack, name_of
-from activebasis.files.labels.sheet import Place, Sheet, Zone
+from activebasis.files.labels.sheet import Mark, Place, Sheet, Zone
 from activebasis.learning.labels import Labels
+from activebasis.reading.orientation import stored_shape, to_upright, upright_boxes
 from activebasis.reading.pages import Page
-from activebasis.reading.planes import Position, page_at
-from activebasis.reading.tiff_metadata import imagej_metadata
+from activebasis.reading.planes import Position, page_at, require_one_series
+from activebasis.reading.tiff_metadata import imagej_calibration
 
 FRACTION_BITS, FARTHEST = 4, 2**20
 """OpenCV takes 32-bit coordinates: this many bits are the fraction, and this bounds the rest."""
+CLOSER = 0.25
+"""Share of the usual misfit under which mirrored places fit a table's means by more than chance."""
 
 
 def place_sheets(matched: Iterable[tuple[Sheet, tuple[Stack, int | None]]]) -> list[Labels]:
@@ -48,6 +52,7 @@ def warn_of_spellings(labels: Iterable[Labels], name: str) -> None:
 def _by_page(sheet: Sheet, stack: Stack, own: int | None) -> Iterator[tuple[Page, Sheet]]:
     """Yield the pages that have marks, each with its share. With no marks, all are empty."""
     first = next(iter(stack.values()))
+    require(len(stack) == 1 or not sheet.doubt_in_stack, f"{sheet.path}: {sheet.doubt_in_stack}")
     places = {mark.place for mark in sheet.marks} | {zone.place for zone in sheet.zones}
 
     def index_of(place: Place) -> int:
@@ -59,6 +64,7 @@ def _by_page(sheet: Sheet, stack: Stack, own: int | None) -> Iterator[tuple[Page
             how = f"add a column `page`, or end the file's name with -page{first.index}"
             problem = f"{sheet.path}: {first.name} is a stack, and no page is named; {how}"
             require(sheet.portable, problem)
+            require_one_series(stack.values(), str(sheet.path))
             return first.index
         if isinstance(place, Position):
             return page_at(place, stack.values(), str(sheet.path))
@@ -80,16 +86,23 @@ def _labels(page: Page, sheets: Sequence[Sheet]) -> Labels:
         lone = {other.path.suffix.lower(), sheet.path.suffix.lower()} == {".roi"}
         require(same or lone, f"{_title(sheet)} and {_title(other)} are both labels of {page}")
     marks = [mark for part in sheets for mark in part.marks]
-    boxes = np.array([(m.left, m.top, m.width, m.height) for m in marks], float).reshape(-1, 4)
     names = [unicodedata.normalize("NFC", mark.kind or "").strip() or None for mark in marks]
     kinds = names if any(names) else None
     try:
-        _require_fit(sheet, page)
+        turn = _turn(sheet, page)
+        if sheet.unit == "imagej":
+            _require_pixels(marks, page, turn)
         unit = np.array(page.shape[::-1] if sheet.unit == "image" else (1, 1))
-        boxes *= np.tile(unit, 2)
-        region = _region([zone for part in sheets for zone in part.zones], page.shape)
+
+        def placed(points: Array) -> Array:
+            return to_upright(points * unit, page.shape, turn) - TO_CORNER
+
+        boxes = np.array([(m.left, m.top, m.width, m.height) for m in marks], float).reshape(-1, 4)
+        boxes = upright_boxes(boxes * np.tile(unit, 2), page.shape, turn)
+        zones = [zone for part in sheets for zone in part.zones]
+        region = _region([replace(z, rings=[*map(placed, z.rings)]) for z in zones], page.shape)
         if boxes[:, 2:].any(axis=1).all():
-            drawn = [None if m.outline is None else m.outline * unit - TO_CORNER for m in marks]
+            drawn = [None if mark.outline is None else placed(mark.outline) for mark in marks]
             outlines = None if all(outline is None for outline in drawn) else drawn
             return Labels(page, boxes=boxes, kinds=kinds, region=region, outlines=outlines)
         points = boxes[:, :2] + boxes[:, 2:] / 2 - TO_CORNER
@@ -102,16 +115,47 @@ def _title(sheet: Sheet) -> str:
     return f"{sheet.path} ({sheet.image})" if sheet.image else str(sheet.path)
 
 
-def _require_fit(sheet: Sheet, page: Page) -> None:
-    """Refuse labels that were made at another size, or in a unit other than pixels."""
+def _turn(sheet: Sheet, page: Page) -> int:
+    """Return the orientation that puts a sheet on its image. Refuse one made at another size."""
+    turn = page.layout.orientation
+    stored = stored_shape(page.shape, turn)
     rows, columns = sheet.shape or page.shape
     sizes = f"{page.shape[1]}x{page.shape[0]}, but the labels are for {columns}x{rows}"
-    require((rows, columns) == page.shape, f"{page} is {sizes}")
-    if sheet.unit == "imagej":
-        unit = imagej_metadata(page.source).get("unit", "pixel")
-        advice = "save the selections instead; or, if the table is in pixels, keep only X and Y"
-        in_pixels = str(unit).startswith("pixel")
-        require(in_pixels, f"{page} has a scale, so ImageJ measures it in {unit}; {advice}")
+    require((rows, columns) in (page.shape, stored), f"{page} is {sizes}")
+    if sheet.shape and stored != page.shape:
+        return turn if sheet.shape == stored else 0
+    doubt = "has an EXIF orientation, which some programs follow and others ignore"
+    advice = "save it without the tag, turned as it was when it was labelled"
+    require(turn < 2 or sheet.drawn_on != "either", f"{page} {doubt}; {advice}")
+    return turn if sheet.drawn_on == "stored" else 0
+
+
+def _require_pixels(marks: Sequence[Mark], page: Page, turn: int) -> None:
+    """Refuse ImageJ's Results unless they are in pixels, with y downward."""
+    how = imagej_calibration(page.source) or "in µm" * bool(page.layout.micrometres)
+    advice = "save the selections instead; or, if the table is in pixels, keep only x and y"
+    require(not how, f"{page} has a scale, so ImageJ measures it {how}; {advice}")
+    measured = [mark for mark in marks if mark.mean is not None]
+    if not measured:
+        return
+    # Nothing in a table says that Y was inverted, but its means then fit only the mirrored places.
+    gray = np.atleast_3d(page.read()).mean(axis=2, dtype=np.float32)
+    means = np.array([mark.mean for mark in measured])
+    last = stored_shape(page.shape, turn)[0] - 1
+
+    def misfit(tops: Iterable[float]) -> float:
+        pairs = zip(measured, tops, strict=True)
+        centres = np.array([(m.left + m.width / 2, top + m.height / 2) for m, top in pairs])
+        x, y = to_upright(centres, page.shape, turn).clip(0, np.subtract(gray.shape[::-1], 1)).T
+        return off(gray[y.astype(int), x.astype(int)])
+
+    def off(tones: ArrayLike) -> float:
+        return float(np.median(np.abs(np.subtract(means, tones))))
+
+    usual = min(misfit(mark.top for mark in measured), off(np.median(gray)))
+    upward = misfit(last - mark.top for mark in measured) < CLOSER * usual
+    advice = "measure again without Invert Y coordinates"
+    require(not upward, f"its means fit {page} only with y upward; {advice}")
 
 
 def _region(zones: Sequence[Zone], shape: tuple[int, int]) -> Array | None:
@@ -120,7 +164,7 @@ def _region(zones: Sequence[Zone], shape: tuple[int, int]) -> Array | None:
         return None
     mask = np.full(shape, not any(zone.labelled for zone in zones), np.uint8)
     for zone in sorted(zones, key=lambda zone: not zone.labelled):
-        corners = np.clip(zone.corners - TO_CORNER, -FARTHEST, FARTHEST) * 2**FRACTION_BITS
-        fixed = np.rint(corners).astype(np.int32)
-        cv2.fillPoly(mask, [fixed], int(zone.labelled), shift=FRACTION_BITS)
+        rings = [np.nan_to_num(ring).clip(-FARTHEST, FARTHEST) for ring in zone.rings]
+        fixed = [np.rint(ring * 2**FRACTION_BITS).astype(np.int32) for ring in rings]
+        cv2.fillPoly(mask, fixed, int(zone.labelled), shift=FRACTION_BITS)
     return mask.view(bool)

@@ -1,8 +1,10 @@
 """COCO's masks: the lengths of runs down the columns, of ground and of object in turn."""
 
-from itertools import accumulate
-
 import msgspec
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.reading.layout import MAX_PIXELS
 
 
 class RunLengths(msgspec.Struct):
@@ -12,19 +14,17 @@ class RunLengths(msgspec.Struct):
     """Rows and columns."""
     counts: list[int] | str
 
-    def corners(self) -> list[int]:
-        """Return x, y, x, y and so on of a box around each run; none if the runs do not fit."""
+    def columns(self) -> tuple[int, Array] | None:
+        """Return the object's first column and a mask from there; None if the runs do not fit."""
         lengths = _unpacked(self.counts) if isinstance(self.counts, str) else self.counts
         rows, columns = self.size
-        if min([*lengths, rows - 1]) < 0 or sum(lengths) != rows * columns:
-            return []
-        ends, corners = list(accumulate(lengths)), []
-        for start, end in zip(ends[::2], ends[1::2], strict=False):
-            if start < end:
-                (left, top), (right, bottom) = divmod(start, rows), divmod(end - 1, rows)
-                top, bottom = (top, bottom) if left == right else (0, rows - 1)
-                corners += [left, top, right + 1, bottom + 1]
-        return corners
+        fits = min([*lengths, rows - 1]) >= 0 and sum(lengths) == rows * columns <= MAX_PIXELS
+        if not (fits and any(lengths[1::2])):
+            return None
+        left, above = divmod(lengths[0], rows)
+        runs = [above, *lengths[1 : len(lengths) // 2 * 2]]
+        mask = np.repeat(np.arange(len(runs)) % 2 == 1, runs)
+        return left, np.pad(mask, (0, -len(mask) % rows)).reshape(-1, rows).T
 
 
 def _unpacked(text: str) -> list[int]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self, TypeAlias
+from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,6 +29,8 @@ class Mark:
     place: Place = None
     outline: Array | None = None
     """The polygon that was drawn, if any."""
+    mean: float | None = None
+    """What ImageJ measured in it."""
 
     @classmethod
     def around(cls, corners: ArrayLike, kind: str | None, place: Place = None) -> Self:
@@ -45,9 +48,10 @@ class Mark:
 
 @dataclass(frozen=True, eq=False)
 class Zone:
-    """A polygon, measured from the image's corner, that is labelled or else left out."""
+    """An area, measured from the image's corner, that is labelled or else left out."""
 
-    corners: Array
+    rings: Sequence[Array]
+    """A point is inside if an odd number of them surround it."""
     labelled: bool
     place: Place = None
 
@@ -69,6 +73,12 @@ class Sheet:
     """Pixels, shares of the image's sides, or whatever scale ImageJ has for the image."""
     portable: bool = False
     """Whether marks from one page of a stack also fit that page saved on its own."""
+    drawn_on: Literal["upright", "stored", "either"] = "upright"
+    """How its program shows an image that a tag turns. A stated shape outranks this."""
+    namesake: bool = False
+    """Whether its program opens it with the image of its own stem, whichever image it names."""
+    doubt_in_stack: str = ""
+    """Why its pages cannot be told, if the image has several."""
 
 
 def bytes_of(path: Path) -> bytes:
@@ -87,3 +97,12 @@ def text_of(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeError:
         raise InputError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
+
+
+def xml_of(path: Path) -> ElementTree.Element:
+    """Return a file's root element."""
+    content = bytes_of(path)
+    try:
+        return ElementTree.fromstring(content)
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise InputError(f"{path}: the file is cut off or damaged: {error}") from None

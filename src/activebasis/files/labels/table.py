@@ -7,16 +7,22 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from activebasis.errors import require
 from activebasis.files.exports import TO_CORNER
-from activebasis.files.labels.cells import Row, read_rows
+from activebasis.files.labels.cells import NUMBER, Row, Table, read_rows
+from activebasis.files.labels.napari import AXES, read_napari
 from activebasis.files.labels.sheet import Mark, Place, Sheet
+from activebasis.files.labels.summaries import without_summaries
+from activebasis.files.labels.writers import FROM_CORNER, ON_STORED_PIXELS, Writer, writer_of
 from activebasis.reading.folders import READABLE
 from activebasis.reading.planes import Position
 
-BOXES = [("left", "top", "width", "height"), ("bx", "by", "width", "height")]
+BOXES = [
+    ("left", "top", "width", "height"),
+    ("bx", "by", "width", "height"),
+    ("bboxx", "bboxy", "bboxwidth", "bboxheight"),
+]
 CORNERS = [
     ("xmin", "ymin", "xmax", "ymax"),
     ("x1", "y1", "x2", "y2"),
@@ -28,53 +34,115 @@ CENTRES = [
     ("cx", "cy"),
     ("xcenter", "ycenter"),
     ("centroidx", "centroidy"),
+    ("locationcenterx", "locationcentery"),
 ]
 SIDES = [("width", "height"), ("w", "h")]
 LAYOUTS = [*BOXES, *CORNERS, *CENTRES]
 NUMERIC = sorted({name for layout in [*LAYOUTS, *SIDES] for name in layout} | {"tilt"})
-IMAGE_COLUMNS = ("image", "file", "filename", "imagename", "imagepath", "path")
-KIND_COLUMNS = ("kind", "class", "classname", "classification", "category", "type", "counter")
+IMAGE_COLUMNS = ("image", "file", "filename", "imagename", "imagepath", "filepath", "path")
+KIND_COLUMNS = (
+    "kind",
+    "class",
+    "classname",
+    "classification",
+    "category",
+    "type",
+    "counter",
+    "labelname",
+)
 TITLE = re.compile(rf"(.+?(?:{'|'.join(map(re.escape, sorted(READABLE)))}))(:.*)?", re.IGNORECASE)
-"""ImageJ's Label column: the image's title, and perhaps a selection's name."""
-SUMMARY = ["Mean", "SD", "Min", "Max"]
-"""The labels of the rows that ImageJ's Summarize adds under its results."""
+"""An image's name. In ImageJ's Label column, a selection's name may follow it."""
+IN_UNITS = re.compile(r"(centroid|position|cent[er]+)?x(position)?([µμunmc]m|microns?)|positionx")
+"""A plain name of x in a unit of length, as QuPath and TrackMate have it."""
+FIRST_FRAME = "programs count `frame` from 0 or from 1; call it page if from 0, or Frame if from 1"
 
 
-def read_table(path: Path) -> list[Sheet]:
-    """Return a sheet for each image that a table names, or one if it names none."""
-    header, rows = read_rows(path, lambda names: _first(LAYOUTS, names), NUMERIC)
-    needed = "x and y; or left, top, width and height; or xmin, ymin, xmax and ymax"
-    require(header, f"{path}: no row names the columns, which must include {needed}")
-    if [row.text("label") for row in rows[-len(SUMMARY) :]] == SUMMARY:
-        rows = rows[: -len(SUMMARY)]
-    if _is_doubtful(header):
-        advice = "if they are its corner, call them left and top"
-        warnings.warn(f"{path}: x and y are taken as each box's centre; {advice}", stacklevel=2)
-    image_column = next((name for name in IMAGE_COLUMNS if name in header), None)
+def read_table(path: Path, stems: Collection[str] = ()) -> list[Sheet]:
+    """Return a sheet for each image that a table names, or one if it names none.
+
+    The stems of the images that were given tell which column names them.
+    """
+    table = read_rows(path, lambda names: _first([*LAYOUTS, AXES[:2]], names), [*NUMERIC, *AXES])
+    _require_objects(path, table)
+    header, writer = table.header, writer_of(table)
     kind_column = next((name for name in KIND_COLUMNS if name in header), None)
-    titled = not image_column and rows and all(TITLE.fullmatch(row.text("label")) for row in rows)
-    measured = _is_imagejs(header)
-    if not kind_column and not titled and not measured and not _are_serial(rows, image_column):
-        kind_column = "label"
-    unit: Literal["imagej", "pixel"] = "imagej" if measured else "pixel"
+    if not _first(LAYOUTS, header):
+        return read_napari(path, table, kind_column or "label")
+    labelled = None if writer == "imagej" else "label"
+    rows = table.rows
+    if writer != "activebasis":
+        rows = without_summaries(rows, _first(LAYOUTS, header), kind_column or labelled)
+    image_column = _image_column(path, table._replace(rows=rows), kind_column, stems)
+    if not kind_column and image_column != "label" and not _are_serial(rows, image_column):
+        kind_column = labelled
+    python_frames = "frame" in table.titles and "page" not in header
+    from_zero = python_frames and any(row.number("frame") == 0 for row in rows)
 
-    marks: dict[str | None, list[Mark]] = defaultdict(
-        list, {} if image_column or titled else {None: []}
-    )
-    sheets = []
+    marks: dict[str | None, list[Mark]] = defaultdict(list, {} if image_column else {None: []})
+    sheets, shapes = [], {}
     for row in rows:
-        image = TITLE.sub(r"\1", row.text("label"), 1) if titled else row.text(image_column) or None
+        image = _image(row, image_column)
         require(image or not image_column, f"{row.where}: the row names no image")
-        mark, place = _mark(row, header), _place(row)
+        mark, place = _mark(row, header, writer), _place(row, "frame" if from_zero else "page")
+        if size := _numbers(row, _first([("imageheight", "imagewidth")], header)):
+            shapes[image] = round(size[0]), round(size[1])
         if mark:
             marks[image].append(replace(mark, kind=row.text(kind_column) or None, place=place))
         else:
             require(image, f"{row.where}: the row has no coordinates")
             sheets.append(Sheet(path, [], image, place if isinstance(place, int) else None))
-    shares = unit == "pixel" and _are_shares([mark for own in marks.values() for mark in own])
+    shares = writer != "imagej" and _are_shares([mark for own in marks.values() for mark in own])
     require(not shares, f"{path}: the coordinates are all from 0 to 1, but must be in pixels")
-    marked = [Sheet(path, own, image, unit=unit) for image, own in marks.items()]
+    blank = Sheet(
+        path,
+        [],
+        unit="imagej" if writer == "imagej" else "pixel",
+        drawn_on="stored" if writer in ON_STORED_PIXELS else "upright",
+        doubt_in_stack=FIRST_FRAME * (python_frames and not from_zero),
+    )
+    marked = [replace(blank, marks=own, image=i, shape=shapes.get(i)) for i, own in marks.items()]
     return marked + sheets + _found_empty(path)
+
+
+def _require_objects(path: Path, table: Table) -> None:
+    """Refuse a table that does not place objects in pixels, and warn if it may mean corners."""
+    header = table.header
+    if not header:
+        scaled = read_rows(path, lambda names: any(map(IN_UNITS.fullmatch, names)), ()).header
+        problem = "no row names the columns in pixels: its coordinates are lengths"
+        require(not scaled, f"{path}: {problem}")
+    needed = "x and y; or left, top, width and height; or xmin, ymin, xmax and ymax"
+    require(header, f"{path}: no row names the columns, which must include {needed}")
+    counts = writer_of(table) == "dotdotgoose" and header[2:] != ["class", "x", "y"]
+    advice = "its x and y place each image on a map; export the points instead"
+    require(not counts, f"{path}: this is DotDotGoose's table of counts, and {advice}")
+    if _is_doubtful(header):
+        advice = "if they are its corner, call them left and top"
+        warnings.warn(f"{path}: x and y are taken as each box's centre; {advice}", stacklevel=3)
+
+
+def _image_column(path: Path, table: Table, kind: str | None, stems: Collection[str]) -> str | None:
+    """Return the column that is called like one of images, or else whose cells name them."""
+    if named := next((name for name in IMAGE_COLUMNS if name in table.header), None):
+        return named
+    columns = {name: {_image(row, name) or "" for row in table.rows} for name in table.header}
+    for name, cells in columns.items():
+        words = {cell for cell in cells if not NUMBER.fullmatch(cell.replace(",", "."))}
+        titles = name == "label" and writer_of(table) == "imagej" and len(cells) > 1
+        known = name not in (kind, "label") and not words.isdisjoint(stems)
+        if (cells and all(map(TITLE.fullmatch, cells))) or known or (titles and all(cells)):
+            return name
+    for name in ("imageid", "imagenumber"):
+        advice = "add a column `image` with their names"
+        require(len(columns.get(name, ())) < 2, f"{path}: it only numbers its images; {advice}")
+    return None
+
+
+def _image(row: Row, column: str | None) -> str | None:
+    cell = row.text(column)
+    if column != "label":
+        return cell or None
+    return titled[1] if (titled := TITLE.fullmatch(cell)) else cell.partition(":")[0] or None
 
 
 def _first(layouts: Sequence[tuple[str, ...]], header: Collection[str]) -> tuple[str, ...]:
@@ -85,12 +153,6 @@ def _is_doubtful(header: Collection[str]) -> bool:
     """Return whether x and y may be a box's corner, as in many tables other than ours."""
     ours = not {"template", "tilt", "angle"}.isdisjoint(header)
     return _first(LAYOUTS, header) == ("x", "y") and bool(_first(SIDES, header)) and not ours
-
-
-def _is_imagejs(header: Sequence[str]) -> bool:
-    """Return whether a table is ImageJ's Results, whose column of row numbers has no name."""
-    numbered = not header[0] and "area" in header and "score" not in header
-    return numbered or not {"mean", "bx", "xm"}.isdisjoint(header)
 
 
 def _are_shares(marks: Sequence[Mark]) -> bool:
@@ -113,28 +175,43 @@ def _numbers(row: Row, columns: Sequence[str]) -> list[float]:
     return [value for value in cells.values() if value is not None]
 
 
-def _mark(row: Row, header: Collection[str]) -> Mark | None:
+def _mark(row: Row, header: Collection[str], writer: Writer) -> Mark | None:
     centre = _numbers(row, _first(CENTRES, header))
     box = _numbers(row, _first(BOXES, header))
-    if box and (any(box[2:]) or not centre):  # ImageJ gives a point a box of no size.
+    if writer == "imagej":
+        return _measured(row, centre, box)
+    if box and (any(box[2:]) or not centre):
         return Mark(box[0], box[1], box[2], box[3])
     if corners := _numbers(row, _first(CORNERS, header)):
         return Mark.around(corners, None)
     if not centre:
         return None
+    x, y = (value + TO_CORNER * (writer not in FROM_CORNER) for value in centre)
     along, across = _numbers(row, _first(SIDES, header)) or (0, 0)
     require(min(along, across) >= 0, f"{row.where}: a width or height is negative")
     # The box of the turned ellipse: that of the turned box would be up to 41% too wide.
     tilt = math.radians(row.number("tilt") or 0)
     width = math.hypot(along * math.cos(tilt), across * math.sin(tilt))
     height = math.hypot(along * math.sin(tilt), across * math.cos(tilt))
-    return Mark(
-        centre[0] + TO_CORNER - width / 2, centre[1] + TO_CORNER - height / 2, width, height
-    )
+    return Mark(x - width / 2, y - height / 2, width, height)
 
 
-def _place(row: Row) -> Place:
-    """Return the place in `page`, which counts from 0, or in ImageJ's columns, from 1."""
+def _measured(row: Row, centre: list[float], box: list[float]) -> Mark | None:
+    """Return a row of ImageJ's Results. Only a point is measured from a pixel's centre."""
+    mean = row.number("mean")
+    if box and max(box[2:]) > 1:  # It gives a point a box of one pixel, or of none.
+        upward = centre and centre[1] < box[1]
+        advice = "measure again without Invert Y coordinates"
+        require(not upward, f"{row.where}: Y lies above BY, so y runs upward; {advice}")
+        return Mark(box[0], box[1], box[2], box[3], mean=mean)
+    if not (centre or box):
+        return None
+    x, y = (value + TO_CORNER * (not row.number("area")) for value in centre or box[:2])
+    return Mark(x, y, mean=mean)
+
+
+def _place(row: Row, pages: str) -> Place:
+    """Return the place in the column of pages, from 0, or else in ImageJ's columns, from 1."""
 
     def counted(column: str, first: int) -> int | None:
         value = row.number(column)
@@ -142,8 +219,8 @@ def _place(row: Row) -> Place:
         require(valid, f"{row.where}: {column} must be a whole number from {first} up")
         return None if value is None else int(value) - first
 
-    if "page" in row.cells:
-        return counted("page", 0)
+    if pages in row.cells:
+        return counted(pages, 0)
     if "ch" in row.cells or "frame" in row.cells:
         c, z, t = (counted(column, 1) or 0 for column in ("ch", "slice", "frame"))
         return Position(c, z, t)
@@ -157,6 +234,6 @@ def _found_empty(path: Path) -> list[Sheet]:
     if path.name != "detections.csv" or not counts.is_file():
         return []
     totals = Counter[tuple[str, int]]()
-    for row in read_rows(counts, {"image", "page", "count"}.issubset, ["count"])[1]:
+    for row in read_rows(counts, {"image", "page", "count"}.issubset, ["count"]).rows:
         totals[row.text("image"), int(row.number("page") or 0)] += int(row.number("count") or 0)
     return [Sheet(path, [], image, page) for (image, page), total in totals.items() if not total]
