@@ -248,6 +248,8 @@ def test_naparis_shapes_and_pages():
         "id,x,y\n1,5,6\n2,7,10\nTotal:,2,\nSD,1.4,2.8",
         "image,x,y\na.png,5,6\nSubtotal,,\na.png,7,10\nAverage,6,8",
         "kind,x,y\nmax,5,6\nmax,7,10\nMean,6,8",
+        "index,axis-0,axis-1\n0.0,6,5\n1.0,10,7\nTotal,16,12",
+        "y,x,class,image,survey id,\n6.5,5.5,duck,a.png,,\n10.5,7.5,duck,a.png,,",
         "photo,x,y\na,5,6\na,7,10",
         "survey id,image,class,x,y\n,a.png,duck,5.5,6.5\n,a.png,duck,7.5,10.5",
         "Image\tCentroid X px\tCentroid Y px\na.png\t5.5\t6.5\na.png\t7.5\t10.5",

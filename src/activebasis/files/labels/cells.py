@@ -57,6 +57,13 @@ class Table(NamedTuple):
 
 def read_rows(
     path: Path, is_header: Callable[[Collection[str]], object], numeric: Collection[str]
+) -> tuple[list[str], list[Row]]:
+    """Return the plain header and the rows of `read_cells`."""
+    return read_cells(path, is_header, numeric)[1:]
+
+
+def read_cells(
+    path: Path, is_header: Callable[[Collection[str]], object], numeric: Collection[str]
 ) -> Table:
     """Return the first header that is accepted and the rows below it; or else nothing."""
     text = text_of(path)

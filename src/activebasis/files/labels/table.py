@@ -10,7 +10,7 @@ from pathlib import Path
 
 from activebasis.errors import require
 from activebasis.files.exports import TO_CORNER
-from activebasis.files.labels.cells import NUMBER, Row, Table, read_rows
+from activebasis.files.labels.cells import NUMBER, Row, Table, read_cells
 from activebasis.files.labels.napari import AXES, read_napari
 from activebasis.files.labels.sheet import Mark, Place, Sheet
 from activebasis.files.labels.summaries import without_summaries
@@ -62,12 +62,13 @@ def read_table(path: Path, stems: Collection[str] = ()) -> list[Sheet]:
 
     The stems of the images that were given tell which column names them.
     """
-    table = read_rows(path, lambda names: _first([*LAYOUTS, AXES[:2]], names), [*NUMERIC, *AXES])
+    table = read_cells(path, lambda names: _first([*LAYOUTS, AXES[:2]], names), [*NUMERIC, *AXES])
     _require_objects(path, table)
     header, writer = table.header, writer_of(table)
     kind_column = next((name for name in KIND_COLUMNS if name in header), None)
     if not _first(LAYOUTS, header):
-        return read_napari(path, table, kind_column or "label")
+        rows = without_summaries(table.rows, AXES[:2], kind_column or "label")
+        return read_napari(path, table._replace(rows=rows), kind_column or "label")
     labelled = None if writer == "imagej" else "label"
     rows = table.rows
     if writer != "activebasis":
@@ -108,12 +109,12 @@ def _require_objects(path: Path, table: Table) -> None:
     """Refuse a table that does not place objects in pixels, and warn if it may mean corners."""
     header = table.header
     if not header:
-        scaled = read_rows(path, lambda names: any(map(IN_UNITS.fullmatch, names)), ()).header
+        scaled = read_cells(path, lambda names: any(map(IN_UNITS.fullmatch, names)), ()).header
         problem = "no row names the columns in pixels: its coordinates are lengths"
         require(not scaled, f"{path}: {problem}")
     needed = "x and y; or left, top, width and height; or xmin, ymin, xmax and ymax"
     require(header, f"{path}: no row names the columns, which must include {needed}")
-    counts = writer_of(table) == "dotdotgoose" and header[2:] != ["class", "x", "y"]
+    counts = writer_of(table) == "dotdotgoose" and "class" not in header
     advice = "its x and y place each image on a map; export the points instead"
     require(not counts, f"{path}: this is DotDotGoose's table of counts, and {advice}")
     if _is_doubtful(header):
@@ -234,6 +235,6 @@ def _found_empty(path: Path) -> list[Sheet]:
     if path.name != "detections.csv" or not counts.is_file():
         return []
     totals = Counter[tuple[str, int]]()
-    for row in read_rows(counts, {"image", "page", "count"}.issubset, ["count"]).rows:
+    for row in read_cells(counts, {"image", "page", "count"}.issubset, ["count"]).rows:
         totals[row.text("image"), int(row.number("page") or 0)] += int(row.number("count") or 0)
     return [Sheet(path, [], image, page) for (image, page), total in totals.items() if not total]

@@ -17,7 +17,7 @@ def writer_of(table: Table) -> Writer:
     names, titles = {*table.header}, {*table.titles}
     if {"template", "score"} <= names:
         return "activebasis"
-    if table.header[:2] == ["surveyid", "image"]:
+    if {"surveyid", "image"} <= names:
         return "dotdotgoose"
     if "Centroid X px" in titles:
         return "qupath"
