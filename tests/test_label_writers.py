@@ -265,6 +265,12 @@ def test_an_object_at_the_mean_of_the_others_is_one():
         assert len(read("t.csv", text).points) == 3
 
 
+def test_an_object_at_one_place_in_every_image_is_no_mean():
+    rows = [f"{write(name, BLANK)},10,20,40,60,9" for name in ("a.png", "b.png", "c.png")]
+    labels = ab.read_labels(write("t.csv", "\n".join(["image,xmin,ymin,xmax,ymax,mean", *rows])))
+    assert [one.boxes.tolist() for one in labels] == [[BOX]] * 3
+
+
 def test_frames_from_zero_from_one_or_unclear():
     tifffile.imwrite("s.tif", np.stack([BLANK] * 2))
     for text in ("y,x,frame\n6,5,0\n6,5,1", "X,Y,Frame\n5,6,1\n5,6,2"):
@@ -309,6 +315,7 @@ def test_a_zip_is_a_folder_whose_images_may_lie_beside_it():
         ("a.json", [feature(shapely.Point(5, -6))], "a map's coordinates, with y upward"),
         ("a.json", [feature(shapely.Point(5, np.nan))], "not x, y"),
         ("a.csv", "Centroid X µm,Centroid Y µm\n5,6", "its coordinates are lengths"),
+        ("a.json", [feature(shapely.box(10.75, 59.91, 10.76, 59.92))], "not in pixels"),
         ("a.csv", "ImageNumber,x,y\n1,5,6\n2,5,6", "only numbers its images"),
         ("a.csv", "index,axis-0,axis-1,axis-2,axis-3\n0,0,0,5,6", "which axes are time"),
         ("a.csv", "x,y,image_width,image_height\n5,6,400,200", "labels are for 400x200"),

@@ -99,6 +99,9 @@ def _labels(page: Page, sheets: Sequence[Sheet]) -> Labels:
 
         boxes = np.array([(m.left, m.top, m.width, m.height) for m in marks], float).reshape(-1, 4)
         boxes = upright_boxes(boxes * np.tile(unit, 2), page.shape, turn)
+        ends = np.vstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+        in_one_pixel = len(ends) and 0 < np.ptp(ends, axis=0).max() < 1
+        require(not in_one_pixel, "all its labels lie within one pixel, so they are not in pixels")
         zones = [zone for part in sheets for zone in part.zones]
         region = _region([replace(z, rings=[*map(placed, z.rings)]) for z in zones], page.shape)
         if boxes[:, 2:].any(axis=1).all():

@@ -13,6 +13,8 @@ STATISTIC = re.compile(
     r"|min(imum)?|max(imum)?|sum|total|count)[.:]?",
     re.IGNORECASE,
 )
+LAST_ROWS = 4
+"""A mean or a sum may have a deviation, a least and a greatest value under it."""
 ROUNDING = 0.051
 """A mean may be shown with one decimal."""
 
@@ -31,32 +33,36 @@ def without_summaries(
             break
         rows.pop()
     objects: list[Row] = []
-    titles: set[str] = set()
-    above: list[list[float]] = []
-    for row in rows:
+    for number, row in enumerate(rows):
         first = next((name for name, cell in row.cells.items() if cell), None)
-        if any(STATISTIC.fullmatch(row.text(name)) for name in {first, "label"} - {kind}):
-            continue
-        title, numbers = next(iter(row.cells.values())), _numbers(row, coordinates)
-        # In any language, it has a first cell of its own, and the means or sums of the rows above.
-        is_new = title not in titles and not NUMBER.fullmatch(title.replace(",", "."))
-        at_end = any(row is late for late in rows[-4:])
-        if not (is_new and at_end and _sums_up(numbers, above)):
+        named = any(STATISTIC.fullmatch(row.text(name)) for name in {first, "label"} - {kind})
+        at_end = number >= len(rows) - LAST_ROWS
+        if not (
+            named
+            or (at_end and _stands_out(row, objects, kind) and _sums_up(row, objects, coordinates))
+        ):
             objects.append(row)
-            titles.add(title)
-            above += [numbers] * bool(numbers)
     return objects
 
 
-def _numbers(row: Row, columns: Sequence[str]) -> list[float]:
+def _stands_out(row: Row, above: Sequence[Row], kind: str | None) -> bool:
+    """Return whether a row's first cell is a word under numbers, or a blank or kind that is new."""
+    column, cell = next(iter(row.cells.items()))
+    others = {other.cells[column] for other in above}
+    numbered = all(map(NUMBER.fullmatch, others))
+    is_word = not NUMBER.fullmatch(cell.replace(",", "."))
+    return cell not in others and is_word and (numbered or not cell or column == kind)
+
+
+def _sums_up(row: Row, above: Sequence[Row], columns: Sequence[str]) -> bool:
+    """Return whether a row has the means or the sums of those above, whatever its language."""
     try:
-        numbers = [row.number(column) for column in columns]
+        table = np.array(
+            [[one.number(column) for column in columns] for one in (*above, row)], float
+        )
     except InputError:  # Reading the row will say so.
-        return []
-    return [] if None in numbers else numbers  # type: ignore[return-value]
-
-
-def _sums_up(numbers: list[float], above: list[list[float]]) -> bool:
-    if not numbers or len(above) < 2:
         return False
-    return any(np.allclose(numbers, of(above, axis=0), 0, ROUNDING) for of in (np.mean, np.sum))
+    others = table[:-1][np.isfinite(table[:-1]).all(axis=1)]
+    return len(others) > 1 and any(
+        np.allclose(table[-1], of(others, axis=0), 0, ROUNDING) for of in (np.mean, np.sum)
+    )

@@ -70,9 +70,8 @@ def read_table(path: Path, stems: Collection[str] = ()) -> list[Sheet]:
         rows = without_summaries(table.rows, AXES[:2], kind_column or "label")
         return read_napari(path, table._replace(rows=rows), kind_column or "label")
     labelled = None if writer == "imagej" else "label"
-    rows = table.rows
-    if writer != "activebasis":
-        rows = without_summaries(rows, _first(LAYOUTS, header), kind_column or labelled)
+    doubted = None if writer == "activebasis" else kind_column or labelled
+    rows = without_summaries(table.rows, _first(LAYOUTS, header), doubted)
     image_column = _image_column(path, table._replace(rows=rows), kind_column, stems)
     if not kind_column and image_column != "label" and not _are_serial(rows, image_column):
         kind_column = labelled

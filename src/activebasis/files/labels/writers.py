@@ -27,4 +27,6 @@ def writer_of(table: Table) -> Writer:
     numbered = not table.header[0] and not any(row.cells[""] == "0" for row in table.rows)
     capitals = {"X", "Y"} <= titles and (numbered or "Area" in titles)
     measured = capitals or (numbered and "area" in names) or names & {"mean", "bx", "xm"}
-    return "imagej" if measured else "anyone"
+    # Its only box is BX, BY, Width and Height.
+    foreign = "bx" not in names and names & {"width", "w", "xmin", "x1", "left", "bboxx"}
+    return "imagej" if measured and not foreign else "anyone"
