@@ -49,5 +49,6 @@ if __name__ == "__main__":
     figure.savefig(sys.argv[2], metadata={"Date": None, "Creator": None})
     errors = np.abs(sets[:, 1] - sets[:, 2]).sum(1) / sets[:, 0].sum(1)
     print(
-        f"mean gap: all sets {np.abs(scores - right).sum() / weight.sum():.3f}, within a set {errors.mean():.3f}"
+        f"mean gap: all sets {np.abs(scores - right).sum() / weight.sum():.3f},",
+        f"within a set {errors.mean():.3f}",
     )

@@ -26,7 +26,7 @@ class Episode:
     crops: Array
     extents: Array
     rows: Array
-    """Centre x, y, width and height in the view, then 1 if it is asked for and 0 if either will do."""
+    """Centre x, y, width and height in the view; then 1 if asked for, 0 if either will do."""
 
 
 def sizes_of(rows: Array) -> Array:
@@ -108,7 +108,7 @@ class Episodes:
     def _examples(
         self, sources: list[Picture], kind: int, count: int, turn: Array
     ) -> tuple[Array, Array, float]:
-        """Return crops of middling objects, boxed carelessly, their extents, and their mean zoom."""
+        """Return crops of middling objects, boxed carelessly; their extents and mean zoom."""
         rng, crops, extents, zooms = self.rng, [], [], []
         cut_out, averaged = rng.random() < 0.08, rng.random() < 0.04
         for _ in range(count):

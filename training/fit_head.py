@@ -24,7 +24,7 @@ OF_NETWORK = ("network", "peak", "heat", "verdict", "tones")
 """The network's outputs, and whether it and the tones were used at all."""
 OF_MATCH = (
     *("strokes", "strokes missing", "visible", "size", "stretch", "left", "misfit", "copy"),
-    *("core misfit", "contrast", "outshone", "core tone", "core hue"),
+    *("core misfit", "edges", "contrast", "outshone", "core tone", "core hue"),
 )
 OF_TEMPLATE = (
     *("support", "typical verdict", "has ground", "roughness", "trust", "elongation"),
@@ -38,7 +38,7 @@ SHARES = {"new": 24, "met": 26, "drawn": 10, "shapes": 8, "designs": 20, "unique
 """Of the loss, in percent."""
 STEADY = (*OF_NETWORK, "left", "support")
 JITTER = (0.4, 0.05)
-"""Of the other cues: in the labelled sets, which are few enough to be learned by heart, and else."""
+"""Of the other cues: in the labelled sets, which could be learned by heart, and elsewhere."""
 ROUNDS = 2
 """Which candidates are left, and which of them is an object's best, depends on the head."""
 
@@ -49,7 +49,7 @@ class Table:
 
     source: str
     way: str
-    """How it was learned: "whole", its "first" round, or without crops for the network: "masked"."""
+    """How it was learned: "whole", its "first" round, or without the network: "masked"."""
     dictionary: Dictionary
     candidates: Candidates
     truth: Array
@@ -65,7 +65,7 @@ def counts(data: Path) -> dict[str, int]:
 
 
 def tables_of(data: Path, source: str, number: int) -> list[Table]:
-    """Return the tables of one task's model, and of one of the states that learning passes through."""
+    """Return the tables of one task's model, and of a state that learning passes through."""
     own = task(data, source, number)
     settings = own.options.get("settings", ab.Settings())
     first = replace(settings, learning=ab.LearningSettings(iterations=0))

@@ -30,7 +30,10 @@ from training.sprites import mottle, pick
 
 IMAGES = {"drawn": 110, "shapes": 45, "designs": 45, "photographs": 45, "noise": 20}
 OF_A_SET = 2
-MIXED = "aerial_cars aerial_buses cherries chess_pieces dates map_icons model_bugs ore_pellets parts_bolts parts_washers pears sprites mixed_things"
+MIXED = (
+    "aerial_cars aerial_buses cherries chess_pieces dates map_icons model_bugs ore_pellets"
+    " parts_bolts parts_washers pears sprites mixed_things"
+)
 """Sets that also show whole objects without a label."""
 SIZE_SLACK = 0.55
 """In log size. A match of another size is a part or a group, however well it is centred."""

@@ -101,7 +101,7 @@ def work(
 def fit_network(
     data: Path, path: Path, until: int, steps: int, held_out: bool, workers: int
 ) -> Network:
-    """Go on from the state in `path` to step `until` of `steps`, and return the averaged network."""
+    """Go on from the state in `path` to step `until` of `steps`, and return the mean network."""
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     torch.manual_seed(0)

@@ -10,7 +10,7 @@ from activebasis.arrays import Array
 
 
 def target_of(rows: Array, cells: int) -> Array:
-    """Return maps of centre heat, offsets, log extents, which cells count, and each cell's object."""
+    """Return maps of centre heat, offsets, log extents, which cells count, and their objects."""
     target = np.zeros((7, cells, cells), np.float32)
     target[5] = 1
     if not len(rows):

@@ -24,7 +24,7 @@ def conv(inputs: int, outputs: int, side: int = 3, stride: int = 1, gain: float 
 
 
 def box_filtered(x: Tensor, side: int, stride: int) -> Tensor:
-    """Return the means of squares. ONNX Runtime is several times quicker at this as a convolution."""
+    """Return the means of squares. ONNX Runtime is far quicker at this as a convolution."""
     if not torch.onnx.is_in_onnx_export():
         return F.avg_pool2d(x, side, stride)
     channels = int(x.shape[1])

@@ -270,7 +270,7 @@ def tissue(rng: Generator, data: Path) -> Picture:
 
 
 def drawing(rng: Generator) -> Picture:
-    """Return symbols among lines and writing in one ink. Some share a frame, as keys and signs do."""
+    """Return symbols among lines and writing in one ink. Some share a frame, as signs do."""
     paper, ink = np.sort([some_colour(rng) * 0.3, 255 - some_colour(rng) * 0.2], 0)[
         :: pick(rng, [-1, -1, 1])
     ]

@@ -233,7 +233,7 @@ def _on_plain_ground(image: Array) -> Array | None:
 
 @cache
 def cut_outs(data: Path) -> list[list[Array]]:
-    """Return sprites of bytes, by class: outlined objects of the sets, and things on plain ground."""
+    """Return sprites of bytes, by class: outlined objects, and things on plain ground."""
     classes = []
     for one in read_sets(data):
         if any(one.outlines) and one.name not in HELD_OUT:

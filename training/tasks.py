@@ -100,7 +100,7 @@ def altered(answer: Answer, rng: Generator) -> Answer:
 
 
 def absent(answer: Answer, rng: Generator, data: Path) -> Answer:
-    """Return an image without the objects: a photograph, or a stained ground of their image's colour."""
+    """Return an image without the objects: a photograph, or a stained ground of its colour."""
     size = np.median(np.sqrt(answer.truth[:, 2] * answer.truth[:, 3]))
     side, way = int(np.clip(12 * size, 200, 640)), rng.random()
     if way < 0.4:
@@ -177,7 +177,10 @@ def shapes(rng: Generator, data: Path) -> Task:
         rng.permutation(list(simulate.SHAPES))[: rng.integers(1, 5)].tolist(),
         np.exp(rng.uniform(3, 4.2)),
     )
-    style = {"noise": pick(rng, [0, 2, 6, 6, 6, 30]), "clutter": int(pick(rng, [0, 0, 10, 25]))}
+    style = {
+        "noise": pick(rng, [0, 2, 6, 6, 6, 6, 30, 100]),
+        "clutter": int(pick(rng, [0, 0, 10, 25])),
+    }
 
     def scene(wanted: int) -> Answer:
         counts = {name: int(rng.integers(1, 7)) for name in names[1:]} | {names[0]: wanted}
@@ -227,7 +230,7 @@ def chiral() -> list[str]:
 
 
 def designs(rng: Generator, data: Path) -> Task:
-    """Return a drawing in one ink, another of its design, and one that is altered or lacks the object."""
+    """Return a drawing in one ink, another of its design, and one altered or without the object."""
     seed, way = int(rng.integers(2**31)), rng.random()
     own, other, third = (
         answer_of(designed(seed, rng, n < 2 or way < 0.5, min(n, 1)), 0) for n in range(3)
@@ -296,7 +299,7 @@ def either_polarity(rng: Generator, data: Path) -> Task:
 
 
 def aligned(rng: Generator, data: Path) -> Task:
-    """Return many roughly aligned crops of a varied class, and other members set into photographs."""
+    """Return many roughly aligned crops of a varied class, and other members in photographs."""
     if rng.random() < 0.3:
         return either_polarity(rng, data)
     folder = pick(rng, [*(data / "caltech101" / name for name in CLASSES.split()), data / "horses"])

@@ -14,7 +14,7 @@ def doubt(count: int, doubtful: int) -> float:
 
 
 def concern_of(scales: Array, ranges: Array, doubtful: int) -> str:
-    """Return why an image may be beyond a model, given its matches' scales and their ranges (n, 2)."""
+    """Return why an image may be beyond a model, given matches' scales and ranges (n, 2)."""
     (low, high), count = ranges.T, len(scales)
     wide = high > 2 * low
     for word, ends in (("smallest", scales < low * AT_END), ("largest", scales > high / AT_END)):

@@ -15,7 +15,7 @@ LIMIT = 1000.0
 
 
 def level_and_spread(crops: Array) -> tuple[Array, float]:
-    """Return the colour at the centres of crops (n, CROP, CROP, 1 or 3), and the contrast around it."""
+    """Return the colour at the centres of crops (n, row, column, 1 or 3), and their contrast."""
     middle = CROP // 2
     core = crops[:, middle - 4 : middle + 4, middle - 4 : middle + 4]
     near = crops[:, middle - 20 : middle + 20, middle - 20 : middle + 20]

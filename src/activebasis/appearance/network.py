@@ -79,7 +79,7 @@ class Pyramid:
 
     @classmethod
     def of(cls, scene: Scene, crops: Sequence[Crop], sizes: tuple[float, float]) -> "Pyramid":
-        """Return the maps for objects like some crops, of equivalent sizes in the input's pixels."""
+        """Return the maps for objects like some crops, of a range of equivalent sizes."""
         key = tuple(crops), tuple(zooms_for(crops, sizes))
         pyramid = scene.seen.get(key) or cls(tuple(_level(scene, crops, zoom) for zoom in key[1]))
         scene.seen = {key: pyramid}
@@ -147,7 +147,7 @@ def _level(scene: Scene, crops: Sequence[Crop], zoom: float) -> Level:
 
 
 def on_crops(shown: Sequence[Crop], others: Sequence[Crop]) -> Array:
-    """Return (crop, 3) at the middle of other crops: the heat, and how far off box and centre are."""
+    """Return (crop, 3) at the middle of other crops: the heat, and the errors of box and centre."""
     side_by_side = np.hstack([crop.pixels for crop in others])
     outputs, _, _ = _maps(side_by_side, shown)
     middles = np.c_[np.arange(len(others)) * CROP, np.zeros(len(others))] + (CROP - 1) / 2

@@ -20,6 +20,7 @@ from activebasis.errors import require, require_within
 
 CUES = (
     *("logit", "size", "stretch", "strokes", "visible", "misfit", "copy", "core misfit"),
+    "edges",
     *("contrast", "core tone", "red", "yellow"),
 )
 """Those that a lesson may turn on, beside the features."""
@@ -106,16 +107,6 @@ class Lessons:
         inputs, facts = inputs[kept], np.c_[facts[kept, :3], weights].round(4)
         coefficients = fit(_basis(inputs), *facts.T[1:]).round(5)
         return replace(self, inputs=inputs, facts=facts, coefficients=coefficients)
-
-    def left_out(self, image: float) -> tuple[Array, Array, Array]:
-        """Return an image's rows: their probabilities without its lessons, targets and weights."""
-        own, basis = self.facts[:, 0] == image, _basis(self.inputs)
-        _, logits, targets, weights = self.facts[own].T
-        return (
-            expit(logits + basis[own] @ fit(basis[~own], *self.facts[~own].T[1:])),
-            targets,
-            weights,
-        )
 
     def with_answers(self, image: str, answers: list[Answer]) -> Self:
         """Return the lessons with an image's crops. Those that the head got most wrong are kept."""

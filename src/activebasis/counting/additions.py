@@ -1,4 +1,4 @@
-"""When lessons need a further template: for a new kind, or for what is unlike all that is proposed."""
+"""When lessons need a further template: for a new kind, or for what nothing proposes."""
 
 from collections.abc import Sequence
 from contextlib import suppress

@@ -13,6 +13,17 @@ from activebasis.templates.template import Template
 
 MARGIN = 0.25
 """How far an aligned crop reaches beyond the object's box, in equivalent sizes."""
+CELLS = 8
+"""Across a map of edges."""
+
+
+def _blurring(places: Array, count: int, sigma: float) -> Array:
+    weights = np.exp(-(((places[:, None] - np.arange(count)) / sigma) ** 2) / 2)
+    return np.asarray(weights / weights.sum(1, keepdims=True), np.float32)
+
+
+POOLING = _blurring((np.arange(CELLS) + 0.5) * SIDE / CELLS - 0.5, SIDE, 1.3)
+NEARBY = _blurring(np.arange(CELLS), CELLS, 1.0)
 
 
 def aligned_points(template: Template) -> tuple[Array, float]:
@@ -31,7 +42,7 @@ def aligned_crops(scene: Scene, template: Template, matches: Matches, channels: 
 
 
 def unit_crops(crops: Array, window: Array) -> tuple[Array, Array, Array]:
-    """Return crops as vectors whose products are weighted correlations; their means and contrasts."""
+    """Return crops as vectors whose products are correlations; their means and contrasts."""
     shares = (window / window.sum()).ravel().astype(np.float32)
     flat = crops.reshape(*crops.shape[:2], len(shares)).astype(np.float32)
     means = flat @ shares
@@ -40,6 +51,24 @@ def unit_crops(crops: Array, window: Array) -> tuple[Array, Array, Array]:
     flat = flat.reshape(len(crops), crops.shape[1] * len(shares))
     contrasts = np.sqrt(np.vecdot(flat, flat) + 1e-9)
     return flat / contrasts[:, None], means, contrasts
+
+
+def edge_maps(crops: Array, window: Array) -> Array:
+    """Return crops as unit vectors of where their edges lie and which way they run, whitened.
+
+    These ignore which side is lighter, so their mean is sharp even for a class of many tones.
+    """
+    dy, dx = np.gradient(crops.astype(np.float32), axis=(2, 3))
+    cosine, sine = (dx * dx - dy * dy).sum(1), 2 * (dx * dy).sum(1)
+    slope = (cosine * cosine + sine * sine + 1e-20) ** 0.25
+    turned = np.maximum(np.stack([cosine, sine, -cosine, -sine], 1), 0) / slope[:, None]
+    maps = np.sqrt(POOLING @ turned @ POOLING.T)
+    # Edges come in bunches, so what sets an object apart is how its own differ from those nearby.
+    maps -= 0.5 * maps.mean(1, keepdims=True)
+    maps -= 0.8 * (NEARBY @ maps @ NEARBY.T)
+    maps -= maps.mean((1, 2, 3), keepdims=True)
+    flat = (maps * (POOLING @ window @ POOLING.T)).reshape(len(crops), 4 * CELLS**2)
+    return np.asarray(flat / (np.linalg.norm(flat, axis=1, keepdims=True) + 1e-9))
 
 
 def against_negatives(profile: Profile, crops: Array) -> Array:

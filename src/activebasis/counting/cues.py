@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from activebasis.appearance.head import Cues
 from activebasis.arrays import Array
-from activebasis.counting.aligned import against_negatives, aligned_points, unit_crops
+from activebasis.counting.aligned import against_negatives, aligned_points, edge_maps, unit_crops
 from activebasis.search.correlation import compare, log_misfit
 from activebasis.search.matches import Matches
 from activebasis.templates.patch import Appearance
@@ -15,7 +15,7 @@ from activebasis.templates.template import Template
 CORE = -0.25
 """An object's core ends so many mean radii inside its edge."""
 RINGS, RING_GAIN = (-0.7, -0.4, -0.12, 0.15), 2.5
-"""Where rings part, in mean radii from the edge; and what makes them vary as the network's features."""
+"""Where rings part, in mean radii from the edge; and their weight beside the network's."""
 CELL, CELLS = 2, 9
 """A match can be outshone from within a square of so many cells, each so many objects wide."""
 
@@ -79,7 +79,7 @@ def patch_cues(appearance: Appearance, values: Array, inside: Array, inverted: A
 
 
 def crop_cues(template: Template, profile: Profile, crops: Array) -> Cues:
-    """Return how aligned crops differ from the nearest example's, and in their core from the mean."""
+    """Return how aligned crops differ from the examples', and in their core from the mean."""
     channels, window = crops.shape[1], profile.window
     own, examples, [mean] = (
         unit_crops(some[:, :channels], window)[0]
@@ -87,7 +87,9 @@ def crop_cues(template: Template, profile: Profile, crops: Array) -> Cues:
     )
     core = np.tile(template.beyond(aligned_points(template)[0]) < CORE, channels)
     errors = own[:, core] - mean[core]
+    usual = edge_maps(profile.examples[:, :channels], window).sum(0)
     cues = {
+        "edges": log_misfit(edge_maps(crops, window) @ usual / (np.linalg.norm(usual) + 1e-9)),
         "copy": log_misfit((own @ examples.T).max(1)),
         "core misfit": log_misfit(1 - np.vecdot(errors, errors)),
     }

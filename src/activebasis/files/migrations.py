@@ -25,7 +25,7 @@ def migrated(model: Json, version: int) -> Json:
 
 
 def _from_1(model: Json) -> Json:
-    """Give each template what format 2 scored it by. A threshold on the old score means nothing now."""
+    """Give each template what format 2 scored it by. Its old threshold means nothing now."""
     if "objects" in model:
         return model | {"objects": [_verified(one) for one in model["objects"]]}
     return model | {
@@ -86,7 +86,7 @@ def _counted(template: Json) -> Json:
 
 
 def _crop(template: Json) -> Json:
-    """Return a crop of the mean patch, which is the only upright picture that these formats hold."""
+    """Return a crop of the mean patch, the only upright picture that these formats hold."""
     patch, turn = template["appearance"]["patch"], _turn(template.get("tilt", 0))
     width, height = np.linalg.norm(turn * (template["width"], template["height"]), axis=1).tolist()
     zoom = math.sqrt(width * height) / 24 / patch["spacing"]

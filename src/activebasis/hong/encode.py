@@ -36,7 +36,7 @@ def encode_image(pixels: Array, dictionary: Dictionary, floors: Array) -> tuple[
 
 
 def encode_roughly(scene: Scene, dictionary: Dictionary, min_score: float | None) -> Matches:
-    """Return a scene's matches in the coarse poses of the scan, for learning: moves absorb a pixel."""
+    """Return a scene's matches in the scan's coarse poses, for learning: moves absorb a pixel."""
     floors = dictionary.thresholds if min_score is None else 0 * dictionary.thresholds + min_score
     if not dictionary.settings.search.explain_away:
         return _coarse_candidates(scene, dictionary, floors)

@@ -20,8 +20,8 @@ BOX, POINT = ("left", "top", "width", "height"), ("x", "y")
 class Labels:
     """All the objects of one image, or of a region of it. What is not marked there is no object.
 
-    Give `boxes`, `points` or `outlines`; with no rows, the image has no objects. The image is read once here,
-    to check that they lie in it.
+    Give `boxes`, `points` or `outlines`; with no rows, the image has no objects. The image is
+    read once here, to check that they lie in it.
     """
 
     image: Image

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 CLICKED, LABELLED, UNMARKED = 2.5, 1.0, 0.15
 """The weight of a candidate. Clicks are all on mistakes, so the rest must speak for the head."""
 CAUTION = 6
-"""The first clicks may be on oddities, so a click has its full weight only once there are so many."""
+"""The first clicks may be on oddities, so a click has its full weight only from so many on."""
 
 
 def with_evidence(model: "Teachable", image: TaughtImage) -> tuple[Template, ...]:
@@ -83,7 +83,7 @@ def _answered(
 
 
 def taught_again(model: "Teachable", index: int) -> Template:
-    """Return a template whose lessons are fitted to today's network, from the crops that they keep."""
+    """Return a template whose lessons are fitted to today's network, from their crops."""
     template = model.templates[index]
     if template.lessons is None or template.lessons.score == model.score_name:
         return template

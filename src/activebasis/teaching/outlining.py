@@ -1,4 +1,4 @@
-"""Keeping the outlines of marked objects as they were shown or drawn, and learning from the drawn."""
+"""Keeping marked objects' outlines as shown or drawn, and learning from the drawn ones."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING

@@ -21,7 +21,7 @@ size. Under the last merit, a click means an object of the usual size just where
 LONG = 1.45
 """A counted object that is stretched so much may be a pair."""
 AIMED, EDGE = 0.55, 1.05
-"""A click within the first of so many radii is aimed at a centre; within the second, it is on it."""
+"""A click within the first number of radii is aimed at a centre; within the second, at an edge."""
 HALVES, APART, HALF_SIZE = 0.8, 0.75, 0.75
 """Two clicks within so many radii of one object's centre, and so many apart, are on two objects of
 so much of its size."""

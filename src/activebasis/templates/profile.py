@@ -42,7 +42,7 @@ class Profile:
     """Those of the negative examples, in the poses where the template fits them best."""
     typical: Typical = Typical()
     support: float | None = None
-    """How many objects besides the examples the images were expected to hold, if any was searched."""
+    """How many objects besides the examples a search of the images expected, if there was one."""
     has_ground: bool = True
     """Whether the examples' images showed anything around them."""
 

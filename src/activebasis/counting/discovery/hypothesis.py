@@ -1,4 +1,4 @@
-"""A template hypothesis: grown from a seed, and judged by how much its matches look like objects."""
+"""A template hypothesis: grown from a seed, and judged by how like objects its matches are."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ KIND = Path(__file__).with_name("kind.json")
 NEAR_SCALE = 1.45
 """A hypothesis is judged by its matches within this factor of its size."""
 PEAKS = (600, 5000)
-"""Most peaks of a page that are looked at: to find a seed's relatives, and to judge a hypothesis."""
+"""Most peaks of a page that are looked at: to find a seed's like, and to judge a hypothesis."""
 
 
 @dataclass(frozen=True, eq=False)
