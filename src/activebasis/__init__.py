@@ -29,6 +29,7 @@ __all__ = [
     "Settings",
     "SketchSettings",
     "StrokeSettings",
+    "audit",
     "evaluate",
     "examples_from_rois",
     "export",
@@ -38,6 +39,7 @@ __all__ = [
     "pages_of",
     "read_labels",
     "simulate",
+    "summary",
 ]
 
 if TYPE_CHECKING:
@@ -47,6 +49,7 @@ if TYPE_CHECKING:
         Example,
         Labels,
         Model,
+        audit,
         evaluate,
         examples_from_rois,
         export,
@@ -55,6 +58,7 @@ if TYPE_CHECKING:
         load,
         pages_of,
         read_labels,
+        summary,
     )
 else:
 

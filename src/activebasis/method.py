@@ -50,10 +50,12 @@ class Method(Dictionary, ABC):
         name: str = "image",
         *,
         min_score: float | None = None,
-        region: Array | None = None,
-        max_count: int | None = None,
+        within: Callable[[Array], Array] | None = None,
     ) -> Found:
-        """Return the objects in an image whose centres lie in a region, best first."""
+        """Return the objects in an image, best first.
+
+        `within` says which centres lie in the region, and only those add to the image's doubt.
+        """
         rows, columns = shape = pixels.shape[:2]
         has_room = not self.templates or any(self.fits(t, shape) for t in self.templates)
         require(
@@ -62,11 +64,8 @@ class Method(Dictionary, ABC):
         )
         floors, (low, high) = self.floors(min_score), self.doubtful_scores()
         found = self.search(pixels, np.minimum(floors, low))
-        matches, wanted = found.matches, np.ones(len(found), bool)
-        if region is not None:
-            row = np.clip(np.rint(matches.y).astype(int), 0, rows - 1)
-            column = np.clip(np.rint(matches.x).astype(int), 0, columns - 1)
-            wanted = region[row, column]
+        matches = found.matches
+        wanted = within(matches.centres) if within else np.ones(len(found), bool)
         near = (low[matches.template] <= matches.score) & (matches.score < high[matches.template])
         doubtful, counted = (
             int(np.sum(wanted & near)),
@@ -75,8 +74,7 @@ class Method(Dictionary, ABC):
         ranges = np.reshape([template.scale_range for template in self.templates], (-1, 2))
         concern = concern_of(matches.scale[counted], ranges[matches.template[counted]], doubtful)
         found = replace(found, doubtful=doubtful, concern=concern)
-        wanted &= matches.score >= floors[matches.template]
-        return found[np.flatnonzero(wanted)[:max_count]]
+        return found[np.flatnonzero(matches.score >= floors[matches.template])]
 
     def floors(self, min_score: float | None) -> Array:
         """Return the least score for each template: its own threshold, unless one is given."""

@@ -4,7 +4,9 @@ import sys
 from enum import StrEnum
 
 MODEL = "model.json"
-REVIEW = "review.csv"
+REVIEW, SUMMARY = "review.csv", "summary.csv"
+GROUPS, GROUPS_PLOT = "groups.csv", "groups.svg"
+RECORD, METHODS = "run.json", "methods.txt"
 EVIDENCE = "evidence"
 """The subfolder of the pictures that explain a classifier's labels."""
 MISTAKES, PLOT = "mistakes", "found-against-true.png"
@@ -29,8 +31,15 @@ class Export(StrEnum):
 MARKS = ("dots", "outlines", "strokes", "numbers", "legend", "scale", "defects")
 """What an overlay can show."""
 USUAL_MARKS = ("dots", "outlines")
+BORDERS = ("centre", "inside", "frame")
+"""The rules for an object that the border cuts."""
 
 
 def as_text(name: str) -> str:
     """Return a name as valid Unicode, which one from an old archive or terminal may not be."""
     return name.encode(errors=sys.getfilesystemencodeerrors()).decode(errors="backslashreplace")
+
+
+def printable(name: str) -> str:
+    """Return a name with spaces for the characters that XML forbids or a font cannot show."""
+    return "".join(letter if letter.isprintable() else " " for letter in name)

@@ -1,1 +1,1 @@
-"""What is done on tables alone: pairing with labels, tallies, and which counts to review."""
+"""What is done on tables alone: rules, summaries, pairing with labels, review and the audit."""

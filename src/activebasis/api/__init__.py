@@ -1,12 +1,14 @@
 """What users call and hold: `learn`, `load`, a model and its detections."""
 
 from activebasis.api.aligned import learn_aligned
+from activebasis.api.audits import audit
 from activebasis.api.detections import Detections
 from activebasis.api.evaluation import evaluate
 from activebasis.api.labels import examples_from_rois, read_labels
 from activebasis.api.learning import learn
 from activebasis.api.model import Model, load
 from activebasis.api.results import export
+from activebasis.api.summaries import summary
 from activebasis.learning.example import Example
 from activebasis.learning.labels import Labels
 from activebasis.reading.pages import pages_of
@@ -16,6 +18,7 @@ __all__ = [
     "Example",
     "Labels",
     "Model",
+    "audit",
     "evaluate",
     "examples_from_rois",
     "export",
@@ -24,4 +27,5 @@ __all__ = [
     "load",
     "pages_of",
     "read_labels",
+    "summary",
 ]

@@ -2,33 +2,43 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
 from scipy.spatial import KDTree
 
+from activebasis.analysis.summary import Study
 from activebasis.api.channels import doubts_of, to_search
 from activebasis.api.detections import Detections
+from activebasis.api.finding import once_each, ruled, searched, stacks_in
 from activebasis.api.model import Model
-from activebasis.api.results import Record, file_stems, record_of, release, result_files
+from activebasis.api.provenance import Run, model_digest, release
+from activebasis.api.record import Record, record_of
+from activebasis.api.results import file_stems, result_files
 from activebasis.arrays import Array
 from activebasis.errors import InputError
 from activebasis.files.folder import publish
 from activebasis.files.journal import Journal
-from activebasis.files.model_file import encode_model
 from activebasis.files.whole import Content
-from activebasis.parallel import stream
+from activebasis.parallel import each_thread, stream
 from activebasis.progress import steps
 from activebasis.reading.pages import Page
 
 LEAST_SIDE = 8
 """Objects start at about 10 pixels, so a narrower image has nothing to learn from."""
+LINKED = (
+    "an object is linked through the slices, and counted once; if they are time points or other "
+    "fields, add --per-slice"
+)
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,12 @@ class Job:
     """Whether the report shows what fell just short of the threshold."""
     marks: Sequence[str] = ()
     """What overlays show."""
+    study: Study = field(default_factory=Study)
+    per_slice: bool = False
+    inner: Model | None = None
+    """A model whose objects are counted inside each of the first's."""
+    command: str | None = None
+    excluded: Sequence[str] = ()
 
     @property
     def floors(self) -> Array:
@@ -53,9 +69,10 @@ class Job:
     def identity(self) -> dict[str, str]:
         """Return a digest of each thing that results depend on, the images aside."""
         options = (self.controls, sorted(set(self.formats)), self.near_misses, sorted(self.marks))
+        inner = self.inner and model_digest(self.inner.dictionary)
         return {
-            "model": _digest(encode_model(self.model.dictionary)),
-            "options": _digest(options),
+            "model": model_digest(self.model.dictionary),
+            "options": _digest((options, self.per_slice, inner)),
             "release": release(),
         }
 
@@ -65,6 +82,7 @@ class Summary:
     """What a run came to."""
 
     counts: Counter[str] = field(default_factory=Counter)
+    left_out: Counter[str] = field(default_factory=Counter)
     pages: int = 0
     resumed: int = 0
     """Pages that an earlier run had done."""
@@ -86,29 +104,34 @@ def run(
     if not resume:
         journal.begin(job.identity())
     pages = to_search(job.model.settings, job.controls.get("channel"), pages)
-    tasks = {_key(*task): task for task in zip(pages, file_stems(pages), strict=True)}
-    waiting = [(key, *task) for key, task in tasks.items() if key not in journal]
+    stacks = _tasks(pages, job.per_slice)
+    tasks = [task.key for _, task in sorted(chain(*map(dict.items, stacks)))]
+    waiting = [[*s.values()] for s in stacks if any(t.key not in journal for t in s.values())]
     failed = {}
     with stream(partial(_search, job, len(pages)), waiting, ordered=False) as results:
-        for _, (key, result) in zip(steps("Finding", waiting), results, strict=True):
-            if isinstance(result, str):
-                failed[key] = result
-            else:
-                journal[key] = msgspec.msgpack.encode(result)
+        for _, own in zip(steps("Finding", waiting), results, strict=True):
+            for key, result in own.items():
+                if isinstance(result, str):
+                    failed[key] = result
+                else:
+                    journal[key] = msgspec.msgpack.encode(result)
 
     def records() -> Iterator[Record]:
         return (msgspec.msgpack.decode(journal[k], type=Record) for k in tasks if k not in failed)
 
-    summary = Summary(pages=len(tasks) - len(failed), resumed=len(tasks) - len(waiting))
+    summary = Summary(pages=len(tasks) - len(failed), resumed=len(tasks) - sum(map(len, waiting)))
     summary.problems = [*problems, *(failed[key] for key in tasks if key in failed)]
     if summary.problems and not (summary.pages or extra):
         return summary  # A mistyped path must not replace good results with empty ones.
     for record in records():
         summary.counts.update(record.counts)
+        summary.left_out.update({why: len(some) for why, some in record.entry.left_out.items()})
         summary.notes += record.notes
-    summary.notes = list(dict.fromkeys(summary.notes + _stack_notes(pages)))
-    remarks = summary.problems + summary.notes
-    files = result_files(job.model.dictionary, records, job.formats, remarks, job.floors)
+    linked = [f"{pages[min(stack)].name}: {LINKED}" for stack in stacks if len(stack) > 1]
+    summary.notes = list(dict.fromkeys(summary.notes + linked[:1] + _mixed_channels(pages)))
+    model, remarks = job.model.dictionary, summary.problems + summary.notes
+    made = Run(model, model.rules, job.study, job.controls, job.command, job.excluded)
+    files = result_files(made, records, job.formats, remarks, job.floors)
     publish(folder, extra, files)
     if not failed:  # Otherwise it is kept, so that mending a few files need not repeat the rest.
         journal.clear()
@@ -132,47 +155,108 @@ def _problem(page: Page) -> str:
     return f"{page}: at {columns}x{rows} pixels, the image is too small for a shape"
 
 
-def _search(job: Job, pages_in_run: int, task: tuple[str, Page, str]) -> tuple[str, Record | str]:
-    """Return a page's key with its record, or with what is wrong with it. Runs in a worker."""
-    key, page, stem = task
+class _Task(NamedTuple):
+    key: str
+    page: Page
+    stem: str
+
+
+class _Searched(NamedTuple):
+    found: Detections
+    near_misses: Detections
+    floor: float | None
+    """The least score that was kept, if that is under the threshold."""
+
+
+def _tasks(pages: Sequence[Page], per_slice: bool) -> list[dict[int, _Task]]:
+    """Return the pages that are searched together, by their numbers."""
+    stems, stacks = file_stems(pages), []
+    for stack in stacks_in(pages, per_slice=per_slice):
+        # A slice's result also depends on which others there are.
+        others = _digest([pages[number].index for number in stack])
+        stacks.append(
+            {n: _Task(_key(pages[n], stems[n] + others), pages[n], stems[n]) for n in stack}
+        )
+    return stacks
+
+
+def _search(job: Job, pages_in_run: int, stack: Sequence[_Task]) -> dict[str, Record | str]:
+    """Return each page's record, or what is wrong with it, by its key. Runs in a worker."""
+
+    def search(task: _Task) -> _Searched | str:
+        # A lone page is decoded once. A stack may not fit in memory.
+        load = task.page.loaded if len(stack) == 1 else lambda: task.page
+        return _guarded(task.page, lambda: _with_near_misses(job, load()))
+
+    def record(one: tuple[_Task, _Searched]) -> Record | str:
+        return _guarded(one[0].page, partial(_recorded, job, pages_in_run, *one))
+
+    results = dict(zip(stack, each_thread(search, stack), strict=True))
+    sound = {task: one for task, one in results.items() if not isinstance(one, str)}
+    for task, found in zip(sound, once_each([one.found for one in sound.values()]), strict=True):
+        sound[task] = sound[task]._replace(found=found)
+    problems = {task.key: one for task, one in results.items() if isinstance(one, str)}
+    return problems | dict(
+        zip((t.key for t in sound), each_thread(record, sound.items()), strict=True)
+    )
+
+
+def _guarded(page: Page, work: Callable[[], Result]) -> Result | str:
+    """Return the result of some work on a page, or why there is none."""
     try:
-        page = page.loaded()
-        found, near_misses, floor = _with_near_misses(job, page)
-        record = record_of(found, stem, job.formats, pages_in_run, near_misses, job.marks, floor)
+        return work()
     except InputError as error:
-        return key, str(error)
+        return str(error)
     except MemoryError:
-        return key, f"{page}: there is not enough memory for this image; try fewer --jobs"
+        return f"{page}: there is not enough memory for this image; try fewer --jobs"
+
+
+def _recorded(job: Job, pages_in_run: int, task: _Task, one: _Searched) -> Record:
+    page, most = one.found.source.loaded(), job.controls.get("max_count")
+    found = ruled(replace(one.found, source=page), most)
+    near_misses, floor = ruled(replace(one.near_misses, source=page)), one.floor
+    if len(found) == most:
+        near_misses, floor = found[:0], float(found.score.min())
+    if job.inner:
+        inner = job.inner.find(
+            replace(page, channel="auto"), pixel_size=job.controls.get("pixel_size")
+        )
+        found = found.containing(inner)
+    record = record_of(found, task.stem, job.formats, pages_in_run, near_misses, job.marks, floor)
     record.notes = doubts_of(page)
     if not len(found) and (pixels := page.read()).min() == pixels.max():
         record.notes.append(f"{page}: the image is one flat value")
-    return key, record
+    return record
 
 
-def _stack_notes(pages: Sequence[Page]) -> list[str]:
-    """Return a reminder if any page is a slice of a file that also has channels or times."""
-    sliced = [p for p in pages if p.layout.z is not None and p.layout.slices > 1]
-    advice = "an object is counted in every slice that shows it; --project counts it once"
-    return [f"{page.name}: {advice}" for page in sliced if page.layout.is_hyperstack][:1]
+def _mixed_channels(pages: Sequence[Page]) -> list[str]:
+    """Return a note if a channel's number is not the same marker in all the files."""
+    first: dict[int, tuple[str, Page]] = {}
+    for page in pages:
+        for number, name in enumerate(page.layout.channels):
+            other, where = first.setdefault(number, (name, page)) if name else (name, page)
+            if other.casefold() != name.casefold():
+                both = f"channel {number} is {other} in {where.name}, but {name} in {page.name}"
+                return [f"{both}; use the columns with names, such as mean_{name}"]
+    return []
 
 
-def _with_near_misses(job: Job, page: Page) -> tuple[Detections, Detections, float | None]:
-    """Return a page's objects, and the near misses on free ground, and the least score kept."""
-    limits, most, method = job.floors, job.controls.get("max_count"), job.model.dictionary
+def _with_near_misses(job: Job, page: Page) -> _Searched:
+    """Return a page's objects before the rules, and the near misses on free ground."""
+    limits, method = job.floors, job.model.dictionary
     wider, lowest = None, None
     if job.near_misses and limits.any():
         lowest = float(method.near_miss * limits.min())
-        lowered: dict[str, Any] = {"min_score": lowest, "max_count": None}
-        wider = job.model.find(page, **{**job.controls, **lowered})
+        wider = searched(method, page, **{**job.controls, "min_score": lowest})
     if wider is not None and method.floor_only_filters:
-        found = wider[wider.score >= limits[wider.template]][:most]
+        found = wider[wider.score >= limits[wider.template]]
     else:
-        found = job.model.find(page, **job.controls)
-    if wider is None or len(found) == most:
-        return found, found[:0], float(found.score.min()) if len(found) == most else None
+        found = searched(method, page, **job.controls)
+    if wider is None:
+        return _Searched(found, found[:0], None)
     distance, _ = KDTree(np.c_[found.x, found.y]).query(np.c_[wider.x, wider.y])
     apart = distance > np.minimum(wider.width, wider.height) / 2
-    return found, wider[apart & (wider.score < limits[wider.template])], lowest
+    return _Searched(found, wider[apart & (wider.score < limits[wider.template])], lowest)
 
 
 def _key(page: Page, stem: str) -> str:
@@ -187,7 +271,4 @@ def _key(page: Page, stem: str) -> str:
 
 
 def _digest(value: object) -> str:
-    def packed(mask: Array) -> object:
-        return mask.shape, np.packbits(mask).tobytes()
-
-    return hashlib.sha256(msgspec.msgpack.encode(value, enc_hook=packed)).hexdigest()
+    return hashlib.sha256(msgspec.msgpack.encode(value)).hexdigest()

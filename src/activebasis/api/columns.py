@@ -1,9 +1,9 @@
 """The columns of detections.csv, and their order."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from activebasis.outlines.intensity import STATISTICS
+from activebasis.outlines.intensity import AROUND, STATISTICS
 from activebasis.units import POWERS, UNITS
 
 _PROMISED = "image page kind template x y angle scale width height score"
@@ -13,22 +13,56 @@ COLUMNS = (*_PROMISED.split(), *_FURTHER.split())
 LATER = ("perimeter", "circularity", "marked")
 INSPECTED = ("visible", "residual", "defect")
 """Only an exact model has these."""
+PLACED = ("region", "z_first", "z_last", "nearest")
+CONTAINS = "contains_"
+"""Before a kind's name, in the column that counts that kind inside each object."""
+MOST_NESTED = 8
+"""A model of more kinds has no such columns."""
 
 _PHYSICAL = re.compile(f"({'|'.join(POWERS)})_({'|'.join(UNITS)})2?")
-_INTENSITY = re.compile(f"({'|'.join(STATISTICS)})_([0-9]+)")
-OPTIONAL = re.compile(f"t|z|{_PHYSICAL.pattern}|{_INTENSITY.pattern}")
-"""The names that depend on the image."""
+_INTENSITY = re.compile(f"({'|'.join(STATISTICS + AROUND)})_(.+)", re.DOTALL)
+
+
+def is_physical(name: str) -> bool:
+    """Return whether a column is in a unit of length."""
+    return bool(_PHYSICAL.fullmatch(name))
+
+
+def is_intensity(name: str) -> bool:
+    """Return whether a column is of one channel, by its number or its name."""
+    return bool(_INTENSITY.fullmatch(name))
+
+
+def nested(kinds: Sequence[str]) -> Sequence[str]:
+    """Return those of a model's kinds that are counted inside its others."""
+    return kinds if 1 < len(kinds) <= MOST_NESTED else ()
+
+
+def added_by(kinds: Sequence[str], inspects: bool, inner: Sequence[str] = ()) -> list[str]:
+    """Return the columns that depend on the model, and on the kinds of one that lies inside it."""
+    return [*INSPECTED * inspects, *(CONTAINS + kind for kind in (*nested(kinds), *inner))]
+
+
+def column_names(table: Iterable[str]) -> list[str]:
+    """Return the columns that a gate can compare."""
+    return [name for name in table if name != "image"]
 
 
 def in_order(names: Iterable[str]) -> list[str]:
-    """Return each name once. Channels come last, so that their number moves no other column."""
+    """Return each name once. Those of earlier releases come first, and keep their places."""
     fixed = (*COLUMNS, *LATER, *INSPECTED, "t", "z")
 
-    def rank(name: str) -> tuple[float, int, int]:
+    def rank(name: str) -> tuple[float, int | str, int]:
         if physical := _PHYSICAL.fullmatch(name):
-            return len(COLUMNS) - 0.5, UNITS.index(physical[2]), list(POWERS).index(physical[1])
+            place = len(fixed) + 2 if physical[1] in PLACED else len(COLUMNS) - 0.5
+            return place, UNITS.index(physical[2]), list(POWERS).index(physical[1])
         if intensity := _INTENSITY.fullmatch(name):
-            return len(fixed), int(intensity[2]), STATISTICS.index(intensity[1])
-        return fixed.index(name), 0, 0
+            statistic, channel = (STATISTICS + AROUND).index(intensity[1]), intensity[2]
+            if not re.fullmatch("[0-9]+", channel):
+                return len(fixed) + 5, channel, statistic
+            return len(fixed) + 4 * (intensity[1] in AROUND), int(channel), statistic
+        if name in PLACED:
+            return len(fixed) + 1, PLACED.index(name), 0
+        return (len(fixed) + 3, name, 0) if name.startswith(CONTAINS) else (fixed.index(name), 0, 0)
 
     return sorted(set(names), key=rank)

@@ -10,11 +10,9 @@ import numpy as np
 
 from activebasis.errors import require, require_within
 from activebasis.names import MARKS
-from activebasis.reading.regions import Region, are_numbers, read_mask, region_mask
+from activebasis.reading.regions import are_numbers
 from activebasis.settings import as_channel
 from activebasis.units import PixelSize
-
-__all__ = ["Region", "check_controls", "read_mask", "region_mask"]
 
 MOST_TEMPLATES = 5000
 """As many as a model can hold."""
@@ -53,6 +51,7 @@ def _check_range(name: str, ends: tuple[float, float], low: float, high: float) 
 _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "size": partial(require_within, low=4, high=100_000),
     "templates": partial(_check_count, least=1, most=MOST_TEMPLATES),
+    "windows": partial(_check_count, least=2, most=100_000),
     "seed": partial(_check_count, least=0),
     "angles": partial(_check_range, low=-360, high=360),
     "scales": partial(_check_range, low=0.05, high=20),
@@ -62,5 +61,6 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "pixel_size": lambda _, text: PixelSize.parse(text),
     "channel": lambda _, channel: as_channel(channel),
     "marks": _check_marks,
+    "per_slice": _check_switch,
     **dict.fromkeys(("inverted", "mirror", "appearance", "hierarchy", "exact"), _check_switch),
 }

@@ -1,14 +1,26 @@
 """What `Model.find` returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from activebasis.api.columns import COLUMNS, INSPECTED, LATER, OPTIONAL, in_order
+from activebasis.analysis.neighbours import held_counts, nearest_distances
+from activebasis.analysis.regions import Shapes, rings_of
+from activebasis.analysis.rules import Rules
+from activebasis.api.columns import (
+    COLUMNS,
+    CONTAINS,
+    INSPECTED,
+    LATER,
+    in_order,
+    is_intensity,
+    is_physical,
+    nested,
+)
 from activebasis.api.controls import check_controls
 from activebasis.arrays import Array
 from activebasis.errors import require
@@ -26,6 +38,7 @@ from activebasis.pictures.marks import (
     Overlay,
     add_defects,
     add_legend,
+    add_regions,
     add_scale_bar,
     kind_colours,
     mark_objects,
@@ -67,6 +80,15 @@ class Detections:
     pixel_size: PixelSize | None = None
     checksum: int | None = None
     """Of the samples that were searched."""
+    rules: Rules = field(default_factory=Rules)
+    regions: Shapes = field(default_factory=dict)
+    """Shapely polygons by name, from the image's corner; none if all of the image counts."""
+    left_out: Mapping[str, "Detections"] = field(default_factory=dict)
+    """What was found and not counted, by the reason."""
+    added: Mapping[str, Array] = field(default_factory=dict)
+    """Columns that do not follow from the matches, such as `region`."""
+    traced: Sequence[Array] | None = None
+    """The outlines that the rules have judged."""
 
     template = _Column("found.matches")
     x = _Column("found.matches")
@@ -136,6 +158,11 @@ class Detections:
         return np.asarray(4 * np.pi * self.area / np.maximum(self.perimeter, 1e-9) ** 2)
 
     @property
+    def nearest(self) -> Array:
+        """The distance from each centre to the nearest other, of any kind; NaN for a lone one."""
+        return nearest_distances(self.found.matches.centres)
+
+    @property
     def counts(self) -> dict[str, int]:
         """How many there are of each of the model's kinds, zeros included."""
         found = self.kind
@@ -164,8 +191,8 @@ class Detections:
     @cached
     def outlines(self) -> list[Array]:
         """For each detection, a polygon along the object's edge, as (points, 2) of x, y."""
-        if not len(self):
-            return []
+        if not len(self) or self.traced is not None:
+            return list(self.traced or ())
         return self.dictionary.outlines(lambda: self._unchanged().read(), self.found, self.shape)
 
     @cached
@@ -179,7 +206,30 @@ class Detections:
 
     @cached
     def _intensities(self) -> dict[str, Array]:
-        return intensities(self.outlines, self._unchanged().raster().samples)
+        others = [outline for some in self.left_out.values() for outline in some.traced or ()]
+        samples = self._unchanged().raster().samples
+        return intensities(self.outlines, samples, self.source.layout.channels, others)
+
+    @cached
+    def _nested(self) -> dict[str, Array]:
+        return self._held(self) if nested(self.dictionary.kinds) else {}
+
+    def _held(self, inner: "Detections") -> dict[str, Array]:
+        sizes, centres, kinds = self.width * self.height, inner.found.matches.centres, inner.kind
+        columns = {}
+        for kind in inner.dictionary.kinds:
+            own = kinds == kind
+            counts = held_counts(
+                self.outlines, sizes, centres[own], (inner.width * inner.height)[own]
+            )
+            columns[CONTAINS + kind] = counts * (inner is not self or kinds != kind)
+        return columns
+
+    def containing(self, inner: "Detections") -> Self:
+        """Return these with a column `contains_KIND`: how many of another model's lie in each."""
+        same = isinstance(inner, Detections) and inner.shape == self.shape
+        require(same, "`containing` takes what another model found in the same image")
+        return replace(self, added={**self.added, **self._held(inner)}, traced=self.outlines)
 
     def _unchanged(self) -> Page:
         """Return the page with its pixels, which must be those that were searched."""
@@ -189,15 +239,18 @@ class Detections:
         require(same, f"{page}: the image has changed since it was searched; {advice}")
         return page
 
+    @property
+    def _places(self) -> dict[str, Array]:
+        places = {"t": self.source.layout.t, "z": self.source.layout.z}
+        return {axis: np.full(len(self), at) for axis, at in places.items() if at is not None}
+
     def to_table(self) -> dict[str, Array]:
         """Return the columns of detections.csv by name, as `pandas.DataFrame` takes them."""
-        table = {name: getattr(self, name) for name in (*COLUMNS, *LATER)}
+        table = {name: getattr(self, name) for name in (*COLUMNS, *LATER, "nearest")}
         table |= {name: getattr(self, name) for name in INSPECTED if self.dictionary.inspects}
         physical = self.pixel_size.columns() if self.pixel_size else {}
         table |= {name: table[of] * factor for name, (of, factor) in physical.items()}
-        places = {"t": self.source.layout.t, "z": self.source.layout.z}
-        table |= {axis: np.full(len(self), at) for axis, at in places.items() if at is not None}
-        table |= self._intensities
+        table |= self._places | self._intensities | self._nested | dict(self.added)
         return {name: table[name] for name in in_order(table)}
 
     def to_array(self) -> Array:
@@ -229,6 +282,9 @@ class Detections:
         colours = kind_colours(self.dictionary)
         outlines = self.outlines if "outlines" in marks else []
         overlay = mark_objects(self.found, [colours[kind] for kind in self.kind], outlines, marks)
+        add_regions(
+            overlay, {name: rings_of(one) for name, one in self.regions.items()}, self.shape
+        )
         if "defects" in marks:
             add_defects(overlay, self.found)
         if "legend" in marks:
@@ -256,8 +312,16 @@ class Detections:
         """Return a column that only some images have, such as `mean_1`, `t` or `area_um2`."""
         if name in INSPECTED and self.dictionary.inspects:
             return np.array([getattr(one, name) for one in inspections_of(self.found)], float)
-        if OPTIONAL.fullmatch(name) and name in (table := self.to_table()):
-            return table[name]
+        if name in vars(self).get("added", ()):
+            return self.added[name]
+        if is_physical(name) and self.pixel_size and name in (sizes := self.pixel_size.columns()):
+            return np.asarray(getattr(self, sizes[name][0]) * sizes[name][1])
+        if is_intensity(name) and name in self._intensities:
+            return self._intensities[name].copy()
+        if name.startswith(CONTAINS) and name in self._nested:
+            return self._nested[name].copy()
+        if name in ("t", "z") and name in self._places:
+            return self._places[name]
         raise AttributeError(f"these detections have no {name!r}")
 
     def __len__(self) -> int:
@@ -265,11 +329,21 @@ class Detections:
 
     def __getitem__(self, rows: ArrayLike | slice) -> Self:
         """Return some rows, chosen by a slice, by numbers or by a condition on a column."""
-        chosen = np.arange(len(self))[rows]  # type: ignore[index]
-        return replace(self, found=self.found[np.atleast_1d(chosen)])
+        chosen = np.atleast_1d(np.arange(len(self))[rows])  # type: ignore[index]
+        added = {name: column[chosen] for name, column in self.added.items()}
+        traced = None if self.traced is None else [self.traced[row] for row in chosen]
+        return replace(self, found=self.found[chosen], added=added, traced=traced)
 
     def __repr__(self) -> str:
         return f"<Detections in {self.source}: {self.counts}>"
 
     def _repr_png_(self) -> bytes:
         return png_bytes(self.draw())
+
+
+def pages_found(found: Detections | Iterable[Detections], verb: str) -> list[Detections]:
+    """Return the detections of one image or several as a list. `verb` is what is to be done."""
+    pages = list(found) if isinstance(found, Iterable) else [found]
+    require(pages, f"there is nothing to {verb}")
+    require(all(isinstance(p, Detections) for p in pages), f"to {verb}, give what `find` returns")
+    return pages

@@ -11,7 +11,9 @@ import numpy as np
 from activebasis.analysis.tally import Tally
 from activebasis.api.channels import to_search
 from activebasis.api.comparison import ANY_KIND, Comparison
+from activebasis.api.finding import check_rules
 from activebasis.api.model import Model
+from activebasis.api.provenance import Run, record_bytes
 from activebasis.api.results import file_stems
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
@@ -29,8 +31,8 @@ from activebasis.reading.pages import Page
 
 FIGURES = ("true", "found", "right", "precision", "recall", "f1", "count_error")
 COLUMNS = ("image", "page", "kind", *FIGURES, "seen")
-TABLE = "evaluation.csv"
-FILES = (TABLE, PLOT, MISTAKES)
+TABLE, RECORD = "evaluation.csv", "evaluation.json"
+FILES = (TABLE, RECORD, PLOT, MISTAKES)
 LISTED = 5
 """Names that a message gives, before it says how many more there are."""
 
@@ -43,6 +45,7 @@ class Evaluation(Tally):
     kinds: tuple[str, ...]
     notes: tuple[str, ...]
     """What to know before believing the figures, such as that the model has seen the images."""
+    run: Run
 
     def to_table(self) -> dict[str, Array]:
         """Return the columns of evaluation.csv by name, with a row for each image and kind."""
@@ -85,6 +88,8 @@ class Evaluation(Tally):
 
     def _files(self) -> Iterator[tuple[str, Content]]:
         yield TABLE, [csv_text([COLUMNS, *self._rows()])]
+        figures = {name: getattr(self, name) for name in FIGURES}
+        yield RECORD, record_bytes(self.run.record(images=len(self.comparisons), **figures))
         yield PLOT, png_bytes(self.draw())
         stems = file_stems([one.labels.page for one in self.comparisons])
         for one, stem in zip(steps("Drawing", self.comparisons), stems, strict=True):
@@ -97,6 +102,7 @@ def evaluate(
     *,
     n_jobs: int | None = None,
     channel: int | str | None = None,
+    pixel_size: str | None = None,
 ) -> Evaluation:
     """Search each labelled image, and compare what is found with the labels.
 
@@ -108,6 +114,7 @@ def evaluate(
         labels: What `read_labels` returned, or any `Labels`.
         n_jobs: How many threads; by default every core.
         channel: The number or name of the channel to search, in place of the model's.
+        pixel_size: A pixel's side, such as "0.65um", for a rule whose area has a unit.
     """
     require(isinstance(model, Model), "evaluate takes a model first, as `load` returns it")
     sets = list(labels) if isinstance(labels, Iterable) else [labels]
@@ -118,20 +125,31 @@ def evaluate(
     tasks = list(
         zip(to_search(model.settings, channel, [one.page for one in sets]), sets, strict=True)
     )
-    with jobs(n_jobs), stream(partial(_compare, model, by_kind), tasks) as results:
+    check_rules(model.rules, [page for page, _ in tasks], pixel_size)
+    with jobs(n_jobs), stream(partial(_compare, model, by_kind, pixel_size), tasks) as results:
         compared = tuple(one for _, one in zip(steps("Finding", sets), results, strict=True))
     if seen := [str(one.labels.page) for one in compared if one.seen]:
         share = f"{len(seen)} of the {len(sets)} images" if len(sets) > 1 else "this image"
         effect = "so expect worse figures on new images"
         notes.insert(0, f"the model was learned or taught on {share} ({_listed(seen)}), {effect}")
+    if left_out := sum(one.left_out for one in compared):
+        notes.append(f"the counting rules leave out {left_out:,} of the labelled objects")
     total = sum((one.tally() for one in compared), Tally())
     kinds = model.kinds if by_kind else (ANY_KIND,)
-    return Evaluation(**vars(total), comparisons=compared, kinds=kinds, notes=tuple(notes))
+    return Evaluation(
+        **vars(total),
+        comparisons=compared,
+        kinds=kinds,
+        notes=tuple(notes),
+        run=Run(model.dictionary, model.rules),
+    )
 
 
-def _compare(model: Model, by_kind: bool, task: tuple[Page, Labels]) -> Comparison:
+def _compare(
+    model: Model, by_kind: bool, pixel_size: str | None, task: tuple[Page, Labels]
+) -> Comparison:
     page, labels = task
-    found = model.find(page.loaded(), channel=page.channel)
+    found = model.find(page.loaded(), channel=page.channel, pixel_size=pixel_size)
     seen = model.dictionary.has_seen(fingerprint(found.source.read()))
     return Comparison.of(found, labels, by_kind=by_kind, seen=seen)
 

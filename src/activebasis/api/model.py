@@ -1,33 +1,33 @@
 """The model that users hold."""
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from types import EllipsisType
 from typing import Any, Self
 
-from activebasis.api.channels import doubts_of, prepared, to_search
-from activebasis.api.controls import Region, check_controls, region_mask
+from activebasis.analysis.rules import Rules
+from activebasis.api.channels import prepared, to_search
+from activebasis.api.controls import check_controls
 from activebasis.api.detections import Detections
+from activebasis.api.finding import check_rules, once_each, ruled, searched, stacks_in
 from activebasis.api.lessons import lessons_of, named_after
+from activebasis.api.rules import Region, changed_rules, regions_of
 from activebasis.arrays import Array
-from activebasis.errors import InputWarning, require
+from activebasis.errors import require
 from activebasis.files.model_file import encode_model, read_model
 from activebasis.files.whole import write_whole, writing
-from activebasis.learning.colour import FIXED
 from activebasis.learning.labels import Lesson
 from activebasis.method import Method
-from activebasis.parallel import each, jobs
+from activebasis.parallel import each, each_thread, jobs
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.hierarchy import draw_model
 from activebasis.pictures.learning import draw_emergence
 from activebasis.reading.pages import Image, Images, one_page, pages_of
-from activebasis.search.controls import restricted
 from activebasis.settings import Settings
 from activebasis.templates.template import Template, Trial
-from activebasis.units import PixelSize
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,13 +64,41 @@ class Model:
         """Each `size` and number of `templates` that was tried, with its adjusted `bic`."""
         return self.dictionary.trials
 
+    @property
+    def rules(self) -> Rules:
+        """What `counting` has set."""
+        return self.dictionary.rules
+
+    def counting(
+        self,
+        *,
+        min_area: float | str | EllipsisType | None = ...,
+        max_area: float | str | EllipsisType | None = ...,
+        border: str | EllipsisType | None = ...,
+        region: Region = ...,
+    ) -> Self:
+        """Return a model that counts by some rules. One left out stays, and None removes one.
+
+        Args:
+            min_area: The least area, in square pixels or with a unit, such as "20um2".
+            max_area: The greatest.
+            border: "centre" counts an object by its centre; "inside" leaves out all that the
+                border cuts; "frame" those cut by the left or the bottom side.
+            region: Where to count, whose edge is then the border: "dish", a box (left, top,
+                width, height), "circle:X,Y,RADIUS", a polygon, a mapping from names to those
+                three, a mask, or a file of ImageJ's or GeoJSON's named shapes.
+        """
+        given = {"min_area": min_area, "max_area": max_area, "border": border, "region": region}
+        rules = changed_rules(self.rules, **{k: v for k, v in given.items() if v is not ...})
+        return replace(self, dictionary=replace(self.dictionary, rules=rules))
+
     def find(
         self,
         image: Image,
         *,
         min_score: float | None = None,
         max_count: int | None = None,
-        region: "Region | None" = None,
+        region: Region = None,
         angles: tuple[float, float] | None = None,
         scales: tuple[float, float] | None = None,
         inverted: bool | None = None,
@@ -88,7 +116,7 @@ class Model:
             image: A path or an array.
             min_score: The least score, from 0 to 1, in place of each template's threshold.
             max_count: Keep only this many of the best.
-            region: Where centres may lie: a box (left, top, width, height) or a mask.
+            region: Where to count, as for `counting`, in place of the model's.
             angles: The least and greatest angle, in degrees anticlockwise.
             scales: The least and greatest size of an object, over its template's.
             inverted: Whether to find copies with light and dark swapped too.
@@ -100,45 +128,42 @@ class Model:
             channel_axis: The axis of an array that counts its channels.
             min_visible: For an exact model, the least share of the example's edges to be found.
         """
-        check_controls(min_score=min_score, max_count=max_count, angles=angles, scales=scales)
-        check_controls(inverted=inverted, mirror=mirror, appearance=appearance)
-        check_controls(min_visible=min_visible)
-        unit = None if pixel_size is None else PixelSize.parse(pixel_size)
-        (page,) = to_search(self.settings, channel, [one_page(image, channel_axis)])
-        dictionary = self.dictionary
-        if page.channel != self.settings.channel and page.channel in FIXED:
-            dictionary = replace(dictionary, colour=FIXED[str(page.channel)])
-        searched = restricted(
-            dictionary.seeing(min_visible),
-            angles=angles,
-            scales=scales,
-            inverted=inverted,
-            mirror=mirror,
-            appearance=appearance,
-        )
-        loaded = page.loaded()
-        for doubt in doubts_of(loaded):
-            warnings.warn(doubt, InputWarning, stacklevel=2)
-        if unit is None and page.layout.micrometres:
-            unit = PixelSize(page.layout.micrometres, "um")
-        pixels, name, checksum = loaded.read(), str(page), loaded.raster().checksum()
-        del loaded  # Only one of its channels is needed from here on.
-        shape = pixels.shape[0], pixels.shape[1]
-        mask = None if region is None else region_mask(region, shape, name)
         with jobs(n_jobs):
-            found = searched.find(
-                pixels, name, min_score=min_score, region=mask, max_count=max_count
+            found = searched(
+                self.dictionary,
+                one_page(image, channel_axis),
+                min_score=min_score,
+                max_count=max_count,
+                region=region,
+                angles=angles,
+                scales=scales,
+                inverted=inverted,
+                mirror=mirror,
+                appearance=appearance,
+                pixel_size=pixel_size,
+                channel=channel,
+                min_visible=min_visible,
             )
-        return Detections(page, shape, dictionary, found, unit, checksum)
+            return ruled(found, max_count)
 
     def find_all(
-        self, images: Images, *, n_jobs: int | None = None, **controls: Any
+        self, images: Images, *, n_jobs: int | None = None, per_slice: bool = False, **controls: Any
     ) -> list[Detections]:
-        """Return `find` of every page, in order: in threads, or where joblib is configured to."""
+        """Return `find` of every page, in order: in threads, or where joblib is configured to.
+
+        An object in a z-stack is only in the slice nearest its middle, unless `per_slice`.
+        """
         pages = pages_of(images, channel_axis=controls.pop("channel_axis", None))
         pages = to_search(self.settings, controls.get("channel"), pages)
+        check_controls(per_slice=per_slice)
+        check_rules(self.rules, pages, controls.get("pixel_size"))
+        controls["region"] = regions_of(controls.get("region"))
         with jobs(n_jobs):
-            return each(partial(self.find, **controls), pages)
+            found = each(partial(searched, self.dictionary, **controls), pages)
+            for stack in stacks_in(pages, per_slice=per_slice):
+                for number, one in zip(stack, once_each([found[n] for n in stack]), strict=True):
+                    found[number] = one
+            return each_thread(partial(ruled, max_count=controls.get("max_count")), found)
 
     def teach(
         self,
@@ -158,7 +183,9 @@ class Model:
         pages = to_search(self.settings, None, [one_page(lesson.image) for lesson in given])
         given = [prepared(one, page.channel) for one, page in zip(given, pages, strict=True)]
         with jobs(n_jobs):
-            return replace(self, dictionary=named_after(self.dictionary, given).teach(given))
+            taught = named_after(self.dictionary, given).teach(given)
+        same = taught.rules == self.rules
+        return replace(self, dictionary=taught if same else replace(taught, rules=self.rules))
 
     def keep(self, *kinds: str) -> Self:
         """Return a model of only these kinds."""

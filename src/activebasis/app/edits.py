@@ -1,9 +1,11 @@
 """What a person does on the page. Edits are the saved work: all else can be made from them."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import msgspec
 
+from activebasis.analysis.rules import Rules
+from activebasis.api.rules import changed_rules
 from activebasis.errors import require
 from activebasis.units import PixelSize
 
@@ -82,6 +84,15 @@ class Drop(_Edit, frozen=True):
     kind: Name
 
 
+class Count(_Edit, frozen=True):
+    """Change the model's counting rules."""
+
+    rules: dict[Literal["min_area", "max_area", "border"], float | Name | None]
+
+    def __post_init__(self) -> None:
+        changed_rules(Rules(), **self.rules)
+
+
 class Region(_Edit, frozen=True):
     """Count only in a box, or with none everywhere: in one image, or with none in all."""
 
@@ -106,6 +117,8 @@ class Omit(_Edit, frozen=True):
     back: bool = False
 
 
-Teaching: TypeAlias = Learn | Load | Restart | Mark | Check | Uncheck | Rename | Merge | Drop
+Teaching: TypeAlias = (
+    Learn | Load | Restart | Mark | Check | Uncheck | Rename | Merge | Drop | Count
+)
 """The edits that change the model."""
 Edit: TypeAlias = Teaching | Region | Scale | Omit

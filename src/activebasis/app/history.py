@@ -3,12 +3,14 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from itertools import takewhile
+from typing import Any, NamedTuple, Self
 
 from msgspec import msgpack, structs
 
 from activebasis.app.edits import (
     Box,
+    Count,
     Drop,
     Edit,
     Learn,
@@ -95,6 +97,14 @@ class History:
                 case Drop(kind=kind):
                     boxes = [box for box in boxes if box.kind != kind]
         return boxes
+
+    def rules(self, before: Edit | None = None) -> dict[str, Any]:
+        """Return the counting rules set since a model was last loaded, up to an edit."""
+        rules: dict[Any, Any] = {}
+        for edit, _ in takewhile(lambda step: step.edit is not before, self.every_step):
+            rules = {} if isinstance(edit, Load) else rules
+            rules |= edit.rules if isinstance(edit, Count) else {}
+        return rules
 
     @property
     def version(self) -> str | None:

@@ -8,9 +8,13 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from activebasis.analysis.summary import Study
 from activebasis.api import Detections
 from activebasis.api.channels import doubts_of
-from activebasis.api.results import Record, file_stems, record_of, result_files
+from activebasis.api.finding import stack_of
+from activebasis.api.provenance import Run
+from activebasis.api.record import Record, record_of
+from activebasis.api.results import exported_files, file_stems, result_files
 from activebasis.app.results import Search, Summary
 from activebasis.app.store import Store
 from activebasis.errors import InputError, require
@@ -22,6 +26,8 @@ from activebasis.pictures.entry import RUN_SKETCHES, marks_of
 from activebasis.progress import steps
 from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import Page
+
+BY_SLICE = "Here an object counts in every slice that shows it; `activebasis find` counts it once."
 
 Searches = Sequence[tuple[Search, Page]]
 
@@ -59,7 +65,7 @@ def _notes(found: Detections) -> list[str]:
     page, notes = found.source, doubts_of(found.source)
     if found.dictionary.settings.channel == "auto" != page.channel:
         notes.append(f"The model names no channel, so channel {page.channel} is searched.")
-    return notes
+    return notes + [BY_SLICE] * bool(stack_of(page))
 
 
 def _checked(found: Detections) -> bool:
@@ -67,14 +73,25 @@ def _checked(found: Detections) -> bool:
     return bool(checked) and fingerprint(found.source.read()) in checked
 
 
-def write_tables(store: Store, searches: Sequence[Search], version: str, notes: list[str]) -> None:
+def write_tables(
+    store: Store,
+    searches: Sequence[Search],
+    version: str,
+    notes: list[str],
+    study: Study,
+    omitted: Sequence[str],
+) -> None:
     """Write the tables and the report of some searches that are done."""
 
     def records() -> Iterator[Record]:
         files = (search.file(store, "record") for search in searches)
         return (msgspec.msgpack.decode(store.read(file), type=Record) for file in files)
 
-    publish(store.out, result_files(store.model(version).dictionary, records, (), notes))
+    model = store.model(version)
+    regions = {search.image: search.region for search in searches if search.region}
+    controls = {"regions": regions, "pixel_size": searches[0].pixel_size if searches else None}
+    run = Run(model.dictionary, model.rules, study, controls, "activebasis open", omitted)
+    publish(store.out, result_files(run, records, (), notes))
 
 
 def write_export(
@@ -92,10 +109,9 @@ def write_export(
                 for name, content in record.files.items():
                     archive.writestr(name, content)
                 records.append(msgspec.structs.replace(record, files={}))
-        dictionary = store.model(searches[0][0].version).dictionary
-        for name, text in result_files(dictionary, lambda: records, [export]):
-            if name.startswith(export):
-                archive.writestr(name, text if isinstance(text, bytes) else "".join(text))
+        kinds = store.model(searches[0][0].version).kinds
+        for name, text in exported_files(kinds, lambda: records, [export]):
+            archive.writestr(name, text if isinstance(text, bytes) else "".join(text))
 
 
 def _exported(

@@ -41,10 +41,11 @@ def serve(
     out: Path,
     port: int,
     on_listening: Callable[[str], object],
+    prepare: Callable[[Workspace], object] = lambda _: None,
 ) -> bool:
     """Serve the page until Ctrl-C, and return whether no work is left undone.
 
-    `on_listening` is given the page's address.
+    `on_listening` is given the page's address, and `prepare` the workspace before any work.
     """
     for path in images:
         require(os.path.exists(path), f"{path}: there is no such file or folder")
@@ -55,6 +56,7 @@ def serve(
         space = Workspace(store, [Path(os.path.abspath(path)) for path in images])
         if model and first:
             space.load(first, as_text(model.name), again=False)
+        prepare(space)
         config = uvicorn.Config(
             application(space, token),
             log_level="critical",

@@ -38,7 +38,9 @@ def tables_task(space: Workspace) -> Task | None:
         return None
     searches = [summary.search for summary in summaries if not summary.problem]
     notes = list(dict.fromkeys(n for s in summaries for n in (s.problem, *s.notes) if n))
-    work = partial(searching.write_tables, space.store, searches, history.version or "", notes)
+    omitted = [str(image.page) for key, image in space.images.items() if key in history.omitted]
+    version, study = history.version or "", space.study
+    work = partial(searching.write_tables, space.store, searches, version, notes, study, omitted)
 
     def finish(_: None) -> None:
         space.published = state

@@ -51,7 +51,8 @@ def _learning(space: Workspace, unlearned: Sequence[Step]) -> Task:
     pages = {key: one.page for key, one in space.images.items()}
     if isinstance(first, Learn):
         counted = [one.page for one in space.counted]
-        work = partial(teaching.first_model, first, space.history.examples, pages, counted)
+        examples, rules = space.history.examples, space.history.rules(first)
+        work = partial(teaching.first_model, first, examples, pages, counted, rules)
     else:
         own = {key: page for key, page in pages.items() if key == image}
         work = partial(teaching.next_model, store, base or "", [s.edit for s in steps], own)

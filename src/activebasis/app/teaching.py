@@ -3,11 +3,12 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from activebasis.api import Example, Labels, Model, learn
 from activebasis.api.batch import readable
 from activebasis.api.channels import to_search
-from activebasis.app.edits import Check, Drop, Learn, Mark, Merge, Rename, Teaching, Uncheck
+from activebasis.app.edits import Check, Count, Drop, Learn, Mark, Merge, Rename, Teaching, Uncheck
 from activebasis.app.store import Store
 from activebasis.counting.learn import evenly
 from activebasis.errors import InputWarning, require
@@ -19,14 +20,18 @@ NOTHING_RECURS = "Nothing convincing recurs. Draw a box around one object, and l
 
 
 def first_model(
-    edit: Learn, examples: Sequence[Mark], pages: Mapping[str, Page], counted: Sequence[Page]
+    edit: Learn,
+    examples: Sequence[Mark],
+    pages: Mapping[str, Page],
+    counted: Sequence[Page],
+    rules: Mapping[str, Any],
 ) -> tuple[bytes, list[str]]:
     """Return the file of a model of some boxes, or of what recurs; and what to tell the user."""
     usable, problems = readable(evenly(counted))
     require(usable or examples, (*problems, "there are no images to learn from")[0])
     with warnings.catch_warnings(record=True, action="always") as said:
         lessons = [_lesson(mark, pages) for mark in examples]
-        model = learn(usable, examples=lessons, channel=edit.channel)
+        model = learn(usable, examples=lessons, channel=edit.channel).counting(**rules)
     require(model.kinds, NOTHING_RECURS)
     notes = [str(one.message) for one in said or () if one.category is InputWarning]
     return encode_model(model.dictionary), notes
@@ -44,6 +49,8 @@ def next_model(
             model = model.merge(into, kind)
         case Drop(kind=kind):
             model = model.drop(kind)
+        case Count(rules=rules):
+            model = model.counting(**rules)  # type: ignore[arg-type]
         case Uncheck(image=image):
             model = _unchecked(model, _page(image, pages))
         case _:

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,15 +12,28 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from activebasis.analysis.summary import Study
 from activebasis.api.model import Model
-from activebasis.api.results import release
+from activebasis.api.provenance import release
 from activebasis.app.catalogue import Image, images_of, keep_dropped
-from activebasis.app.edits import Drop, Edit, Learn, Load, Mark, Omit, Rename, Restart, Teaching
+from activebasis.app.edits import (
+    Count,
+    Drop,
+    Edit,
+    Learn,
+    Load,
+    Mark,
+    Omit,
+    Rename,
+    Restart,
+    Teaching,
+)
 from activebasis.app.history import History, Step, digest
 from activebasis.app.results import Results, Search
 from activebasis.app.store import DROPPED, Store
 from activebasis.errors import InputError, require
 from activebasis.files.model_file import encode_model
+from activebasis.reading.pages import Page
 
 NOTICES = 20
 """The latest are kept, for a tab that was not looking."""
@@ -85,6 +98,7 @@ class Workspace:
         self.errands: list[Errand] = []
         self.published: str | None = None
         """A digest of the searches whose tables are in the folder."""
+        self.study = Study()
         store.write_work(self.sources, self.history)
         store.clear_passing()
 
@@ -146,7 +160,9 @@ class Workspace:
                 require(not has_model, "there is a model already; start again to learn another")
             elif isinstance(edit, Load):
                 require(self.store.model_file(edit.version).exists(), "there is no such model")
-            elif isinstance(edit, Teaching) and not isinstance(edit, Restart | Rename | Drop):
+            elif isinstance(edit, Teaching) and not isinstance(
+                edit, Restart | Rename | Drop | Count
+            ):
                 boxed = isinstance(edit, Mark) and edit.box
                 require(has_model or boxed, "there is no model yet; draw a box, or learn first")
             if key := getattr(edit, "image", None):
@@ -173,6 +189,16 @@ class Workspace:
             if again or not known:
                 self.store.write(self.store.model_file(version), content)
                 self.edit(Load(uuid4().hex, name, version))
+
+    def plan(self, rules: dict[Any, Any], study: Study, excluded: Collection[Page]) -> None:
+        """Take a command's rules and the images that it leaves out as edits, unless they are."""
+        self.study = study
+        if not rules.items() <= self.history.rules().items():
+            self.edit(Count(uuid4().hex, rules))
+        for image in self.counted:
+            if image.page in excluded:
+                self.edit(Omit(uuid4().hex, image.key))
+        self.viewed = None
 
     def add_image(self, received: Path, name: str) -> list[str]:
         """Keep a file that was dropped on the page, and return the keys of its images."""

@@ -3,6 +3,7 @@
 import math
 import os
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,6 +21,7 @@ HEADER = ("image", "kind", "true", "found", "precision", "recall", "F1", "count 
 
 
 def evaluate(
+    context: typer.Context,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json from `learn`.")],
     labels: Annotated[Path, options.LABELS],
     images: Annotated[
@@ -35,18 +37,25 @@ def evaluate(
     channel_files: options.ChannelFiles = None,
     project: options.Project = False,
     channel: options.Channel = None,
+    min_area: options.MinArea = None,
+    max_area: options.MaxArea = None,
+    border: options.Border = None,
+    region: options.Region = None,
+    pixel_size: options.PixelLength = None,
 ) -> None:
     """Check a model's counts against labelled images."""
     from activebasis import api
     from activebasis.api.controls import check_controls
     from activebasis.api.evaluation import FILES
-    from activebasis.cli import running
+    from activebasis.cli import planning, running
     from activebasis.cli.labels import labels_from_flag
     from activebasis.files.folder import claimed
 
     with options.wrong_call():
-        check_controls(channel=channel)
-    loaded = api.load(model)
+        check_controls(channel=channel, pixel_size=pixel_size)
+    rules, loaded = planning.rules_from_flags(min_area, max_area, border, region), api.load(model)
+    with options.wrong_call():
+        loaded = loaded.counting(**rules)
     pages, problems = running.gather(images or (), channel_files, project, labels)
     problems += [
         f"{path}: there is no such file" for path in images or () if not os.path.exists(path)
@@ -60,7 +69,8 @@ def evaluate(
     require(chosen, f"{labels}: it labels {marked[0].page}, and none of the images given")
     folder = claimed(out, FILES, overwrite=overwrite) if out else nullcontext()
     with folder, running.working(jobs):
-        result = api.evaluate(loaded, chosen, channel=channel)
+        result = api.evaluate(loaded, chosen, channel=channel, pixel_size=pixel_size)
+        result = replace(result, run=replace(result.run, command=planning.command(context)))
         if out:
             result.save(out, overwrite=overwrite)
     _print_table(result)

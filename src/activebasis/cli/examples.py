@@ -8,10 +8,10 @@ from itertools import zip_longest
 import typer
 
 from activebasis.api import Example, examples_from_rois
-from activebasis.api.controls import read_mask
 from activebasis.errors import require
 from activebasis.names import as_text
 from activebasis.reading.pages import Page, pages_of
+from activebasis.reading.regions import read_mask
 
 NUMBER = r" *([-+]?(?:\d+\.?\d*|\.\d+)) *"
 BOXED = re.compile(rf"(.+):{NUMBER},{NUMBER},{NUMBER},{NUMBER}(?:,(.+))?", re.DOTALL)

@@ -1,6 +1,5 @@
 """`activebasis find`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +11,7 @@ from activebasis.errors import require
 
 
 def find(
+    context: typer.Context,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json from `learn`.")],
     images: Annotated[list[str], typer.Argument(metavar="IMAGES", help="Files or folders.")],
     out: options.Out,
@@ -22,13 +22,7 @@ def find(
     max_count: Annotated[
         int | None, typer.Option(metavar="N", help="Keep only the best N in each image.")
     ] = None,
-    region: Annotated[
-        str | None,
-        typer.Option(
-            metavar="LEFT,TOP,WIDTH,HEIGHT|MASK",
-            help="Where centres may lie: a box, or an image that is black elsewhere.",
-        ),
-    ] = None,
+    region: options.Region = None,
     angles: options.Angles = None,
     scales: options.Scales = None,
     appearance: options.Appearance = None,
@@ -53,12 +47,25 @@ def find(
         float | None,
         typer.Option(metavar="SHARE", help="For an exact model: the least share of edges found."),
     ] = None,
+    min_area: options.MinArea = None,
+    max_area: options.MaxArea = None,
+    border: options.Border = None,
+    group: options.Group = None,
+    gates: options.Gates = None,
+    sheet: options.Sheet = None,
+    exclude: options.Exclude = None,
+    per_slice: options.PerSlice = False,
+    containing: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL", help="Also count this model's objects inside each object."),
+    ] = None,
 ) -> None:
     """Find and count a model's shapes in images."""
     from activebasis.api import load
     from activebasis.api.batch import Job, run
-    from activebasis.api.controls import check_controls, read_mask
-    from activebasis.cli import running
+    from activebasis.api.columns import added_by
+    from activebasis.api.controls import check_controls
+    from activebasis.cli import planning, running
     from activebasis.files.journal import Journal
 
     with options.wrong_call():
@@ -72,20 +79,35 @@ def find(
             min_visible=min_visible,
         )
         check_controls(marks=options.words(marks))
-        box = options.numbers(region or "", 4)
-        clear = not region or box or "," not in region or os.path.exists(region)
-        require(clear, f"--region is LEFT,TOP,WIDTH,HEIGHT or a file, not {region!r}")
-    allowed = box or (read_mask(region) if region else None)
+    rules = planning.rules_from_flags(min_area, max_area, border, region)
+    study = planning.study_from_flags(group, gates, sheet)
     switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
-    controls = options.given(**checked, **switches, region=allowed)
-    formats = options.with_overlay(exports, marks)
-    job = Job(load(model), controls, formats, rejected, options.words(marks))
+    loaded, inner = load(model), load(containing) if containing else None
     with options.wrong_call():
-        inspects = job.model.dictionary.seeing(min_visible).inspects
-        require(inspects or "defects" not in job.marks, "only an exact model can mark defects")
+        loaded = loaded.counting(**rules)
+        inspects = loaded.dictionary.seeing(min_visible).inspects
+        require(
+            inspects or "defects" not in options.words(marks),
+            "only an exact model can mark defects",
+        )
     pages, problems = running.gather(images, channel_files, project)
+    pages, excluded = planning.without(pages, exclude)
+    more = added_by(loaded.kinds, inspects, inner.kinds if inner else ())
+    planning.check_plan(loaded.rules, study, pages, pixel_size, more, loaded.kinds)
+    job = Job(
+        loaded,
+        options.given(**checked, **switches),
+        options.with_overlay(exports, marks),
+        rejected,
+        options.words(marks),
+        study,
+        per_slice,
+        inner,
+        planning.command(context),
+        excluded,
+    )
     resume = resume and Journal(out).continues(job.identity(), overwrite=overwrite)
-    folder = running.claimed_results(out, job.formats, overwrite=overwrite or resume)
+    folder = running.claimed_results(out, job.formats, overwrite=overwrite or resume, study=study)
     try:
         with folder, running.working(jobs, scheduler):
             summary = run(job, pages, out, resume=resume, problems=problems)

@@ -54,3 +54,5 @@ def kinds(
             if template.kind == kind:
                 sides = f"{template.width:.0f}x{template.height:.0f} pixels"
                 print(f"    template {number}: {sides}, threshold {template.threshold:.2f}")
+    if rules := model.rules.sentences():
+        print("Its rules:", *rules)

@@ -18,6 +18,7 @@ BOXED = "FILE[:LEFT,TOP,WIDTH,HEIGHT[,KIND]]"
 
 
 def learn(
+    context: typer.Context,
     out: options.Out,
     images: Annotated[
         list[str] | None, typer.Argument(metavar="IMAGES", help="Files or folders.")
@@ -73,13 +74,25 @@ def learn(
     exact: Annotated[
         bool, typer.Option("--exact", help="Find the very thing that an example shows, rigid.")
     ] = False,
+    min_area: options.MinArea = None,
+    max_area: options.MaxArea = None,
+    border: options.Border = None,
+    region: options.Region = None,
+    group: options.Group = None,
+    gates: options.Gates = None,
+    sheet: options.Sheet = None,
+    exclude: options.Exclude = None,
+    per_slice: options.PerSlice = False,
 ) -> None:
     """Learn the shapes that recur, or that examples show, and count them."""
     from activebasis import api
+    from activebasis.analysis.rules import Rules
     from activebasis.api.batch import Job, readable
+    from activebasis.api.columns import added_by
     from activebasis.api.controls import check_controls
     from activebasis.api.learning import NOTHING_RECURS
-    from activebasis.cli import running
+    from activebasis.api.rules import changed_rules
+    from activebasis.cli import planning, running
     from activebasis.cli.examples import examples_from_flags
     from activebasis.cli.labels import labels_from_flag
     from activebasis.search.controls import steered
@@ -103,6 +116,8 @@ def learn(
         )
         controls = options.given(**check_controls(pixel_size=pixel_size))
         check_controls(channel=channel, marks=options.words(marks))
+    rules = planning.rules_from_flags(min_area, max_area, border, region)
+    study = planning.study_from_flags(group, gates, sheet)
     usual = default_settings(hierarchy=hierarchy, examples=bool(example or rois or labels))
     switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
     settings = steered(PRESETS.get(preset, usual), **switches)
@@ -112,8 +127,13 @@ def learn(
     examples = examples_from_flags(example, example_mask, negative, rois, images, joined)
     labelled = labels_from_flag(labels, pages)
     pages = pages if images else list(dict.fromkeys(one.page for one in labelled))
+    pages, excluded = planning.without(pages, exclude)
+    labelled = [one for one in labelled if str(one.page) not in excluded]
+    planning.check_plan(
+        changed_rules(Rules(), **rules), study, pages, pixel_size, added_by((), exact)
+    )
     formats = options.with_overlay(exports, marks)
-    folder = running.claimed_results(out, formats, MODEL, overwrite=overwrite)
+    folder = running.claimed_results(out, formats, MODEL, overwrite=overwrite, study=study)
     with folder, running.working(jobs, scheduler), warnings.catch_warnings():
         warnings.filterwarnings("ignore", NOTHING_RECURS)  # Said below, in terms of flags.
         pages, unreadable = readable(pages)
@@ -127,8 +147,17 @@ def learn(
             settings=settings,
             seed=seed,
             **hints,
+        ).counting(**rules)
+        job = Job(
+            model,
+            controls,
+            formats,
+            marks=options.words(marks),
+            study=study,
+            per_slice=per_slice,
+            command=planning.command(context),
+            excluded=excluded,
         )
-        job = Job(model, controls, formats, marks=options.words(marks))
         summary = running.run_learned(job, pages, out, problems)
     if model.kinds:
         print(f"Learned {', '.join(model.kinds)}, and saved the model as {out / MODEL}")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from activebasis import __version__
+from activebasis.cli.audit import audit, estimate
 from activebasis.cli.classify import classify, train
 from activebasis.cli.demo import demo
 from activebasis.cli.evaluate import evaluate
@@ -29,7 +30,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("open")(open_page)
-for command in (demo, learn, find, teach, evaluate, kinds, train, classify):
+for command in (demo, learn, find, teach, evaluate, audit, estimate, kinds, train, classify):
     app.command()(command)
 
 
@@ -53,7 +54,9 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name in any script must not end a run.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="activebasis")
+        app(
+            arguments, prog_name="activebasis", obj=sys.argv[1:] if arguments is None else arguments
+        )
     except OccupiedError as error:
         complain(f"{error}; choose another --out, or start anew with --overwrite")
         sys.exit(WRONG_CALL)

@@ -4,9 +4,14 @@ import sys
 import threading
 import webbrowser
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from activebasis.cli import options
+
+if TYPE_CHECKING:
+    from activebasis.app.workspace import Workspace
 
 
 def open_page(
@@ -32,11 +37,25 @@ def open_page(
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Only print the page's address.")
     ] = False,
+    min_area: options.MinArea = None,
+    max_area: options.MaxArea = None,
+    border: options.Border = None,
+    group: options.Group = None,
+    gates: options.Gates = None,
+    sheet: options.Sheet = None,
+    exclude: options.Exclude = None,
 ) -> None:
     """Count images by pointing and clicking, in a browser."""
+    from activebasis.analysis.regions import Regions
+    from activebasis.analysis.rules import Rules
+    from activebasis.api.columns import INSPECTED
+    from activebasis.api.summaries import check_before
     from activebasis.app.server import serve
     from activebasis.app.store import default_folder
+    from activebasis.cli import planning, running
 
+    rules = planning.rules_from_flags(min_area, max_area, border)
+    study = planning.study_from_flags(group, gates, sheet)
     folder = out or default_folder(images or ())
 
     def announce(address: str) -> None:
@@ -45,6 +64,14 @@ def open_page(
         if not no_browser:  # Some browsers do not return until they are closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    if not serve(images or (), model, folder, port, announce):
+    def prepare(space: "Workspace") -> None:
+        pages = [image.page for image in space.images.values()]
+        kept, _ = planning.without(pages, exclude)
+        # The page can still give a scale, and learn any kind.
+        with options.wrong_call(), running.notes():
+            check_before(study, Rules(region=Regions(dish=True)), kept, "1um", INSPECTED, None)
+        space.plan(rules, study, set(pages) - set(kept))
+
+    if not serve(images or (), model, folder, port, announce, prepare):
         advice = "your edits are saved, so run the same command to finish"
         print(f"The tables in {folder} are not up to date; {advice}.", file=sys.stderr)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from activebasis.errors import InputError
-from activebasis.names import MARKS, Export
+from activebasis.names import BORDERS, MARKS, Export
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
@@ -71,6 +71,47 @@ Scheduler = Annotated[
     typer.Option(metavar="ADDRESS", help="Spread the images over this Dask scheduler's workers."),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
+MinArea = Annotated[
+    str | None,
+    typer.Option(metavar="A", help="Leave out smaller objects: square pixels, or such as 20um2."),
+]
+MaxArea = Annotated[str | None, typer.Option(metavar="A", help="Leave out larger objects.")]
+Border = Annotated[
+    str | None,
+    typer.Option(
+        metavar="|".join(BORDERS),
+        help="Count by the centre, only what is whole, or all but what the left or bottom cuts.",
+    ),
+]
+Region = Annotated[
+    str | None,
+    typer.Option(
+        metavar="dish|LEFT,TOP,WIDTH,HEIGHT|circle:X,Y,R|FILE",
+        help="Where to count. A file is a mask, or ImageJ's or GeoJSON's named shapes.",
+    ),
+]
+Group = Annotated[
+    str | None,
+    typer.Option(
+        metavar="folder|REGEX|COLUMN",
+        help="Compare images by their folder, a part of their name, or a column of the sheet.",
+    ),
+]
+Gates = Annotated[
+    list[str] | None,
+    typer.Option("--gate", metavar="NAME=COLUMN>VALUE", help="Also count these apart. Repeatable."),
+]
+Sheet = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A CSV file with a row for each image, for summary.csv."),
+]
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option(metavar="IMAGE", help="Leave out this image, folder or pattern. Repeatable."),
+]
+PerSlice = Annotated[
+    bool, typer.Option("--per-slice", help="Count an object in every slice that shows it.")
+]
 LABELS = typer.Option(
     metavar="FILE_OR_FOLDER",
     help="Every object of some images: COCO, YOLO, label images, ImageJ, GeoJSON or CSV.",

@@ -12,6 +12,7 @@ from typing import Any
 import joblib
 import typer
 
+from activebasis.analysis.summary import Study
 from activebasis.api.batch import Job, Summary, run
 from activebasis.api.results import result_names
 from activebasis.cli import options
@@ -33,16 +34,17 @@ _noted: set[str] = set()
 @contextmanager
 def working(n_jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Work in threads or on a cluster, and show the progress."""
+    _noted.clear()
     with ExitStack() as stack:
         if scheduler:
             stack.enter_context(_cluster(scheduler))
-        for context in (jobs(n_jobs), compile_notice(), progress_bars(), _notes()):
+        for context in (jobs(n_jobs), compile_notice(), progress_bars(), notes()):
             stack.enter_context(context)
         yield
 
 
 @contextmanager
-def _notes() -> Iterator[None]:
+def notes() -> Iterator[None]:
     """Print each warning about the input as a note."""
 
     def show(message: Warning | str, category: type[Warning], *more: Any, **named: Any) -> None:
@@ -51,7 +53,6 @@ def _notes() -> Iterator[None]:
         else:
             usual(message, category, *more, **named)
 
-    _noted.clear()
     with warnings.catch_warnings(action="always", category=InputWarning):
         usual, warnings.showwarning = warnings.showwarning, show
         yield
@@ -133,10 +134,11 @@ def _note_masks(pages: Sequence[Page], named: Sequence[str]) -> None:
 
 @contextmanager
 def claimed_results(
-    out: Path, formats: Sequence[str], *more: str, overwrite: bool
+    out: Path, formats: Sequence[str], *more: str, overwrite: bool, study: Study | None = None
 ) -> Iterator[None]:
     """Hold a folder that a run can write in, and where it will destroy no other's work unasked."""
-    with claimed(out, [*more, *result_names(formats)], overwrite=overwrite):
+    names = result_names(formats, bool(study and study.is_grouped))
+    with claimed(out, [*more, *names], overwrite=overwrite):
         if Journal(out).unfinished and not overwrite:
             raise OccupiedError(f"{out}: the folder holds an unfinished run, for `find --resume`")
         yield
@@ -173,6 +175,8 @@ def conclude(summary: Summary, out: Path) -> typer.Exit:
     width = max(map(len, summary.counts), default=0)
     for kind, count in summary.counts.items():
         print(f"  {kind:<{width}}  {count:>6,}")
+    if summary.left_out:
+        print(f"Left out: {', '.join(f'{n:,} {why}' for why, n in summary.left_out.items())}.")
     print(f"Check them in {out / 'report.html'}", flush=True)
     for note in summary.notes:
         note_once(note)

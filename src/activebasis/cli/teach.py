@@ -10,6 +10,7 @@ from activebasis.names import MODEL
 
 
 def teach(
+    context: typer.Context,
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json from `learn`.")],
     labels: Annotated[Path, options.LABELS],
     out: options.Out,
@@ -24,12 +25,14 @@ def teach(
     channel_files: options.ChannelFiles = None,
     project: options.Project = False,
     marks: options.Marks = None,
+    per_slice: options.PerSlice = False,
 ) -> None:
     """Improve a model from labelled images, and count again."""
+    from activebasis.analysis.summary import Study
     from activebasis.api import load
     from activebasis.api.batch import Job
     from activebasis.api.controls import check_controls
-    from activebasis.cli import running
+    from activebasis.cli import planning, running
     from activebasis.cli.labels import labels_from_flag
     from activebasis.cli.terminal import counted
 
@@ -40,9 +43,17 @@ def teach(
     pages, problems = running.gather(images or (), channel_files, project, labels)
     lessons = labels_from_flag(labels, pages)
     pages = pages if images else list(dict.fromkeys(one.page for one in lessons))
+    planning.check_plan(loaded.rules, Study(), pages, pixel_size)
     formats = options.with_overlay(exports, marks)
     with running.claimed_results(out, formats, MODEL, overwrite=overwrite), running.working(jobs):
-        job = Job(loaded.teach(lessons), controls, formats, marks=options.words(marks))
+        job = Job(
+            loaded.teach(lessons),
+            controls,
+            formats,
+            marks=options.words(marks),
+            per_slice=per_slice,
+            command=planning.command(context),
+        )
         summary = running.run_learned(job, pages, out, problems)
     print(f"Taught {counted(len(lessons), 'image')}, and saved the model as {out / MODEL}")
     raise running.conclude(summary, out)

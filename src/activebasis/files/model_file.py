@@ -51,7 +51,7 @@ def encode_model(model: Method) -> bytes:
 
 
 def encode_file(content: Header) -> bytes:
-    """Return the bytes of any of our JSON files: indented, with each list of numbers on one line."""
+    """Return the bytes of one of our JSON files: indented, with each list of numbers on a line."""
     text = msgspec.json.format(msgspec.json.encode(content, enc_hook=as_json))
     return re.sub(rb'\[\n[^][{}"]*\]', lambda row: b"".join(row[0].split()), text) + b"\n"
 
@@ -116,7 +116,7 @@ def reading(path: Path, name: str) -> Iterator[str]:
 
 
 def _require_known_keys(tree: Any, content: object, where: str) -> None:
-    """Refuse a key of the settings that was passed over, since a misspelt one would get its default."""
+    """Refuse a key of the settings that was passed over: a misspelt one would get its default."""
     for key, item in tree.items():
         own = getattr(content, key, None)
         require(

@@ -177,11 +177,26 @@ class Tones(Stored):
     dtype: str
 
 
+class Regions(Stored):
+    dish: bool = False
+    names: tuple[str, ...] = ()
+    polygons: tuple[str, ...] = ()
+    mask_shape: tuple[int, int] | None = None
+
+
+class Rules(Stored):
+    min_area: float | str | None = None
+    max_area: float | str | None = None
+    border: str = "centre"
+    region: Regions | None = None
+
+
 class Method(Stored, kw_only=True, tag_field="method", tag=str.lower):
     settings: Settings
     colour: tuple[float, float, float]
     marks: tuple[Marks, ...] = ()
     examples_seen: tuple[str, ...] = ()
+    rules: Rules | None = None
 
 
 class Counting(Method, kw_only=True):

@@ -8,6 +8,8 @@ import msgspec
 import numpy as np
 from msgspec.structs import asdict
 
+from activebasis.analysis.regions import Regions
+from activebasis.analysis.rules import Rules
 from activebasis.appearance.crops import Crop
 from activebasis.appearance.residual import Answer, Lessons
 from activebasis.counting.method import Counting
@@ -41,7 +43,9 @@ CLASSES: dict[type, type] = {
     schema.Patch: Patch,
     schema.Pattern: Pattern,
     schema.Profile: Profile,
+    schema.Regions: Regions,
     schema.Rigid: Rigid,
+    schema.Rules: Rules,
     schema.Sketch: Sketch,
     schema.Template: Template,
     schema.Tones: Tones,
@@ -73,6 +77,8 @@ def _as(structure: Any, source: object, **others: object) -> Any:
     own = {
         name: getattr(source, name) for name in structure.__struct_fields__ if name not in others
     }
+    if own.get("rules") == Rules():  # The file of a model without rules has no such key.
+        del own["rules"]
     plain = {name: _plain(value) for name, value in (own | others).items()}
     return msgspec.convert(plain, structure, from_attributes=True, dec_hook=lambda _, array: array)
 
@@ -98,7 +104,8 @@ def restored(value: Any) -> Any:
 
 
 def _fields(structure: msgspec.Struct) -> dict[str, Any]:
-    return {name: restored(value) for name, value in asdict(structure).items()}
+    own = {name: restored(value) for name, value in asdict(structure).items()}
+    return own | {"rules": own["rules"] or Rules()} if "rules" in own else own
 
 
 def _hierarchy(own: schema.Hierarchy) -> Hierarchy:
@@ -123,5 +130,6 @@ def _hierarchy(own: schema.Hierarchy) -> Hierarchy:
         parts.append(Part(children, restored(one.sketch), turns, one.shift, one.swing, one.hinged))
     layers = (parts[0],), *map(named, own.layers)
     templates = tuple(map(composite, own.templates))
-    hierarchy = Hierarchy.of(templates, layers, own.settings)
+    rules = restored(own.rules) or Rules()
+    hierarchy = replace(Hierarchy.of(templates, layers, own.settings), rules=rules)
     return replace(hierarchy, marks=restored(own.marks), examples_seen=own.examples_seen)

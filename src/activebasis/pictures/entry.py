@@ -65,6 +65,10 @@ class Entry(msgspec.Struct, frozen=True):
     marks: list[Mark]
     floor: float | None = None
     """The score down to which matches were kept, if that is not the run's threshold."""
+    left_out: dict[str, list[Mark]] = {}
+    """What the rules did not count, by reason."""
+    regions: list[tuple[str, list[list[list[float]]]]] = []
+    """Each region's name and closed edges, from the image's corner."""
 
 
 def page_entry(

@@ -8,6 +8,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.exact.inspection import inspections_of
+from activebasis.names import printable
 from activebasis.pictures.pen import Colour, bar_ends, template_colour
 from activebasis.search.found import Found
 from activebasis.templates.template import Dictionary
@@ -21,6 +22,7 @@ LEAST_TEXT = 11
 LETTER = 0.62
 """Room for a letter over the text's height; twice that for one of the East Asian scripts."""
 LONGEST_NAME = 40
+EDGE = (255, 255, 255)
 MISSING, EXTRA = (255, 0, 70), (255, 230, 0)
 """Red and yellow, which also differ in lightness, and from the orange of the first kind."""
 
@@ -101,6 +103,17 @@ def _line_width(side: float) -> int:
     return max(round(side / SIZE_PER_WIDTH), 1)
 
 
+def add_regions(
+    overlay: Overlay, regions: Mapping[str, Sequence[Array]], shape: tuple[int, int]
+) -> None:
+    """Draw each region's edges, which are measured from the corner; and name them, if several."""
+    for name, rings in regions.items():
+        overlay.lines.append(Lines([ring - 0.5 for ring in rings], EDGE, 1 + max(shape) // 1000))
+        if len(regions) > 1:
+            size, (x, y) = _text_size(shape), rings[0][rings[0].sum(1).argmin()]
+            overlay.texts.append(Text(max(x, 0), max(y, size / 2), printable(name), size))
+
+
 def add_defects(overlay: Overlay, found: Found) -> None:
     """Draw the missing and the extra edges, each point as a short line along its edge."""
     for one, side in zip(inspections_of(found), np.minimum(found.width, found.height), strict=True):
@@ -117,7 +130,7 @@ def add_legend(
     """List each kind with its colour and count, in as many rows of the strip as that takes."""
     (rows, columns), size, left = shape, _text_size(shape), math.inf
     for kind, (colour, count) in kinds.items():
-        name = "".join(letter if letter.isprintable() else " " for letter in kind)
+        name = printable(kind)
         text = f"{name[:LONGEST_NAME]}{'...' * (len(name) > LONGEST_NAME)}: {count:,}"
         room = size * (2.5 + LETTER * sum(1 + (letter >= "\u2e80") for letter in text))
         if left + room > columns:

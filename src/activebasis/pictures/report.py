@@ -3,11 +3,14 @@
 import base64
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import jinja2
 import msgspec
 
+from activebasis.analysis.groups import Compared, group_rows
 from activebasis.arrays import Array
 from activebasis.pictures.encode import png_url
 from activebasis.pictures.entry import CLOSE_CALLS, CROP_MARGIN, Entry, page_entry
@@ -15,7 +18,34 @@ from activebasis.pictures.pen import template_colour
 from activebasis.pictures.sketch import draw_template
 from activebasis.templates.template import Dictionary
 
-__all__ = ["Entry", "page_entry", "render_report"]
+__all__ = ["Entry", "Findings", "page_entry", "render_report"]
+
+
+class Findings(NamedTuple):
+    """What the report says of a run as a whole."""
+
+    rules: Sequence[str]
+    methods: str
+    comparison: Compared
+    figure: str
+    """The groups as SVG, if there are any."""
+    plotted: Mapping[str, Any]
+    """The columns that plots.js draws."""
+
+
+def environment() -> jinja2.Environment:
+    """Return the templates of the pages that are written as files."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("activebasis.pictures", "page"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters["png_url"] = png_url
+    environment.filters["svg_url"] = partial(_data_url, "image/svg+xml")
+    environment.filters["builtins"] = msgspec.to_builtins
+    environment.filters["group_rows"] = group_rows
+    return environment
 
 
 def render_report(
@@ -24,31 +54,27 @@ def render_report(
     problems: Sequence[str],
     figures: Sequence[tuple[str, Array]] = (),
     floors: Array | None = None,
+    findings: Findings | None = None,
 ) -> Iterator[str]:
     """Yield the report's text in pieces, holding one entry at a time.
 
     `problems` is read after the last entry, so it may grow meanwhile. `figures` are captions, each
     with an RGB picture. `floors` are what the run used in place of the templates' thresholds.
     """
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("activebasis.pictures", "page"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters["png_url"] = png_url
+    pages = environment()
     crops = {"closeCalls": CLOSE_CALLS, "cropMargin": CROP_MARGIN}
-    return environment.get_template("report/report.html").generate(
+    return pages.get_template("report/report.html").generate(
         run={
             "templates": _styles(dictionary, dictionary.thresholds if floors is None else floors),
             **crops,
         },
-        modules=_modules(environment),
+        modules=_modules(pages),
         dictionary=dictionary,
         draw_template=draw_template,
         entries=map(msgspec.to_builtins, entries),
         problems=problems,
         figures=figures,
+        findings=findings,
     )
 
 
@@ -64,6 +90,10 @@ def _styles(dictionary: Dictionary, floors: Array) -> list[dict[str, str | float
     ]
 
 
+def _data_url(kind: str, text: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(text.encode()).decode()}"
+
+
 def _modules(environment: jinja2.Environment) -> dict[str, str]:
     """Return an import map that holds every script, so that the report stays one file."""
     loader = environment.loader
@@ -74,6 +104,6 @@ def _modules(environment: jinja2.Environment) -> dict[str, str]:
             return posixpath.normpath(posixpath.join(posixpath.dirname(name), path[0]))
 
         source = re.sub(r'(?<=from ")[^"]+', bare, loader.get_source(environment, name)[0])
-        return "data:text/javascript;base64," + base64.b64encode(source.encode()).decode()
+        return _data_url("text/javascript", source)
 
     return {name: address(name) for name in environment.list_templates(["js"])}

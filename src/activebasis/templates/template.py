@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from activebasis.analysis.rules import Rules
 from activebasis.appearance.crops import Crop
 from activebasis.appearance.residual import Lessons
 from activebasis.arrays import Array
@@ -139,6 +140,8 @@ class Dictionary:
     """The fingerprints of the images on which the first examples were shown."""
     tones: Tones | None = field(default=None, kw_only=True)
     """Those of the images learned from. Without them, each image is measured by itself."""
+    rules: Rules = field(default=Rules(), kw_only=True)
+    """Which of the objects that are found count."""
 
     def __post_init__(self) -> None:
         require_within("the number of templates", len(self.templates), 0, 5000)

@@ -10,7 +10,7 @@ const EDITS = {
   learn: "learning", load: "loading a model", restart: "starting again", mark: "a mark",
   check: "checking an image", uncheck: "unchecking an image", rename: "a new name",
   merge: "a merge", drop: "dropping a kind", region: "a region", scale: "the scale",
-  omit: "leaving an image out",
+  omit: "leaving an image out", count: "the counting rules",
 };
 
 function showSummary() {

@@ -71,7 +71,7 @@ export function describe(point, mark, scale) {
     mark.label && `label ${mark.label}`,
     `score ${mark.score.toFixed(3)}`,
     sides.replace("um", "µm"),
-    !mark.counted && "rejected",
+    !mark.counted && (mark.why ?? "rejected"),
   ];
   return `${place}: ${facts.filter(Boolean).join(", ")}`;
 }

@@ -4,11 +4,13 @@ import { byId, shellWord, showCommand } from "../dom.js";
 import { decode, drawBox } from "../draw.js";
 import { describe } from "../marks.js";
 import { Viewer } from "../viewer.js";
+import { drawRegions } from "./rules.js";
 import { change, isEnabled, onChange, pages, state } from "./state.js";
 
 function shownMarks() {
   const rejectedToo = byId("show-rejected").checked;
-  return state.page.marks.filter((mark) => isEnabled(mark) && (rejectedToo || mark.counted));
+  const found = state.page.marks.filter((mark) => rejectedToo || mark.counted);
+  return found.concat(byId("show-left-out").checked ? state.page.leftOut : []).filter(isEnabled);
 }
 
 function exampleFlag() {
@@ -26,7 +28,10 @@ export function startPicture() {
     style: () => byId("style").value,
     paintUnder: (context) =>
       shown.bitmap && context.drawImage(shown.bitmap, ...shown.page.thumbnail.box),
-    paintOver: (context) => state.box && drawBox(context, state.box, viewer.camera.zoom),
+    paintOver(context) {
+      drawRegions(context, state.page.regions, viewer.camera.zoom);
+      if (state.box) drawBox(context, state.box, viewer.camera.zoom);
+    },
     shape: (shifted) => (shifted || byId("boxing").checked ? "box" : null),
     onPoint: (point, mark) => (byId("pointer").textContent = point ? describe(point, mark) : help),
     onTap: () => byId("boxing").checked && change({ box: null }),
@@ -42,14 +47,14 @@ export function startPicture() {
     viewer.draw();
   }
 
-  byId("style").onchange = byId("show-rejected").onchange = viewer.draw;
+  for (const id of ["style", "show-rejected", "show-left-out"]) byId(id).onchange = viewer.draw;
   onChange(() => {
     if (shown.page !== state.page) showPage(state.page);
     showCommand("example-flag", state.box && exampleFlag());
     viewer.draw();
   });
   return (mark) => {
-    if (!mark.counted) byId("show-rejected").checked = true;
+    if (!mark.counted) byId(mark.why ? "show-left-out" : "show-rejected").checked = true;
     change({ page: mark.page, box: null });
     viewer.focus(mark);
     byId("view").scrollIntoView({ block: "nearest" });

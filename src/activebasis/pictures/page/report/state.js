@@ -23,7 +23,9 @@ function readPage(script) {
   const page = JSON.parse(script.textContent);
   page.title = page.page ? `${page.name}, page ${page.page}` : page.name;
   page.marks = readMarks(page.marks, run.templates);
-  for (const mark of page.marks) mark.page = page;
+  page.leftOut = Object.entries(page.left_out).flatMap(([why, rows]) =>
+    readMarks(rows, run.templates).map((mark) => Object.assign(mark, { why })));
+  for (const mark of page.marks.concat(page.leftOut)) mark.page = page;
   return page;
 }
 

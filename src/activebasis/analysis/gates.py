@@ -1,0 +1,86 @@
+"""Conditions on the columns of detections, such as `mean_1>300`. They are parsed, and never run."""
+
+import math
+import operator
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.errors import InputError, require
+
+SIGNS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, "!=": operator.ne}
+SIGNS |= {">": operator.gt, "<": operator.lt}
+TEXT = ("kind", "region")
+"""The columns that are compared with a name."""
+_CONDITION = re.compile(rf"\s*([^<>=!]+?)\s*({'|'.join(SIGNS)})\s*([^<>=]+?)\s*")
+
+Columns = Callable[[str], Array | None]
+"""Gives an image's column by its name, or None if the image lacks it."""
+
+
+class Condition(NamedTuple):
+    """One comparison."""
+
+    column: str
+    sign: str
+    value: float | str
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Conditions that an object must all meet."""
+
+    name: str
+    conditions: tuple[Condition, ...]
+
+    @classmethod
+    def parse(cls, name: str, text: str) -> Self:
+        """Read comparisons that are joined by `and` or `&`."""
+        require(isinstance(name, str) and name.strip(), f"the gate {text!r} needs a name")
+        problem = f"the gate {name} is {text!r}, and not COLUMN>VALUE, such as mean_1>300"
+        require(isinstance(text, str), problem)
+        conditions = []
+        for part in re.split(r"&+|\s(?i:and)\s", text):
+            if not (match := _CONDITION.fullmatch(part)):
+                raise InputError(f"{problem}; the signs are {' '.join(SIGNS)}")
+            column, sign, value = match.groups()
+            if column in TEXT:
+                require(sign in ("==", "!="), f"the gate {name} needs == or != after {column}")
+                conditions.append(Condition(column, sign, value.strip("'\"")))
+                continue
+            try:
+                require(math.isfinite(float(value)), problem)
+            except ValueError:
+                raise InputError(f"{problem}: {value} is no number") from None
+            conditions.append(Condition(column, sign, float(value)))
+        return cls(name.strip(), tuple(conditions))
+
+    def check(self, columns: Collection[str], kinds: Collection[str] | None = None) -> None:
+        """Refuse a column that no image has, or a kind that the model lacks."""
+        for column, _, value in self.conditions:
+            if column not in columns:
+                alike = ", ".join(get_close_matches(column, columns, 4, 0.5) or columns)
+                lacking = f"the gate {self.name} needs a column {column!r}, which no image has"
+                raise InputError(f"{lacking}; some that they have are {alike}")
+            known = column != "kind" or kinds is None or value in kinds
+            require(known, f"the gate {self.name} names a kind {value!r}, which the model lacks")
+
+    def passed(self, columns: Columns) -> Array | None:
+        """Return which objects pass; None if the image lacks a column. A blank cell never does."""
+        each = []
+        for column, sign, value in self.conditions:
+            if (cells := columns(column)) is None:
+                return None
+            each.append(SIGNS[sign](cells, value) & (column in TEXT or ~np.isnan(cells)))
+        return np.asarray(np.all(each, axis=0))
+
+    def __str__(self) -> str:
+        return " and ".join(
+            f"{column} {sign} {value if isinstance(value, str) else f'{value:.10g}'}"
+            for column, sign, value in self.conditions
+        )

@@ -1,0 +1,110 @@
+"""A sheet with a row for each image, as a person keeps it beside an experiment."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from activebasis.analysis.samples import Sample, SampleSheet
+from activebasis.errors import InputError, require
+from activebasis.files.labels.cells import DELIMITERS, Row, read_rows
+from activebasis.files.labels.sheet import text_of
+
+IMAGE = ("image", "imagename", "imagefile", "file", "filename", "path", "photo", "name", "plate")
+REGION = ("region", "well")
+DILUTION = re.compile("dilution(factor)?")
+VOLUME = re.compile("(?:plated)?vol(?:ume)?(?:plated)?(?:in)?([muµμ]l)?")
+MOST_BARE = 5
+"""Millilitres. A greater volume with no unit was probably meant as microlitres."""
+WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+
+
+def read_sheet(path: Path) -> SampleSheet:
+    """Return the rows of a CSV file that has a column of images."""
+    require(path.suffix.lower() not in WORKBOOKS, f"{path}: save the sheet as CSV")
+    header, rows = read_rows(path, _is_header, ())
+    require(header, f"{path}: a sheet needs a column called image, and at least one other")
+    twice = [name for name in header if name and header.count(name) > 1]
+    require(not twice, f"{path}: two columns are called {''.join(twice[:1])}")
+    image = next(name for name in IMAGE if name in header)
+    region = next((name for name in REGION if name in header), None)
+    dilution, volume = (next(filter(p.fullmatch, header), None) for p in (DILUTION, VOLUME))
+    rows = [row for row in rows if row.text(image)]
+    require(rows, f"{path}: the sheet has no rows")
+    titles = dict(zip(header, _titles(path, header), strict=False))
+    columns = {titles[n]: _cells(rows, n) for n in header if n and n not in (image, "region")}
+    samples = [
+        Sample(
+            row.where,
+            row.text(image),
+            row.text(region),
+            {title: cells[number] for title, cells in columns.items()},
+            _factor(row, dilution) / _millilitres(row, volume) if dilution and volume else math.nan,
+        )
+        for number, row in enumerate(rows)
+    ]
+    if region and len({sample.image for sample in samples}) == len(samples) and region != "region":
+        samples = [one._replace(region="") for one in samples]  # Each well has its own image.
+    return SampleSheet(str(path), tuple(columns), tuple(samples), bool(dilution and volume))
+
+
+def _is_header(names: Collection[str]) -> bool:
+    return sum(map(bool, names)) > 1 and any(name in names for name in IMAGE)
+
+
+def _titles(path: Path, header: Sequence[str]) -> Sequence[str]:
+    """Return the header as it was typed, of which `read_rows` keeps only letters and digits."""
+    for delimiter in DELIMITERS:
+        for cells in csv.reader(io.StringIO(text_of(path)), delimiter=delimiter):
+            plain = [re.sub(r"[\W_]", "", cell.casefold()) for cell in cells]
+            if len(plain) == len(header) and all(map(str.startswith, plain, header)):
+                return [cell.strip() for cell in cells]
+    return header
+
+
+def _cells(rows: Sequence[Row], column: str) -> list[float | str]:
+    """Return a column as numbers if all are plainly so. A code such as 007 stays text."""
+    texts = [row.text(column) for row in rows]
+    if all(re.fullmatch(r"(-?(0|[1-9]\d{0,8})(\.\d+)?([eE][-+]?\d\d?)?)?", t) for t in texts):
+        return [float(text) if text else "" for text in texts]
+    return [*texts]
+
+
+def _number(row: Row, column: str, text: str) -> float:
+    """Read a number with either decimal mark, unless that may be a mark for thousands."""
+    advice = "write it with no mark for thousands, and with more or fewer than three decimals"
+    doubtful = re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text)
+    require(not doubtful, f"{row.where}: {text} may have decimals or thousands; {advice}")
+    grouped = re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+", text)
+    decimal = "," if ("," in text) != bool(grouped) else "."
+    number = replace(row, cells={column: text}, decimal=decimal).number(column)
+    return math.nan if number is None else number
+
+
+def _factor(row: Row, column: str) -> float:
+    """Return how many times a sample was diluted: 1000 for 1e-3, 10^-3, 1:1000, 1000x or -3."""
+    raised = re.sub("[⁻⁰¹²³⁴-⁹]+", r"^\g<0>", row.text(column))
+    text = re.sub(r"\s|[x×]$", "", unicodedata.normalize("NFKC", raised).casefold())
+    text = text.replace("−", "-").replace("–", "-")
+    if text in ("neat", "undiluted"):
+        return 1.0
+    if power := re.fullmatch(r"10(?:\^|\*\*|(?=-))\(?(-?\d\d?)\)?|(-\d\d?)", text):
+        return float(10.0 ** abs(int(power[1] or power[2])))
+    factor = _number(row, column, re.sub("^1(:|/|in)", "", text))
+    problem = f"the dilution is {row.text(column)!r}; write it as 1e-3 or 1000, and as 1 for none"
+    require(not factor <= 0, f"{row.where}: {problem}")
+    return max(factor, 1 / factor)
+
+
+def _millilitres(row: Row, column: str) -> float:
+    """Return a volume, whose unit is in its cell or in its column's name."""
+    text, unit = re.findall(r"(?is)^(.*?)\s*([muµμ]l)?$", row.text(column))[0]
+    unit, volume = (unit or VOLUME.findall(column)[0]).lower(), _number(row, column, text)
+    if not unit and volume > MOST_BARE:
+        raise InputError(f"{row.where}: the volume {text} needs a unit, as volume_ml or volume_ul")
+    require(not volume <= 0, f"{row.where}: the volume cannot be {text}")
+    return volume if unit in ("", "ml") else volume / 1000
