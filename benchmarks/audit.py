@@ -31,9 +31,13 @@ FAULTS = ("fair", "half", "one side", "images", "nothing")
 def read_set(folder, limit):
     """Return each image's path, shape and true centres, and the objects' usual size."""
     truth = json.loads((folder / "truth.json").read_text())
-    rows = {folder / name: np.reshape(truth[name], (-1, 4)) for name in sorted(truth)[:limit]}
-    size = np.median(np.sqrt(np.vstack([*rows.values()])[:, 2:].prod(1))) or DOT_SIZE
-    return [(path, Image.open(path).size[::-1], own[:, :2] - 0.5) for path, own in rows.items()], size
+    rows = {
+        folder / name: np.array(truth[name], float).reshape(-1, 4) for name in sorted(truth)[:limit]
+    }
+    size = np.median(np.nan_to_num(np.vstack([*rows.values()])[:, 2:], nan=DOT_SIZE).prod(1)) ** 0.5
+    return [
+        (path, Image.open(path).size[::-1], own[:, :2] - 0.5) for path, own in rows.items()
+    ], size
 
 
 def detections(fault, number, shape, centres, size, rng):
@@ -78,13 +82,18 @@ def main():
     for name in given.learned or ():
         images, _ = read_set(given.sets / name, given.limit)
         first = images[0][0]
-        x, y, width, height = json.loads((first.parent / "exemplars.json").read_text())[first.name][0]
+        x, y, width, height = json.loads((first.parent / "exemplars.json").read_text())[first.name][
+            0
+        ]
         example = ab.Example(first, (x - width / 2, y - height / 2, width, height))
         found = ab.learn(first, examples=[example]).find_all([path for path, _, _ in images])
         trials = [trial(ab.audit(found, WINDOWS, seed), images) for seed in range(given.trials)]
         share = sum(map(len, found)) / sum(len(centres) for _, _, centres in images)
         print(line(f"{name}, counts {share:.0%}", trials), flush=True)
-    sets = {f.parent.name: read_set(f.parent, given.limit) for f in sorted(given.sets.glob("*/truth.json"))}
+    sets = {
+        f.parent.name: read_set(f.parent, given.limit)
+        for f in sorted(given.sets.glob("*/truth.json"))
+    }
     for fault in () if given.learned else FAULTS:
         results = {name: [] for name in sets}
         for number, (name, (images, size)) in enumerate(sets.items()):

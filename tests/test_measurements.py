@@ -49,7 +49,9 @@ def test_shared_and_missing_pixels_are_not_measured():
     pixels = np.where(rng.random((40, 60)) < 0.1, np.nan, rng.random((40, 60)))
     labels = label_image(outlines, pixels.shape)
     owned = [pixels[(labels == n + 1) & np.isfinite(pixels)] for n in range(len(outlines))]
-    expected = [own.mean() if own.size else np.nan for own in owned]
+    whole = [np.count_nonzero(label_image([outline], pixels.shape)) for outline in outlines]
+    expected = [o.mean() if o.size >= n / 4 else np.nan for o, n in zip(owned, whole, strict=True)]
+    assert any(0 < own.size < size / 4 for own, size in zip(owned, whole, strict=True))
     np.testing.assert_allclose(intensities(outlines, pixels[..., None])["mean_0"], expected)
     assert csv_text([[123456789.0, np.nan, 0.5]]) == "123456789,,0.5\r\n"
 

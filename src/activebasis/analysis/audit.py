@@ -20,12 +20,14 @@ from activebasis.errors import InputError, require
 
 MOST_EXPECTED = 20
 """A window is halved until it is expected to hold no more, which a person counts in seconds."""
-WIDEST = 24
+WIDEST = 40
 """A window's side in object sizes, so that its objects can be seen even if none was found."""
-CELLS_PER_WINDOW = 2
-"""A small job is cut finer, so that the windows are no more than about half of it."""
+CELLS_PER_WINDOW = 1.5
+"""A small job is cut finer, until it has so many cells to draw each window from."""
 BLIND_SHARE = 0.4
 """The share of the sampling that goes by area alone, for what the model has missed."""
+CLUMP = (0.5, 1.0)
+"""An unseen clump of false objects, and one of missed objects, as shares of a window's count."""
 
 Box = tuple[int, int, int, int]
 
@@ -93,12 +95,14 @@ class Audit:
             return Estimate(total, total, total)
         terms, unseen, count = (errors / chances)[drawn], 1 - chances[drawn], drawn.sum()
         spread = (terms - terms.mean()) ** 2 * count / (count - 1) if count > 1 else terms**2
-        # Errors may be too rare for any window to show one, so one more is allowed for.
-        variance = np.sum(unseen * spread) + np.mean(unseen / chances[drawn] ** 2)
-        half = float(stdtrit(max(count - 1, 1), LEVEL) * np.sqrt(variance))
-        # Errors come in clumps, and a sample that has few of them also has too small a spread.
+        variance, student = np.sum(unseen * spread), stdtrit(max(count - 1, 1), LEVEL)
+        # Errors come in clumps, which all the windows may miss, so one more is allowed for.
+        single = np.max(unseen / chances[drawn] ** 2)
+        clump = np.mean(unseen) * (max(total, self.found) / len(counted)) ** 2
+        below, above = student * np.sqrt(variance + np.maximum(single, clump * np.square(CLUMP)))
+        # A sample with few of the large errors also has too small a spread.
         skew = np.sum((terms - terms.mean()) ** 3) / max(np.sum(spread), 1) ** 1.5
-        low, high = total - half * (1 + max(-skew, 0)), total + half * (1 + max(skew, 0))
+        low, high = total - below * (1 + max(-skew, 0)), total + above * (1 + max(skew, 0))
         return Estimate(total, min(max(float(low), seen), total), max(float(high), seen))
 
     def _checked(self, counts: ArrayLike) -> Array:
@@ -119,10 +123,14 @@ def draw_audit(images: Sequence[Surveyed], windows: int, seed: int) -> Audit:
     room = [_area(image) / image.size**2 for image in images]
     blind = BLIND_SHARE / (1 - BLIND_SHARE) * max(found, 1) / sum(room)
     extra = [blind * own + image.doubtful / 2 for own, image in zip(room, images, strict=True)]
-    most = min(MOST_EXPECTED, (found + sum(extra)) / (CELLS_PER_WINDOW * windows))
+    most = min(MOST_EXPECTED, (found + sum(extra)) / windows)
+    for finer in 0.7 ** np.arange(8):
+        tiled = [list(_cells(*one, finer * most)) for one in zip(images, extra, strict=True)]
+        if sum(map(len, tiled)) >= CELLS_PER_WINDOW * windows:
+            break
     rng, cells, weights = np.random.default_rng(seed), [], []
     for index in rng.permutation(len(images)).tolist():
-        own = list(_cells(images[index], extra[index], most))
+        own = tiled[index]
         for box, count, expected in (own[row] for row in rng.permutation(len(own))):
             cells.append(Window(index, box, count, 1.0))
             weights.append(expected)

@@ -32,6 +32,8 @@ LEAST_SEEN = 0.25
 RIM = (0.025, 0.06)
 """The least and the usual greatest share of the radius that a wall and a lid take. A line further
 in is the ring that a dish stands on, and colonies grow over it."""
+THINNEST = 4
+"""Working pixels between the two edges of the thinnest wall."""
 WIDEST_RIM = 0.16
 """A rim may take this share if its tone is unlike the agar's."""
 UNLIKE = 60
@@ -44,6 +46,8 @@ ALIKE = 0.7
 """The least area of a dish over that of the largest."""
 CENTRES, WEAKEST = 150, 0.15
 """How many peaks of the vote are tried, and the least share of the highest that they have."""
+ROUND = 0.8
+"""The least short axis of a round dish over its long one."""
 SQUARE = 0.9
 """The least share of its rectangle that a square dish fills. A circle fills 0.79."""
 
@@ -81,8 +85,7 @@ class _Edges:
 
     def along(self, loop: Array, offsets: Array) -> tuple[Array, Array, Array]:
         """Return (offsets, points): places beside a loop, which are on an edge, and which seen."""
-        tangents = np.roll(loop, -1) - np.roll(loop, 1)
-        outwards = -1j * tangents / np.abs(tangents)
+        outwards = _outwards(loop)
         places = loop + offsets[:, None] * outwards
         normals, seen = self.at(places)
         return places, np.abs((normals * outwards.conj()).real) > ALIGNED, seen
@@ -92,6 +95,10 @@ class _Edges:
         _, hits, seen = self.along(loop, offsets)
         near = cv2.dilate(hits.astype(np.uint8), np.ones((3, 1), np.uint8))
         return np.asarray((near * seen).sum(1) / np.maximum(seen.sum(1), LEAST_SEEN * len(loop)))
+
+    def is_wall(self, loop: Array) -> bool:
+        """Return whether edges run along enough of a loop."""
+        return bool(self.shares(loop, np.arange(-1, 2))[1] >= WALL)
 
 
 def find_dishes(pixels: Array, object_size: float = 0.0) -> dict[str, Polygon]:
@@ -106,7 +113,7 @@ def find_dishes(pixels: Array, object_size: float = 0.0) -> dict[str, Polygon]:
     least = max(LEAST_RADIUS, LEAST_OBJECTS * object_size * zoom / 2)
     frame = shapely.box(0, 0, *size)
     loops = [*_circles(edges, least), *_squares(edges, least)]
-    walls = _innermost([Polygon(_pairs(loop)) for loop in loops], frame)
+    walls = _innermost([Polygon(np.c_[loop.real, loop.imag]) for loop in loops], frame)
     if sum((wall & frame).area for wall in walls) < LEAST_COVER * frame.area:
         return {}
     to_image = columns / size[0], 0, 0, rows / size[1], 0.5 / zoom, 0.5 / zoom
@@ -132,23 +139,26 @@ def _circles(edges: _Edges, least: float) -> Iterator[Array]:
         shares = edges.shares(centre + unit, radii - 1)
         is_best = shares == cv2.dilate(shares[:, None], np.ones((7, 1)))[:, 0]
         for radius in radii[is_best & (shares > WALL / 2)]:
-            loop = centre + radius * unit
-            for reach in (4, 3, 2, 2):
-                loop = _refitted(loop, edges, reach, unit)
-            if edges.shares(loop, np.arange(-1, 2))[1] >= WALL:
+            loop = _fitted(centre + radius * unit, edges)
+            reach = np.abs(loop - loop.mean())
+            if reach.min() > ROUND * reach.max() and edges.is_wall(loop):
                 yield loop
 
 
-def _refitted(loop: Array, edges: _Edges, reach: int, unit: Array) -> Array:
-    """Return the ellipse through the edges nearest a loop, if it is nearly round."""
-    offsets = np.array(sorted(range(-reach, reach + 1), key=abs))
-    places, hits, _ = edges.along(loop, offsets)
-    points = places[hits.argmax(0), np.arange(POINTS)][hits.any(0)]
-    if len(points) < WALL * LEAST_SEEN * POINTS:
-        return loop
-    (x, y), (width, height), angle = cv2.fitEllipse(_pairs(points).astype(np.float32))
-    ellipse = (width * unit.real + 1j * height * unit.imag) / 2 * np.exp(1j * np.radians(angle))
-    return np.asarray(x + 1j * y + ellipse) if 0.8 * height < width < 1.25 * height else loop
+def _fitted(loop: Array, edges: _Edges, farthest: int = 4) -> Array:
+    """Return a loop moved onto the nearest edges by an affine map, by least squares."""
+    for reach in (farthest, farthest - 1, 2, 2):
+        offsets = np.array(sorted(range(-reach, reach + 1), key=abs))
+        _, hits, _ = edges.along(loop, offsets)
+        if (on := hits.any(0)).mean() < WALL * LEAST_SEEN:
+            break
+        own = (loop - loop.mean()) / np.abs(loop - loop.mean()).max()
+        moves = np.c_[np.ones(len(own)), own, own.conj()]
+        moves = np.c_[moves, 1j * moves]
+        across = (moves * _outwards(loop).conj()[:, None]).real
+        # Turning moves no circle, so that direction is cut off.
+        loop = loop + moves @ np.linalg.lstsq(across[on], offsets[hits.argmax(0)][on], 0.02)[0]
+    return loop
 
 
 def _squares(edges: _Edges, least: float) -> Iterator[Array]:
@@ -161,9 +171,10 @@ def _squares(edges: _Edges, least: float) -> Iterator[Array]:
             continue
         corner = np.sqrt(max(width * height - area, 0) / (4 - np.pi))
         across, down = width / 2 - corner, height / 2 - corner
-        upright = _loop(shapely.box(-across, -down, across, down).buffer(corner))
-        loop = x + 1j * y + upright * np.exp(1j * np.radians(angle))
-        if edges.shares(loop, np.arange(-4, 5)).max() >= WALL:
+        upright = _loop(shapely.box(-across, -down, across, down).buffer(corner + 1e-3))
+        # Whatever touches the wall has pushed a side of the rectangle out.
+        loop = _fitted(x + 1j * y + upright * np.exp(1j * np.radians(angle)), edges, 12)
+        if edges.is_wall(loop):
             yield loop
 
 
@@ -192,7 +203,7 @@ def _within_rim(wall: Polygon, edges: _Edges) -> Polygon:
     offsets = np.arange(round(0.75 * reach), -reach - 1, -1)
     lines = offsets[(edges.shares(loop, offsets) >= WALL / 2) | (offsets == 0)]
     outer = max(lines[0] - 1, 0)
-    inner = min(outer - RIM[0] * radius, lines[lines >= outer - RIM[1] * radius][-1])
+    inner = min(outer - RIM[0] * radius, lines[lines >= outer - max(RIM[1] * radius, THINNEST)][-1])
     offsets = np.arange(int(inner), -reach - 1, -1)
     places, _, seen = edges.along(loop, offsets)
     x, y = (np.rint(part[:, seen.all(0)]).astype(int) for part in (places.real, places.imag))
@@ -227,12 +238,13 @@ def _ranks(places: Array, gap: float) -> Array:
     return np.searchsorted(ordered[1:][np.diff(ordered) > gap], places, side="right")
 
 
+def _outwards(loop: Array) -> Array:
+    tangents = np.roll(loop, -1) - np.roll(loop, 1)
+    return np.asarray(-1j * tangents / np.abs(tangents))
+
+
 def _loop(shape: Polygon) -> Array:
     """Return evenly spaced points around a shape, clockwise on screen."""
     ring = shapely.geometry.polygon.orient(shape).exterior
     points = shapely.line_interpolate_point(ring, np.arange(POINTS) / POINTS, normalized=True)
     return np.asarray(shapely.get_coordinates(points) @ (1, 1j))
-
-
-def _pairs(points: Array) -> Array:
-    return np.stack([points.real, points.imag], 1)
