@@ -169,10 +169,10 @@ def test_label_images_in_the_images_folder_are_no_images(cli, pond, pond_model, 
     assert "labels" not in noted.replace("the labels have no kinds", "")
 
 
-def test_a_count_says_when_it_takes_label_images_for_images(cli, pond, pond_model):
+def test_a_count_says_when_it_leaves_out_label_images(cli, pond, pond_model):
     Path("in").mkdir()
     for name in ("a.png", "a_masks.png", "face_mask.png"):
         Image.fromarray(pond[0]).save(f"in/{name}")
     pond_model.save("model.json")
     _, said, noted = cli("find", "model.json", "in", "--out", "out", "--no-rejected")
-    assert ("in 3 images" in said, "in/a_masks.png: named like labels" in noted) == (True, True)
+    assert ("in 2 images" in said, "in/a_masks.png: taken for label" in noted) == (True, True)

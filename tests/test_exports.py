@@ -88,6 +88,14 @@ def test_imagej(out):
     assert_centres([shapely.Polygon(roi.coordinates()).centroid.coords[0] for roi in rois])
 
 
+def test_imagejs_selections_are_on_a_photographs_stored_pixels(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.rot90(IMAGE), extratags=[(0x0112, "H", 1, 6)])
+    ab.export(replace(FOUND, source=ab.pages_of(tmp_path)[0]), tmp_path, "imagej")
+    rois = roifile.roiread(tmp_path / "imagej/a.zip")
+    stored = [shapely.Polygon(roi.coordinates()).centroid.coords[0] for roi in rois]
+    assert_centres([(300 - y, x) for x, y in stored])
+
+
 def test_geojson(out):
     text = (out / "geojson/=a.geojson").read_text()
     assert_centres([polygon.centroid.coords[0] for polygon in shapely.from_geojson(text).geoms])

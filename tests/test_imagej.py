@@ -10,7 +10,9 @@ import tifffile
 from PIL import Image
 
 import activebasis as ab
+from activebasis.api.rules import regions_of, shapes_in
 from activebasis.files.exports import UNIT_BOX, Objects, imagej_zip
+from activebasis.reading.regions import read_mask
 
 JAR = Path("/usr/share/java/ij.jar")
 PHOTOS = [f"{turn}.{suffix}" for turn in range(1, 9) for suffix in ("jpg", "tif")]
@@ -64,6 +66,9 @@ def test_what_it_saves_on_a_turned_photograph_is_on_the_object(folder, name):
         (labels,) = ab.read_labels(folder / f"{name}.{suffix}", page)
         assert labels.boxes.tolist() == [bright_box(page)]
         assert labels.names == (KIND if suffix == "zip" else None,)
+    regions = regions_of(folder / f"{name}.roi")
+    (oval,) = shapes_in(regions, page.read(), name, 0, page.layout.orientation).values()
+    np.testing.assert_allclose(oval.bounds[:2], bright_box(page)[:2])
     assert list(ab.examples_from_rois(page, folder / f"{name}.roi")[0].box) == bright_box(page)
 
 
@@ -91,3 +96,4 @@ def test_results_that_are_not_in_pixels_from_the_top_left_are_refused(folder, ta
 def test_a_mask_that_it_shows_black_on_white(folder, suffix):
     (labels,) = ab.read_labels(folder / f"mask.{suffix}", folder / "plain.png")
     assert labels.boxes.tolist() == [[20, 30, 20, 10]]
+    np.testing.assert_array_equal(read_mask(folder / f"mask.{suffix}"), STORED > 100)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -11,6 +12,7 @@ from shapely import affinity
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
 from activebasis.parallel import cached
+from activebasis.reading.orientation import to_upright
 
 Shape: TypeAlias = Any
 """A polygon of Shapely's, or several."""
@@ -33,6 +35,8 @@ class Regions:
     """For each name, well-known text."""
     mask_shape: tuple[int, int] | None = None
     """The rows and columns that an image must have, if the shape came from a mask."""
+    on_stored_pixels: bool = False
+    """Whether they were drawn in ImageJ or QuPath, which ignore a photograph's orientation."""
 
     def __post_init__(self) -> None:
         require(self.dish != bool(self.names), "a region is the dish, or has shapes")
@@ -65,14 +69,16 @@ class Regions:
         shapes = (shapely.from_wkt(text, on_invalid="ignore") for text in self.polygons)
         return dict(zip(self.names, shapes, strict=True))
 
-    def fitted(self, shape: tuple[int, int], image: str) -> Shapes:
+    def fitted(self, shape: tuple[int, int], image: str, orientation: int = 0) -> Shapes:
         """Return the shapes, which must suit an image of some rows and columns."""
         size, (rows, columns) = f"{shape[1]}x{shape[0]}", self.mask_shape or shape
         sides = f"{columns}x{rows} pixels, but the image is {size}"
         require((rows, columns) == shape, f"{image}: the region's mask is {sides}")
-        covers = any(areas_of(self.shapes, shape).values())
+        turn = partial(to_upright, shape=shape, orientation=orientation * self.on_stored_pixels)
+        shapes = {name: shapely.transform(one, turn) for name, one in self.shapes.items()}
+        covers = any(areas_of(shapes, shape).values())
         require(covers, f"{image}: the region covers none of its {size} pixels")
-        return self.shapes
+        return shapes
 
     def __str__(self) -> str:
         if self.dish:

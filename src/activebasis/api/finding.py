@@ -62,7 +62,7 @@ def searched(
     del loaded  # Only one of its channels is needed from here on.
     shape = pixels.shape[0], pixels.shape[1]
     size = min((t.size * t.usual_scale for t in dictionary.templates), default=0)
-    regions = shapes_in(rules.region, pixels, name, size)
+    regions = shapes_in(rules.region, pixels, name, size, page.layout.orientation)
     found = method.find(
         pixels, name, min_score=min_score, within=lambda at: holding(regions, at, shape) != OUTSIDE
     )

@@ -75,7 +75,7 @@ def record_of(
     page = found.source.loaded()  # Decoded once for all that follows.
     found, name, index, pixels = replace(found, source=page), page.name, page.index, page.read()
     table, kinds, colours = found.to_table(), found.dictionary.kinds, kind_colours(found.dictionary)
-    place = position_of(page), page.layout.is_hyperstack
+    place = position_of(page), page.layout.is_hyperstack, page.layout.orientation
     objects = exports.Objects(table, found.outlines, kinds, found.shape, colours, *place)
     files = {
         f"{kind}/{stem}{suffix}": encode(objects)

@@ -73,12 +73,14 @@ def _shape(given: Any, name: str) -> Shape:
         return polygon(given)
 
 
-def shapes_in(regions: Regions | None, pixels: Array, name: str, object_size: float) -> Shapes:
+def shapes_in(
+    regions: Regions | None, pixels: Array, name: str, object_size: float, orientation: int = 0
+) -> Shapes:
     """Return the regions of one image, which are none if all of it counts."""
     if regions is None:
         return {}
     if not regions.dish:
-        return regions.fitted((pixels.shape[0], pixels.shape[1]), name)
+        return regions.fitted((pixels.shape[0], pixels.shape[1]), name, orientation)
     dishes = find_dishes(pixels, object_size)
     require(dishes, f"{name}: no dish was found, so nothing is counted; give the region as a shape")
     return dishes

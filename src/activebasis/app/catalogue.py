@@ -3,6 +3,7 @@
 import filecmp
 import os
 import re
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from activebasis.app.history import digest
 from activebasis.app.store import DROPPED
-from activebasis.errors import InputError, require
+from activebasis.errors import InputError, InputWarning, require
 from activebasis.files.whole import writing
 from activebasis.names import as_text
 from activebasis.reading.folders import READABLE, UNREADABLE
@@ -37,7 +38,10 @@ def images_of(paths: Iterable[Path], out: Path) -> tuple[dict[str, Image], list[
     problems = []
     for path in paths:
         try:
-            images |= {one.key: one for one in (_image(page, out) for page in pages_of(path))}
+            with warnings.catch_warnings(record=True, action="always") as notes:
+                pages = pages_of(path)
+            problems += [str(note.message) for note in notes or () if note.category is InputWarning]
+            images |= {one.key: one for one in (_image(page, out) for page in pages)}
         except InputError as error:
             problems.append(as_text(str(error)))
     return images, problems

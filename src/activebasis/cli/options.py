@@ -114,7 +114,7 @@ PerSlice = Annotated[
 ]
 LABELS = typer.Option(
     metavar="FILE_OR_FOLDER",
-    help="Every object of some images: COCO, YOLO, label images, ImageJ, GeoJSON or CSV.",
+    help="Every object of some images: COCO, VOC, LabelMe, YOLO, masks, ImageJ, GeoJSON or CSV.",
 )
 """Annotates a `Path`, or a `Path | None` where the labels may be left out."""
 

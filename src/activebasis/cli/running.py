@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -21,7 +20,6 @@ from activebasis.errors import InputError, InputWarning, require
 from activebasis.files.folder import OccupiedError, claimed
 from activebasis.files.journal import Journal
 from activebasis.files.labels.formats import without_label_images
-from activebasis.files.labels.matching import ENDING
 from activebasis.files.model_file import encode_model
 from activebasis.names import MODEL, as_text
 from activebasis.parallel import jobs
@@ -103,33 +101,21 @@ def gather(
 ) -> tuple[list[Page], list[str]]:
     """Return the pages of some paths, each once however often it is named, and any problems.
 
-    Label images are left out if they are the `labels`, and otherwise noted.
+    The label images of `labels` are left out.
     """
     pages, problems = [], []
     for path in paths:
         try:
-            pages += pages_of(path)
+            with notes():
+                pages += pages_of(path)
         except InputError as error:
             problems.append(as_text(str(error)))
     pages = without_label_images(pages, labels) if labels else pages
-    _note_masks(pages, paths)
     with options.wrong_call():
         joins = channel_files or project
         require(paths or not (labels and joins), "--channel-files and --project need the IMAGES")
         names = options.words(channel_files)
         return pages_of(distinct(pages), channel_files=names, project=project), problems
-
-
-def _note_masks(pages: Sequence[Page], named: Sequence[str]) -> None:
-    """Say if a folder gave files whose names are another image's with an ending such as _masks."""
-    stems = {page.name: os.path.splitext(page.name)[0] for page in pages}
-    known = set(stems.values())
-    ended = [name for name, stem in stems.items() if ENDING.sub("", stem) != stem]
-    masks = [name for name in ended if ENDING.sub("", stems[name]) in known and name not in named]
-    if masks:
-        more = f" and {len(masks) - 1:,} more" * (len(masks) > 1)
-        advice = "move label images to a folder of their own"
-        complain(f"{masks[0]}{more}: named like labels, but counted as images; {advice}", "note")
 
 
 @contextmanager

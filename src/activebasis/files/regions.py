@@ -1,6 +1,7 @@
 """Named regions from ImageJ's selections and from GeoJSON."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,7 @@ def read_regions(path: Path) -> Regions:
             if name != IGNORED
         ]
         require(named, "it holds no areas")
-        return Regions.of(named)
+        return replace(Regions.of(named), on_stored_pixels=True)
 
 
 def _imagej(path: Path) -> Iterator[tuple[str, Shape]]:

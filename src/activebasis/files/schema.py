@@ -182,6 +182,7 @@ class Regions(Stored):
     names: tuple[str, ...] = ()
     polygons: tuple[str, ...] = ()
     mask_shape: tuple[int, int] | None = None
+    on_stored_pixels: bool = False
 
 
 class Rules(Stored):

@@ -31,15 +31,15 @@ def region_mask(region: Region, shape: tuple[int, int], name: str) -> Array:
 
 
 def read_mask(image: Image) -> Array:
-    """Return (rows, columns) bool: where an image is above zero in any colour, and opaque.
+    """Return (rows, columns) bool: where any stored value is above zero, and opaque.
 
     If all that is opaque is black, the mask is held in the transparency alone.
     """
-    page = one_page(image).loaded()
-    raster = page.raster()
+    raster = one_page(image).raster()
+    painted = (raster.stored[..., : None if raster.picture is None else 3] > 0).any(axis=2)
     if raster.alpha is None:
-        return np.asarray((np.atleast_3d(page.read()) > 0).any(axis=2))
-    painted = (raster.samples > 0).any(axis=2) & raster.alpha
+        return np.asarray(painted)
+    painted &= raster.alpha
     return np.asarray(painted if painted.any() else raster.alpha)
 
 
