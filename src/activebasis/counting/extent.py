@@ -63,9 +63,9 @@ def _ellipse_extent(
 
     The ellipses that touch all four sides of a box differ only in their skew.
     """
-    side, girth = 3 * RADIUS + 1, math.sqrt(width * height)
+    side, size = 3 * RADIUS + 1, math.sqrt(width * height)
     box = Matches.at([x], [y], aspect=width / height)
-    spacing = girth / (2 * RADIUS)
+    spacing = size / (2 * RADIUS)
     values, _ = warp(scene, box, grid_points((side, side), spacing), spacing)
     planes = np.array([cv2.GaussianBlur(v.reshape(side, side), (0, 0), 1.5) for v in values[0]])
     dy, dx = np.gradient(planes, axis=(1, 2))
@@ -85,9 +85,9 @@ def _ellipse_extent(
         return float(edge * (1 - THINNESS_COST * abs(skew)) * span)
 
     skew, span = max(product(SKEWS, (1, LOOSE)), key=lambda ellipse: edge_along(*ellipse))
-    width, height, girth = span * width, span * height, span * girth
+    width, height, size = span * width, span * height, span * size
     if not skew:
         return width, height, 0.0
-    squares, axes = np.linalg.eigh([[width**2, skew * girth**2], [skew * girth**2, height**2]])
+    squares, axes = np.linalg.eigh([[width**2, skew * size**2], [skew * size**2, height**2]])
     tilt = (math.degrees(math.atan2(-axes[1, 1], axes[0, 1])) + 90) % 180 - 90
     return math.sqrt(squares[1]), math.sqrt(squares[0]), tilt

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from activebasis.analysis.pairing import UNPAIRED, pair
 from activebasis.arrays import Array
-from activebasis.counting.relearn import relearn, search
+from activebasis.counting.relearn import adapted, search
 from activebasis.counting.start import Start, lone_start, recognising
 from activebasis.errors import InputError
 from activebasis.learning.example import LEAST_PAGE, Example, excerpt, place_examples, shown_in
@@ -47,7 +47,7 @@ def template_of_example(
         )
 
     template = replace(start.template, kind=example.kind or start.template.kind)
-    template = relearn(training, template, start.anchors, answered=answered)
+    template = adapted(training, template, start.anchors, answered=answered)
     return recognising(training, template, start.shown)
 
 
@@ -94,7 +94,7 @@ def template_of_labels(
 
     start = max(starts, key=precision) if len(starts) > 1 else starts[0]
     template = replace(start.template, kind=kind, scales=_scales_for(start, marked, training))
-    template = relearn(training, template, start.anchors, answered=answered)
+    template = adapted(training, template, start.anchors, answered=answered)
     return recognising(training, template, start.shown)
 
 

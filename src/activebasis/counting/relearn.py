@@ -25,7 +25,7 @@ NEAR, NEAR_SCALE = 0.35, 1.6
 """A match lies on an example if it is within this many of its sizes, and this factor in size."""
 
 
-def relearn(
+def adapted(
     training: TrainingSet,
     template: Template,
     anchors: Anchors,

@@ -10,7 +10,7 @@ from activebasis.counting.detect import detect
 from activebasis.counting.method import Counting
 from activebasis.counting.negatives import with_negatives
 from activebasis.counting.posing import ALIGNING_TRUST
-from activebasis.counting.relearn import relearn
+from activebasis.counting.relearn import adapted
 from activebasis.counting.start import Start, lone_start, recognising, shared_start
 from activebasis.counting.varied import loosened
 from activebasis.errors import require
@@ -56,7 +56,7 @@ def learn_from_examples(
         template = refusing(replace(start.template, kind=kind))
         # Crops alone show no other object, and so say nothing of a class.
         if generalise and (others or any(one.has_ground for one in shown)):
-            template = relearn(training, template, start.anchors, refusing)
+            template = adapted(training, template, start.anchors, refusing)
         return recognising(training, template, start.shown)
 
     templates = [learned(kind, start) for kind, start in steps("Learning", starts)]

@@ -47,8 +47,8 @@ def _nudged(scene: Scene, dictionary: Dictionary, matches: Matches) -> Matches:
     nudges = np.array(list(product((0, -1, 1), repeat=4))) * NUDGE
     tried = matches[np.repeat(np.arange(len(matches)), len(nudges))]
     dx, dy, turn, growth = np.tile(nudges, (len(matches), 1)).T
-    girth = template.equivalent_size * tried.scale
-    tried = replace(tried, x=tried.x + dx * girth, y=tried.y + dy * girth)
+    size = template.equivalent_size * tried.scale
+    tried = replace(tried, x=tried.x + dx * size, y=tried.y + dy * size)
     tried = replace(tried, angle=tried.angle + turn, scale=tried.scale * np.exp(growth))
     own = replace(dictionary, templates=(replace(template, scales=(0.05, 20.0)),))
     tried, _ = deformed(scene, own, best_pixel(scene, own, tried))

@@ -10,7 +10,7 @@ from activebasis.arrays import Array
 from activebasis.exact.inspection import Fit, Inspected
 from activebasis.exact.pattern import Rigid
 from activebasis.exact.planes import GrayScene
-from activebasis.exact.pursuit import one_for_each
+from activebasis.exact.pursuit import best_apart
 from activebasis.exact.scan import Limits
 from activebasis.exact.search import Search
 from activebasis.search.found import measure
@@ -42,7 +42,7 @@ def locate(
         scene = GrayScene.mixed(tile)
         return [fit for search in searches for fit in search.fits(scene, in_core)]
 
-    fits = one_for_each([fit for own in by_tile(pixels, dictionary, work) for fit in own])
+    fits = best_apart([fit for own in by_tile(pixels, dictionary, work) for fit in own])
     fits = [
         fit
         for fit in sorted(fits, key=lambda fit: -fit.pose.score[0])

@@ -15,7 +15,7 @@ PARALLEL = 0.8
 """The cosine from which two edges are one. An edge that only crosses another takes nothing."""
 
 
-def one_for_each(fits: Sequence[Fit]) -> list[Fit]:
+def best_apart(fits: Sequence[Fit]) -> list[Fit]:
     """Give each edge of the image to the fit that agrees best, and keep those with enough left."""
     taken: list[tuple[Fit, KDTree]] = []
     boxes = np.empty((len(fits), 2, 2))

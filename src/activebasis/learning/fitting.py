@@ -29,12 +29,12 @@ PageMatches = Sequence[Matches]
 Mask = Callable[[Array], Array]
 """Returns how much some points (x, y) of a template matter, from 0 to 1."""
 
-WORKING_GIRTH, GIRTH_GROWTH = 26.0, 0.4
-"""An object of this girth is worked on as it is. Others grow or shrink most of the way to it."""
+WORKING_SIZE, SIZE_GROWTH = 26.0, 0.4
+"""An object of this size is worked on as it is. Others grow or shrink most of the way to it."""
 NOISY = 0.05
 """A page with more of its range in noise is worked on smaller, where the noise averages out."""
 RESOLUTION = 12
-"""A patch's pixels across the object's girth: enough for its layout, too few for its texture."""
+"""A patch's pixels across the object's size: enough for its layout, too few for its texture."""
 DETAIL = 56
 """Most pixels across the object in the picture that fixes a rigid part's pose."""
 STROKE_MARGIN, PATCH_MARGIN = 0.25, 0.5
@@ -49,8 +49,8 @@ def blank_template(
     training: TrainingSet, width: float, height: float, tilt: float = 0.0
 ) -> Template:
     """Return a template that has an extent, but no shape yet."""
-    girth, window = math.sqrt(width * height), training.settings.learning.window
-    zoom = window / max(width, height) if window else (WORKING_GIRTH / girth) ** (1 - GIRTH_GROWTH)
+    size, window = math.sqrt(width * height), training.settings.learning.window
+    zoom = window / max(width, height) if window else (WORKING_SIZE / size) ** (1 - SIZE_GROWTH)
     if not window and training.noise > NOISY:
         zoom /= min(training.noise / NOISY, 2)
     rung = 2 ** (round(2 * math.log2(zoom)) / 2)

@@ -28,7 +28,7 @@ class Line(NamedTuple):
     x: float
     y: float
     tilt: float
-    girth: float
+    size: float
     aspect: float
     slope: float
     """The slope across it that three quarters of it have."""
@@ -38,12 +38,12 @@ class Line(NamedTuple):
     @property
     def sides(self) -> tuple[float, float]:
         """The rectangle's long side, which lies along the tilt, and its short one."""
-        return self.girth * self.aspect**0.5, self.girth / self.aspect**0.5
+        return self.size * self.aspect**0.5, self.size / self.aspect**0.5
 
     def scaled(self, factor: float, origin: int = 0) -> "Line":
         """Return the line in other pixels, measured from (origin, origin)."""
         x, y = (self.x - origin) * factor, (self.y - origin) * factor
-        return self._replace(x=x, y=y, girth=self.girth * factor)
+        return self._replace(x=x, y=y, size=self.size * factor)
 
 
 Tracer = Callable[[Array, float, float], Iterator[Line]]
@@ -65,15 +65,15 @@ def closed_outlines(scene: Scene, trace: Tracer, sizes: tuple[float, float], cou
             rows += [line.scaled(shrink) for line in lines if line.slope > least]
     if not rows:
         return Matches.join([])
-    x, y, angle, girth, aspect, slope, _ = np.array(rows).T
-    outlines = Matches.at(x, y, angle=angle, scale=girth, aspect=aspect, score=slope)
+    x, y, angle, size, aspect, slope, _ = np.array(rows).T
+    outlines = Matches.at(x, y, angle=angle, scale=size, aspect=aspect, score=slope)
     # Neighbouring levels and octaves trace the same object again. A part of it may stay.
     kept = np.arange(len(outlines))
     for offset in (0, 0.5):
-        band = np.floor(np.log2(girth[kept]) + offset)
+        band = np.floor(np.log2(size[kept]) + offset)
         apart = x[kept] + band * (x.max() + sizes[1])
-        kept = kept[pick_apart(apart, y[kept], 0.4 * (girth / np.sqrt(aspect))[kept], slope[kept])]
-    return outlines[kept[np.argsort(-(slope * girth)[kept], kind="stable")[:count]]]
+        kept = kept[pick_apart(apart, y[kept], 0.4 * (size / np.sqrt(aspect))[kept], slope[kept])]
+    return outlines[kept[np.argsort(-(slope * size)[kept], kind="stable")[:count]]]
 
 
 def level_lines(picture: Array, low: float, high: float) -> Iterator[Line]:
@@ -93,8 +93,8 @@ def level_lines(picture: Array, low: float, high: float) -> Iterator[Line]:
             if fill > LEAST_FILL and length >= low and width > max(3, length / MOST_ASPECT):
                 tilt = (90 * (sides[0] >= sides[1]) - turn) % 180 - 90
                 along = np.sort(slope[line[:, 0, 1], line[:, 0, 0]])
-                girth = np.sqrt(width * length)
-                yield Line(x, y, tilt, girth, length / width, along[len(along) // 4], fill)
+                size = np.sqrt(width * length)
+                yield Line(x, y, tilt, size, length / width, along[len(along) // 4], fill)
 
 
 def figure_lines(picture: Array, low: float, high: float) -> Iterator[Line]:

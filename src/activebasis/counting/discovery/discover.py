@@ -39,7 +39,7 @@ def discover(training: TrainingSet, size: float | None, count: int | None) -> li
     def pays(frozen: Sequence[Hypothesis], one: Hypothesis) -> bool:
         return (worth if count else gain)(training, frozen, one) > 0
 
-    def propose(frozen: Sequence[Hypothesis]) -> list[Hypothesis]:
+    def rivals(frozen: Sequence[Hypothesis]) -> list[Hypothesis]:
         tried.extend(sprouts(training, frozen, lines, circles))
         # The first template may be doubtful until it has been learned from more.
         hopeful = [
@@ -55,14 +55,14 @@ def discover(training: TrainingSet, size: float | None, count: int | None) -> li
         return next(((best, value(frozen, best)) for best in both if pays(frozen, best)), None)
 
     rounds = [1] * max(training.settings.learning.iterations - 2, 1)
-    kinds = by_kind(training, grow(propose, improve, rounds, count or MOST_TEMPLATES))
+    kinds = by_kind(training, grow(rivals, improve, rounds, count or MOST_TEMPLATES))
     return finished(training, kinds if count else told_apart(training, kinds, lines.placed))
 
 
 def sprouts(
     training: TrainingSet, frozen: Sequence[Hypothesis], lines: Seeds, circles: Seeds
 ) -> list[Hypothesis]:
-    """Return the hypotheses of the most promising seeds, learned from their closest relatives."""
+    """Return the hypotheses of the most promising seeds, learned from their nearest neighbours."""
 
     def sprout(seeds: Seeds, seed: int) -> Hypothesis:
         lone = seeded(training, *seeds.example(seed))

@@ -50,15 +50,15 @@ def _shared_outline(training: TrainingSet, template: Template, placed: PageMatch
     mean = np.ascontiguousarray(values.mean(0).T.reshape(side, side, -1))
     lines = [line.scaled(spacing, side // 2) for line in figure_lines(mean, RESOLUTION / 4, side)]
     own = Line(0, 0, template.tilt, size, template.width / template.height, UNCLEAR, 0.75)
-    wholes = [line for line in lines if line.girth > 0.6 * size]
-    best = max([own, *wholes], key=lambda line: line.slope * line.girth**0.5)
+    wholes = [line for line in lines if line.size > 0.6 * size]
+    best = max([own, *wholes], key=lambda line: line.slope * line.size**0.5)
     inner = [
         line
         for line in lines
-        if line.girth < 0.75 * size and template.beyond(np.array([line[:2]])) < 0
+        if line.size < 0.75 * size and template.beyond(np.array([line[:2]])) < 0
     ]
     if len(inner) < 2:
         return Outline(best, 0.0)
-    x, y, _, girth, aspect, slope, _ = np.array(inner).T
-    apart = pick_apart(x, y, girth * np.sqrt(aspect) / 2, girth * slope)[1:]
-    return Outline(best, min(float((girth**2 * slope)[apart].sum() / size**2 / best.slope), 1))
+    x, y, _, sizes, aspect, slope, _ = np.array(inner).T
+    apart = pick_apart(x, y, sizes * np.sqrt(aspect) / 2, sizes * slope)[1:]
+    return Outline(best, min(float((sizes**2 * slope)[apart].sum() / size**2 / best.slope), 1))

@@ -70,7 +70,7 @@ def _split(
 
 def _groups_of_copies(misfit: Array) -> tuple[list[np.intp], list[Array]]:
     """Return the heads and the members of the finest division into distinct groups of copies."""
-    # A group's head is the object with the closest relatives.
+    # A group's head is the object with the nearest neighbours.
     closeness = np.sort(misfit)[:, LEAST_GROUP - 1] + SAMPLING
     heads = [closeness.argmin()]
     finest: tuple[list[np.intp], list[Array]] = [], []

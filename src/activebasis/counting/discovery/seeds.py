@@ -43,8 +43,8 @@ class Seeds:
         """Return a seed as an upright match on its page; and its width, height and tilt."""
         own, page = Matches.join(self.placed)[seed : seed + 1], _pages(self.placed)[seed]
         anchors = [Matches.at(own.x, own.y)[: int(n == page)] for n in range(len(self.placed))]
-        girth, stretch = own.scale.item(), own.aspect.item() ** 0.5
-        return anchors, (girth * stretch, girth / stretch, own.angle.item())
+        size, stretch = own.scale.item(), own.aspect.item() ** 0.5
+        return anchors, (size * stretch, size / stretch, own.angle.item())
 
     def promising(self, explained: Array, count: int) -> list[int]:
         """Return the seeds most like much unexplained outline. Their like count as tried."""

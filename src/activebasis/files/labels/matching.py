@@ -44,7 +44,7 @@ class Catalogue:
         """Return the image of this name whose folders end most like the path's, the asker aside."""
         folders = path.parent.parts[::-1]
 
-        def likeness(stack: Stack) -> tuple[int, bool, int]:
+        def similarity(stack: Stack) -> tuple[int, bool, int]:
             own = Path(os.path.abspath(name_of(stack)))
             pairs = zip(own.parent.parts[::-1], folders, strict=False)
             shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
@@ -53,8 +53,8 @@ class Catalogue:
         namesakes = self.named.get(_key(path.name), [])
         itself = os.path.abspath(asker)
         stacks = [stack for stack in namesakes if os.path.abspath(name_of(stack)) != itself]
-        stacks.sort(key=likeness, reverse=True)
-        if len(stacks) > 1 and likeness(stacks[0]) == likeness(stacks[1]):
+        stacks.sort(key=similarity, reverse=True)
+        if len(stacks) > 1 and similarity(stacks[0]) == similarity(stacks[1]):
             both = f"{name_of(stacks[0])} or {name_of(stacks[1])}"
             raise InputError(f"{asker}: {path.name} may be {both}; give only one of them")
         return stacks[0] if stacks else None
