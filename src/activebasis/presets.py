@@ -11,7 +11,7 @@ from activebasis.settings import (
     StrokeSettings,
 )
 
-HONG = Settings(
+PLAIN_HONG = Settings(
     StrokeSettings(
         scales=(0.7,),
         frequency=1.0,
@@ -38,12 +38,23 @@ HONG = Settings(
     LearningSettings(start="patches", iterations=10, window=100),
     channel="gray",
 )
-"""The algorithm of Hong et al., with the settings of §4.1."""
+"""The algorithm of Hong et al. to the letter, with the settings of §4.1."""
+
+HONG = replace(
+    PLAIN_HONG,
+    # Without a floor, blank ground is normalised until its noise passes for edges.
+    strokes=replace(PLAIN_HONG.strokes, noise_floor=3.0),
+    # At 4.9 one missing stroke costs what five gain, so a template fits only its own patches.
+    sketch=replace(PLAIN_HONG.sketch, max_weight=1.5),
+    search=replace(PLAIN_HONG.search, edges_once=True),
+    learning=replace(PLAIN_HONG.learning, seeds=4, centred=True),
+)
+"""The same, with what it needs to leave blank ground alone and give each shape one template."""
 
 KORTYLEWSKI = replace(
-    HONG,
+    PLAIN_HONG,
     strokes=replace(
-        HONG.strokes,
+        PLAIN_HONG.strokes,
         orientations=18,
         peak_floor=0.0,
         contrast_floor=0.1,
@@ -52,21 +63,22 @@ KORTYLEWSKI = replace(
         turn=0,
         overlap=0.05,
     ),
-    search=replace(HONG.search, rotations=36, scales=(1.0,)),
-    learning=replace(HONG.learning, iterations=5, min_patches=5),
+    search=replace(
+        PLAIN_HONG.search, rotations=36, scales=tuple(2 ** (step / 8) for step in range(-2, 3))
+    ),
+    learning=replace(PLAIN_HONG.learning, iterations=5, min_patches=5),
     hierarchy=HierarchySettings(
         enabled=True,
         diagonal=250.0,
         cell=3,
         support=0.5,
         loose_strokes=False,
-        as_taken=False,
         limbs=0,
         keep_seed=True,
         vetoes=False,
     ),
 )
-"""The hierarchy of Kortylewski et al., with the settings of §4.1."""
+"""The hierarchy of Kortylewski et al., with the settings of §4.1, over five scales."""
 
 OBJECTS = replace(
     KORTYLEWSKI,
@@ -74,11 +86,10 @@ OBJECTS = replace(
         KORTYLEWSKI.strokes, scales=(0.5,), window=29, overlap=0.03, background="pooled"
     ),
     sketch=replace(KORTYLEWSKI.sketch, min_gain=0.5, max_weight=1.5),
-    search=replace(KORTYLEWSKI.search, scales=tuple(2 ** (step / 8) for step in range(-2, 3))),
     learning=replace(KORTYLEWSKI.learning, iterations=3),
     hierarchy=HierarchySettings(enabled=True),
 )
-"""The paper's filters and pictures at 0.7 times the size, over five scales, and with limbs."""
+"""The paper's filters and pictures at 0.7 times the size, and with limbs."""
 
 MOVABLE = replace(
     OBJECTS,

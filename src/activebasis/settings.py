@@ -102,6 +102,8 @@ class SearchSettings:
     """ρ: least distance between two matches, as a share of the better one's size."""
     explain_away: bool = True
     """Whether a match loses the strokes and the ground that better ones have used."""
+    edges_once: bool = False
+    """Without that, whether a match still gains nothing from edges that better ones have drawn."""
 
     def __post_init__(self) -> None:
         require_within("search.rotations", 36 if self.rotations is None else self.rotations, 1, 360)
@@ -137,10 +139,15 @@ class LearningSettings:
     """A template that encodes fewer patches is dropped."""
     memory: int = 2_000_000_000
     """Bytes of response maps kept between rounds; the rest are computed again."""
+    seeds: int = 0
+    """Single patches that compete to start each template in turn. 0 starts all at once."""
+    centred: bool = False
+    """Whether a template from random patches has its window moved onto its strokes each round."""
 
     def __post_init__(self) -> None:
         require_within("learning.iterations", self.iterations, 0, 1000)
         require_within("learning.restarts", self.restarts, 1, 1000)
+        require_within("learning.seeds", self.seeds, 0, 1000)
         require_within("learning.sizes", self.sizes, 16, 10_000)
         require_within("learning.window", self.window or 16, 16, 400)
 

@@ -3,19 +3,19 @@
 import math
 from dataclasses import replace
 
-from activebasis.presets import HONG, OBJECTS
+from activebasis.presets import OBJECTS, PLAIN_HONG
 from activebasis.settings import HierarchySettings, Settings, SketchSettings, StrokeSettings
 
 TABLE_1 = replace(
-    HONG,
-    sketch=replace(HONG.sketch, strokes=30),
-    search=replace(HONG.search, angles=(-180 / 16, 180 / 16)),
-    learning=replace(HONG.learning, prune=False),
+    PLAIN_HONG,
+    sketch=replace(PLAIN_HONG.sketch, strokes=30),
+    search=replace(PLAIN_HONG.search, angles=(-180 / 16, 180 / 16)),
+    learning=replace(PLAIN_HONG.learning, prune=False),
 )
 
 CALTECH = replace(
     TABLE_1,
-    sketch=replace(HONG.sketch, strokes=15, sampled=True),
+    sketch=replace(PLAIN_HONG.sketch, strokes=15, sampled=True),
     learning=replace(TABLE_1.learning, window=64, min_patches=5),
 )
 """The paper drops templates under 5 patches with 15 images a class, and under 10 with 30."""
@@ -24,11 +24,11 @@ FINE_STROKES = StrokeSettings(frequency=0.6, polarity=0.0, window=9, contrast_fl
 """Without polarity, since the members of a class may be light or dark."""
 
 PARTS = replace(
-    HONG,
+    PLAIN_HONG,
     strokes=replace(FINE_STROKES, noise_floor=0.0, shift=2, overlap=0.1),
     sketch=SketchSettings(strokes=12, min_gain=0.0, max_weight=1.5, crops=1),
-    search=replace(HONG.search, angles=(0.0, 0.0), scales=(1.0,)),
-    learning=replace(HONG.learning, iterations=0, window=24),
+    search=replace(PLAIN_HONG.search, angles=(0.0, 0.0), scales=(1.0,)),
+    learning=replace(PLAIN_HONG.learning, iterations=0, window=24),
 )
 """Small templates of fine strokes, each the sketch of one random patch.
 

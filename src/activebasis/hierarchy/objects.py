@@ -29,7 +29,9 @@ def learn_objects(
 ) -> Iterator[Learned]:
     """Yield objects where no earlier one lies. With `whole`, each view shows just one."""
     learner = ObjectLearner(views, layers, settings, [np.zeros(v.strokes.shape[1:]) for v in views])
-    for number in range(count or MOST_OBJECTS):
+    # The paper completes one object. Further seeds would only draw the background.
+    most = 1 if whole and settings.hierarchy.keep_seed else MOST_OBJECTS
+    for number in range(count or most):
         body = _seeded(learner)
         learned = None
         if whole and settings.hierarchy.as_taken and not number:

@@ -10,10 +10,10 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
-from activebasis.hong.em import PAPER_WINDOW, break_even
 from activebasis.hong.least_squares import least_squares_sketch
 from activebasis.hong.logistic import train_weights
 from activebasis.hong.method import Hong
+from activebasis.hong.relearn import PAPER_WINDOW, break_even
 from activebasis.learning.colour import choose_colour
 from activebasis.learning.training_set import TrainingSet
 from activebasis.maps.layer import TOP

@@ -26,11 +26,13 @@ def adjusted_bic(dictionary: Dictionary, encodings: Sequence[Matches], shapes: A
     patches = sum(map(len, encodings))
     if not patches:
         return 0.0
-    covers = [_cover(dictionary, *page) for page in zip(encodings, shapes, strict=True)]
-    once, repeatedly = np.sum(covers, axis=0)
+    beta = 1.0
+    if not dictionary.settings.search.edges_once:  # Or else nothing was counted twice.
+        covers = [_cover(dictionary, *page) for page in zip(encodings, shapes, strict=True)]
+        beta = np.divide(*np.sum(covers, axis=0))
     parameters = sum(len(template.strokes) for template in dictionary.templates)
     likelihood = penalised_likelihood(dictionary, encodings)
-    return float(once / repeatedly * likelihood - parameters * np.log(patches) / 2)
+    return float(beta * likelihood - parameters * np.log(patches) / 2)
 
 
 def _cover(dictionary: Dictionary, matches: Matches, shape: Array) -> tuple[int, int]:

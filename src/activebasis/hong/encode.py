@@ -7,16 +7,18 @@ A template's threshold is the score at which that ratio just pays nγ.
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from activebasis.arrays import Array
 from activebasis.maps.scan import BLANK
 from activebasis.search.deformation import best_pixel, deformed
-from activebasis.search.explain import explain_away
+from activebasis.search.explain import PARALLEL, explain_away
 from activebasis.search.found import joined
 from activebasis.search.matches import Matches
 from activebasis.search.scan import scan_candidates
 from activebasis.search.spacing import space_out
 from activebasis.search.tiles import InCore, by_tile
+from activebasis.strokes.gabor import stroke_layer
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
 
@@ -25,45 +27,84 @@ def encode_image(pixels: Array, dictionary: Dictionary, floors: Array) -> tuple[
     """Return the matches that explain an image of any size, best first, and their strokes."""
 
     def work(tile: Scene, in_core: InCore) -> tuple[Matches, Array]:
-        matches, strokes = _exact_candidates(tile, dictionary, floors)
-        rows, _ = _pursue(matches, strokes, dictionary, floors)
+        matches, strokes = candidates(tile, dictionary, floors)
+        rows, _ = pursue(matches, strokes, dictionary, floors)
         rows = rows[in_core(matches[rows])]
         return matches[rows], strokes[rows]
 
     matches, strokes = joined(by_tile(pixels, dictionary, work), dictionary)
-    rows, scores = _pursue(matches, strokes, dictionary, floors)
-    return replace(matches[rows], score=scores), strokes[rows]
+    rows, picked = pursue(matches, strokes, dictionary, floors)
+    return picked, strokes[rows]
 
 
 def encode_roughly(scene: Scene, dictionary: Dictionary, min_score: float | None) -> Matches:
     """Return a scene's matches in the scan's coarse poses, for learning: moves absorb a pixel."""
     floors = dictionary.thresholds if min_score is None else 0 * dictionary.thresholds + min_score
-    if not dictionary.settings.search.explain_away:
+    search = dictionary.settings.search
+    if not search.explain_away and not search.edges_once:
         return _coarse_candidates(scene, dictionary, floors)
-    matches, strokes = _exact_candidates(scene, dictionary, floors)
-    rows, scores = _pursue(matches, strokes, dictionary, floors)
-    return replace(matches[rows], score=scores)
+    return pursue(*candidates(scene, dictionary, floors), dictionary, floors)[1]
 
 
-def _coarse_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Matches:
-    candidates = scan_candidates(scene, dictionary, floors)
-    return candidates[space_out(candidates, dictionary)]
-
-
-def _exact_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> tuple[Matches, Array]:
+def candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> tuple[Matches, Array]:
+    """Return the matches that lie ρD apart, scored exactly, and their strokes."""
     coarse = _coarse_candidates(scene, dictionary, floors)
     return deformed(scene, dictionary, best_pixel(scene, dictionary, coarse))
 
 
-def _pursue(
+def pursue(
     matches: Matches, strokes: Array, dictionary: Dictionary, floors: Array
-) -> tuple[Array, Array]:
-    """Return the rows that template matching pursuit picks, best first, and their scores."""
-    rows = space_out(matches, dictionary)
-    if dictionary.settings.search.explain_away:
-        least = np.maximum(floors, BLANK)
-        picked, scores = explain_away(matches[rows], strokes[rows], dictionary, least)
-        return rows[picked], scores
-    rows = rows[matches.score[rows] >= floors[matches.template[rows]]]
-    rows = rows[np.argsort(-matches.score[rows], kind="stable")]
-    return rows, matches.score[rows]
+) -> tuple[Array, Matches]:
+    """Return the rows that the pursuit picks, best first, and those with the scores left them."""
+    rows, search = space_out(matches, dictionary), dictionary.settings.search
+    matches = matches[rows]
+    if search.explain_away:
+        picked, scores = explain_away(matches, strokes[rows], dictionary, np.maximum(floors, BLANK))
+        return rows[picked], replace(matches[picked], score=scores)
+    if search.edges_once:
+        matches = _on_free_edges(matches, strokes[rows], dictionary, floors)
+    picked = np.flatnonzero(matches.score >= floors[matches.template])
+    picked = picked[np.argsort(-matches.score[picked], kind="stable")]
+    return rows[picked], matches[picked]
+
+
+def _coarse_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Matches:
+    scanned = scan_candidates(scene, dictionary, floors)
+    return scanned[space_out(scanned, dictionary)]
+
+
+def _on_free_edges(
+    matches: Matches, strokes: Array, dictionary: Dictionary, floors: Array
+) -> Matches:
+    """Score matches in turn. A stroke on an edge that an earlier one drew gains nothing (§3.4).
+
+    ρD alone lets off-centre templates count one edge several times, and learning then favours them.
+    """
+    settings = dictionary.settings.strokes
+    score, ratio = matches.score.copy(), matches.log_likelihood.copy()
+    later, earlier = _same_edges(strokes, stroke_layer(settings).period)
+    pairs = np.searchsorted(later, np.arange(len(matches) + 1) * strokes.shape[1])
+    drawn = np.zeros(strokes.shape[:2], bool)
+    for row, template in enumerate(matches.template.tolist()):
+        own, some = dictionary.templates[template].strokes, slice(pairs[row], pairs[row + 1])
+        taken = np.unique(later[some][drawn.flat[earlier[some]]]) % strokes.shape[1]
+        gains = own.weight * settings.saturation * strokes[row, : len(own), 4] - own.log_z
+        lost = gains[taken].clip(0).sum()
+        ratio[row] -= lost
+        score[row] -= lost / (own.weight.sum() * settings.saturation)
+        drawn[row, : len(own)] = (gains > 0) & (score[row] >= floors[template])
+    return replace(matches, score=score.clip(0), log_likelihood=ratio)
+
+
+def _same_edges(strokes: Array, period: float) -> tuple[Array, Array]:
+    """Return the flat numbers of the pairs of strokes that draw one edge, sorted by the later."""
+    bars = strokes.reshape(-1, 5)
+    real = np.flatnonzero(bars[:, 3])
+    near = KDTree(bars[real, :2]).query_pairs(bars[:, 3].max(initial=0) / 2, output_type="ndarray")
+    earlier, later = real[near].T
+    a, b = bars[earlier].T, bars[later].T
+    apart = np.abs(a[2] - b[2])
+    same = np.hypot(*(a[:2] - b[:2])) < np.maximum(a[3], b[3]) / 2
+    same &= np.minimum(apart, period - apart) <= PARALLEL
+    order = np.argsort(later[same])
+    return later[same][order], earlier[same][order]

@@ -19,6 +19,8 @@ STEEPNESS = 20.0
 class Hong(Teachable):
     """Templates that are scored by their strokes alone. Lessons weigh those anew (§5.1)."""
 
+    usual_marks = ("strokes",)
+
     @property
     def score_name(self) -> str:
         return "strokes"

@@ -1,0 +1,140 @@
+"""The dictionaries that learning starts from (Hong et al., §3.3)."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.hong.bic import penalised_likelihood
+from activebasis.hong.encode import candidates, pursue
+from activebasis.hong.method import Hong
+from activebasis.hong.relearn import PAPER_WINDOW, relearn
+from activebasis.learning.patches import best_of_each
+from activebasis.learning.training_set import TrainingSet
+from activebasis.maps.layer import TOP
+from activebasis.search.found import joined
+from activebasis.search.matches import Matches
+from activebasis.search.poses import scanned_angles
+from activebasis.strokes.scene import Scene
+from activebasis.templates.sketch import Sketch
+from activebasis.templates.template import Template
+
+FIRST_PATCHES = 3
+"""A seed is next sketched from its best few matches, however poor: they share no neighbours."""
+SEED_ROUNDS = 3
+CELL = 4
+"""Working pixels between the places at which a seed may be cut."""
+
+Encoding = tuple[Matches, Array]
+"""A page's matches and their strokes."""
+
+
+def starts(
+    training: TrainingSet, counts: Sequence[int], size: float, rng: np.random.Generator
+) -> Iterator[Hong]:
+    """Yield a dictionary for each of some rising numbers of templates, of `size` input pixels."""
+    settings, side = training.settings, float(size)
+    zoom = (settings.learning.window or PAPER_WINDOW) / size
+    template = Template(Sketch.blank(), zoom, side, side, settings.search.scales)
+    one = Hong((template,), settings, training.colour)
+    if settings.learning.seeds:
+        grown = islice(seeded(training, one, rng), counts[-1])
+        yield from (own for count, own in enumerate(grown, 1) if count in counts)
+        return
+    for count in counts:
+        blank = replace(one, templates=(template,) * count)
+        patches = random_patches(blank, np.array(training.shapes), rng)
+        yield relearn(training, blank, patches, prune=False)
+
+
+def random_patches(blank: Hong, shapes: Array, rng: np.random.Generator) -> list[Matches]:
+    """Return, for each page, its share of patches at random places and angles."""
+    owner = np.repeat(np.arange(len(blank.templates)), blank.settings.sketch.crops)
+    page, template = rng.integers(len(shapes), size=len(owner)), blank.templates[0]
+    angle = rng.choice(scanned_angles(template, blank.settings.search), len(owner))
+    inset = np.minimum(template.size / 2, shapes[page] / 2)
+    y, x = (inset + rng.random(inset.shape) * (shapes[page] - 2 * inset)).T
+    patches = Matches.at(x, y, template=owner, angle=angle)
+    return [patches[page == index] for index in range(len(shapes))]
+
+
+def seeded(training: TrainingSet, blank: Hong, rng: np.random.Generator) -> Iterator[Hong]:
+    """Yield ever larger dictionaries: each gains the best of some seeds, if any wins a place.
+
+    Templates that all start from mixed patches often end two on one shape and none on another.
+    """
+    dictionary, encodings = replace(blank, templates=()), [joined([], blank)] * len(training)
+    edges = training.map(partial(_edges, zoom=blank.templates[0].zoom))
+    while True:
+        patches = _unexplained(edges, encodings, blank, rng)
+        seeds = (relearn(training, blank, patch, prune=False) for patch in patches)
+        rivals = (_beside(training, dictionary, encodings, seed) for seed in seeds)
+        dictionary, encodings = max(
+            filter(None, rivals),
+            key=lambda rival: penalised_likelihood(rival[0], [own for own, _ in rival[1]]),
+            default=(dictionary, encodings),
+        )
+        yield dictionary
+
+
+def _beside(
+    training: TrainingSet, frozen: Hong, encodings: Sequence[Encoding], seed: Hong
+) -> tuple[Hong, list[Encoding]] | None:
+    """Relearn a seed from the places that it wins from the frozen templates' matches."""
+    number = len(frozen.templates)
+    for done in range(SEED_ROUNDS):
+        if not seed.templates:
+            return None
+        both = replace(frozen, templates=frozen.templates + seed.templates)
+        floors = np.r_[frozen.thresholds, seed.thresholds * bool(done)]
+        found = training.map(partial(candidates, dictionary=seed, floors=floors[number:]))
+        pursued = [
+            _compete(old, (replace(new, template=new.template + number), bars), both, floors)
+            for old, (new, bars) in zip(encodings, found, strict=True)
+        ]
+        if done < SEED_ROUNDS - 1:
+            won = [
+                replace(m, template=m.template - number)[m.template == number] for m, _ in pursued
+            ]
+            won = won if done else best_of_each(won, FIRST_PATCHES)
+            seed = relearn(training, seed, won, prune=False)
+    return both, pursued
+
+
+def _compete(old: Encoding, new: Encoding, dictionary: Hong, floors: Array) -> Encoding:
+    longest = dictionary.most_strokes
+    padded = [(m, np.pad(s, ((0, 0), (0, longest - s.shape[1]), (0, 0)))) for m, s in (old, new)]
+    matches, strokes = joined(padded, dictionary)
+    rows, picked = pursue(matches, strokes, dictionary, floors)
+    return picked, strokes[rows]
+
+
+def _edges(scene: Scene, zoom: float) -> Array:
+    """Return a coarse map of the strongest response, raised so that only edges count."""
+    return np.asarray((scene.level(zoom).stack.codes[:, ::CELL, ::CELL].max(0) / TOP) ** 4)
+
+
+def _unexplained(
+    edges: Sequence[Array], encodings: Sequence[Encoding], blank: Hong, rng: np.random.Generator
+) -> Iterator[list[Matches]]:
+    """Yield single patches, drawn where there are many edges that no match fits well."""
+    (template,), odds = blank.templates, []
+    cells = template.zoom / CELL
+    for own, (matches, strokes) in zip(edges, encodings, strict=True):
+        misfit = np.ones_like(own)
+        for score, bars in zip(matches.score[::-1].tolist(), strokes[::-1], strict=True):
+            for x, y, _, length, _ in (bars[bars[:, 4] > 0.5] * cells).tolist():
+                cv2.circle(misfit, (round(x), round(y)), round(length), 1 - score, cv2.FILLED)
+        # The power draws the window's centre to the middle of an object.
+        odds.append(cv2.GaussianBlur(own * misfit, (0, 0), template.size * cells / 5) ** 3)
+    every = np.concatenate([one.ravel() for one in odds])
+    firsts = np.cumsum([0] + [one.size for one in odds])
+    seeds = blank.settings.learning.seeds
+    for place in rng.choice(len(every), seeds, p=every / every.sum()) if every.any() else ():
+        page = int(np.searchsorted(firsts, place, "right")) - 1
+        y, x = np.multiply(divmod(place - firsts[page], odds[page].shape[1]), 1 / cells)
+        yield [Matches.at([x], [y])[: int(index == page)] for index in range(len(odds))]
