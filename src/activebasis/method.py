@@ -11,6 +11,7 @@ from activebasis.analysis.review import concern_of
 from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.learning.labels import Lesson
+from activebasis.names import USUAL_MARKS
 from activebasis.search.found import Found
 from activebasis.templates.template import Dictionary, Template
 
@@ -29,6 +30,8 @@ class Method(Dictionary, ABC):
     """The share of the threshold down to which the report shows what was not counted."""
     floor_only_filters: ClassVar[bool] = False
     """Whether a lower floor leaves all the matches of a higher one as they are."""
+    usual_marks: ClassVar[tuple[str, ...]] = USUAL_MARKS
+    """What a picture of its matches shows, unless something else is asked for."""
 
     @abstractmethod
     def search(self, pixels: Array, floors: Array) -> Found:

@@ -28,7 +28,7 @@ class Export(StrEnum):
     SVG = "svg"
 
 
-MARKS = ("dots", "outlines", "strokes", "numbers", "legend", "scale", "defects")
+MARKS = ("dots", "outlines", "strokes", "numbers", "legend", "scale", "defects", "sketch")
 """What an overlay can show."""
 USUAL_MARKS = ("dots", "outlines")
 BORDERS = ("centre", "inside", "frame")

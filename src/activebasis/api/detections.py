@@ -29,7 +29,6 @@ from activebasis.files.exports import label_image
 from activebasis.hierarchy.parsed import Parse, parses_of
 from activebasis.hong.least_squares import reconstruct
 from activebasis.method import Method
-from activebasis.names import USUAL_MARKS
 from activebasis.outlines.intensity import intensities
 from activebasis.outlines.trace import measure_outline
 from activebasis.parallel import cached
@@ -43,6 +42,7 @@ from activebasis.pictures.marks import (
     kind_colours,
     mark_objects,
 )
+from activebasis.pictures.redrawn import add_sketch
 from activebasis.pictures.regions import draw_regions, region_map
 from activebasis.pictures.render import overlay_svg, paint_overlay
 from activebasis.reading.pages import Page
@@ -268,16 +268,18 @@ class Detections:
         """Return the image as (rows, columns, RGB) uint8, marked in a colour for each kind.
 
         Args:
-            marks: Any of "dots", "outlines", "strokes", "numbers", "defects", "legend" and
-                "scale"; by default the first two. The last two add rows under the image.
+            marks: Any of "dots", "outlines", "strokes", "numbers", "defects", "sketch",
+                "legend" and "scale"; by default the first two, or "strokes" for a paper's model.
+                "sketch" is strokes in place of the image. The last two add rows under it.
         """
-        return paint_overlay(self._unchanged().read(), self._overlay(marks or USUAL_MARKS))
+        return paint_overlay(self._unchanged().read(), self._overlay(marks))
 
     def draw_svg(self, *marks: str) -> str:
         """Return what `draw` does as an SVG document, whose marks and text can be edited."""
-        return overlay_svg(self._unchanged().read(), self._overlay(marks or USUAL_MARKS))
+        return overlay_svg(self._unchanged().read(), self._overlay(marks))
 
     def _overlay(self, marks: Sequence[str]) -> Overlay:
+        marks = marks or self.dictionary.usual_marks
         check_controls(marks=marks)
         colours = kind_colours(self.dictionary)
         outlines = self.outlines if "outlines" in marks else []
@@ -285,6 +287,8 @@ class Detections:
         add_regions(
             overlay, {name: rings_of(one) for name, one in self.regions.items()}, self.shape
         )
+        if "sketch" in marks:
+            add_sketch(overlay, self.found, self.dictionary)
         if "defects" in marks:
             add_defects(overlay, self.found)
         if "legend" in marks:

@@ -15,6 +15,7 @@ from activebasis.cli.find import find
 from activebasis.cli.kinds import kinds
 from activebasis.cli.learn import learn
 from activebasis.cli.open import open_page
+from activebasis.cli.sketch import sketch
 from activebasis.cli.teach import teach
 from activebasis.cli.terminal import complain
 from activebasis.errors import InputError
@@ -32,6 +33,7 @@ app = typer.Typer(
 app.command("open")(open_page)
 for command in (demo, learn, find, teach, evaluate, audit, estimate, kinds, train, classify):
     app.command()(command)
+app.command()(sketch)
 
 
 def _print_version(asked: bool) -> None:

@@ -76,6 +76,8 @@ class Hierarchy(Probable):
     templates: tuple[Composite, ...]
     layers: Layers
 
+    usual_marks = ("strokes",)
+
     @classmethod
     def of(cls, templates: Iterable[Composite], layers: Layers, settings: Settings) -> "Hierarchy":
         """Return a hierarchy that looks at the channel which its settings name."""

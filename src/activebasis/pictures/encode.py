@@ -24,3 +24,8 @@ def jpeg_bytes(rgb: Array) -> bytes:
 def png_url(rgb: Array) -> str:
     """Return a picture as an address that holds it, for the `src` of an `<img>`."""
     return "data:image/png;base64," + base64.b64encode(png_bytes(rgb)).decode("ascii")
+
+
+def jpeg_url(rgb: Array) -> str:
+    """Return a photograph as an address that holds it."""
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg_bytes(rgb)).decode("ascii")

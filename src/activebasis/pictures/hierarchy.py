@@ -75,13 +75,20 @@ def draw_part(hierarchy: Hierarchy, part: Part, side: int) -> Array:
     # Small parts share a scale, so that they are seen to grow from layer to layer.
     zoom = (side / 2 - GAP) / max(np.abs(ends).max(), 2 * length)
     picture, width = np.full((side, side, 3), 255, np.uint8), 1 + side // TILE // 2
-    counts = np.cumsum([len(piece.strokes) for piece in _pieces(hierarchy, part)[:-1]], dtype=int)
-    for number, own in enumerate(np.split(ends * zoom + side / 2, counts)):
+    owners = piece_of_each_stroke(hierarchy, part)
+    for number in np.unique(owners).tolist():
+        own = ends[owners == number] * zoom + side / 2
         draw_lines(picture, own, template_colour(number) if len(own) > 1 else INK, width)
     hinges = [(link.dx, link.dy) for link in part.links if link.child.hinged]
     for x, y in np.reshape(hinges + [(0, 0)] * part.hinged, (-1, 2)) * zoom + side / 2:
         cv2.circle(picture, (round(x), round(y)), 3 * width, INK, 1, cv2.LINE_AA)
     return picture
+
+
+def piece_of_each_stroke(hierarchy: Hierarchy, part: Part) -> Array:
+    """Return, for each of a part's strokes, the number of the child that it is drawn with."""
+    counts = [len(piece.strokes) for piece in _pieces(hierarchy, part)] or [1]
+    return np.repeat(np.arange(len(counts)), counts)
 
 
 def _pieces(hierarchy: Hierarchy, part: Part) -> list[Part]:

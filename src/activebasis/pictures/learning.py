@@ -20,11 +20,11 @@ PLOT = np.array([[90, 290], [440, 30]])
 """The x and y of the chart's origin and of its far corner."""
 
 
-def learning_figures(dictionary: Dictionary) -> list[tuple[str, Array]]:
+def learning_figures(dictionary: Dictionary, most: int = REPORTED) -> list[tuple[str, Array]]:
     """Return the report's figures, each after its caption."""
     figures = [
         (f"Template {i} by round of learning, and stroke by stroke.", draw_emergence(dictionary, i))
-        for i, template in enumerate(dictionary.templates[:REPORTED])
+        for i, template in enumerate(dictionary.templates[:most])
         if template.history
     ]
     if dictionary.trials:

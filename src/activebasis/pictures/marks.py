@@ -68,6 +68,8 @@ class Overlay:
     """Rows added under the image for the legend and the scale bar, so that they hide nothing."""
     bar: tuple[float, float, float, float] | None = None
     """The scale bar's left, top, length and thickness, from the image's corner."""
+    on_paper: bool = False
+    """Whether white takes the image's place. Lines then need no rim."""
 
 
 def kind_colours(dictionary: Dictionary) -> dict[str, Colour]:
@@ -89,7 +91,9 @@ def mark_objects(
         if "outlines" in marks:
             lines.append(np.vstack([outlines[row], outlines[row][:1]]))
         if lines:
-            overlay.lines.append(Lines(lines, colour, _line_width(sides[row])))
+            # Strokes are as short on a large object, and wide lines would blot them.
+            side = sides[row] if "outlines" in marks else 7 * found.strokes[row][:, 3].max()
+            overlay.lines.append(Lines(lines, colour, _line_width(min(side, sides[row]))))
         radius = max(DOT * float(sides[row]), 1.5)
         if "dots" in marks:
             overlay.dots.append(Dot(x, y, radius, colour))

@@ -33,6 +33,12 @@ def template_colour(index: int) -> Colour:
     return round(255 * red), round(255 * green), round(255 * blue)
 
 
+def faded(colour: Colour, ink: float) -> Colour:
+    """Return a colour mixed with white; an ink of 1 leaves it as it is."""
+    red, green, blue = (round(255 + (part - 255) * ink) for part in colour)
+    return red, green, blue
+
+
 def bar_ends(x: Array, y: Array, angle: Array, length: Array) -> Array:
     """Return (bars, 2, 2): the x, y of both ends of bars turned anticlockwise by degrees."""
     radians = np.radians(angle)

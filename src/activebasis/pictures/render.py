@@ -21,12 +21,13 @@ RIM = 0.25
 
 def paint_overlay(pixels: Array, overlay: Overlay) -> Array:
     """Return (rows, columns, 3) uint8: the image with the shapes, above any strip."""
-    picture = to_rgb(pixels)
+    picture = np.full((*pixels.shape[:2], 3), 255, np.uint8) if overlay.on_paper else to_rgb(pixels)
     if overlay.strip:
         picture = np.pad(picture, ((0, overlay.strip), (0, 0), (0, 0)))
     on_image = picture[: len(pixels)]
     for one in overlay.lines:
-        draw_lines(on_image, one.lines, BLACK, one.width + 1 + one.width // 2)
+        if not overlay.on_paper:
+            draw_lines(on_image, one.lines, BLACK, one.width + 1 + one.width // 2)
         draw_lines(on_image, one.lines, one.colour, one.width)
     for dot in overlay.dots:
         _disc(picture, dot, dot.radius + _rim(dot.radius), BLACK)
@@ -85,7 +86,10 @@ def _elements(pixels: Array, overlay: Overlay) -> Iterator[str]:
         f'width="{columns}" height="{height}" viewBox="0 0 {columns} {height}">'
     )
     yield f'<rect width="{columns}" height="{height}"/>'
-    yield f'<image width="{columns}" height="{rows}" xlink:href="{png_url(to_rgb(pixels))}"/>'
+    if overlay.on_paper:
+        yield f'<rect width="{columns}" height="{rows}" fill="#fff"/>'
+    else:
+        yield f'<image width="{columns}" height="{rows}" xlink:href="{png_url(to_rgb(pixels))}"/>'
     if overlay.bar:
         left, top, length, thickness = overlay.bar
         yield f'<rect x="{left}" y="{top}" width="{length:.2f}" height="{thickness}" fill="#fff"/>'
@@ -94,7 +98,8 @@ def _elements(pixels: Array, overlay: Overlay) -> Iterator[str]:
     yield '   stroke-linecap="round" font-family="sans-serif">'
     for one in overlay.lines:
         path = "".join("M" + " ".join(f"{x:.2f},{y:.2f}" for x, y in line) for line in one.lines)
-        for colour, width in ((BLACK, 2.2 * one.width), (one.colour, 1.2 * one.width)):
+        rims = [] if overlay.on_paper else [(BLACK, 2.2 * one.width)]
+        for colour, width in (*rims, (one.colour, 1.2 * one.width)):
             yield f'<path d="{path}" fill="none" stroke="{_hex(colour)}" stroke-width="{width:g}"/>'
     for dot in overlay.dots:
         rim = _rim(dot.radius)

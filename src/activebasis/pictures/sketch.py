@@ -1,9 +1,13 @@
 """Templates drawn as the papers draw them: a bar for each stroke."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.pictures.pen import bar_ends, draw_lines, template_colour, write
+from activebasis.pictures.marks import Lines, Overlay
+from activebasis.pictures.pen import bar_ends, faded, template_colour, write
+from activebasis.pictures.render import overlay_svg, paint_overlay
 from activebasis.settings import StrokeSettings
 from activebasis.strokes.gabor import stroke_bars
 from activebasis.templates.sketch import Sketch
@@ -26,17 +30,29 @@ def draw_template(dictionary: Dictionary, index: int) -> Array:
 
 def draw_strokes(strokes: Sketch, settings: StrokeSettings, index: int, reach: float = 0) -> Array:
     """Draw a sketch in a template's colour, with room for strokes as far out as `reach`."""
+    overlay = Overlay(_bars(strokes, settings, index, reach), on_paper=True)
+    return paint_overlay(np.empty((SIDE, SIDE)), overlay)
+
+
+def dictionary_svg(dictionary: Dictionary) -> str:
+    """Return every template in rows, as an SVG document."""
+    overlay, count = Overlay(on_paper=True), max(len(dictionary.templates), 1)
+    for index, template in enumerate(dictionary.templates):
+        corner = SIDE * np.array(divmod(index, COLUMNS))[::-1]
+        bars = _bars(template.strokes, dictionary.settings.strokes, index)
+        overlay.lines += [replace(bar, lines=[bar.lines[0] + corner]) for bar in bars]
+    return overlay_svg(np.empty((SIDE * -(-count // COLUMNS), SIDE * min(count, COLUMNS))), overlay)
+
+
+def _bars(strokes: Sketch, settings: StrokeSettings, index: int, reach: float = 0) -> list[Lines]:
+    """Return each stroke as a line that fits a square of `SIDE`, the faintest first."""
     angle, length = stroke_bars(strokes.channel, settings)
     ends = bar_ends(strokes.dx, strokes.dy, angle, length)
     ends = ends * ((SIDE / 2 - MARGIN) / max(np.abs(ends).max(), reach + length.max() / 2))
     ends += (SIDE - 1) / 2
     weight = np.abs(strokes.weight)
     ink = FAINTEST + (1 - FAINTEST) * weight / (weight.max() or 1)
-    picture = np.full((SIDE, SIDE, 3), 255, np.uint8)
-    for stroke in np.argsort(ink):
-        red, green, blue = (round(255 + (c - 255) * ink[stroke]) for c in template_colour(index))
-        draw_lines(picture, [ends[stroke]], (red, green, blue), 3)
-    return picture
+    return [Lines([ends[i]], faded(template_colour(index), ink[i]), 3) for i in np.argsort(ink)]
 
 
 def draw_dictionary(dictionary: Dictionary) -> Array:

@@ -1,0 +1,36 @@
+"""An image redrawn in its matches' strokes (Hong et al., Fig. 3; Kortylewski et al., Fig. 4)."""
+
+import numpy as np
+
+from activebasis.hierarchy.model import Hierarchy
+from activebasis.pictures.hierarchy import piece_of_each_stroke
+from activebasis.pictures.marks import Lines, Overlay
+from activebasis.pictures.pen import bar_ends, faded, template_colour
+from activebasis.search.found import Found
+from activebasis.templates.template import Dictionary
+
+SHADES = 4
+"""A stroke's strength is rounded to so many inks. One that rounds to none lies on no edge."""
+LENGTH_PER_WIDTH = 5
+
+
+def add_sketch(overlay: Overlay, found: Found, dictionary: Dictionary) -> None:
+    """Put strokes in the image's place: a colour for each template, or for each part of a tree."""
+    overlay.on_paper = True
+    if not len(found):
+        return
+    bars = np.vstack(found.strokes)
+    colours = np.repeat(found.matches.template, list(map(len, found.strokes)))
+    if isinstance(dictionary, Hierarchy):
+        pieces = [piece_of_each_stroke(dictionary, t.root) for t in dictionary.templates]
+        colours = np.concatenate([pieces[template] for template in found.matches.template])
+    ends, shades = bar_ends(*bars.T[:4]), np.rint(bars[:, 4] * SHADES).astype(int)
+    width = max(round(float(np.median(bars[:, 3])) / LENGTH_PER_WIDTH), 1)
+    overlay.lines[:0] = [
+        Lines(
+            list(ends[(shades == shade) & (colours == colour)]),
+            faded(template_colour(colour), (shade / SHADES) ** 0.5),
+            width,
+        )
+        for shade, colour in np.unique(np.c_[shades, colours][shades > 0], axis=0).tolist()
+    ]
