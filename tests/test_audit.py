@@ -29,7 +29,7 @@ def counted(drawn, truth):
         (lambda own: own[len(own) // 100 :], 0.08),
         (lambda own: np.vstack([own[len(own) // 7 :], own[: len(own) // 10, ::-1] / 2]), 0.2),
         (lambda own: own[::2], 0.25),
-        (lambda own: own[own[:, 0] > 300], 0.9),
+        (lambda own: own[own[:, 0] > 300], 1.0),
         (lambda own: own[:0], 0.6),
     ],
 )

@@ -202,12 +202,12 @@ def test_files_are_paired_by_their_names_and_those_left_over_are_named(cli):
     assert cli("learn", "in", "--channel-files", "w1", "--out", "other")[0] == 2
 
 
-def test_a_projection_counts_each_object_once(cli, model):
+def test_a_stack_and_its_projection_count_each_object_once(cli, model):
     model.save("model.json")
     slices = [[FIELD[0], stained(CENTRES[:8])], [FIELD[0], stained(CENTRES[4:])]]
     tifffile.imwrite("a.tif", np.array(slices), imagej=True, metadata={"axes": "ZCYX"})
     _, said, notes = cli("find", "model.json", "a.tif", "--out", "each")
-    assert ("16 objects in 2 images" in said, "--project" in notes) == (True, True)
+    assert ("12 objects in 2 images" in said, "--per-slice" in notes) == (True, True)
     assert (
         "12 objects in 1 image" in cli("find", "model.json", "a.tif", "--project", "--out", "o")[1]
     )

@@ -18,7 +18,7 @@ from browsing import opened
 
 import activebasis as ab
 from activebasis.app.catalogue import plain_name
-from activebasis.app.edits import Drop, Learn, Mark, Region, Rename, Restart
+from activebasis.app.edits import Count, Drop, Learn, Mark, Region, Rename, Restart
 from activebasis.app.history import History
 from activebasis.app.results import Search
 from activebasis.app.routes import MAX_UPLOAD
@@ -264,3 +264,21 @@ def test_a_version_names_only_what_the_model_learns():
     assert not dropped.at(3).adding(Region("5")).undone
     restarted = dropped.adding(Restart("5"))
     assert (restarted.version, restarted.examples) == (None, [])
+
+
+def test_the_commands_rules_groups_and_exclusions_reach_the_folder(inputs):
+    flags = ["--max-area", "1", "--group", "folder", "--gate", "big=area>5", "--exclude", "b.png"]
+    for _ in range(2):  # The same command again adds no edit.
+        with opened(inputs, "ponds", "--model", "pond.json", "--out", "ruled", *flags) as site:
+            assert site.settled()["steps"] == 2
+    assert ab.load(inputs / "ruled/model.json").rules.max_area == 1
+    rows = csv.DictReader(io.StringIO((inputs / "ruled/summary.csv").read_text()))
+    cells = {(row["image"], row["group"], row["count"], row["big"]) for row in rows}
+    assert cells == {("ponds/a.png", "ponds", "0", "0")}
+
+
+def test_rules_that_are_set_before_learning_are_those_of_the_first_model():
+    learn = Learn("b")
+    history = History((Count("a", {"min_area": 5}), learn, Count("c", {"border": "frame"})))
+    assert history.rules(learn) == {"min_area": 5}
+    assert [step.edit.id for step in history.steps] == ["b", "c"]

@@ -29,9 +29,9 @@ def entry(name="scene.png", page=0, pages_in_run=1, image=IMAGE, floor=0.25):
 
 @pytest.fixture
 def show(tab, tmp_path):
-    def show(entries, dictionary=DICTIONARY, problems=(), figures=(), min_score=None, **options):
+    def show(entries, dictionary=DICTIONARY, problems=(), figures=(), floors=None, **options):
         path = tmp_path / "report.html"
-        pieces = render_report(dictionary, entries, problems, figures, min_score)
+        pieces = render_report(dictionary, entries, problems, figures, floors)
         path.write_text("".join(pieces), "utf-8")
         return tab(path.as_uri(), **options)
 
@@ -63,7 +63,7 @@ def test_counts_follow_the_threshold(show):
 
 
 def test_the_line_starts_at_the_runs_own_threshold_and_warns_where_matches_end(show):
-    page = show([entry()], min_score=0.54)
+    page = show([entry()], floors=np.full(2, 0.54))
     expect(page.locator("#threshold")).to_have_value("0.54")
     expect(page.locator("#templates label").first).to_contain_text("threshold 0.54")
     unkept, scale = (page.locator(name).bounding_box() for name in ("#unkept", "#scores"))

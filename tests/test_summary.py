@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import blobs
@@ -228,3 +229,32 @@ def test_the_report_shows_what_was_left_out_and_its_plots_can_be_saved(found, ta
         page.click("#scatter-plot a")
     saved = download.value.path().read_text()
     assert all(part in saved for part in ('xmlns="', ">nearest<", "&lt;b&gt; &gt; 300", ">drug<"))
+
+
+def test_another_models_objects_are_counted_from_the_command_line(find, monkeypatch):
+    planes = {
+        "dna": drawn([(41, 40, 40), (41, 110, 60)]),
+        "fish": drawn([(5, 30, 40), (5, 45, 45)]),
+    }
+    metadata = {"axes": "CYX", "Labels": [*planes]}
+    tifffile.imwrite("a.tif", np.array([*planes.values()]), imagej=True, metadata=metadata)
+
+    def load(path):
+        model, settings = blobs.model(path.stem), ab.Settings(channel=int(path.stem == "spot"))
+        return ab.Model(replace(model.dictionary, settings=settings))
+
+    monkeypatch.setattr("activebasis.api.load", load)
+    assert find("a.tif", "--containing", "spot.json", "--gate", "two=contains_spot>=2")[0] == 0
+    assert [row["contains_spot"] for row in rows_of("out/detections.csv")] == ["2", "0"]
+    assert rows_of("out/summary.csv")[0]["two"] == "1"
+
+
+def test_an_image_without_a_dish_is_an_error_and_has_no_row(find):
+    dish = drawn([(110, 80, 60)], tone=300) + drawn([(9, 80, 60), (9, 10, 10)]) - blobs.GROUND
+    tifffile.imwrite("dish.tif", dish)
+    tifffile.imwrite("bench.tif", drawn(DISCS))
+    status, _, errors = find("bench.tif", "dish.tif", "--region", "dish")
+    assert (status, "bench.tif: no dish" in errors) == (1, True)
+    assert [(row["image"], row["count"]) for row in rows_of("out/counts.csv")] == [
+        ("dish.tif", "1")
+    ]

@@ -96,10 +96,13 @@ class Audit:
         terms, unseen, count = (errors / chances)[drawn], 1 - chances[drawn], drawn.sum()
         spread = (terms - terms.mean()) ** 2 * count / (count - 1) if count > 1 else terms**2
         variance, student = np.sum(unseen * spread), stdtrit(max(count - 1, 1), LEVEL)
-        # Errors come in clumps, which all the windows may miss, so one more is allowed for.
-        single = np.max(unseen / chances[drawn] ** 2)
-        clump = np.mean(unseen) * (max(total, self.found) / len(counted)) ** 2
-        below, above = student * np.sqrt(variance + np.maximum(single, clump * np.square(CLUMP)))
+        # Errors come in clumps, which all the windows may miss, so one more is allowed for: a share
+        # of a usual window, or for a model that misses much, of a full one where it saw nothing.
+        missed = np.sum(errors.clip(0) / chances) / max(np.sum(counted / chances), 1)
+        sizes = np.array([1, max(missed * counted.max(), 1)])
+        rare = sizes**2 * np.max(unseen / chances[drawn] ** 2)
+        usual = np.mean(unseen) * (np.array(CLUMP) * max(total, self.found) / len(counted)) ** 2
+        below, above = student * np.sqrt(variance + np.maximum(rare, usual))
         # A sample with few of the large errors also has too small a spread.
         skew = np.sum((terms - terms.mean()) ** 3) / max(np.sum(spread), 1) ** 1.5
         low, high = total - below * (1 + max(-skew, 0)), total + above * (1 + max(skew, 0))

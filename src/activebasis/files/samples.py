@@ -18,6 +18,8 @@ IMAGE = ("image", "imagename", "imagefile", "file", "filename", "path", "photo",
 REGION = ("region", "well")
 DILUTION = re.compile("dilution(factor)?")
 VOLUME = re.compile("(?:plated)?vol(?:ume)?(?:plated)?(?:in)?([muµμ]l)?")
+PLAIN = re.compile(r"-?(?![1-9]\d{0,2},\d{3}$)(0|[1-9]\d{0,8})([.,]\d+)?([eE][-+]?\d\d?)?")
+"""A number that can be read in only one way, and loses nothing by being written again."""
 MOST_BARE = 5
 """Millilitres. A greater volume with no unit was probably meant as microlitres."""
 WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
@@ -69,8 +71,8 @@ def _titles(path: Path, header: Sequence[str]) -> Sequence[str]:
 def _cells(rows: Sequence[Row], column: str) -> list[float | str]:
     """Return a column as numbers if all are plainly so. A code such as 007 stays text."""
     texts = [row.text(column) for row in rows]
-    if all(re.fullmatch(r"(-?(0|[1-9]\d{0,8})(\.\d+)?([eE][-+]?\d\d?)?)?", t) for t in texts):
-        return [float(text) if text else "" for text in texts]
+    if all(PLAIN.fullmatch(text) for text in texts if text):
+        return [float(text.replace(",", ".")) if text else "" for text in texts]
     return [*texts]
 
 
