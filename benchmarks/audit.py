@@ -55,7 +55,7 @@ def detections(fault, number, shape, centres, size, rng):
 
 
 def trial(drawn, images):
-    """Return whether the interval holds, and over the truth: its half width, the error, the work."""
+    """Return whether the interval holds, its relative half width and error, and the work."""
     counts, true = [], sum(len(centres) for _, _, centres in images)
     for window in drawn.windows:
         _, shape, centres = images[window.index]

@@ -80,12 +80,21 @@ def test_frames_side_by_side_count_each_object_once():
         ({"region": "circle:1,2"}, "circle:X,Y,RADIUS"),
         ({"region": {"a": (0, 0, 0, 5)}}, "region 'a'"),
         ({"region": (1, 2, 3)}, "four numbers"),
-        ({"region": np.zeros((5, 5))}, "region is empty"),
     ],
 )
 def test_a_wrong_rule_is_named(rule, message):
     with pytest.raises(ab.InputError, match=message):
         MODEL.counting(**rule)
+
+
+@pytest.mark.parametrize("border", ["centre", "inside", "frame"])
+def test_a_black_mask_or_a_blank_image_counts_nothing(border, tmp_path):
+    model = MODEL.counting(min_area=5, border=border)
+    found = [model.find(SIZES, region=0 * SIZES), model.find(0 * SIZES, region="circle:9,9,9")]
+    ab.export(found, tmp_path, "overlay", "svg", gates={"big": "area>3"})
+    assert [(row["count"], row["big"]) for row in rows_of(tmp_path / "summary.csv")] == [
+        ("0", "0")
+    ] * 2
 
 
 def test_a_mask_keeps_exactly_its_pixels():

@@ -24,7 +24,7 @@ COUNTS = {"ctrl/wt_1.tif": 10, "ctrl/ko_2.tif": 12, "drug/wt_3.tif": 5, "drug/ko
 
 @pytest.fixture
 def found(tmp_path, monkeypatch):
-    """Fields in two folders. Every third cell has the marker, whose channel is first in one file."""
+    """Fields in two folders. Every third cell has the marker, which one file has first."""
     monkeypatch.chdir(tmp_path)
     for name, count in COUNTS.items():
         planes = {"dna": drawn(DISCS[:count]), "GFP a": drawn(DISCS[:count:3], tone=500)}
@@ -122,8 +122,10 @@ def test_intervals_agree_with_scipy_and_hold_the_true_change():
     "text",
     [
         "image,Dose (mg),dilution,volume_ml\nwt_1.tif,007,1e-3,0.1\nko_2.tif,b,100,0.05\n",
-        "\ufeffPlates;;;\r\n\r\nFile name;Dose (mg);Dilution;Volume (mL)\r\nWT_1;007;0,001;0,1\r\nctrl\\ko_2.tif;b;1:100;0,05\r\n;;;",
-        "Image\tDose (mg)\tDilution factor\tVolume (µL)\nctrl/wt_1\t007\t10⁻³\t100\nko_2\tb\t-2\t50\nother\tc\t1\t1\n",
+        "\ufeffPlates;;;\r\n\r\nFile name;Dose (mg);Dilution;Volume (mL)\r\n"
+        "WT_1;007;0,001;0,1\r\nctrl\\ko_2.tif;b;1:100;0,05\r\n;;;",
+        "Image\tDose (mg)\tDilution factor\tVolume (µL)\n"
+        "ctrl/wt_1\t007\t10⁻³\t100\nko_2\tb\t-2\t50\nother\tc\t1\t1\n",
         "image,Dose (mg),dilution,volume\nwt_1.tif,007,10^-3,100 ul\nko_2.tif,b,100x,0.05mL\n",
     ],
 )

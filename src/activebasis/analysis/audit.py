@@ -124,6 +124,7 @@ def draw_audit(images: Sequence[Surveyed], windows: int, seed: int) -> Audit:
     """Cut the images into cells, and draw some with chances that follow what they may hold."""
     found = sum(len(image.centres) for image in images)
     room = [_area(image) / image.size**2 for image in images]
+    require(sum(room), "the regions are empty, so there is nothing to audit")
     blind = BLIND_SHARE / (1 - BLIND_SHARE) * max(found, 1) / sum(room)
     extra = [blind * own + image.doubtful / 2 for own, image in zip(room, images, strict=True)]
     most = min(MOST_EXPECTED, (found + sum(extra)) / windows)
@@ -158,7 +159,7 @@ def _cells(image: Surveyed, extra: float, most: float) -> Iterator[tuple[Box, in
     """Yield boxes that tile an image, each with its detections and what it is expected to hold."""
     rows, columns = image.shape
     centres = np.clip(image.centres + 0.5, 0, (columns - 0.5, rows - 0.5))
-    density, waiting = extra / _area(image), [([0, 0, columns, rows], centres)]
+    density, waiting = extra / (_area(image) or 1), [([0, 0, columns, rows], centres)]
     while waiting:
         box, own = waiting.pop()
         left, top, width, height = box

@@ -42,7 +42,8 @@ class Regions:
         require(self.dish != bool(self.names), "a region is the dish, or has shapes")
         require(len(self.shapes) == len(self.polygons), "each region needs a name of its own")
         for name, shape in self.shapes.items():
-            sound = shape is not None and shape.is_valid and 0 < shape.area < np.inf
+            sound = shape is not None and shape.is_valid and shape.area < np.inf
+            sound = sound and (shape.area or self.mask_shape)  # One of many masks may be black.
             require(sound, f"the region {name!r} has no area" if name else "the region is empty")
 
     @classmethod
@@ -76,7 +77,7 @@ class Regions:
         require((rows, columns) == shape, f"{image}: the region's mask is {sides}")
         turn = partial(to_upright, shape=shape, orientation=orientation * self.on_stored_pixels)
         shapes = {name: shapely.transform(one, turn) for name, one in self.shapes.items()}
-        covers = any(areas_of(shapes, shape).values())
+        covers = self.mask_shape or any(areas_of(shapes, shape).values())
         require(covers, f"{image}: the region covers none of its {size} pixels")
         return shapes
 

@@ -16,7 +16,7 @@ from activebasis.cli.kinds import kinds
 from activebasis.cli.learn import learn
 from activebasis.cli.open import open_page
 from activebasis.cli.teach import teach
-from activebasis.cli.terminal import complain
+from activebasis.cli.terminal import complain, noted
 from activebasis.errors import InputError
 from activebasis.files.folder import BusyError, OccupiedError
 
@@ -53,6 +53,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit: with 0, with 1 if some input was unusable, or 2 for a wrong call."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name in any script must not end a run.
         sys.stdout.reconfigure(errors="backslashreplace")
+    noted.clear()
     try:
         app(
             arguments, prog_name="activebasis", obj=sys.argv[1:] if arguments is None else arguments

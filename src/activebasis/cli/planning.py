@@ -96,7 +96,7 @@ def without(pages: Sequence[Page], exclude: Sequence[str] | None) -> tuple[list[
 
 
 def _is_meant(page: Page, text: str) -> bool:
-    """Return whether text is an end of a page's path, perhaps with wildcards or #PAGE, or a folder."""
+    """Return whether text is a page's folder, or an end of its path with any wildcard or #PAGE."""
     if os.path.isdir(text):
         return Path(os.path.abspath(page.name)).is_relative_to(os.path.abspath(text))
     wanted = plain_path(os.path.abspath(text) if os.path.exists(text) else text)

@@ -15,7 +15,7 @@ from activebasis.analysis.summary import Study
 from activebasis.api.batch import Job, Summary, run
 from activebasis.api.results import result_names
 from activebasis.cli import options
-from activebasis.cli.terminal import compile_notice, complain, counted, progress_bars
+from activebasis.cli.terminal import compile_notice, complain, counted, note_once, progress_bars
 from activebasis.errors import InputError, InputWarning, require
 from activebasis.files.folder import OccupiedError, claimed
 from activebasis.files.journal import Journal
@@ -26,13 +26,11 @@ from activebasis.parallel import jobs
 from activebasis.reading.pages import Page, distinct, pages_of
 
 CONNECT_SECONDS = 10
-_noted: set[str] = set()
 
 
 @contextmanager
 def working(n_jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Work in threads or on a cluster, and show the progress."""
-    _noted.clear()
     with ExitStack() as stack:
         if scheduler:
             stack.enter_context(_cluster(scheduler))
@@ -54,13 +52,6 @@ def notes() -> Iterator[None]:
     with warnings.catch_warnings(action="always", category=InputWarning):
         usual, warnings.showwarning = warnings.showwarning, show
         yield
-
-
-def note_once(note: str) -> None:
-    """Print a note, unless this run already has."""
-    if note not in _noted:
-        _noted.add(note)
-        complain(note, "note")
 
 
 @contextmanager

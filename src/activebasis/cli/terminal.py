@@ -6,11 +6,19 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 
 COMPILING = "Compiling for this computer. This happens once for each kind of job and image."
+noted: set[str] = set()
 
 
 def complain(message: str, level: str = "error") -> None:
     """Print one line on standard error."""
     print(f"{level}:", " ".join(message.splitlines()), file=sys.stderr)
+
+
+def note_once(note: str) -> None:
+    """Print a note, unless this run already has."""
+    if note not in noted:
+        noted.add(note)
+        complain(note, "note")
 
 
 def counted(count: int, noun: str) -> str:

@@ -13,7 +13,7 @@ from roifile import ROI_TYPE
 from activebasis.analysis.regions import Regions, Shape, ellipse, polygon
 from activebasis.errors import InputError, require
 from activebasis.files.labels.sheet import text_of
-from activebasis.files.rois import AREAS, box_of, selections_in
+from activebasis.files.rois import AREAS, box_of, rings_of, selections_in
 from activebasis.reading.page import explained
 
 IMAGEJ, GEOJSON = (".roi", ".zip"), (".geojson", ".json")
@@ -39,17 +39,15 @@ def read_regions(path: Path) -> Regions:
 
 def _imagej(path: Path) -> Iterator[tuple[str, Shape]]:
     for roi in selections_in(path):
-        with explained(f"{path}, {roi.name or 'a selection'}"):
-            require(roi.roitype in AREAS, "it is a line or a point, not an area")
-            if roi.roitype == ROI_TYPE.OVAL:
-                yield roi.name, ellipse(*box_of(roi))
-                continue
-            try:
-                loops = [shapely.make_valid(polygon(loop)) for loop in roi.coordinates(multi=True)]
-            except RuntimeError:
-                raise InputError("it has curves; draw it as a polygon") from None
-            # A loop inside another is a hole.
-            yield roi.name, reduce(shapely.symmetric_difference, loops)
+        name = f"{path}, {roi.name or 'a selection'}"
+        require(roi.roitype in AREAS, f"{name}: it is a line or a point, not an area")
+        if roi.roitype == ROI_TYPE.OVAL:
+            yield roi.name, ellipse(*box_of(roi))
+            continue
+        rings = rings_of(roi, path)
+        with explained(name):
+            loops = [shapely.make_valid(polygon(ring)) for ring in rings]
+        yield roi.name, reduce(shapely.symmetric_difference, loops, shapely.Polygon())
 
 
 def _geojson(path: Path) -> list[tuple[str, Shape]]:

@@ -1,7 +1,5 @@
 """A sheet with a row for each image, as a person keeps it beside an experiment."""
 
-import csv
-import io
 import math
 import re
 import unicodedata
@@ -11,8 +9,7 @@ from pathlib import Path
 
 from activebasis.analysis.samples import Sample, SampleSheet
 from activebasis.errors import InputError, require
-from activebasis.files.labels.cells import DELIMITERS, Row, read_rows
-from activebasis.files.labels.sheet import text_of
+from activebasis.files.labels.cells import Row, read_cells
 
 IMAGE = ("image", "imagename", "imagefile", "file", "filename", "path", "photo", "name", "plate")
 REGION = ("region", "well")
@@ -28,7 +25,7 @@ WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 def read_sheet(path: Path) -> SampleSheet:
     """Return the rows of a CSV file that has a column of images."""
     require(path.suffix.lower() not in WORKBOOKS, f"{path}: save the sheet as CSV")
-    header, rows = read_rows(path, _is_header, ())
+    written, header, rows = read_cells(path, _is_header, ())
     require(header, f"{path}: a sheet needs a column called image, and at least one other")
     twice = [name for name in header if name and header.count(name) > 1]
     require(not twice, f"{path}: two columns are called {''.join(twice[:1])}")
@@ -37,7 +34,7 @@ def read_sheet(path: Path) -> SampleSheet:
     dilution, volume = (next(filter(p.fullmatch, header), None) for p in (DILUTION, VOLUME))
     rows = [row for row in rows if row.text(image)]
     require(rows, f"{path}: the sheet has no rows")
-    titles = dict(zip(header, _titles(path, header), strict=False))
+    titles = dict(zip(header, written, strict=True))
     columns = {titles[n]: _cells(rows, n) for n in header if n and n not in (image, "region")}
     samples = [
         Sample(
@@ -56,16 +53,6 @@ def read_sheet(path: Path) -> SampleSheet:
 
 def _is_header(names: Collection[str]) -> bool:
     return sum(map(bool, names)) > 1 and any(name in names for name in IMAGE)
-
-
-def _titles(path: Path, header: Sequence[str]) -> Sequence[str]:
-    """Return the header as it was typed, of which `read_rows` keeps only letters and digits."""
-    for delimiter in DELIMITERS:
-        for cells in csv.reader(io.StringIO(text_of(path)), delimiter=delimiter):
-            plain = [re.sub(r"[\W_]", "", cell.casefold()) for cell in cells]
-            if len(plain) == len(header) and all(map(str.startswith, plain, header)):
-                return [cell.strip() for cell in cells]
-    return header
 
 
 def _cells(rows: Sequence[Row], column: str) -> list[float | str]:

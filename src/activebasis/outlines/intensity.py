@@ -41,11 +41,11 @@ def intensities(
         taken[window] |= inside
     values = np.full((len(STATISTICS + AROUND), channels, len(parts)), np.nan)
     for row, ((window, inside), own) in enumerate(zip(parts, _own_pixels(parts), strict=True)):
-        pixels = samples[window][own].astype(float)
+        pixels = _rows(samples[window].reshape(-1, channels), own)
         mean, total, counts = _mean(pixels)
         sound = counts >= max(LEAST_OWN * inside.sum(), 1)
         if sound.any():
-            top = pixels.max(0, where=np.isfinite(pixels), initial=-np.inf)
+            top = pixels.max(1, where=np.isfinite(pixels), initial=-np.inf)
             ground, ring = _around(window, inside, taken, samples)
             values[:, sound, row] = np.array([mean, total, top, ground, mean - ground, ring])[
                 :, sound
@@ -62,7 +62,7 @@ def intensities(
 def _mean(pixels: Array) -> tuple[Array, Array, Array]:
     """Return the mean, the sum and the number of each channel's values that are not missing."""
     known = np.isfinite(pixels)
-    counts, sums = known.sum(0), pixels.sum(0, where=known)
+    counts, sums = known.sum(1), np.where(known, pixels, 0).sum(1)
     return sums / np.where(counts, counts, np.nan), sums, counts
 
 
@@ -73,17 +73,26 @@ def _around(
     radius = max(np.sqrt(np.count_nonzero(inside) / np.pi), LEAST_RADIUS)
     reach = int(BLUR + GROUND[1] * radius) + 1
     wider = tuple(slice(max(side.start - reach, 0), side.stop + reach) for side in window)
-    free = cv2.dilate(taken[wider], None) == 0  # type: ignore[call-overload]
+    near, pixels = taken[wider], samples[wider].reshape(-1, samples.shape[2])
     top, left = (own.start - wide.start for own, wide in zip(window, wider, strict=True))
-    outside = np.ones(free.shape, np.uint8)
+    outside = np.ones(near.shape, np.uint8)
     outside[top : top + inside.shape[0], left : left + inside.shape[1]] = ~inside
-    distance = (cv2.distanceTransform(outside, cv2.DIST_L2, 5)[free] - BLUR) / radius
-    pixels = samples[wider][free]
-    ground = pixels[(distance > GROUND[0]) & (distance <= GROUND[1])].astype(float)
-    ground = np.sort(np.vstack([ground, np.full(samples.shape[2], np.nan)]), axis=0)
-    counts, channels = np.sum(~np.isnan(ground), axis=0), np.arange(samples.shape[2])
-    median = (ground[(counts - 1) // 2, channels] + ground[counts // 2, channels]) / 2
-    return median, _mean(pixels[distance <= RING].astype(float))[0]
+    distance = cv2.distanceTransform(outside, cv2.DIST_L2, 5)
+    distance[cv2.dilate(near, None).view(bool)] = np.inf  # type: ignore[call-overload]
+    ends = [float(BLUR + share * radius) for share in (RING, *GROUND)]
+    bands = distance <= ends[0], (distance > ends[1]) & (distance <= ends[2])
+    ring, ground = (_rows(pixels, band) for band in bands)
+    if not ground.size:
+        return np.full(len(ground), np.nan), _mean(ring)[0]
+    ground.sort()  # Missing values come last.
+    counts, channels = (ground == ground).sum(1), np.arange(len(ground))
+    median = (ground[channels, (counts - 1) // 2] + ground[channels, counts // 2]) / 2
+    return median, _mean(ring)[0]
+
+
+def _rows(pixels: Array, mask: Array) -> Array:
+    """Return (channels, chosen) of (pixels, channels). Sums along a row are the fastest."""
+    return pixels.take(np.flatnonzero(mask), 0).T.astype(float, order="C")
 
 
 def _own_pixels(parts: Sequence[Part]) -> Iterator[Array]:
