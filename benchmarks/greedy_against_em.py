@@ -19,8 +19,8 @@ import activebasis as ab
 from activebasis.hierarchy.bottom_up import LEAST_STRENGTH, LayerLearner, apart, learn_layers
 from activebasis.hierarchy.compose import gain, strongest
 from activebasis.hierarchy.part import Link, stroke
-from activebasis.hierarchy.sample import view_of
-from activebasis.hierarchy.view import Scanner, View
+from activebasis.hierarchy.response_maps import ResponseMaps, Scanner
+from activebasis.hierarchy.sample import response_maps_of
 from activebasis.parallel import jobs
 from activebasis.presets import OBJECTS
 from activebasis.search.matches import Matches
@@ -30,16 +30,16 @@ SIZES = (2, 4, 8, 16)
 SETTINGS = replace(OBJECTS, hierarchy=replace(OBJECTS.hierarchy, layers=1, parts=max(SIZES)))
 
 
-def learner_of(views, rng):
-    return LayerLearner(views, [stroke(len(views[0].strokes))], SETTINGS, rng)
+def learner_of(images, rng):
+    return LayerLearner(images, [stroke(len(images[0].strokes))], SETTINGS, rng)
 
 
-def greedy(views, rng):
-    return learn_layers(views, SETTINGS, rng)[1]
+def greedy(images, rng):
+    return learn_layers(images, SETTINGS, rng)[1]
 
 
-def em_with_bic(views, rng):
-    learner = learner_of(views, rng)
+def em_with_bic(images, rng):
+    learner = learner_of(images, rng)
     return max((em(learner, size) for size in SIZES), key=lambda parts: bic(learner, parts))
 
 
@@ -50,22 +50,22 @@ def em(learner, size):
     for _ in range(SETTINGS.learning.iterations):
         encodings = encode(learner, parts)
         own = ([found[found.template == k] for found in encodings] for k in range(len(parts)))
-        patches = [list(zip(learner.views, one, strict=True)) for one in own if any(map(len, one))]
+        patches = [list(zip(learner.images, one, strict=True)) for one in own if any(map(len, one))]
         parts = [learner.sketch(strongest(one, SETTINGS.sketch.crops)) for one in patches]
         parts = list(filter(None, parts))
     return parts
 
 
 def encode(learner, parts):
-    """Return each view's matches, when all parts compete."""
+    """Return each image's matches, when all parts compete."""
     scanners = [Scanner(part, learner.poses) for part in parts]
 
-    def matches(view):
-        peaks = (scanner.peaks(view, LEAST_STRENGTH) for scanner in scanners)
+    def matches(image):
+        peaks = (scanner.peaks(image, LEAST_STRENGTH) for scanner in scanners)
         every = [replace(one, template=one.template + k) for k, one in enumerate(peaks)]
         return apart(Matches.join(every), learner.radius)
 
-    return list(map(matches, learner.views))
+    return list(map(matches, learner.images))
 
 
 def likelihood(learner, parts):
@@ -81,9 +81,9 @@ def bic(learner, parts):
     return total - sum(len(part.strokes) for part in parts) * np.log(patches) / 2
 
 
-def mismatch(runs, views):
+def mismatch(runs, images):
     """Return 1 less the correlation of a part's maps with its best match's in another run."""
-    maps = [[np.ravel([view.sums(p).max(0) for view in views]) for p in parts] for parts in runs]
+    maps = [[np.ravel([image.sums(p).max(0) for image in images]) for p in parts] for parts in runs]
     across = (np.corrcoef(a, b)[: len(a), len(a) :] for a, b in permutations(maps, 2))
     return 1 - np.mean([table.max(1).mean() for table in across])
 
@@ -92,7 +92,9 @@ def row_of(method, known, unseen, seeds):
     runs, seconds = [], []
     for seed in range(seeds):
         start = time.process_time()
-        runs.append(method([View(view.strokes) for view in known], np.random.default_rng(seed)))
+        runs.append(
+            method([ResponseMaps(image.strokes) for image in known], np.random.default_rng(seed))
+        )
         seconds.append(time.process_time() - start)
     held_out = [likelihood(learner_of(unseen, None), parts)[0] for parts in runs]
     columns = (list(map(len, runs)), held_out, seconds)
@@ -106,10 +108,10 @@ def main():
     seeds, rng = parser.parse_args().seeds, np.random.default_rng(0)
     pages = ab.pages_of([jointed.picture(rng, hinged=False).image for _ in range(2 * PICTURES)])
     with jobs(1):
-        views = [view_of(page, None, SETTINGS)[0] for page in pages]
-        greedy(views[:2], rng)  # Compiles the kernels, which neither method should pay for.
+        images = [response_maps_of(page, None, SETTINGS)[0] for page in pages]
+        greedy(images[:2], rng)  # Compiles the kernels, which neither method should pay for.
         rows = [
-            [name, *row_of(method, views[:PICTURES], views[PICTURES:], seeds)]
+            [name, *row_of(method, images[:PICTURES], images[PICTURES:], seeds)]
             for name, method in {"Greedy": greedy, "EM with BIC": em_with_bic}.items()
         ]
     print(markdown(["Mean ± s.d.", "Parts", "Gain, unseen", "Mismatch", "CPU seconds"], rows))

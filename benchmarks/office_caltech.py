@@ -18,7 +18,7 @@ from sklearn.pipeline import make_union
 
 from activebasis.estimators import HierarchyFeatures, TemplateFeatures, hierarchy
 from activebasis.estimators.presets import SIGNED, parts_beside
-from activebasis.hierarchy.view import View
+from activebasis.hierarchy.response_maps import ResponseMaps
 
 DOMAINS = {"C": "caltech", "A": "amazon", "W": "webcam", "D": "dslr"}
 FROM_SOURCE = {"C": 20, "A": 20, "W": 20, "D": 8}
@@ -83,14 +83,14 @@ def measure(folder, method, source, draw):
 
 def filtering_once():
     """Keep the images' stroke maps from draw to draw of one method, which changes no result."""
-    fresh, slot = hierarchy.view_of, cache(lambda _name: [])
+    fresh, slot = hierarchy.response_maps_of, cache(lambda _name: [])
 
-    def view_of(page, size, settings):
+    def response_maps_of(page, size, settings):
         kept = slot(page.name)
         kept[:] = kept or fresh(page, size, settings)
-        return View(kept[0].strokes), kept[1]
+        return ResponseMaps(kept[0].strokes), kept[1]
 
-    return patch.object(hierarchy, "view_of", view_of)
+    return patch.object(hierarchy, "response_maps_of", response_maps_of)
 
 
 def table(ledger, name):

@@ -15,10 +15,10 @@ from sklearn.svm import LinearSVC
 import activebasis as ab
 from activebasis.estimators import HierarchyFeatures
 from activebasis.hierarchy.bottom_up import learn_layers
-from activebasis.hierarchy.layout import Layout
 from activebasis.hierarchy.model import THRESHOLD
-from activebasis.hierarchy.sample import sample_views, view_of
-from activebasis.hierarchy.view import poses_of
+from activebasis.hierarchy.response_maps import poses_of
+from activebasis.hierarchy.sample import response_maps_of, sample_images
+from activebasis.hierarchy.whitened import WhitenedTemplate
 from activebasis.maps.layer import pose_matrices
 from activebasis.polygons import paint, render
 from activebasis.presets import OBJECTS
@@ -288,7 +288,7 @@ def test_a_negative_example_removes_a_look_alike():
     assert truth.kind[nearest].tolist() == ["hexagon"] * 3
 
 
-def test_a_mask_keeps_strokes_and_layout_off_what_it_excludes():
+def test_a_mask_keeps_strokes_and_whitened_template_off_what_it_excludes():
     mask = np.tile(np.arange(64) < 32, (64, 1))
     examples = [replace(example, mask=mask) for example in upright("heart", 3)]
     model = ab.learn(examples=examples, hierarchy=True)
@@ -299,12 +299,12 @@ def test_a_mask_keeps_strokes_and_layout_off_what_it_excludes():
     assert len(model.find(covered)) == 1
 
 
-def test_a_layouts_scan_finds_the_best_of_all_correlations(scene):
-    view, _ = view_of(ab.pages_of(scene[0])[0], SIZE, OBJECTS)
-    blank, poses = Layout.covering(40, 30), poses_of(36)
-    maps, planted = blank.maps(view), Matches.at([100], [60], angle=70.0)
-    layout = blank.of(blank.crops(maps, planted))
-    peaks = layout.peaks(maps, poses)
+def test_a_whitened_templates_scan_finds_the_best_of_all_correlations(scene):
+    image, _ = response_maps_of(ab.pages_of(scene[0])[0], SIZE, OBJECTS)
+    blank, poses = WhitenedTemplate.covering(40, 30), poses_of(36)
+    maps, planted = blank.maps(image), Matches.at([100], [60], angle=70.0)
+    whitened = blank.of(blank.crops(maps, planted))
+    peaks = whitened.peaks(maps, poses)
     best = peaks[np.argsort(-peaks.score)[:1]]
     assert (best.x, best.y, best.angle, best.score) == pytest.approx((100, 60, 70, 1), abs=0.01)
 
@@ -314,7 +314,7 @@ def test_the_number_of_parts_is_not_the_cap():
     counts = []
     for cap in (24, 48):
         settings, rng = quick(OBJECTS, parts=cap, layers=2), np.random.default_rng(0)
-        layers = learn_layers(sample_views(pages, None, settings, rng).views, settings, rng)
+        layers = learn_layers(sample_images(pages, None, settings, rng).images, settings, rng)
         counts.append([len(layer) for layer in layers[1:]])
     assert counts[0] == counts[1]
     assert 1 < max(counts[0]) < 16

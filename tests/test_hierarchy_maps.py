@@ -9,8 +9,8 @@ from activebasis.hierarchy import top_down
 from activebasis.hierarchy.overlap import footprint, layer_of
 from activebasis.hierarchy.parse import parse, strokes_in
 from activebasis.hierarchy.part import Link, Part, stroke
+from activebasis.hierarchy.response_maps import ResponseMaps, Scanner, lay_out, pool_part
 from activebasis.hierarchy.responses import Responder
-from activebasis.hierarchy.view import Scanner, View, lay_out, pool_part
 from activebasis.maps.pool import pool
 from activebasis.maps.scan import scan_each
 from activebasis.presets import OBJECTS
@@ -25,38 +25,38 @@ HOOK = Part.of([Link(CORNER, 0, 0, 6, 3, 2), Link(LINE, 3, 1, -5, 2, 2)], shift=
 
 
 @pytest.fixture
-def view():
-    return View(np.random.default_rng(0).integers(0, 256, (36, 31, 37), np.uint8))
+def image():
+    return ResponseMaps(np.random.default_rng(0).integers(0, 256, (36, 31, 37), np.uint8))
 
 
 @pytest.mark.parametrize("count", [2, 7, 150])
-def test_scan_each_is_a_weighted_mean_of_shifted_maps(view, count):
+def test_scan_each_is_a_weighted_mean_of_shifted_maps(image, count):
     rng = np.random.default_rng(count)
     elements = rng.integers((0, -5, -5), (36, 6, 6), (3, count, 3))
-    weights, padded = rng.uniform(0.5, 2, (3, count)), np.pad(view.strokes, ((0,), (5,), (5,)))
+    weights, padded = rng.uniform(0.5, 2, (3, count)), np.pad(image.strokes, ((0,), (5,), (5,)))
     shifted = [[padded[c, 5 + y : 36 + y, 5 + x : 42 + x] for c, y, x in one] for one in elements]
     slow = [np.average(maps, 0, by) for maps, by in zip(shifted, weights, strict=True)]
-    assert np.abs(scan_each(lay_out(view.strokes, 5), elements, weights) - slow).max() < 2
+    assert np.abs(scan_each(lay_out(image.strokes, 5), elements, weights) - slow).max() < 2
 
 
 @pytest.mark.parametrize(("shift", "swing"), [(0, (0, 0)), (1, (0, 0)), (2, (-3, 2))])
-def test_pooling_in_passes_is_pooling_over_all_moves(view, shift, swing):
+def test_pooling_in_passes_is_pooling_over_all_moves(image, shift, swing):
     part = replace(LINE, shift=shift, swing=swing)
-    assert np.array_equal(pool_part(view.strokes, part), pool(view.strokes, part.moves))
+    assert np.array_equal(pool_part(image.strokes, part), pool(image.strokes, part.moves))
 
 
-def test_a_layer_at_a_time_gives_the_same_maps(view):
+def test_a_layer_at_a_time_gives_the_same_maps(image):
     layers = ((LEAF,), (LINE, CORNER), (HOOK,))
-    slow = np.concatenate([view.sums(part) for parts in layers for part in parts])
-    assert np.array_equal(Responder(layers).sums(view), slow)
+    slow = np.concatenate([image.sums(part) for parts in layers for part in parts])
+    assert np.array_equal(Responder(layers).sums(image), slow)
 
 
 @pytest.mark.parametrize("turn", [0, 7, 22])
-def test_a_score_is_the_sum_over_the_parsed_strokes(view, turn):
-    at, strength = strokes_in(parse(view, HOOK, Matches.at([18], [15], angle=10.0 * turn)))
-    assert np.allclose(view.strokes[*at[0].T] / 255, strength[0])
+def test_a_score_is_the_sum_over_the_parsed_strokes(image, turn):
+    at, strength = strokes_in(parse(image, HOOK, Matches.at([18], [15], angle=10.0 * turn)))
+    assert np.allclose(image.strokes[*at[0].T] / 255, strength[0])
     mean = np.average(strength[0], weights=HOOK.strokes.weight)
-    assert view.sums(HOOK)[turn, 15, 18] / 255 == pytest.approx(mean, abs=0.015)
+    assert image.sums(HOOK)[turn, 15, 18] / 255 == pytest.approx(mean, abs=0.015)
 
 
 def test_a_footprint_is_what_a_stroke_inhibits():
@@ -74,7 +74,7 @@ def test_parts_overlap_by_their_strokes_and_not_by_their_boxes():
 
 
 def test_tiles_answer_for_every_cell_once():
-    whole = View(np.random.default_rng(0).integers(0, 256, (36, 300, 20), np.uint8))
+    whole = ResponseMaps(np.random.default_rng(0).integers(0, 256, (36, 300, 20), np.uint8))
     cores = [tile.sums(HOOK)[:, *tile.core] for tile in whole.tiles(margin=14)]
     assert len(cores) == 2
     assert np.array_equal(np.concatenate(cores, axis=1), whole.sums(HOOK))
@@ -89,7 +89,7 @@ def test_tiles_answer_for_every_cell_once():
         ((80, 100), {80, 90, 100}, None),
     ],
 )
-def test_a_body_is_completed_only_at_allowed_angles(view, monkeypatch, angles, allowed, upright):
+def test_a_body_is_completed_only_at_allowed_angles(image, monkeypatch, angles, allowed, upright):
     tried, body = [], replace(HOOK, shift=0)
 
     def scanner(part, poses):
@@ -98,6 +98,6 @@ def test_a_body_is_completed_only_at_allowed_angles(view, monkeypatch, angles, a
 
     monkeypatch.setattr(top_down, "Scanner", scanner)
     monkeypatch.setattr(top_down, "assemble", lambda *_, **__: None)
-    settings, free = steered(OBJECTS, angles=angles), np.zeros(view.strokes.shape[1:])
-    top_down.ObjectLearner([view], ((LEAF,),), settings, [free]).completed(body)
+    settings, free = steered(OBJECTS, angles=angles), np.zeros(image.strokes.shape[1:])
+    top_down.ObjectLearner([image], ((LEAF,),), settings, [free]).completed(body)
     assert tried == ([allowed, upright] if upright else [allowed])

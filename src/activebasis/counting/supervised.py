@@ -13,9 +13,8 @@ from activebasis.counting.posing import ALIGNING_TRUST
 from activebasis.counting.relearn import adapted
 from activebasis.counting.start import Start, lone_start, recognising, shared_start
 from activebasis.counting.varied import loosened
-from activebasis.errors import require
 from activebasis.learning.colour import choose_colour
-from activebasis.learning.example import UNNAMED, Example, Shown, place_examples
+from activebasis.learning.example import Example, Shown, by_kind, negatives_of, place_examples
 from activebasis.learning.fitting import alone, appearance_of
 from activebasis.learning.training_set import TrainingSet
 from activebasis.parallel import each_thread
@@ -39,10 +38,7 @@ def learn_from_examples(
 ) -> Counting:
     """Return the templates of the kinds that some examples show, learned on all the pages."""
     pages, shown = place_examples(examples, others)
-    kinds: dict[str, list[Shown]] = {}
-    for one in (s for s in shown if not s.example.negative):
-        kinds.setdefault(one.example.kind or UNNAMED, []).append(one)
-    require(kinds, "every example is negative; at least one must show what to find")
+    kinds = by_kind(shown)
     colour = choose_colour(settings, [s.pixels for own in kinds.values() for s in own])
     training = TrainingSet.in_one_range(pages, settings, colour)
     starts = _starts(training, kinds)
@@ -51,8 +47,7 @@ def learn_from_examples(
         starts = _starts(training, kinds)
 
     def learned(kind: str, start: Start, generalise: bool = True) -> Template:
-        negatives = [s for s in shown if s.example.negative and s.example.kind in (None, kind)]
-        refusing = partial(with_negatives, training, negatives=negatives)
+        refusing = partial(with_negatives, training, negatives=negatives_of(kind, shown))
         template = refusing(replace(start.template, kind=kind))
         # Crops alone show no other object, and so say nothing of a class.
         if generalise and (others or any(one.has_ground for one in shown)):

@@ -17,7 +17,7 @@ from activebasis.estimators.pooling import CELLS, Pooling, pool_cells
 from activebasis.estimators.presets import FINE
 from activebasis.hierarchy.bottom_up import Layers, learn_layers
 from activebasis.hierarchy.responses import Responder
-from activebasis.hierarchy.sample import sample_views, view_of
+from activebasis.hierarchy.sample import response_maps_of, sample_images
 from activebasis.maps.layer import TOP
 from activebasis.presets import KORTYLEWSKI
 from activebasis.reading.pages import Page
@@ -70,7 +70,7 @@ class HierarchyFeatures(PooledFeatures):
         require(self.pooling in POOLINGS, f"pooling must be one of {', '.join(POOLINGS)}")
         rng = np.random.default_rng(**check_controls(seed=self.seed))
         settings = self.settings or FINE
-        layers = learn_layers(sample_views(pages, None, settings, rng).views, settings, rng)
+        layers = learn_layers(sample_images(pages, None, settings, rng).images, settings, rng)
         if len(layers) == 1:
             raise NothingRecursError("nothing recurs in these images, so no parts were learned")
         self.layers_, self.settings_, pooling = layers, settings, POOLINGS[self.pooling]
@@ -92,7 +92,7 @@ class HierarchyFeatures(PooledFeatures):
 
 def describe(responder: Responder, settings: Settings, pooling: Pooling, page: Page) -> Array:
     """Return (cell, word): the pooled strength of every part at every turn."""
-    codes = responder.sums(view_of(page, None, settings)[0])
+    codes = responder.sums(response_maps_of(page, None, settings)[0])
     if not pooling.means:
         # With the words innermost in memory, the maxima of small regions vectorise.
         codes = cv2.transpose(codes.reshape(len(codes), -1)).T.reshape(codes.shape)

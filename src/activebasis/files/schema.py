@@ -124,13 +124,13 @@ class Rigid(Template, kw_only=True):
     negatives: tuple[Pattern, ...] = ()
 
 
-class Layout(Stored):
+class WhitenedTemplate(Stored):
     values: Array
     step: float
 
 
 class Verifier(Stored):
-    layout: Layout
+    whitened: WhitenedTemplate = msgspec.field(name="layout")
     chance: float
     usual: float
     strength: float

@@ -17,10 +17,10 @@ from activebasis.errors import require, require_within
 from activebasis.exact.method import Exact
 from activebasis.exact.pattern import Pattern, Rigid
 from activebasis.files import schema
-from activebasis.hierarchy.layout import Layout
 from activebasis.hierarchy.model import Composite, Hierarchy
 from activebasis.hierarchy.part import Part, stroke
 from activebasis.hierarchy.verifier import Verifier
+from activebasis.hierarchy.whitened import WhitenedTemplate
 from activebasis.hong.method import Hong
 from activebasis.method import Method
 from activebasis.strokes.tones import Tones
@@ -37,7 +37,7 @@ CLASSES: dict[type, type] = {
     schema.Appearance: Appearance,
     schema.Counted: Template,
     schema.Crop: Crop,
-    schema.Layout: Layout,
+    schema.WhitenedTemplate: WhitenedTemplate,
     schema.Lessons: Lessons,
     schema.Marks: Marks,
     schema.Patch: Patch,

@@ -1,4 +1,4 @@
-"""Learning an object's layout from its instances, and aligning whole pictures by it."""
+"""Learning an object's whitened template from its instances, and aligning whole pictures by it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,10 +9,10 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.hierarchy.compose import Patches
-from activebasis.hierarchy.layout import Layout
 from activebasis.hierarchy.part import Part
+from activebasis.hierarchy.response_maps import ResponseMaps, poses_of, strength_at
 from activebasis.hierarchy.verifier import Verifier
-from activebasis.hierarchy.view import View, poses_of, strength_at
+from activebasis.hierarchy.whitened import WhitenedTemplate
 from activebasis.learning.patches import by_page, chosen
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
@@ -22,7 +22,7 @@ from activebasis.templates.template import GRAY
 UPRIGHT = 10.0
 """Degrees either way within which an object stands as the pictures were taken."""
 FEW = 1 / 3
-"""The better instances are this share of the views, so that a handful of look-alikes cannot win."""
+"""The better instances are this share of the images, so that a few look-alikes cannot win."""
 AKIN = 0.6
 """A match is an instance if it has this share of the correlation of those."""
 ROUNDS = 3
@@ -31,7 +31,7 @@ LOOSE = 0.8
 LONE = 0.65
 """What a single example is taken to correlate with the rest of its class."""
 MARGIN = 6.0
-"""Cells by which a layout reaches beyond the strokes on each side."""
+"""Cells by which a whitened template reaches beyond the strokes on each side."""
 CONVINCING = 0.09
 """Ten or more pictures of stray lines or of unrelated scenes gain less by lying upright."""
 CLUTTERED = 8
@@ -40,25 +40,27 @@ CLUTTERED = 8
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """A layout, and some poses in each view, scored by their correlation with the others."""
+    """A whitened template, and poses in each image, scored by their correlation with the rest."""
 
-    layout: Layout
+    whitened: WhitenedTemplate
     patches: Patches
 
     @classmethod
-    def of(cls, layout: Layout, patches: Patches) -> "Alignment":
-        """Return the layout of the poses that agree."""
-        crops = np.vstack([layout.crops(layout.maps(view), at) for view, at in patches if len(at)])
-        views, poses = zip(*patches, strict=True)
+    def of(cls, whitened: WhitenedTemplate, patches: Patches) -> "Alignment":
+        """Return the whitened template of the poses that agree."""
+        crops = np.vstack(
+            [whitened.crops(whitened.maps(image), at) for image, at in patches if len(at)]
+        )
+        images, poses = zip(*patches, strict=True)
         kept = np.ones(len(crops), bool)
         for _ in range(ROUNDS):
             scores = _left_out(crops, kept)
-            kept = scores >= min(AKIN * _better(scores, len(views)), scores.max())
+            kept = _akin(scores, len(images))
         scores = _left_out(crops, kept)
         poses = tuple(
             replace(p, score=s) for p, s in zip(poses, by_page(scores, poses), strict=True)
         )
-        return cls(layout.of(crops[kept]), list(zip(views, poses, strict=True)))
+        return cls(whitened.of(crops[kept]), list(zip(images, poses, strict=True)))
 
     @property
     def scores(self) -> Array:
@@ -72,46 +74,45 @@ class Alignment:
 
     @property
     def merit(self) -> float:
-        """The root mean square of each view's best correlation."""
+        """The root mean square of each image's best correlation."""
         return float(np.sqrt(np.mean([at.score.max(initial=0) ** 2 for _, at in self.patches])))
 
     @property
     def instances(self) -> Patches:
         """The poses that agree."""
-        views, poses = zip(*self.patches, strict=True)
-        kept = self.scores >= min(AKIN * self.usual, self.scores.max())
-        return list(zip(views, chosen(poses, kept), strict=True))
+        images, poses = zip(*self.patches, strict=True)
+        return list(zip(images, chosen(poses, _akin(self.scores, len(images))), strict=True))
 
     def convinces(self, settings: Settings) -> bool:
-        """Tell whether the views fit better as they lie than turned on end."""
+        """Tell whether the images fit better as they lie than turned on end."""
         turned = _mean_best(
-            self.layout, [view for view, _ in self.patches], _poses_near(90, settings)
+            self.whitened, [image for image, _ in self.patches], _poses_near(90, settings)
         )
         return self.merit > turned + CONVINCING
 
     def verifier(self, root: Part, settings: Settings) -> Verifier:
         """Return the verifier of the object whose instances these are."""
-        strengths = [strength_at(view, root, at) for view, at in self.instances if len(at)]
+        strengths = [strength_at(image, root, at) for image, at in self.instances if len(at)]
         strength = max(float(np.median(np.concatenate(strengths))), 0.01)
-        chance = _chance_of(self.layout, settings)
-        return Verifier(self.layout, round(chance, 4), round(self.usual, 4), round(strength, 4))
+        chance = _chance_of(self.whitened, settings)
+        return Verifier(self.whitened, round(chance, 4), round(self.usual, 4), round(strength, 4))
 
 
-def layout_around(root: Part) -> Layout:
-    """Return the blank layout of an object, which covers its limbs however they swing."""
+def whitened_around(root: Part) -> WhitenedTemplate:
+    """Return the blank whitened template that covers an object with its limbs at rest."""
     half = np.abs([root.strokes.dx, root.strokes.dy]).max(1)
-    return Layout.covering(*(2 * (half + MARGIN)))
+    return WhitenedTemplate.covering(*(2 * (half + MARGIN)))
 
 
-def as_taken(views: Sequence[View], settings: Settings) -> Alignment:
+def as_taken(images: Sequence[ResponseMaps], settings: Settings) -> Alignment:
     """Align whole pictures that are about centred and upright, each to the mean of the others."""
-    rows, columns = np.median([view.strokes.shape[1:] for view in views], axis=0)
-    blank = Layout.covering(columns, rows)
+    rows, columns = np.median([image.strokes.shape[1:] for image in images], axis=0)
+    blank = WhitenedTemplate.covering(columns, rows)
     poses = _poses_near(0, settings)
-    maps = [blank.maps(view) for view in views]
+    maps = [blank.maps(image) for image in images]
     placed = [Matches.at([own.shape[2] / 2], [own.shape[1] / 2]) for own in maps]
     crops = np.vstack(list(map(blank.crops, maps, placed)))
-    for _ in range(ROUNDS if len(views) > 1 else 0):
+    for _ in range(ROUNDS if len(images) > 1 else 0):
         for number, own in enumerate(maps):
             peaks = blank.of(np.delete(crops, number, 0)).peaks(own, poses)
             if len(peaks):
@@ -120,7 +121,7 @@ def as_taken(views: Sequence[View], settings: Settings) -> Alignment:
     # Nothing holds the mean to the pictures' own size, so it drifts.
     usual = np.median(Matches.join(placed).scale)
     placed = [replace(own, scale=own.scale / usual) for own in placed]
-    return Alignment.of(blank, list(zip(views, placed, strict=True)))
+    return Alignment.of(blank, list(zip(images, placed, strict=True)))
 
 
 def _poses_near(angle: float, settings: Settings) -> Matches:
@@ -129,21 +130,23 @@ def _poses_near(angle: float, settings: Settings) -> Matches:
     return poses_of(turns, (angle - UPRIGHT, angle + UPRIGHT), scales)
 
 
-def _chance_of(layout: Layout, settings: Settings) -> float:
-    """Return a layout's best correlation with a picture of clutter, on average."""
-    views = _clutter(settings)
-    poses = poses_of(len(views[0].strokes), scales=(0.85, 1.0, 1.15))
-    return _mean_best(layout, views, poses)
+def _chance_of(whitened: WhitenedTemplate, settings: Settings) -> float:
+    """Return a whitened template's best correlation with a picture of clutter, on average."""
+    images = _clutter(settings)
+    poses = poses_of(len(images[0].strokes), scales=(0.85, 1.0, 1.15))
+    return _mean_best(whitened, images, poses)
 
 
-def _mean_best(layout: Layout, views: Sequence[View], poses: Matches) -> float:
-    return float(np.mean([layout.peaks(layout.maps(v), poses).score.max(initial=0) for v in views]))
+def _mean_best(whitened: WhitenedTemplate, images: Sequence[ResponseMaps], poses: Matches) -> float:
+    return float(
+        np.mean([whitened.peaks(whitened.maps(v), poses).score.max(initial=0) for v in images])
+    )
 
 
 @lru_cache(maxsize=4)
-def _clutter(settings: Settings) -> list[View]:
-    """Return views of dead leaves, whose edges have the statistics of natural images."""
-    rng, views, hierarchy = np.random.default_rng(0), [], settings.hierarchy
+def _clutter(settings: Settings) -> list[ResponseMaps]:
+    """Return response maps of dead leaves, whose edges have the statistics of natural images."""
+    rng, images, hierarchy = np.random.default_rng(0), [], settings.hierarchy
     for count in np.geomspace(40, 2000, CLUTTERED).astype(int):
         picture = np.full((300, 400), 128, np.uint8)
         for radius in rng.uniform(200**-1.5, 4**-1.5, count) ** (-1 / 1.5):
@@ -154,8 +157,8 @@ def _clutter(settings: Settings) -> list[View]:
             else:
                 cv2.fillPoly(picture, [cv2.boxPoints(box).astype(np.int32)], (255 * tone,))
         level = Scene.of(picture, settings.strokes, GRAY).level(hierarchy.diagonal / 500)
-        views.append(View.of(level, hierarchy.cell))
-    return views
+        images.append(ResponseMaps.of(level, hierarchy.cell))
+    return images
 
 
 def _left_out(crops: Array, kept: Array) -> Array:
@@ -166,5 +169,10 @@ def _left_out(crops: Array, kept: Array) -> Array:
     return np.where(kept & (kept.sum() == 1), LONE, scores)
 
 
-def _better(scores: Array, views: int) -> float:
-    return float(np.sort(scores)[-max(round(FEW * views), 1) :].mean())
+def _better(scores: Array, images: int) -> float:
+    return float(np.sort(scores)[-max(round(FEW * images), 1) :].mean())
+
+
+def _akin(scores: Array, images: int) -> Array:
+    """Return which poses agree well enough to be instances. The best always does."""
+    return np.asarray(scores >= min(AKIN * _better(scores, images), scores.max()))

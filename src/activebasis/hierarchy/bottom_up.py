@@ -19,7 +19,7 @@ from activebasis.hierarchy.compose import (
 )
 from activebasis.hierarchy.overlap import stroke_reach
 from activebasis.hierarchy.part import Part, stroke
-from activebasis.hierarchy.view import Scanner, View, poses_of
+from activebasis.hierarchy.response_maps import ResponseMaps, Scanner, poses_of
 from activebasis.learning.greedy import grow
 from activebasis.maps.layer import TOP
 from activebasis.search.matches import Matches
@@ -38,11 +38,13 @@ COMPACTNESS = 0.1
 """Share of its response that a child loses at the window's rim, so that ties go to near ones."""
 
 
-def learn_layers(views: Sequence[View], settings: Settings, rng: np.random.Generator) -> Layers:
+def learn_layers(
+    images: Sequence[ResponseMaps], settings: Settings, rng: np.random.Generator
+) -> Layers:
     """Compose each layer from the whole maps of the one below, until no composition is found."""
     layers: Layers = ((stroke(2 * settings.strokes.orientations),),)
     while len(layers) <= settings.hierarchy.layers:
-        learner = LayerLearner(views, layers[-1], settings, rng)
+        learner = LayerLearner(images, layers[-1], settings, rng)
         rounds = [settings.hierarchy.rivals // 2 or 1] + [1] * (settings.learning.iterations - 1)
         parts = grow(learner.seeds, learner.improve, rounds, settings.hierarchy.parts)
         if not parts:
@@ -55,7 +57,7 @@ def learn_layers(views: Sequence[View], settings: Settings, rng: np.random.Gener
 class LayerLearner:
     """The steps of `GreedyDictionaryLearning`, for the parts that one layer's children make."""
 
-    views: Sequence[View]
+    images: Sequence[ResponseMaps]
     children: Sequence[Part]
     settings: Settings
     rng: np.random.Generator
@@ -73,7 +75,7 @@ class LayerLearner:
         away = distances(self.radius) / self.radius
         self.window = np.where(away <= 1, 1 - hierarchy.vetoes * COMPACTNESS * away**2, 0)
         self.poses = poses_of(self.children[0].turns)
-        self.responses = [_best_of(view, self.children) for view in self.views]
+        self.responses = [_best_of(image, self.children) for image in self.images]
 
     def seeds(self, frozen: Sequence[Part]) -> list[Part]:
         """Return parts sketched at places drawn in proportion to the unexplained response."""
@@ -92,7 +94,7 @@ class LayerLearner:
         ):
             page = int(np.searchsorted(firsts, place, "right")) - 1
             row, column = divmod(place - firsts[page], odds[page].shape[1])
-            seeds.append([(self.views[page], Matches.at([column], [row]))])
+            seeds.append([(self.images[page], Matches.at([column], [row]))])
         return list(islice(filter(None, map(self.sketch, seeds)), self.settings.hierarchy.rivals))
 
     def improve(self, frozen: Sequence[Part], part: Part) -> tuple[Part, float] | None:
@@ -104,7 +106,7 @@ class LayerLearner:
         patches = self.encode(part, floors)
         wins = len(strengths_of(patches))
         niche = hierarchy.niche * sum(self._wins[earlier] for earlier in frozen)
-        if wins < max(self.settings.learning.min_patches, len(self.views) / 2, niche):
+        if wins < max(self.settings.learning.min_patches, len(self.images) / 2, niche):
             return None
         merit = sum(
             float((won.score - floor[won.y.astype(int), won.x.astype(int)]).sum())
@@ -119,10 +121,10 @@ class LayerLearner:
         return new, merit
 
     def encode(self, part: Part, floors: Sequence[Array]) -> Patches:
-        """Return the places, well apart, at which a part is stronger than each view's floor."""
+        """Return the places, well apart, at which a part is stronger than each image's floor."""
         scanner = Scanner(part, self.poses)
-        peaks = map(scanner.peaks, self.views, floors)
-        return list(zip(self.views, (apart(p, self.radius) for p in peaks), strict=True))
+        peaks = map(scanner.peaks, self.images, floors)
+        return list(zip(self.images, (apart(p, self.radius) for p in peaks), strict=True))
 
     def sketch(self, patches: Patches) -> Part | None:
         """Return the part that the patches share, if they share E children."""
@@ -136,9 +138,9 @@ class LayerLearner:
         return Part.of(links, hierarchy.shift, (-hierarchy.turn, hierarchy.turn)).centred()[0]
 
     def claimed(self, frozen: Sequence[Part]) -> list[Array]:
-        """Return, for each view, the strength of the best frozen part at each place."""
+        """Return, for each image, the strength of the best frozen part at each place."""
         if len(frozen) not in self._claimed:
-            self._claimed[len(frozen)] = [_best_of(view, frozen) for view in self.views]
+            self._claimed[len(frozen)] = [_best_of(image, frozen) for image in self.images]
         return self._claimed[len(frozen)]
 
 
@@ -151,7 +153,7 @@ def apart(matches: Matches, radius: float) -> Matches:
     ]
 
 
-def _best_of(view: View, parts: Sequence[Part]) -> Array:
-    nothing = np.zeros(view.strokes.shape[1:], np.uint8)
-    best: Array = np.max([nothing, *(view.maxima(part).max(0) for part in parts)], axis=0)
+def _best_of(image: ResponseMaps, parts: Sequence[Part]) -> Array:
+    nothing = np.zeros(image.strokes.shape[1:], np.uint8)
+    best: Array = np.max([nothing, *(image.maxima(part).max(0) for part in parts)], axis=0)
     return best * np.float32(1 / TOP)

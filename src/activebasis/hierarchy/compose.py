@@ -1,4 +1,4 @@
-"""From aligned places in some views to the links of a new part (Algorithm 1, in any layer)."""
+"""From aligned places in some images to the links of a new part (Algorithm 1, in any layer)."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
@@ -10,7 +10,7 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.hierarchy.overlap import layer_of, share_on, tolerance
 from activebasis.hierarchy.part import Link, Part, moves_of, posed, stroke
-from activebasis.hierarchy.view import View
+from activebasis.hierarchy.response_maps import ResponseMaps
 from activebasis.learning.patches import chosen
 from activebasis.maps.crop import interleaved
 from activebasis.maps.layer import TOP
@@ -30,14 +30,14 @@ FAINTEST = 0.7
 FAINTEST_JOINED = 0.35
 """Or this share, where it joins those: a head or a strap lies less steadily than a body."""
 
-Patches = Sequence[tuple[View, Matches]]
-"""Views, each with the poses at which it is cut."""
+Patches = Sequence[tuple[ResponseMaps, Matches]]
+"""Images, each with the poses at which it is cut."""
 
 
 def crops_of(patches: Patches, parts: Sequence[Part], radius: int) -> Array:
     """Return (channel, row, column, patch): the maps of some parts around every pose."""
     return interleaved(
-        np.vstack([view.crops(parts, at, radius) for view, at in patches if len(at)])
+        np.vstack([image.crops(parts, at, radius) for image, at in patches if len(at)])
     )
 
 
@@ -117,8 +117,8 @@ def merit_of(part: Part, patches: Patches, settings: Settings) -> float:
     """
     moves, own = moves_of(part.turns, 1, (0, 0)), part.strokes
     codes = [
-        deform(view.strokes, moves, posed(own, part.turns, at.matrices, at.centres))[0]
-        for view, at in patches
+        deform(image.strokes, moves, posed(own, part.turns, at.matrices, at.centres))[0]
+        for image, at in patches
         if len(at)
     ]
     means = (np.vstack(codes).mean(0) / TOP).tolist() if codes else []
@@ -137,8 +137,8 @@ def strongest(patches: Patches, count: int, least: float = 0.0) -> Patches:
     scores = np.concatenate([poses.score for _, poses in patches])
     kept = np.zeros(len(scores), bool)
     kept[np.argsort(-scores, kind="stable")[:count]] = True
-    views, poses = zip(*patches, strict=True)
-    return list(zip(views, chosen(poses, kept & (scores >= least)), strict=True))
+    images, poses = zip(*patches, strict=True)
+    return list(zip(images, chosen(poses, kept & (scores >= least)), strict=True))
 
 
 def strengths_of(patches: Patches) -> Array:

@@ -1,4 +1,4 @@
-"""Searching an image for a hierarchy's objects: trees and layouts propose, a verifier decides."""
+"""Searching for a hierarchy's objects: trees and whitened templates propose, a verifier decides."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from activebasis.hierarchy.bottom_up import apart
 from activebasis.hierarchy.parse import settled
 from activebasis.hierarchy.parsed import Parsed
 from activebasis.hierarchy.reading import Read, Reader
-from activebasis.hierarchy.view import TILE, Scanner, strength_at
+from activebasis.hierarchy.response_maps import TILE, Scanner, strength_at
 from activebasis.maps.scan import BLANK
 from activebasis.search.candidates import Candidates
 from activebasis.search.correlation import beside_negatives
@@ -70,16 +70,16 @@ def propose_objects(pixels: Array, hierarchy: "Hierarchy") -> list[Candidates]:
 
 
 def _candidates(tile: Scene, reader: Reader, poses: Matches) -> Candidates:
-    """Return the best of one template's peaks that lie apart, its tree's and its layout's."""
-    template, view = reader.hierarchy.templates[poses.template[0]], reader.view
+    """Return the best of the peaks of one object's tree and whitened template that lie apart."""
+    template, image = reader.hierarchy.templates[poses.template[0]], reader.image
     verifier = template.verifier
-    maps = verifier.layout.maps(view)
+    maps = verifier.whitened.maps(image)
 
     def picked(peaks: Matches) -> tuple[Matches, Cues]:
-        peaks = replace(peaks, score=strength_at(view, template.root, peaks))
+        peaks = replace(peaks, score=strength_at(image, template.root, peaks))
         peaks = peaks[peaks.score > BLANK]
-        crops, matches = verifier.layout.crops(maps, peaks), reader.in_pixels(peaks)
-        correlation = crops @ verifier.layout.values.ravel()
+        crops, matches = verifier.whitened.crops(maps, peaks), reader.in_pixels(peaks)
+        correlation = crops @ verifier.whitened.values.ravel()
         cues = {
             "logit": verifier.logits(correlation, peaks.score, matches.scale),
             "against": verifier.against_negatives(crops),
@@ -91,9 +91,9 @@ def _candidates(tile: Scene, reader: Reader, poses: Matches) -> Candidates:
         rows = _spaced(reader.hierarchy, matches, cues["logit"])
         return peaks[rows], {name: cue[rows] for name, cue in cues.items()}
 
-    strong = Scanner(template.root, poses).peaks(view, PROPOSED * verifier.strength)
-    peaks, cues = picked(Matches.join([apart(strong, 2), verifier.layout.peaks(maps, poses)]))
-    exact = settled(view, template.root, peaks[cues["logit"] > HOPEFUL])
+    strong = Scanner(template.root, poses).peaks(image, PROPOSED * verifier.strength)
+    peaks, cues = picked(Matches.join([apart(strong, 2), verifier.whitened.peaks(maps, poses)]))
+    exact = settled(image, template.root, peaks[cues["logit"] > HOPEFUL])
     peaks, cues = picked(Matches.join([peaks, exact]))
     matches = reader.in_pixels(_with_ratio(peaks, template, reader.hierarchy))
     features = np.zeros((len(matches), FEATURES), np.float32)

@@ -18,8 +18,8 @@ from activebasis.hierarchy.compose import Patches, distances, merit_of, strength
 from activebasis.hierarchy.overlap import footprint
 from activebasis.hierarchy.parse import parse, settled, strokes_in
 from activebasis.hierarchy.part import Link, Part
+from activebasis.hierarchy.response_maps import ResponseMaps, Scanner, lay_out, poses_of
 from activebasis.hierarchy.top_down import PEERS, ObjectLearner, assemble, window_radius
-from activebasis.hierarchy.view import Scanner, View, lay_out, poses_of
 from activebasis.learning.greedy import grow
 from activebasis.maps.layer import pose_matrices
 from activebasis.maps.scan import scan
@@ -47,7 +47,7 @@ KEPT = 0.75
 """Share of a body's strokes that it keeps as core and limbs. A class that varies keeps less."""
 
 Trial = tuple[Part, Matches]
-"""A limb, with its pose in each view."""
+"""A limb, with its pose in each image."""
 
 
 def with_limbs(body: Part, learner: ObjectLearner) -> Part | None:
@@ -66,9 +66,11 @@ def with_limbs(body: Part, learner: ObjectLearner) -> Part | None:
         return None
     radius = window_radius(settings)
     limbs: list[Link] = []
-    aligned = [View(one) for view, at in patches for one in view.crops(layers[0], at, radius)]
+    aligned = [
+        ResponseMaps(one) for image, at in patches for one in image.crops(layers[0], at, radius)
+    ]
     centre = Matches.at([radius], [radius])
-    rests = [_without(view, core, centre, settings) for view in aligned]
+    rests = [_without(image, core, centre, settings) for image in aligned]
     near = _near(core, radius)
     least = PEERS * float(np.median(strengths_of(patches)))
     for _ in range(settings.hierarchy.limbs):
@@ -78,7 +80,7 @@ def with_limbs(body: Part, learner: ObjectLearner) -> Part | None:
         limb, poses = found
         if len(Part.of([*core.links, *limbs]).strokes) + len(limb.strokes) > MAX_ELEMENTS:
             break
-        rests = [_without(view, limb, at, settings) for view, at in _one_each(rests, poses)]
+        rests = [_without(image, limb, at, settings) for image, at in _one_each(rests, poses)]
         limbs.append(_hung(limb, poses[poses.score >= PEERS * least], radius, settings))
     whole = Part.of([*core.links, *limbs])
     swings = any(limb.child.swing[1] > STILL for limb in limbs)
@@ -87,7 +89,7 @@ def with_limbs(body: Part, learner: ObjectLearner) -> Part | None:
 
 def _steady(body: Part, instances: Patches) -> Part:
     """Return a body without the children that are only where some limb most often is."""
-    parses = [strokes_in(parse(view, body, at))[1] for view, at in instances if len(at)]
+    parses = [strokes_in(parse(image, body, at))[1] for image, at in instances if len(at)]
     poor = np.percentile(np.vstack(parses), POOR, axis=0)
     shares = np.split(poor, np.cumsum([len(link.child.strokes) for link in body.links[:-1]]))
     weakest = zip(body.links, map(np.min, shares), strict=True)
@@ -95,9 +97,9 @@ def _steady(body: Part, instances: Patches) -> Part:
 
 
 def _best_limb(
-    rests: Sequence[View], near: Array, least: float, layers: Layers, settings: Settings
+    rests: Sequence[ResponseMaps], near: Array, least: float, layers: Layers, settings: Settings
 ) -> Trial | None:
-    """Return the likeliest limb, if most views show it with the least strength."""
+    """Return the likeliest limb, if most images show it with the least strength."""
     merits: dict[Part, float] = {}
 
     def improve(_: Sequence[Trial], trial: Trial) -> tuple[Trial, float] | None:
@@ -108,7 +110,7 @@ def _best_limb(
         limb, poses = _rehinged(limb, _turned_to_fit(limb, poses, rests))
         if np.hypot(limb.strokes.dy, limb.strokes.dx).min() > ATTACHED:
             return None
-        # A limb that takes in what only some views have must not oust one that all show.
+        # A limb that takes in what only some images have must not oust one that all show.
         shown = float(np.mean(poses.score >= least))
         merits[limb] = shown * merit_of(limb, _one_each(rests, poses), settings)
         before = merits.get(trial[0], -np.inf)
@@ -127,7 +129,7 @@ def _best_limb(
 
 
 def _probes(
-    rests: Sequence[View], near: Array, parts: Sequence[Part], settings: Settings
+    rests: Sequence[ResponseMaps], near: Array, parts: Sequence[Part], settings: Settings
 ) -> list[tuple[Part, Matches]]:
     """Return the best hinges: points about which one part, at one distance, recurs at any angle."""
     reach, turns = 2 * ATTACHED - 2, parts[0].turns
@@ -137,8 +139,8 @@ def _probes(
     ]
     poses, best, which = poses_of(turns), np.zeros(near.shape), np.zeros(near.shape, int)
     probes = [Part.of([Link(part, 0, *at, 1, 0)]) for part in parts for at in offsets]
-    # One above the other, all views take a single scan.
-    laid = {p: lay_out(np.hstack([view.maxima(p) for view in rests]), reach + 1) for p in parts}
+    # One above the other, all images take a single scan.
+    laid = {p: lay_out(np.hstack([image.maxima(p) for image in rests]), reach + 1) for p in parts}
     for number, probe in enumerate(probes):
         strength, _ = scan(laid[probe.children[0]], probe.rotated, np.ones((turns, 1)), poses.score)
         mean = strength.reshape(-1, *near.shape).mean(0)
@@ -151,18 +153,20 @@ def _probes(
     return [(probes[hinges.template[i]], hinges[i : i + 1]) for i in range(count)]
 
 
-def _turned_to_fit(limb: Part, hinge: Matches, rests: Sequence[View], play: int = PLAY) -> Matches:
-    """Return a limb's best pose in each view, with its origin near a hinge."""
+def _turned_to_fit(
+    limb: Part, hinge: Matches, rests: Sequence[ResponseMaps], play: int = PLAY
+) -> Matches:
+    """Return a limb's best pose in each image, with its origin near a hinge."""
     scanner, found = Scanner(limb, poses_of(limb.turns)), []
     rows, columns = np.indices(rests[0].strokes.shape[1:])
     away = np.hypot(columns - np.median(hinge.x), rows - np.median(hinge.y))
-    for view in rests:
-        strength, winner = scanner.best(view)
+    for image in rests:
+        strength, winner = scanner.best(image)
         # Of equal poses, the one nearest to the hinge wins.
         best = np.argmax(np.where(away < play + 1, strength - away / 500, -1))
         y, x = np.unravel_index([best], away.shape)
         pose = Matches.at(x, y, angle=scanner.poses.angle[winner[y, x]], score=strength[y, x])
-        found.append(replace(settled(view, limb, pose), scale=pose.scale) if play else pose)
+        found.append(replace(settled(image, limb, pose), scale=pose.scale) if play else pose)
     return Matches.join(found)
 
 
@@ -195,14 +199,16 @@ def _hung(limb: Part, poses: Matches, radius: int, settings: Settings) -> Link:
     )
 
 
-def _one_each(views: Sequence[View], poses: Matches) -> Patches:
-    return [(view, poses[row : row + 1]) for row, view in enumerate(views)]
+def _one_each(images: Sequence[ResponseMaps], poses: Matches) -> Patches:
+    return [(image, poses[row : row + 1]) for row, image in enumerate(images)]
 
 
-def _without(view: View, part: Part, pose: Matches, settings: Settings) -> View:
-    """Return a view in which the strokes that a part uses are explained away."""
-    used = footprint(strokes_in(parse(view, part, pose))[0][0], view.strokes.shape, settings, 1)
-    return View(view.strokes * (~used & (distances(len(used[0]) // 2) <= len(used[0]) // 2)))
+def _without(image: ResponseMaps, part: Part, pose: Matches, settings: Settings) -> ResponseMaps:
+    """Return an image in which the strokes that a part uses are explained away."""
+    used = footprint(strokes_in(parse(image, part, pose))[0][0], image.strokes.shape, settings, 1)
+    return ResponseMaps(
+        image.strokes * (~used & (distances(len(used[0]) // 2) <= len(used[0]) // 2))
+    )
 
 
 def _near(body: Part, radius: int) -> Array:

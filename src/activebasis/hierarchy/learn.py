@@ -9,7 +9,7 @@ from activebasis.errors import require
 from activebasis.hierarchy.bottom_up import learn_layers
 from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, colour_of, with_crops
 from activebasis.hierarchy.objects import learn_objects
-from activebasis.hierarchy.sample import sample_views
+from activebasis.hierarchy.sample import sample_images
 from activebasis.hierarchy.supervised import learn_from_examples
 from activebasis.learning.example import Example
 from activebasis.learning.training_set import TrainingSet
@@ -39,17 +39,17 @@ def learn_hierarchy(
     rng = np.random.default_rng(seed)
     if examples:
         return learn_from_examples(examples, settings)
-    sample = sample_views(pages, size, settings, rng)
+    sample = sample_images(pages, size, settings, rng)
     zooms, scales = sample.zooms, settings.search.scales
     small = "the image, or its objects, are too small to have parts"
     require(zooms.max() <= MOST_ZOOM, f"{sample.pages[zooms.argmax()]}: {small}")
-    layers, zoom = learn_layers(sample.views, settings, rng), float(np.median(zooms))
+    layers, zoom = learn_layers(sample.images, settings, rng), float(np.median(zooms))
     if not size and scales == OBJECTS.search.scales:
         scales += (SMALLEST,)
     scales = scales_between(min(scales) * zoom / zooms.max(), max(scales) * zoom / zooms.min())
     training = TrainingSet(sample.pages, settings, colour_of(settings))
     composites: list[Composite] = []
-    for root, aligned in learn_objects(sample.views, layers, templates, settings, whole=not size):
+    for root, aligned in learn_objects(sample.images, layers, templates, settings, whole=not size):
         bare = Composite.of(
             root, aligned.verifier(root, settings), settings, zoom=zoom, scales=scales
         )

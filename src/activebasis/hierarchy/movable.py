@@ -18,7 +18,7 @@ from activebasis.hierarchy.compose import (
 )
 from activebasis.hierarchy.overlap import footprint, stroke_reach, tolerance
 from activebasis.hierarchy.part import Link, Part, posed, rotations, stroke
-from activebasis.hierarchy.view import View
+from activebasis.hierarchy.response_maps import ResponseMaps
 from activebasis.maps.layer import TOP
 from activebasis.maps.pool import deform
 from activebasis.parallel import each_thread
@@ -27,28 +27,28 @@ from activebasis.settings import Settings
 
 
 def movable_parts(
-    views: Sequence[View], half: tuple[float, float], settings: Settings
+    images: Sequence[ResponseMaps], half: tuple[float, float], settings: Settings
 ) -> Part | None:
     """Learn highly overlapping parts, then pursue a few by their log-likelihood (Fig. 20).
 
-    The views are of one shape, with the object in the middle; `half` is its box's half sides.
+    The images are of one shape, with the object in the middle; `half` is its box's half sides.
     """
     # Wide enough for a part's strokes to lie along one edge.
     radius = math.ceil(stroke_reach(settings) * settings.hierarchy.children / 2)
     xs, ys = (np.linspace(-h, h, math.ceil(3 * h / radius) + 1).round().tolist() for h in half)
-    learned = each_thread(lambda at: _part_at(views, at, radius, settings), product(xs, ys))
+    learned = each_thread(lambda at: _part_at(images, at, radius, settings), product(xs, ys))
     ranked = sorted(filter(None, learned), key=lambda one: -one[1])
-    links = _pursue([link for link, _ in ranked], views[0].strokes.shape, settings)
+    links = _pursue([link for link, _ in ranked], images[0].strokes.shape, settings)
     return Part.of(links) if links else None
 
 
 def _part_at(
-    views: Sequence[View], offset: tuple[float, float], radius: int, settings: Settings
+    images: Sequence[ResponseMaps], offset: tuple[float, float], radius: int, settings: Settings
 ) -> tuple[Link, float] | None:
-    """Return the part of one window, relearned where it moves to in each view, and its gain."""
-    hierarchy, (turns, rows, columns) = settings.hierarchy, views[0].strokes.shape
+    """Return the part of one window, relearned where it moves to in each image, and its gain."""
+    hierarchy, (turns, rows, columns) = settings.hierarchy, images[0].strokes.shape
     home = np.add(offset, (columns // 2, rows // 2))
-    patches: Patches = [(view, Matches.at(home[:1], home[1:])) for view in views]
+    patches: Patches = [(image, Matches.at(home[:1], home[1:])) for image in images]
     for _ in range(max(settings.learning.iterations, 1)):
         window, blocked = distances(radius) <= radius, unsupported(patches, radius, settings)
         picks = shared_links(patches, [stroke(turns)], window, blocked, settings)
@@ -56,16 +56,16 @@ def _part_at(
         if len(links) < 2:
             return None
         part = Part.of(links, hierarchy.shift, (-hierarchy.turn, hierarchy.turn))
-        patches = [(view, _moved(view, part, home)) for view in views]
+        patches = [(image, _moved(image, part, home)) for image in images]
     part, centre = part.centred()
     strength, (dx, dy) = float(strengths_of(patches).mean()), centre + offset
     link = weighed(part, 0, dy, dx, strength, settings)
     return link, gain(link, strength, settings)
 
 
-def _moved(view: View, part: Part, home: Array) -> Matches:
+def _moved(image: ResponseMaps, part: Part, home: Array) -> Matches:
     at = np.array([[[0, home[1], home[0]]]], np.int64)
-    code, moved = deform(view.sums(part), part.moves, at)
+    code, moved = deform(image.sums(part), part.moves, at)
     turn, row, column = moved[0].T
     return Matches.at(column, row, angle=turn * 360 / part.turns, score=code[0] / TOP)
 

@@ -1,17 +1,17 @@
-"""Choosing a hierarchy's objects, one after another, among the ways to align the views."""
+"""Choosing a hierarchy's objects, one after another, among the ways to align the images."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from activebasis.hierarchy.alignment import Alignment, as_taken, layout_around
+from activebasis.hierarchy.alignment import Alignment, as_taken, whitened_around
 from activebasis.hierarchy.bottom_up import Layers
 from activebasis.hierarchy.compose import Patches, strengths_of
 from activebasis.hierarchy.hinges import with_limbs
 from activebasis.hierarchy.parse import settled
 from activebasis.hierarchy.part import Part
+from activebasis.hierarchy.response_maps import ResponseMaps
 from activebasis.hierarchy.top_down import PEERS, ObjectLearner, assemble, chance_strokes
-from activebasis.hierarchy.view import View
 from activebasis.learning.greedy import grow
 from activebasis.settings import Settings
 
@@ -25,10 +25,17 @@ Learned = tuple[Part, Alignment]
 
 
 def learn_objects(
-    views: Sequence[View], layers: Layers, count: int | None, settings: Settings, *, whole: bool
+    images: Sequence[ResponseMaps],
+    layers: Layers,
+    count: int | None,
+    settings: Settings,
+    *,
+    whole: bool,
 ) -> Iterator[Learned]:
-    """Yield objects where no earlier one lies. With `whole`, each view shows just one."""
-    learner = ObjectLearner(views, layers, settings, [np.zeros(v.strokes.shape[1:]) for v in views])
+    """Yield objects where no earlier one lies. With `whole`, each image shows just one."""
+    learner = ObjectLearner(
+        images, layers, settings, [np.zeros(v.strokes.shape[1:]) for v in images]
+    )
     # The paper completes one object. Further seeds would only draw the background.
     most = 1 if whole and settings.hierarchy.keep_seed else MOST_OBJECTS
     for number in range(count or most):
@@ -40,7 +47,7 @@ def learn_objects(
             root = with_limbs(start, learner)
             if root or not learned:
                 root = root or learner.completed(start)
-                learned = root, Alignment.of(layout_around(root), _strong(learner, root))
+                learned = root, Alignment.of(whitened_around(root), _strong(learner, root))
         if learned is None:
             return
         if not number and not count:
@@ -67,25 +74,25 @@ def _strong(learner: ObjectLearner, root: Part) -> Patches:
 
 def _from_pictures(learner: ObjectLearner, rival: Part | None) -> Learned | None:
     """Return what the pictures share as they were taken, unless a rival aligns them better."""
-    views, settings = learner.views, learner.settings
-    if len(views) < settings.learning.min_patches:
+    images, settings = learner.images, learner.settings
+    if len(images) < settings.learning.min_patches:
         return None
-    aligned = as_taken(views, settings)
+    aligned = as_taken(images, settings)
     if settings.hierarchy.vetoes and not rival and not aligned.convinces(settings):
         return None
     if rival:
-        best = [(view, settled(view, rival, at[:1])) for view, at in learner.matches(rival)]
+        best = [(image, settled(image, rival, at[:1])) for image, at in learner.matches(rival)]
         every, own = (
-            Alignment.of(aligned.layout.blank(), p) for p in (best, _strong(learner, rival))
+            Alignment.of(aligned.whitened.blank(), p) for p in (best, _strong(learner, rival))
         )
         if every.merit > aligned.merit or own.usual > aligned.usual + BLENDED:
             return None
     root = assemble(aligned.instances, learner.layers, settings, joined=True)
     if root is None:
         return None
-    # The layout's grid is coarse, so the strokes fix the poses for a second sketch.
-    exact = [(view, settled(view, root, at)) for view, at in aligned.instances]
+    # The whitened template's grid is coarse, so the strokes fix the poses for a second sketch.
+    exact = [(image, settled(image, root, at)) for image, at in aligned.instances]
     root = assemble(exact, learner.layers, settings, joined=True) or root
     root, centre = root.centred()
-    patches = [(view, at.moved(centre)) for view, at in aligned.patches]
-    return root, Alignment.of(layout_around(root), patches)
+    patches = [(image, at.moved(centre)) for image, at in aligned.patches]
+    return root, Alignment.of(whitened_around(root), patches)

@@ -8,7 +8,7 @@ import numpy as np
 
 from activebasis.arrays import Array, kernel
 from activebasis.hierarchy.part import Part, posed, rotations
-from activebasis.hierarchy.view import lay_out
+from activebasis.hierarchy.response_maps import lay_out
 from activebasis.maps.layer import TOP, Layer
 from activebasis.maps.scan import scan_each
 from activebasis.settings import Settings

@@ -7,7 +7,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.hierarchy.part import Part, posed
-from activebasis.hierarchy.view import View
+from activebasis.hierarchy.response_maps import ResponseMaps
 from activebasis.maps.layer import TOP, pose_matrices
 from activebasis.maps.pool import deform
 from activebasis.search.matches import Matches
@@ -18,7 +18,7 @@ STIFFNESS = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    """A part in all of a view's matches at once."""
+    """A part in all of an image's matches at once."""
 
     part: Part
     at: Array
@@ -34,30 +34,30 @@ class Placed:
             yield from child.leaves()
 
 
-def parse(view: View, part: Part, matches: Matches) -> tuple[Placed, ...]:
+def parse(image: ResponseMaps, part: Part, matches: Matches) -> tuple[Placed, ...]:
     """Return a part's children after the moves that won the pooling, and so on downwards."""
     at = posed(part.sketch, part.turns, matches.matrices, matches.centres)
-    return _descend(view, part, at)
+    return _descend(image, part, at)
 
 
-def _descend(view: View, part: Part, at: Array) -> tuple[Placed, ...]:
+def _descend(image: ResponseMaps, part: Part, at: Array) -> tuple[Placed, ...]:
     at[..., 0] %= part.turns
     placed = []
     for number, link in enumerate(part.links):
         child, own = link.child, np.ascontiguousarray(at[:, number, None])
-        codes, moved = deform(view.sums(child), child.moves, own)
+        codes, moved = deform(image.sums(child), child.moves, own)
         below = child.children and _descend(
-            view, child, child.rotated[moved[:, 0, 0]] + moved * (0, 1, 1)
+            image, child, child.rotated[moved[:, 0, 0]] + moved * (0, 1, 1)
         )
         placed.append(Placed(child, moved[:, 0], codes[:, 0] / TOP, below or ()))
     return tuple(placed)
 
 
-def settled(view: View, part: Part, matches: Matches) -> Matches:
+def settled(image: ResponseMaps, part: Part, matches: Matches) -> Matches:
     """Return the matches in the poses that fit their parsed strokes best."""
     if not len(matches):
         return matches
-    at, strength = strokes_in(parse(view, part, matches))
+    at, strength = strokes_in(parse(image, part, matches))
     return fitted(part, matches, at[..., :0:-1], strength)
 
 

@@ -1,4 +1,4 @@
-"""From matches in a view's cells to the input's pixels, each parsed down to its strokes."""
+"""From matches in an image's cells to the input's pixels, each parsed down to its strokes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from activebasis.arrays import Array
 from activebasis.hierarchy.parse import Placed, fitted, parse, strokes_in
 from activebasis.hierarchy.parsed import Parse
 from activebasis.hierarchy.part import Part
-from activebasis.hierarchy.view import View
+from activebasis.hierarchy.response_maps import ResponseMaps
 from activebasis.maps.layer import TOP, wrapped
 from activebasis.maps.pool import deform
 from activebasis.search.matches import Matches
@@ -30,7 +30,7 @@ class Reader:
 
     hierarchy: "Hierarchy"
     level: Level
-    view: View
+    image: ResponseMaps
     mirror: int | None
     """If the tile is mirrored, the sum of a point's x in it and in the input."""
 
@@ -45,16 +45,16 @@ class Reader:
         left, top = first = (-level.corner % cell).astype(int)
         stack = replace(level.stack, codes=np.ascontiguousarray(level.stack.codes[:, top:, left:]))
         level = Level(zoom, level.corner + first, stack, level.layer)
-        return cls(hierarchy, level, View.of(level, cell), mirror)
+        return cls(hierarchy, level, ResponseMaps.of(level, cell), mirror)
 
     def in_pixels(self, poses: Matches) -> Matches:
-        """Return poses in the view as matches in the input."""
+        """Return poses in cells as matches in the input."""
         x, y, angle = self._located(poses.x, poses.y, poses.angle)
         mirrored, scale = np.full(len(poses), self.mirror is not None), self._scale(poses)
         return replace(poses, x=x, y=y, angle=angle, scale=poses.scale * scale, mirrored=mirrored)
 
     def in_cells(self, matches: Matches) -> Matches:
-        """Return matches in the input as poses in the view."""
+        """Return matches in the input as poses in cells."""
         x, angle = self._reflected(matches.x, matches.angle)
         column, row = self.level.place(x, matches.y).T / self.hierarchy.settings.hierarchy.cell
         columns = {
@@ -67,7 +67,7 @@ class Reader:
     def read(self, peaks: Matches) -> Read:
         """Return one template's poses, settled on their strokes, with those and their parses."""
         root, settings = self.hierarchy.templates[peaks.template[0]].root, self.hierarchy.settings
-        children = parse(self.view, root, peaks)
+        children = parse(self.image, root, peaks)
         poses = self._fit(root, peaks, children)
         moved, strength = self._strokes(children)
         bars, length = stroke_bars(moved[..., 0].astype(int), settings.strokes)

@@ -8,12 +8,12 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.hierarchy.bottom_up import Layers
 from activebasis.hierarchy.part import Part
-from activebasis.hierarchy.view import View, lay_out, pool_part
+from activebasis.hierarchy.response_maps import ResponseMaps, lay_out, pool_part
 from activebasis.maps.scan import scan_each
 
 
 class Responder:
-    """Gives what `View.sums` does for every part, in one scan for each layer."""
+    """Gives what `ResponseMaps.sums` does for every part, in one scan for each layer."""
 
     def __init__(self, layers: Layers) -> None:
         self.steps = [
@@ -25,9 +25,9 @@ class Responder:
             for below, parts in pairwise(layers)
         ]
 
-    def sums(self, view: View) -> Array:
+    def sums(self, image: ResponseMaps) -> Array:
         """Return (part and turn, row, column): the strengths, from the stroke upwards."""
-        stacks = [view.strokes]
+        stacks = [image.strokes]
         for child, elements, weights in self.steps:
             maxima = lay_out(pool_part(stacks[-1], child), int(np.abs(elements[..., 1:]).max()))
             stacks.append(scan_each(maxima, elements, weights))

@@ -9,8 +9,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
-from activebasis.hierarchy.alignment import Alignment, layout_around
-from activebasis.hierarchy.layout import Layout
+from activebasis.hierarchy.alignment import Alignment, whitened_around
 from activebasis.hierarchy.model import (
     MOST_ZOOM,
     Composite,
@@ -21,8 +20,9 @@ from activebasis.hierarchy.model import (
 )
 from activebasis.hierarchy.movable import movable_parts
 from activebasis.hierarchy.part import stroke
-from activebasis.hierarchy.view import View, poses_of
-from activebasis.learning.example import UNNAMED, Example, Shown, place_examples
+from activebasis.hierarchy.response_maps import ResponseMaps, poses_of
+from activebasis.hierarchy.whitened import WhitenedTemplate
+from activebasis.learning.example import Example, Shown, by_kind, negatives_of, place_examples
 from activebasis.learning.training_set import TrainingSet
 from activebasis.parallel import each_thread
 from activebasis.search.controls import scales_between
@@ -43,14 +43,11 @@ def learn_from_examples(examples: Sequence[Example], settings: Settings) -> Hier
     """Return a model of each kind's examples, whose boxes are taken to align them roughly."""
     check_settings(settings)
     pages, shown = place_examples(examples, [])
-    training, kinds = TrainingSet(pages, settings, colour_of(settings)), dict[str, list[Shown]]()
-    for one in (s for s in shown if not s.example.negative):
-        kinds.setdefault(one.example.kind or UNNAMED, []).append(one)
-    require(kinds, "every example is negative; at least one must show what to find")
-    templates = []
-    for kind, own in kinds.items():
-        negatives = [s for s in shown if s.example.negative and s.example.kind in (None, kind)]
-        templates.append(replace(_template(training, kind, own, negatives), kind=kind))
+    training = TrainingSet(pages, settings, colour_of(settings))
+    templates = [
+        replace(_template(training, kind, own, negatives_of(kind, shown)), kind=kind)
+        for kind, own in by_kind(shown).items()
+    ]
     parts = tuple(part for template in templates for part in template.root.children)
     layers = ((stroke(2 * settings.strokes.orientations),), parts)
     return Hierarchy.of(templates, layers, settings)
@@ -65,23 +62,28 @@ def _template(
         zooms.max() <= MOST_ZOOM,
         f"{shown[zooms.argmax()].name}: the example is too small to have parts",
     )
-    views = each_thread(lambda pair: _cut(training, *pair), zip(shown, zooms.tolist(), strict=True))
-    masked = [_masked(*three, cell) for three in zip(views, shown, zooms.tolist(), strict=True)]
+    images = each_thread(
+        lambda pair: _cut(training, *pair), zip(shown, zooms.tolist(), strict=True)
+    )
+    masked = [_masked(*three, cell) for three in zip(images, shown, zooms.tolist(), strict=True)]
     width, height = np.median(sides * zooms[:, None], axis=0) / cell
     root = movable_parts(masked, (width / 2, height / 2), settings)
     if root is None:
         raise InputError(f"the examples of {kind} share no edges; are their boxes aligned?")
-    layout, zoom, scales = layout_around(root), float(np.median(zooms)), settings.search.scales
-    # The layout keeps the points that most of the masks do.
+    whitened, zoom, scales = whitened_around(root), float(np.median(zooms)), settings.search.scales
+    # The whitened template keeps the points that most of the masks do.
     kept = np.mean(
-        [s.weights(layout.points * cell / z) for s, z in zip(shown, zooms, strict=True)], 0
+        [s.weights(whitened.points * cell / z) for s, z in zip(shown, zooms, strict=True)], 0
     )
-    layout = replace(
-        layout, values=layout.values * (kept >= kept.max() / 2).reshape(layout.values.shape[1:])
+    whitened = replace(
+        whitened,
+        values=whitened.values * (kept >= kept.max() / 2).reshape(whitened.values.shape[1:]),
     )
-    middle = Matches.at(*[[views[0].strokes.shape[1] // 2]] * 2)
-    verifier = Alignment.of(layout, [(view, middle) for view in views]).verifier(root, settings)
-    refused = (crop for one in negatives for crop in _crops_of(training, one, verifier.layout))
+    middle = Matches.at(*[[images[0].strokes.shape[1] // 2]] * 2)
+    verifier = Alignment.of(whitened, [(image, middle) for image in images]).verifier(
+        root, settings
+    )
+    refused = (crop for one in negatives for crop in _crops_of(training, one, verifier.whitened))
     verifier = replace(verifier, negatives=tuple(refused))
     scales = scales_between(min(scales) * zoom / max(zooms), max(scales) * zoom / min(zooms))
     page, x, y = np.array([(one.page, one.x, one.y) for one in shown]).T
@@ -92,22 +94,22 @@ def _template(
     )
 
 
-def _crops_of(training: TrainingSet, one: Shown, layout: Layout) -> Array:
-    """Return a layout's crops of a negative example, in the poses where it fits best."""
+def _crops_of(training: TrainingSet, one: Shown, whitened: WhitenedTemplate) -> Array:
+    """Return a whitened template's crops of a negative example, in the poses where it fits best."""
     settings = training.settings
-    view = _cut(training, one, LONGEST * settings.hierarchy.diagonal / max(one.width, one.height))
-    maps, poses = layout.maps(view), poses_of(len(view.strokes), scales=NEGATIVE_SCALES)
+    image = _cut(training, one, LONGEST * settings.hierarchy.diagonal / max(one.width, one.height))
+    maps, poses = whitened.maps(image), poses_of(len(image.strokes), scales=NEGATIVE_SCALES)
     steps = len(maps[0]) // 2 + np.arange(-SLACK, SLACK + 1, 1.0)
     tried = [replace(poses, x=poses.x + x, y=poses.y + y) for x, y in product(steps, steps)]
-    fits = np.array([layout.correlations(maps, own) for own in tried])
+    fits = np.array([whitened.correlations(maps, own) for own in tried])
     # Each pose is kept at its best place only.
     best = np.argsort(-fits.max(0), kind="stable")[:NEGATIVE_POSES]
     poses = Matches.join([tried[fits[:, row].argmax()][row : row + 1] for row in best])
-    return layout.crops(maps, poses).astype(float).round(3)
+    return whitened.crops(maps, poses).astype(float).round(3)
 
 
-def _cut(training: TrainingSet, one: Shown, zoom: float) -> View:
-    """Return the square view around an example."""
+def _cut(training: TrainingSet, one: Shown, zoom: float) -> ResponseMaps:
+    """Return the response maps of a square around an example."""
     pixels, settings = training.images[one.page].page.read(), training.settings
     centre, side, hierarchy = (
         np.array([one.x, one.y]),
@@ -120,12 +122,12 @@ def _cut(training: TrainingSet, one: Shown, zoom: float) -> View:
     x, y = level.place(centre[:1] - left, centre[1:] - top).T / hierarchy.cell
     radius = math.ceil(LONGEST * hierarchy.diagonal / hierarchy.cell / 2) + ROOM
     leaf = stroke(2 * settings.strokes.orientations)
-    (strokes,) = View.of(level, hierarchy.cell).crops([leaf], Matches.at(x, y), radius)
-    return View(strokes)
+    (strokes,) = ResponseMaps.of(level, hierarchy.cell).crops([leaf], Matches.at(x, y), radius)
+    return ResponseMaps(strokes)
 
 
-def _masked(view: View, one: Shown, zoom: float, cell: int) -> View:
-    """Return an example's view without the strokes that its mask excludes."""
-    _, rows, columns = view.strokes.shape
+def _masked(image: ResponseMaps, one: Shown, zoom: float, cell: int) -> ResponseMaps:
+    """Return an example's response maps without the strokes that its mask excludes."""
+    _, rows, columns = image.strokes.shape
     kept: Array = one.weights(grid_points((rows, columns), cell / zoom)).reshape(rows, columns) > 0
-    return View(view.strokes * kept)
+    return ResponseMaps(image.strokes * kept)

@@ -23,7 +23,7 @@ from activebasis.hierarchy.compose import (
 from activebasis.hierarchy.overlap import footprint, stroke_reach
 from activebasis.hierarchy.parse import settled
 from activebasis.hierarchy.part import MAX_LAYER, Link, Part, posed, rotations
-from activebasis.hierarchy.view import Scanner, View, poses_of
+from activebasis.hierarchy.response_maps import ResponseMaps, Scanner, poses_of
 from activebasis.maps.layer import TOP, wrapped
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
@@ -90,11 +90,11 @@ def _link_to(part: Part, turn: int = 0) -> Link:
 class ObjectLearner:
     """The steps of greedy learning for one more object, among the places that are still free."""
 
-    views: Sequence[View]
+    images: Sequence[ResponseMaps]
     layers: Layers
     settings: Settings
     taken: list[Array]
-    """For each view, the least score: more than any match has where an earlier object lies."""
+    """For each image, the least score: more than any match has where an earlier object lies."""
     least: float = 0.0
     """The merit below which an object is given up."""
     most_tilt: float = 180.0
@@ -115,7 +115,7 @@ class ObjectLearner:
         return [*as_taken, *highest[: 2 * hierarchy.rivals - len(as_taken)]]
 
     def improve(self, _: Sequence[Part], part: Part) -> tuple[Part, float] | None:
-        """Align the views by a part, and return all that they then share, with its gain."""
+        """Align the images by a part, and return all that they then share, with its gain."""
         patches = self.instances(part) if part.children else self.middles()
         if len(strengths_of(patches)) < self.settings.learning.min_patches:
             return None
@@ -123,11 +123,11 @@ class ObjectLearner:
         if hierarchy.keep_seed:
             whole: Part | None = self.grown(part)
         else:
-            whole = assemble(as_usual(patches, part.turns), self.layers, self.settings)
+            whole = assemble(_as_usual(patches, part.turns), self.layers, self.settings)
         if whole is None or (hierarchy.vetoes and _straight(whole)):
             return None
         whole = whole.centred()[0]
-        # A corner that occurs several times in each view must not outrank the object it is on.
+        # A corner that occurs several times in each image must not outrank the object it is on.
         merit = self.merit(whole) * (1 - chance_strokes(self.settings) / 2 / len(whole.strokes))
         # A seed's first completion is still rough.
         return (whole, merit) if merit > self.least / (4 if part.shift else 1) else None
@@ -135,7 +135,7 @@ class ObjectLearner:
     def grown(self, seed: Part) -> Part:
         """Augment a seed by E - 1 parts at a time, from ever lower layers, while any gains (§3.5).
 
-        Each step encodes the views anew, and makes a node of the object so far and the new parts.
+        Each step encodes the images anew, and makes a node of the object so far and the new parts.
         """
         hierarchy, radius = self.settings.hierarchy, window_radius(self.settings, WHOLE)
         window, turn = distances(radius) <= radius, _usual_turn(self.instances(seed), seed.turns)
@@ -172,7 +172,7 @@ class ObjectLearner:
         enough = (
             one for one in found if len(strengths_of(one)) >= self.settings.learning.min_patches
         )
-        alignments = (as_usual(one, body.turns) for one in enough)
+        alignments = (_as_usual(one, body.turns) for one in enough)
         wholes = (assemble(one, self.layers, self.settings, joined=True) for one in alignments)
         return max([body, *(whole.centred()[0] for whole in wholes if whole)], key=self.merit)
 
@@ -192,32 +192,32 @@ class ObjectLearner:
         """Return a part's best match in every neighbourhood that is free."""
         scanner, hierarchy = Scanner(part, self.poses(part)), self.settings.hierarchy
         radius = SPACING * hierarchy.diagonal / hierarchy.cell
-        peaks = map(scanner.peaks, self.views, self.taken)
-        return list(zip(self.views, (apart(one, radius) for one in peaks), strict=True))
+        peaks = map(scanner.peaks, self.images, self.taken)
+        return list(zip(self.images, (apart(one, radius) for one in peaks), strict=True))
 
     def instances(self, part: Part, peers: float = PEERS) -> Patches:
         """Return the matches that are good enough to learn from, in their exact poses."""
         if (part, peers) not in self._instances:
             patches = self.matches(part)
-            few = max(self.settings.learning.min_patches, round(FEW * len(self.views)))
+            few = max(self.settings.learning.min_patches, round(FEW * len(self.images)))
             least = peers * strengths_of(patches)[:few].min(initial=1)
             best = strongest(patches, self.settings.sketch.crops, least)
-            self._instances[part, peers] = [(view, settled(view, part, at)) for view, at in best]
+            self._instances[part, peers] = [(image, settled(image, part, at)) for image, at in best]
         return self._instances[part, peers]
 
     def best_free(self, part: Part) -> float:
         """Return a part's strength at its few best places that no earlier object has taken."""
-        views = zip(self.views, self.taken, strict=True)
-        free = np.concatenate([view.sums(part).max(0)[taken == 0] for view, taken in views])
+        images = zip(self.images, self.taken, strict=True)
+        free = np.concatenate([image.sums(part).max(0)[taken == 0] for image, taken in images])
         return (
             float(np.sort(free)[-4 * self.settings.learning.min_patches :].min(initial=TOP)) / TOP
         )
 
     def middles(self) -> Patches:
-        """Return an upright pose in the middle of each view."""
-        shapes = [view.strokes.shape for view in self.views]
+        """Return an upright pose in the middle of each image."""
+        shapes = [image.strokes.shape for image in self.images]
         middles = (Matches.at([columns // 2], [rows // 2]) for _, rows, columns in shapes)
-        return list(zip(self.views, middles, strict=True))
+        return list(zip(self.images, middles, strict=True))
 
     def take(self, whole: Part, detections: Patches) -> None:
         """Close the ground under an object's detections to all later objects."""
@@ -239,7 +239,7 @@ def _usual_turn(patches: Patches, turns: int) -> int:
     return round(float(angles[company.argmax()]) * turns / 360)
 
 
-def as_usual(patches: Patches, turns: int) -> Patches:
+def _as_usual(patches: Patches, turns: int) -> Patches:
     """Turn and scale all poses alike, so that the object is sketched as it most often lies."""
     angle = _usual_turn(patches, turns) * 360 / turns
     scale = np.median(np.concatenate([poses.scale for _, poses in patches]))

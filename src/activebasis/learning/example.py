@@ -108,6 +108,20 @@ def place_examples(
     return [Page(pixels, name) for pixels, name in zip(arrays, names, strict=True)], shown
 
 
+def by_kind(shown: Sequence[Shown]) -> dict[str, list[Shown]]:
+    """Return each kind's examples, without the negatives."""
+    kinds: dict[str, list[Shown]] = {}
+    for one in (s for s in shown if not s.example.negative):
+        kinds.setdefault(one.example.kind or UNNAMED, []).append(one)
+    require(kinds, "every example is negative; at least one must show what to find")
+    return kinds
+
+
+def negatives_of(kind: str, shown: Sequence[Shown]) -> list[Shown]:
+    """Return the negative examples that name a kind, or name none."""
+    return [one for one in shown if one.example.negative and one.example.kind in (None, kind)]
+
+
 def excerpt(
     pixels: Array, side: float, centre: tuple[float, float] | None = None
 ) -> tuple[Array, int, int]:

@@ -14,7 +14,7 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.errors import require, require_within
 from activebasis.hierarchy.part import turning
-from activebasis.hierarchy.view import View
+from activebasis.hierarchy.response_maps import ResponseMaps
 from activebasis.maps.crop import crop
 from activebasis.maps.layer import TOP, Layer, Stack
 from activebasis.maps.scan import pool_for_scan, scan
@@ -31,15 +31,15 @@ USUAL, NEIGHBOURS, OTHER_DIRECTIONS = 0.5, 0.8, 0.5
 On eight Caltech classes, this did as well as the covariance of natural images.
 """
 RIM = 2
-"""Cells along a view's border that are ignored, as frames and padding draw lines there."""
+"""Cells along an image's border that are ignored, as frames and padding draw lines there."""
 ZERO, GAIN = 128, 400
 """A whitened value's code is `ZERO` plus `GAIN` times it. Code 0 is beyond the image."""
 SCANNED, STRIDE = 240, 2
-"""A scan uses only a layout's largest terms, at every so many cells."""
+"""A scan uses only a whitened template's largest terms, at every so many cells."""
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class WhitenedTemplate:
     """The mean of some objects' whitened maps. Points at which all its values are 0 are ignored."""
 
     values: Array
@@ -48,19 +48,24 @@ class Layout:
     """Cells between the points."""
 
     def __post_init__(self) -> None:
-        require(self.values.ndim == 3 and len(self.values) == DIRECTIONS, "a layout is misshapen")
-        require_within("a layout's size", self.values.size, 1, 100 * POINTS)
-        require_within("a layout's greatest value", np.abs(self.values).max(), 1e-9, 1)
-        require_within("a layout's length", self.step * max(self.values.shape[1:]), 0.5, 3000)
+        require(
+            self.values.ndim == 3 and len(self.values) == DIRECTIONS,
+            "a whitened template is misshapen",
+        )
+        require_within("a whitened template's size", self.values.size, 1, 100 * POINTS)
+        require_within("a whitened template's greatest value", np.abs(self.values).max(), 1e-9, 1)
+        require_within(
+            "a whitened template's length", self.step * max(self.values.shape[1:]), 0.5, 3000
+        )
 
     @classmethod
-    def covering(cls, width: float, height: float) -> "Layout":
-        """Return a layout that has an extent in cells, but nothing learned yet."""
+    def covering(cls, width: float, height: float) -> "WhitenedTemplate":
+        """Return a whitened template that has an extent in cells, but nothing learned yet."""
         step = max(math.sqrt(width * height / POINTS), 1.5)
         rows, columns = (int(side / step) | 1 for side in (height, width))
         return cls(np.ones((DIRECTIONS, rows, columns)), step)
 
-    def blank(self) -> "Layout":
+    def blank(self) -> "WhitenedTemplate":
         """Return the same grid with nothing learned."""
         return replace(self, values=np.ones(self.values.shape))
 
@@ -72,10 +77,15 @@ class Layout:
             (np.indices(tuple(shape)).reshape(2, -1).T - shape // 2)[:, ::-1] * self.step
         )
 
-    def maps(self, view: View) -> Array:
-        """Return (orientation, row, column): the codes of a view, whitened for this grid."""
-        both = view.strokes.reshape(2, -1, *view.strokes.shape[1:])[..., RIM:-RIM, RIM:-RIM]
-        codes = np.zeros((both.shape[1], *view.strokes.shape[1:]), np.uint8)
+    def maps(self, image: ResponseMaps) -> Array:
+        """Return (orientation, row, column): the codes of an image, whitened for this grid."""
+        if self.step not in image.whitened:
+            image.whitened = {self.step: self._whiten(image)}
+        return image.whitened[self.step]
+
+    def _whiten(self, image: ResponseMaps) -> Array:
+        both = image.strokes.reshape(2, -1, *image.strokes.shape[1:])[..., RIM:-RIM, RIM:-RIM]
+        codes = np.zeros((both.shape[1], *image.strokes.shape[1:]), np.uint8)
         if both.size:
             turned = np.tensordot(_turn_blur(len(codes)), both.max(0) * np.float32(1 / TOP), 1)
             soft = np.sqrt([_blurred(one, BLUR * self.step) for one in turned]) - np.float32(USUAL)
@@ -94,7 +104,7 @@ class Layout:
         values = values.reshape(len(poses), self.values.size)
         return np.asarray(values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-6))
 
-    def of(self, crops: Array) -> "Layout":
+    def of(self, crops: Array) -> "WhitenedTemplate":
         """Return the mean of some crops, on this grid."""
         total = crops.sum(0, dtype=float).reshape(self.values.shape)
         if not total.any():

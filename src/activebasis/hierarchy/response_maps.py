@@ -23,7 +23,7 @@ TILE = 256
 
 
 @dataclass(eq=False)
-class View:
+class ResponseMaps:
     """Maps of (turn, row, column) on a grid of cells, whose codes are strengths from 0 to `TOP`."""
 
     strokes: Array
@@ -31,12 +31,14 @@ class View:
     """The column and row of a tile's first cell in its image."""
     core: tuple[slice, slice] = (slice(None), slice(None))
     """The rows and columns for which no other tile answers."""
+    whitened: dict[float, Array] = field(default_factory=dict)
+    """The latest whitened maps, by their grid's step: alignment asks for the same ones again."""
     _sums: WeakKeyDictionary[Part, Array] = field(default_factory=WeakKeyDictionary)
     _maxima: WeakKeyDictionary[Part, Array] = field(default_factory=WeakKeyDictionary)
 
     @classmethod
-    def of(cls, level: Level, cell: int) -> "View":
-        """Return the view of a whole image. A stroke without a direction fills two turns."""
+    def of(cls, level: Level, cell: int) -> "ResponseMaps":
+        """Return the maps of a whole image. A stroke without a direction fills two turns."""
         grid = pool(level.stack.codes, level.layer.moves)[:, ::cell, ::cell]
         return cls(np.tile(grid, (round(360 / level.layer.period), 1, 1)))
 
@@ -70,8 +72,8 @@ class View:
         layer, shape = turning(parts[0].turns, len(parts)), (2 * radius + 1, 2 * radius + 1)
         return crop(maps, layer, poses.centres, poses.matrices, shape)
 
-    def tiles(self, margin: int) -> Iterator["View"]:
-        """Yield overlapping views whose cores cover this one once."""
+    def tiles(self, margin: int) -> Iterator["ResponseMaps"]:
+        """Yield overlapping tiles whose cores cover this one once."""
 
         def spans(length: int) -> Iterator[tuple[int, slice, slice]]:
             cuts = np.linspace(0, length, math.ceil(length / TILE) + 1).astype(int).tolist()
@@ -81,7 +83,7 @@ class View:
 
         for down, across in product(*map(spans, self.strokes.shape[1:])):
             strokes = np.ascontiguousarray(self.strokes[:, down[1], across[1]])
-            yield View(strokes, (across[0], down[0]), (down[2], across[2]))
+            yield ResponseMaps(strokes, (across[0], down[0]), (down[2], across[2]))
 
 
 class Scanner:
@@ -93,27 +95,27 @@ class Scanner:
         self.reach = int(np.abs(self.elements[..., 1:]).max())
         self.weights = np.tile(part.sketch.weight / part.sketch.weight.sum(), (len(poses), 1))
 
-    def best(self, view: View) -> tuple[Array, Array]:
+    def best(self, image: ResponseMaps) -> tuple[Array, Array]:
         """Return the best strength, from 0 to 1, at each place, and the pose that gave it."""
-        children = view.laid_out(self.part.children, self.reach)
+        children = image.laid_out(self.part.children, self.reach)
         return scan(children, self.elements, self.weights, np.zeros(len(self.poses)))
 
-    def peaks(self, view: View, floor: Array | float) -> Matches:
+    def peaks(self, image: ResponseMaps, floor: Array | float) -> Matches:
         """Return the local maxima that exceed a floor, each in its best pose."""
-        strength, winner = self.best(view)
+        strength, winner = self.best(image)
         peak = is_peak(strength)
         kept = np.zeros_like(peak)
-        kept[view.core] = (peak & (strength > floor))[view.core]
+        kept[image.core] = (peak & (strength > floor))[image.core]
         row, column = np.nonzero(kept)
         score = strength[kept].astype(float)
         return replace(self.poses[winner[kept]], x=1.0 * column, y=1.0 * row, score=score)
 
 
-def strength_at(view: View, part: Part, poses: Matches) -> Array:
+def strength_at(image: ResponseMaps, part: Part, poses: Matches) -> Array:
     """Return a part's strength, from 0 to 1, in some poses."""
     at = posed(part.sketch, part.turns, poses.matrices, poses.centres)
     codes, _ = deform(
-        view.joined(part.children), turning(len(part.children) * part.turns).moves, at
+        image.joined(part.children), turning(len(part.children) * part.turns).moves, at
     )
     return np.asarray(codes @ part.sketch.weight / (TOP * part.sketch.weight.sum()))
 
