@@ -56,7 +56,7 @@ KEPT_SCENES = 1300
 
 
 def best(train, labels, test, run):
-    return {"": ShapeClassifier(seed=run).fit(train, labels).predict(test)}
+    return {"": ShapeClassifier(400, seed=run).fit(train, labels).predict(test)}
 
 
 def paper(train, labels, test, run):

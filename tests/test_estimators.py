@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 import activebasis as ab
 from activebasis.estimators import ShapeClassifier, TemplateFeatures
 from activebasis.estimators.pooling import POOLINGS, excess, pool_cells
-from activebasis.estimators.presets import PARTS
+from activebasis.estimators.presets import PARTS, templates_for
 from activebasis.estimators.vocabulary import Describer
 from activebasis.maps.layer import Stack
 from activebasis.maps.pool import pool
@@ -244,3 +244,12 @@ def test_classifying_again_reads_no_evidence_and_replaces_only_its_own(cli, clas
     assert cli(*command, "--overwrite")[1].startswith("Labelled 1 image ")
     assert [path.name for path in Path("in/out/evidence").iterdir()] == ["1.png"]
     assert Path("in/out/counts.csv").exists()
+
+
+def test_the_default_classifier_grows_with_its_images(train, tmp_path):
+    assert [templates_for(count) for count in (4, 60, 5000)] == [40, 120, 400]
+    images, labels = train[0][::2], train[1][::2]
+    classifier = ShapeClassifier().fit(images, labels)
+    classifier.save(tmp_path / "few.json")
+    assert (tmp_path / "few.json").stat().st_size < 1e6
+    assert classifier.score(train[0][1::2], train[1][1::2]) > 0.8

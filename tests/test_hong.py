@@ -13,6 +13,7 @@ from activebasis.hong.least_squares import least_squares_sketch, reconstruct
 from activebasis.hong.logistic import logistic_weights
 from activebasis.learning.patches import sample_of_each
 from activebasis.polygons import render
+from activebasis.presets import PLAIN_HONG
 from activebasis.search.matches import Matches
 from activebasis.strokes.gabor import gabor_bank, stroke_bars
 from activebasis.templates.sketch import Sketch
@@ -190,7 +191,7 @@ def test_negatives_teach_a_template_to_reject_a_near_copy(fish):
 
 def test_the_adjusted_bic_is_equation_3_8():
     strokes = Sketch(np.arange(3), *np.zeros((2, 3)), np.ones(3), np.zeros(3))
-    dictionary = Dictionary((Template(strokes, 1.0, 20, 20, (1.0,)),), ab.HONG)
+    dictionary = Dictionary((Template(strokes, 1.0, 20, 20, (1.0,)),), PLAIN_HONG)
     matches = Matches.at([20, 30], [20, 20], log_likelihood=np.array([13.0, 23.0]))
     beta = 31 / 42  # Boxes of 21 columns that share 11.
     bic = adjusted_bic(dictionary, [matches], np.array([[60, 60]]))
@@ -216,6 +217,31 @@ def test_the_bic_keeps_the_best_trial_and_it_separates_the_kinds(two_kinds):
     assert leaves
     assert not fish & leaves
     assert np.mean(regions == -1) > 0.7
+
+
+def test_the_preset_gives_each_shape_one_template_and_each_object_one_match():
+    image, truth = simulate.scene({"leaf": 5, "fish": 5}, size=80, seed=20)
+    found = ab.learn(image, settings=ab.HONG).find(image)
+    rows = nearest(found, truth)
+    assert sorted(rows) == list(range(10))
+    assert np.hypot(found.x - truth.x[rows], found.y - truth.y[rows]).max() < 20
+    assert len(found.counts) == len(set(zip(found.kind, truth.kind[rows], strict=True))) == 2
+
+
+def test_an_edge_is_counted_once_however_far_apart_the_centres(fish):
+    (template,), image = fish.templates, drawn([centred("fish") + 50], (160, 160))
+    aside = replace(template, strokes=replace(template.strokes, dx=template.strokes.dx + 45))
+    for edges_once, count in ((False, 2), (True, 1)):
+        settings = small(search={"edges_once": edges_once})
+        both = replace(fish.dictionary, templates=(template, aside), settings=settings)
+        assert len(ab.Model(both).find(image)) == count
+
+
+def test_the_papers_random_start_recovers_a_shape():
+    image, truth = upright({"fish": 8}, seed=1)
+    settings = small(learning={"seeds": 0, "centred": False}, search={"edges_once": False})
+    found = ab.learn(image, templates=1, settings=settings).find(image, max_count=8)
+    assert len(set(nearest(found, truth))) >= 7
 
 
 def test_the_resolution_is_chosen_by_bic_per_pixel():

@@ -44,9 +44,7 @@ def train(
             problems += unlisted + unreadable
         if len(set(labels)) < 2:
             raise running.give_up([*problems, f"{folder}: two subfolders with images are needed"])
-        classifier = ShapeClassifier(seed=seed)
-        classifier.set_params(templates=templates or classifier.templates)
-        classifier.fit(pages, labels).save(out)
+        ShapeClassifier(templates, seed=seed).fit(pages, labels).save(out)
     print(f"Trained on {counted(len(pages), 'image')}, and saved the classifier as {out}")
     _print_counts(labels)
     raise running.give_up(problems)

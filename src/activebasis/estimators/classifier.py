@@ -20,7 +20,7 @@ from activebasis.estimators.evidence import Evidence, find_evidence
 from activebasis.estimators.features import TemplateFeatures
 from activebasis.estimators.hierarchy import HierarchyFeatures, NothingRecursError
 from activebasis.estimators.pooling import PoolingName
-from activebasis.estimators.presets import SIGNED, parts_beside
+from activebasis.estimators.presets import SIGNED, parts_beside, templates_for
 from activebasis.estimators.samples import one_page_each, takes_x
 from activebasis.estimators.saved import Estimator
 from activebasis.estimators.whitening import LENGTH
@@ -37,11 +37,12 @@ class ShapeClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     `C` is the inverse strength of the regression's ℓ2 penalty. The other arguments are those of
     `TemplateFeatures`. With no `settings`, the features of `HierarchyFeatures` are used too.
+    With no `templates`, their number grows with that of the images.
     """
 
     def __init__(
         self,
-        templates: int = 400,
+        templates: int | None = None,
         *,
         side: float = 140,
         pooling: PoolingName = "cells",
@@ -66,13 +67,14 @@ class ShapeClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         require(type_of_target(labels) in ("binary", "multiclass"), "labels must name classes")
         require(len(np.unique(labels)) > 1, "images of at least two classes are needed")
         require_within("C", self.C, 1e-9, 1e9)
-        self.features_ = self._transformer()
+        templates = templates_for(len(pages)) if self.templates is None else self.templates
+        self.features_ = self._transformer().set_params(templates=templates)
         with jobs(self.n_jobs):
             features = self.features_._fit_transform(pages, whiten=self.pooling != "image")
             self._parts: HierarchyFeatures | None = None
             if self.settings is None:
                 with suppress(NothingRecursError):
-                    parts = HierarchyFeatures(settings=parts_beside(self.templates), seed=self.seed)
+                    parts = HierarchyFeatures(settings=parts_beside(templates), seed=self.seed)
                     features, self._parts = np.hstack([features, parts.fit_transform(pages)]), parts
             # One length for every pooling lets one C suit them all.
             centre = features.mean(0)

@@ -49,6 +49,11 @@ FINE = replace(
 """Finer strokes in fewer turns, and more parts in fewer layers, than suit whole objects."""
 
 
+def templates_for(images: int) -> int:
+    """Return a classifier's number of templates. On 60 images, 120 did as well as 400; 40 less."""
+    return min(max(2 * images, 40), 400)
+
+
 def parts_beside(templates: int) -> Settings:
     """Return the settings of the parts that a classifier uses beside so many templates."""
     parts = min(math.ceil(templates * 32 / 400), 32)
