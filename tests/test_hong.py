@@ -280,7 +280,7 @@ def test_the_report_and_the_file_keep_how_a_model_was_learned(two_kinds, fish, c
     two_kinds.save("model.json")
     loaded = ab.load("model.json")
     assert loaded.trials == two_kinds.trials
-    assert len(loaded.templates[0].history) == 4
+    assert len(loaded.templates[0].history) == 2 + 4  # The rounds as a seed come first.
     np.testing.assert_array_equal(loaded.draw_emergence(0), two_kinds.draw_emergence(0))
     assert len(loaded.draw_emergence()) == 2 * len(fish.draw_emergence())
     with pytest.raises(ab.InputError, match="no template 9"):

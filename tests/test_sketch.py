@@ -1,8 +1,9 @@
 """`activebasis sketch`, and the pictures of the papers' models."""
 
-import ast
 import re
+import sys
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -16,6 +17,7 @@ from activebasis.pictures.pen import template_colour
 from activebasis.pictures.sketch_report import best_patches
 
 ROOT = Path(__file__).resolve().parents[1]
+NOT_IN_THE_PRESETS = ("estimators/", "appearance/", "templates/patch", "hierarchy/movable")
 
 
 def fish(seed, count=3, shape=(190, 240)):
@@ -118,13 +120,36 @@ def test_patches_are_turned_to_their_templates_pose(found):
     assert all(np.mean(patch.picture[inside] < 128) > 0.55 for patch in patches)
 
 
-def test_the_manual_names_only_functions_that_are_defined_and_used():
-    source = ROOT / "src/activebasis"
-    trees = {path: ast.parse(path.read_text("utf-8")) for path in source.rglob("*.py")}
-    nodes = [node for tree in trees.values() for node in ast.walk(tree)]
-    used = {getattr(node, "id", None) or getattr(node, "attr", None) for node in nodes}
+def test_the_functions_that_the_manual_names_really_run():
+    ran = set()
+
+    def note(frame, event, _):
+        if event == "call":
+            ran.add((frame.f_code.co_filename, frame.f_code.co_qualname.split(".")[0]))
+
+    # No other test has these settings, so no cache hides a call.
+    strokes = replace(ab.HONG.strokes, scales=(0.51,), saturation=6.01)
+    brief = replace(ab.HONG.learning, iterations=1, window=60, seeds=1)
+    hong = replace(ab.HONG, strokes=strokes, learning=brief)
+    tree = replace(ab.KORTYLEWSKI.hierarchy, parts=2, layers=2, diagonal=141.0, rivals=1)
+    images = [fish(seed, 1, (110, 110))[0] for seed in range(5)]
+    one = {"n_jobs": 1}
+    sys.setprofile(note)
+    try:
+        model = ab.learn(images[:2], settings=hong, **one)
+        found = model.find(images[0], **one)
+        found.region_map(), found.reconstruct(), found.draw("sketch"), model.draw_emergence()
+        plain = replace(hong, learning=replace(brief, seeds=0))
+        ab.learn(images[0], templates=1, settings=plain, **one)
+        ab.learn_aligned(
+            images[:2], method="least-squares", negatives=images[2:3], settings=hong, **one
+        )
+        ab.learn(images, settings=replace(ab.KORTYLEWSKI, hierarchy=tree), **one).draw()
+    finally:
+        sys.setprofile(None)
     named = re.findall(r"`([\w/]+\.py): (\w+)`", (ROOT / "docs/papers.md").read_text("utf-8"))
     assert len(named) > 40
     for file, name in named:
-        assert name in {getattr(node, "name", None) for node in trees[source / file].body}, file
-        assert name in used, name
+        module = import_module("activebasis." + file.removesuffix(".py").replace("/", "."))
+        assert getattr(module, name).__module__ == module.__name__
+        assert file.startswith(NOT_IN_THE_PRESETS) or (module.__file__, name) in ran, name

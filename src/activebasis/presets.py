@@ -42,8 +42,9 @@ PLAIN_HONG = Settings(
 
 HONG = replace(
     PLAIN_HONG,
-    # Without a floor, blank ground is normalised until its noise passes for edges.
-    strokes=replace(PLAIN_HONG.strokes, noise_floor=3.0),
+    # Without a floor, blank ground is normalised until its noise passes for edges. Half of this
+    # one still lets through the noise that the repeated border draws out into streaks.
+    strokes=replace(PLAIN_HONG.strokes, noise_floor=6.0),
     # At 4.9 one missing stroke costs what five gain, so a template fits only its own patches.
     sketch=replace(PLAIN_HONG.sketch, max_weight=1.5),
     search=replace(PLAIN_HONG.search, edges_once=True),

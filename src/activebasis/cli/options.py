@@ -60,7 +60,7 @@ Marks = Annotated[
     str | None,
     typer.Option(
         metavar="MARK,MARK...",
-        help=f"What overlays show: {', '.join(MARKS)}.  [default: dots,outlines]",
+        help=f"What overlays show: {', '.join(MARKS)}.  [usually: dots,outlines]",
     ),
 ]
 Jobs = Annotated[

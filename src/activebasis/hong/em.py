@@ -9,7 +9,7 @@ import numpy as np
 from activebasis.hong.bic import adjusted_bic, penalised_likelihood
 from activebasis.hong.encode import encode_roughly
 from activebasis.hong.method import Hong
-from activebasis.hong.relearn import PAPER_WINDOW, relearn
+from activebasis.hong.relearn import PAPER_WINDOW, relearn, remembered
 from activebasis.hong.start import starts
 from activebasis.learning.colour import choose_colour
 from activebasis.learning.patches import best_of_each, sample_of_each
@@ -49,8 +49,7 @@ def iterate(training: TrainingSet, dictionary: Hong) -> Hong:
     for done in steps("Learning", range(learning.iterations)):
         # Templates of mixed patches match nothing well, so they are first made to cover everything.
         encodings = encode_pages(training, dictionary, None if done or learning.seeds else 0)
-        remembered = (replace(t, history=(*t.history, t.strokes)) for t in dictionary.templates)
-        dictionary = replace(dictionary, templates=tuple(remembered))
+        dictionary = remembered(dictionary)
         prune = learning.prune and done == learning.iterations - 1
         # The paper uses all patches. Once they all pay nγ, the best alone would overstate every λ.
         choose = sample_of_each if done and sampled else best_of_each

@@ -45,6 +45,12 @@ def relearn(
     return replace(dictionary, templates=templates)
 
 
+def remembered(dictionary: Hong) -> Hong:
+    """Return the dictionary with each template's present strokes added to its history."""
+    templates = (replace(t, history=(*t.history, t.strokes)) for t in dictionary.templates)
+    return replace(dictionary, templates=tuple(templates))
+
+
 def break_even(strokes: Sketch, settings: Settings) -> float:
     """Return the score at which the log-likelihood ratio just pays nγ (step I.3)."""
     cost = (strokes.log_z + settings.sketch.min_gain).sum()

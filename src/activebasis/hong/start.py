@@ -12,7 +12,7 @@ from activebasis.arrays import Array
 from activebasis.hong.bic import penalised_likelihood
 from activebasis.hong.encode import candidates, pursue
 from activebasis.hong.method import Hong
-from activebasis.hong.relearn import PAPER_WINDOW, relearn
+from activebasis.hong.relearn import PAPER_WINDOW, relearn, remembered
 from activebasis.learning.patches import best_of_each
 from activebasis.learning.training_set import TrainingSet
 from activebasis.maps.layer import TOP
@@ -101,7 +101,7 @@ def _beside(
                 replace(m, template=m.template - number)[m.template == number] for m, _ in pursued
             ]
             won = won if done else best_of_each(won, FIRST_PATCHES)
-            seed = relearn(training, seed, won, prune=False)
+            seed = relearn(training, remembered(seed), won, prune=False)
     return both, pursued
 
 

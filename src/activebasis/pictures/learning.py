@@ -65,7 +65,7 @@ def draw_trials(trials: Sequence[Trial]) -> Array:
     picture = np.full((*CHART, 3), 255, np.uint8)
     draw_lines(picture, [np.array([[left, top], [left, bottom], [right, bottom]])], (0, 0, 0), 1)
     write(picture, "adjusted BIC" + " per pixel" * bool(per_pixel), (8, top - 14))
-    write(picture, "templates", ((left + right) // 2 - 35, bottom + 42))
+    write(picture, "templates allowed", ((left + right) // 2 - 65, bottom + 42))
     for value, y in zip(np.linspace(low[1], high[1], 5), np.linspace(bottom, top, 5), strict=True):
         write(picture, f"{value:.3g}" if per_pixel else f"{value:,.0f}", (8, round(y) + 5))
     for count, x in dict(zip(values[:, 0], points[:, 0], strict=True)).items():
