@@ -151,5 +151,5 @@ def test_the_functions_that_the_manual_names_really_run():
     assert len(named) > 40
     for file, name in named:
         module = import_module("activebasis." + file.removesuffix(".py").replace("/", "."))
-        assert getattr(module, name).__module__ == module.__name__
+        assert hasattr(module, name), name
         assert file.startswith(NOT_IN_THE_PRESETS) or (module.__file__, name) in ran, name

@@ -79,9 +79,10 @@ class WhitenedTemplate:
 
     def maps(self, image: ResponseMaps) -> Array:
         """Return (orientation, row, column): the codes of an image, whitened for this grid."""
-        if self.step not in image.whitened:
-            image.whitened = {self.step: self._whiten(image)}
-        return image.whitened[self.step]
+        kept = image.whitened  # Read once: threads share the maps of clutter.
+        if self.step not in kept:
+            kept = image.whitened = {self.step: self._whiten(image)}
+        return kept[self.step]
 
     def _whiten(self, image: ResponseMaps) -> Array:
         both = image.strokes.reshape(2, -1, *image.strokes.shape[1:])[..., RIM:-RIM, RIM:-RIM]
