@@ -41,10 +41,10 @@ STAGES = {
     "pool": "pool_for_scan",
     "scan": "scan",
     "align": "align",
+    "network": "_level",
     "cues": "_measured",
     "explain away": "explain_away",
-    "describe": "described",
-    "verify": "verified_on",
+    "head": "_logits",
 }
 """The function that does each stage of a search."""
 

@@ -23,12 +23,12 @@ from training.tasks import task
 OF_NETWORK = ("network", "peak", "heat", "verdict", "tones")
 """The network's outputs, and whether it and the tones were used at all."""
 OF_MATCH = (
-    *("strokes", "strokes missing", "visible", "size", "stretch", "left", "misfit", "copy"),
+    *("strokes", "visible", "size", "stretch", "left", "misfit", "copy"),
     *("core misfit", "edges", "contrast", "outshone", "core tone", "core hue"),
 )
 OF_TEMPLATE = (
-    *("support", "typical verdict", "has ground", "roughness", "trust", "elongation"),
-    *("typical misfit", "typical strokes", "size spread"),
+    *("support", "typical verdict", "has ground", "roughness", "trust"),
+    *("typical misfit", "typical strokes"),
 )
 CUES = (*OF_NETWORK, *OF_MATCH, *OF_TEMPLATE)
 TASKS = {"drawn": 200, "shapes": 110, "designs": 330, "unique": 130, "aligned": 40}
@@ -119,12 +119,7 @@ def answered(table: Table) -> tuple[Candidates, Array]:
     return found[right | ~either], right[right | ~either]
 
 
-def fit_to(
-    tables: list[Table],
-    answers: list[tuple[Candidates, Array]],
-    cues: tuple[str, ...] = CUES,
-    **options,
-) -> Perceptron:
+def fit_to(tables: list[Table], answers: list[tuple[Candidates, Array]]) -> Perceptron:
     """Return the head of some tables. Images count alike, however much is found in them."""
     sizes = np.array(
         [
@@ -136,23 +131,26 @@ def fit_to(
     groups, objects = np.array([t.group for t in tables]), each * sizes
     for group, share in SHARES.items():
         each[groups == group] *= share / (objects[groups == group].sum() + 1e-9)
-    rows = np.vstack([as_matrix(found.cues, cues) for found, _ in answers])
+    rows = np.vstack([as_matrix(found.cues, CUES) for found, _ in answers])
     weights = np.repeat(each, [len(right) for _, right in answers])
     real = np.repeat(np.isin(groups, ("new", "met")), [len(right) for _, right in answers])
     jitter = (
         np.array(
-            [0.0 if cue in STEADY else 2.0 if cue in OF_TEMPLATE else 1.0 for cue in cues], "f"
+            [0.0 if cue in STEADY else 2.0 if cue in OF_TEMPLATE else 1.0 for cue in CUES], "f"
         )
-        * np.where(real, *options.pop("jit", JITTER))[:, None]
+        * np.where(real, *JITTER)[:, None]
     )
     targets = np.concatenate([right for _, right in answers])
     return fit_perceptron(
-        cues,
+        CUES,
         rows,
         targets,
         weights,
-        **{"hidden": (32, 16), "members": 3, "steps": 5000, "jitter": jitter, "decay": 0.03}
-        | options,
+        hidden=(32, 16),
+        members=3,
+        steps=5000,
+        jitter=jitter,
+        decay=0.03,
     )
 
 

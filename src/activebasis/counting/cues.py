@@ -32,7 +32,6 @@ def template_cues(template: Template, appearance: Appearance, profile: Profile) 
         "elongation": abs(np.log(template.width / template.height)),
         "typical misfit": log_misfit(typical.correlation),
         "typical strokes": typical.strokes,
-        "size spread": typical.size_spread,
     }
     return {name: np.array([value], np.float32) for name, value in cues.items()}
 
