@@ -64,7 +64,9 @@ def test_a_model_finds_the_true_objects_that_it_did_and_few_others(name):
             < 20
             for x, y in ((old["x"], old["y"]), (found.x, found.y))
         )
-        assert now[was].all(), search
+        # A kind of which it found only a few was mistaken for its own.
+        meant = [was[np.equal(TRUTH.kind, kind)].mean() > 0.5 for kind in TRUTH.kind]
+        assert now[was & meant].all(), search
         assert len(found) <= len(old["x"]) + 2, search
 
 

@@ -28,8 +28,8 @@ from training.perceptrons import fit_perceptron, write_perceptron
 from training.sets import folders, photographs
 from training.sprites import mottle, pick
 
-IMAGES = {"drawn": 110, "shapes": 45, "designs": 45, "photographs": 45, "noise": 20}
-OF_A_SET = 2
+IMAGES = {"drawn": 66, "shapes": 36, "designs": 36, "photographs": 27, "noise": 12}
+OF_A_SET = 1
 MIXED = (
     "aerial_cars aerial_buses cherries chess_pieces dates map_icons model_bugs ore_pellets"
     " parts_bolts parts_washers pears sprites mixed_things"

@@ -91,6 +91,5 @@ def _typical(training: TrainingSet, template: Template, learned: PageMatches) ->
         np.median(compared(training, appearance_of(template).patch, learned).correlation),
         np.median(np.concatenate([matches.score for matches, _ in scored])),
         np.median(sizes),
-        sizes.std(),
     )
     return Typical(*(round(float(value), DIGITS) for value in values))

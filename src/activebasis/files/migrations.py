@@ -16,6 +16,8 @@ from activebasis.files.arrays import as_json
 Json = dict[str, Any]
 TO_RGB = np.linalg.inv([[1 / 3, 1 / 3, 1 / 3], [0.61, -0.61, 0], [0.35, 0.35, -0.7]])
 """From the lightness and two hues that a patch holds."""
+TRUSTED = 0.5
+"""A mean patch with less trust is a blur."""
 
 
 def migrated(model: Json, version: int) -> Json:
@@ -28,9 +30,10 @@ def _from_1(model: Json) -> Json:
     """Give each template what format 2 scored it by. Its old threshold means nothing now."""
     if "objects" in model:
         return model | {"objects": [_verified(one) for one in model["objects"]]}
-    return model | {
-        "templates": [_profiled(t) if t.get("appearance") else t for t in model["templates"]]
-    }
+    looks = [template.get("appearance") for template in model["templates"]]
+    if not any(own and (own["trust"] >= TRUSTED or own.get("rivals")) for own in looks):
+        return model  # It has only strokes to go by, as Hong's method has.
+    return model | {"templates": [_profiled(template) for template in model["templates"]]}
 
 
 def _verified(one: Json) -> Json:
@@ -53,7 +56,7 @@ def _profiled(template: Json) -> Json:
     mean, [window] = aligned(looks["patch"]), aligned(looks["patch"], "weights")
     profile = {"window": window, "examples": [mean], "mean": mean, "has_ground": True}
     profile |= {"negatives": list(map(aligned, looks.get("rivals", ()))), "support": 8}
-    typical = {"correlation": 0.85, "strokes": 0.75, "size_spread": 0.15}
+    typical = {"correlation": 0.85, "strokes": 0.75}
     return template | {"profile": profile | {"typical": typical}, "threshold": 0.37}
 
 
@@ -78,10 +81,10 @@ def _from_2(model: Json) -> Json:
 def _counted(template: Json) -> Json:
     looks = _without(template["appearance"], "palette", "palette_share", "rivals")
     profile = _without(template["profile"], "patches", "descriptor", "discriminant")
-    typical = _without(profile["typical"], "stretch", "example_correlation")
+    typical = _without(profile["typical"], "stretch", "size_spread", "example_correlation")
     typical["verdict"] = 1.5 if profile["support"] else 0.0
     changes: Json = {"appearance": looks, "profile": profile | {"typical": typical}}
-    changes |= {"crops": [_crop(template)] if looks["trust"] >= 0.5 else []}  # Else it is a blur.
+    changes |= {"crops": [_crop(template)] if looks["trust"] >= TRUSTED else []}
     return _without(template, "pattern", "negatives") | changes
 
 

@@ -43,7 +43,6 @@ class Typical(Stored):
     correlation: float = 1.0
     strokes: float = 1.0
     size: float = 0.0
-    size_spread: float = 0.0
     verdict: float = 0.0
 
 

@@ -20,7 +20,6 @@ class Typical:
     strokes: float = 1.0
     size: float = 0.0
     """The log of the scale."""
-    size_spread: float = 0.0
     verdict: float = 0.0
     """The network's logit."""
 

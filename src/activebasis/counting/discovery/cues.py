@@ -23,16 +23,8 @@ from activebasis.templates.template import ROUND, Template
 
 OF_MATCHES = (
     *("support", "elongation", "roughness", "typical misfit", "typical strokes", "misfit"),
-    *(
-        "strokes",
-        "strokes missing",
-        "left",
-        "stretch",
-        "visible",
-        "core misfit",
-        "edges",
-        "core hue",
-    ),
+    *("strokes", "strokes missing", "left", "stretch", "visible", "core misfit"),
+    *("edges", "core hue"),
 )
 """Cues whose means over the sure matches are taken."""
 SLIDE = 0.6
