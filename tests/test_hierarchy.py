@@ -245,8 +245,9 @@ def test_mirror_images_are_found_when_asked_for(model, scene):
     # A fish is symmetric, so it may be found either way round.
     mirrored = found.mirrored[rows]
     assert mirrored.sum() >= 3
-    assert np.allclose(found.x[rows][mirrored], 619 - plain.x[mirrored])
-    assert np.allclose(found.angle[rows][mirrored], -plain.angle[mirrored])
+    # Tones are measured on a sample of the pixels, which differs in the flipped image.
+    assert np.allclose(found.x[rows][mirrored], 619 - plain.x[mirrored], atol=0.5)
+    assert np.allclose(found.angle[rows][mirrored], -plain.angle[mirrored], atol=2)
     edges = cv2.morphologyEx(flipped, cv2.MORPH_GRADIENT, np.ones((7, 7)))
     x, y = np.vstack(found.found.strokes)[:, :2].round().astype(int).T
     assert np.mean(edges[y, x] > 60) > 0.9

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import logit
 
 from activebasis.appearance.head import Cues
 from activebasis.appearance.network import FEATURES, Pyramid
@@ -63,9 +64,11 @@ def propose_objects(pixels: Array, hierarchy: "Hierarchy") -> list[Candidates]:
     tables = map(Candidates.join, zip(*_by_tile(pixels, hierarchy, work), strict=True))
     picks = (table[_spaced(hierarchy, table.matches, table.cues["logit"])] for table in tables)
     # Negatives come last, or a poor pose that is unlike them would take the object's place.
+    # A match as near to a negative as to the object lies at the threshold, not at even odds.
+    ties = logit(hierarchy.thresholds.clip(0.01, 0.99))
     return [
-        own.with_cues(logit=beside_negatives(own.cues["logit"], own.cues["against"]))
-        for own in picks
+        own.with_cues(logit=tie + beside_negatives(own.cues["logit"] - tie, own.cues["against"]))
+        for own, tie in zip(picks, ties, strict=True)
     ]
 
 
