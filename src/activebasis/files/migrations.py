@@ -31,9 +31,15 @@ def _from_1(model: Json) -> Json:
     if "objects" in model:
         return model | {"objects": [_verified(one) for one in model["objects"]]}
     looks = [template.get("appearance") for template in model["templates"]]
-    if not any(own and (own["trust"] >= TRUSTED or own.get("rivals")) for own in looks):
-        return model  # It has only strokes to go by, as Hong's method has.
-    return model | {"templates": [_profiled(template) for template in model["templates"]]}
+    if not all(looks):
+        return model
+    useful = any(own["trust"] >= TRUSTED or own.get("rivals") for own in looks)
+    return model | {"templates": list(map(_profiled if useful else _bare, model["templates"]))}
+
+
+def _bare(template: Json) -> Json:
+    """Return a template for Hong's method. Format 1 scored its strokes to the power 2.5."""
+    return template | {"appearance": None, "threshold": round(template["threshold"] ** 0.4, 3)}
 
 
 def _verified(one: Json) -> Json:
