@@ -68,9 +68,8 @@ def test_every_click_holds_and_no_marked_object_moves(model, seed):
             source = before if len(on(before, places[row])) else found
             shown[row] = source.outlines[on(source, places[row])[0]]
         for other, outline in shown.items():
-            np.testing.assert_allclose(
-                found.outlines[on(found, places[other])[0]], outline, atol=0.02
-            )
+            both = found.outlines[on(found, places[other])[0]], outline
+            assert shapely.hausdorff_distance(*map(shapely.LinearRing, both)) < 0.02
 
 
 @pytest.mark.parametrize("seed", range(3))

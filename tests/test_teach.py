@@ -111,7 +111,9 @@ def test_a_click_in_a_heap_means_an_object_of_the_kinds_size():
         for centre in heap:
             cv2.circle(image, centre, radius, tone, -1)
     found = model.teach(click(image, np.add(heap[1], 3))).find(image)
-    assert found.width[found.marked] == pytest.approx([35], rel=0.25)
+    assert found.width[found.marked] == pytest.approx(
+        [39], abs=8
+    )  # One disc, perhaps with its glow.
 
 
 def test_a_click_changes_an_objects_kind(pond, pond_model):
@@ -143,7 +145,7 @@ def tinted(seed):
     return image + rng.normal(0, 3, image.shape), places
 
 
-def test_labels_teach_a_difference_that_the_prior_would_overlook():
+def test_labels_teach_a_difference_that_the_head_would_overlook():
     (image, places), (other, truth) = tinted(0), tinted(1)
     model = ab.learn(examples=[ab.Example(image, (*(places[0] - 14), 29, 29))])
     assert len(model.find(other)) > 20

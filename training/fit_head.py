@@ -34,7 +34,7 @@ CUES = (*OF_NETWORK, *OF_MATCH, *OF_TEMPLATE)
 TASKS = {"drawn": 200, "shapes": 110, "designs": 330, "unique": 130, "aligned": 40}
 OF_A_SET = {True: 10, False: 6}
 """Tasks of each labelled set that the network has not met, and has."""
-SHARES = {"new": 24, "met": 26, "drawn": 10, "shapes": 8, "designs": 20, "unique": 8, "aligned": 4}
+SHARES = {"new": 20, "met": 22, "drawn": 8, "shapes": 14, "designs": 25, "unique": 8, "aligned": 3}
 """Of the loss, in percent."""
 STEADY = (*OF_NETWORK, "left", "support")
 JITTER = (0.4, 0.05)
@@ -146,11 +146,11 @@ def fit_to(tables: list[Table], answers: list[tuple[Candidates, Array]]) -> Perc
         rows,
         targets,
         weights,
-        hidden=(32, 16),
+        hidden=(48, 24),
         members=3,
-        steps=5000,
+        steps=9000,
         jitter=jitter,
-        decay=0.03,
+        decay=0.015,
     )
 
 

@@ -20,14 +20,15 @@ from activebasis.errors import require, require_within
 
 CUES = (
     *("logit", "size", "stretch", "strokes", "visible", "misfit", "copy", "core misfit"),
-    "edges",
-    *("contrast", "core tone", "red", "yellow"),
+    *("edges", "contrast", "core tone", "red", "yellow"),
 )
 """Those that a lesson may turn on, beside the features."""
 WAVES, WIDTH = 128, 1.2
 """How many there are, and the distance between inputs over which a lesson's effect fades."""
 DEVIATIONS = {"offset": 0.7, "cues": 1.5, "features": 2.0, "waves": 1.5}
 """How much each part is expected to add, in logits, before any lesson."""
+SURE = 3.0
+"""Above this logit a lesson acts in proportion, or it could never overrule a sure head."""
 MOST_ROWS, MOST_CROPS = 1000, 48
 """Kept of all lessons, which bounds the file and the time of a click."""
 NEWTON_STEPS = 5
@@ -94,18 +95,18 @@ class Lessons:
         inputs = (_terms(cues, features) - self.origin) * self.scale
         return np.asarray(inputs.clip(-1.5, 1.5), np.float16)
 
-    def shifts(self, inputs: Array) -> Array:
+    def shifts(self, inputs: Array, logits: Array) -> Array:
         """Return what all that was taught adds to the logits of some rows."""
-        return np.asarray(_basis(inputs) @ self.coefficients)
+        return np.asarray(_basis(inputs, logits) @ self.coefficients)
 
     def with_image(self, inputs: Array, facts: Array) -> Self:
         """Return the lessons, fitted again, with these rows in place of their image's."""
         others = self.facts[:, 0] != facts[0, 0]
         inputs = np.vstack([self.inputs[others], inputs])
         facts = np.vstack([self.facts[others], facts])
-        kept, weights = _thinned(facts, expit(facts[:, 1] + self.shifts(inputs)))
+        kept, weights = _thinned(facts, expit(facts[:, 1] + self.shifts(inputs, facts[:, 1])))
         inputs, facts = inputs[kept], np.c_[facts[kept, :3], weights].round(4)
-        coefficients = fit(_basis(inputs), *facts.T[1:]).round(5)
+        coefficients = fit(_basis(inputs, facts[:, 1]), *facts.T[1:]).round(5)
         return replace(self, inputs=inputs, facts=facts, coefficients=coefficients)
 
     def with_answers(self, image: str, answers: list[Answer]) -> Self:
@@ -131,7 +132,7 @@ def _terms(cues: Cues, features: Array) -> Array:
     return np.hstack([as_matrix(cues, CUES), features])
 
 
-def _basis(inputs: Array) -> Array:
+def _basis(inputs: Array, logits: Array) -> Array:
     inputs, (directions, phases) = inputs.astype(np.float32), _waves(inputs.shape[1])
     parts = {
         "offset": np.ones((len(inputs), 1), np.float32),
@@ -139,7 +140,8 @@ def _basis(inputs: Array) -> Array:
         "features": inputs[:, len(CUES) :],
         "waves": np.cos(inputs @ directions / WIDTH + phases) * (2 / WAVES) ** 0.5,
     }
-    return np.hstack([part * DEVIATIONS[name] for name, part in parts.items()])
+    gain = np.maximum(logits / SURE, 1, dtype=np.float32)[:, None]
+    return gain * np.hstack([part * DEVIATIONS[name] for name, part in parts.items()])
 
 
 @cache

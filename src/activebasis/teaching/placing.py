@@ -44,7 +44,7 @@ def meant_objects(
     under = clicked(own, dictionary, point, EDGE)
     away = radii_to(under, dictionary, point).min(initial=np.inf)
     missed = uncounted_at(dictionary, tables, own, one, min(away / 2, AIMED) if len(under) else 1)
-    paired_up = AIMED / 2 < away < HALVES and (~under.marked & (under.aspect > LONG)).all()
+    paired_up = AIMED / 2 < away < HALVES and not under.marked.any() and _is_long(dictionary, under)
     if len(missed) or paired_up or not len(under):
         plain = on_labels(one, _usual_templates(dictionary, one, own), dictionary)
         return missed.matches if len(missed) else plain, counted[:0]
@@ -58,6 +58,14 @@ def meant_objects(
             under[np.zeros(2, int)], x=x, y=y, scale=np.full(2, scale), aspect=np.ones(2)
         ), under
     return under, counted[:0]
+
+
+def _is_long(dictionary: Dictionary, one: Matches) -> bool:
+    """Return whether a match is much more elongated than the first template of its kind."""
+    own = dictionary.templates[one.template[0]]
+    first = next(template for template in dictionary.templates if template.kind == own.kind)
+    stretch = abs(np.log(one.aspect[0] * own.width / own.height))
+    return bool(stretch - abs(np.log(first.width / first.height)) > np.log(LONG))
 
 
 def uncounted_at(

@@ -103,7 +103,9 @@ class Teachable(Method):
     def taught(self, tables: Sequence[Candidates]) -> list[Candidates]:
         """Return each template's candidates with what its lessons add to their logits."""
         return [
-            table.with_cues(shift=own.shifts(own.inputs_of(table.cues, table.features)))
+            table.with_cues(
+                shift=own.shifts(own.inputs_of(table.cues, table.features), table.cues["logit"])
+            )
             if (own := template.lessons)
             else table
             for table, template in zip(tables, self.templates, strict=True)

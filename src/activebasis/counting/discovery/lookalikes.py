@@ -13,7 +13,7 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.counting.discovery.hypothesis import Hypothesis, fitted
 from activebasis.counting.discovery.kinds import Kind
-from activebasis.counting.discovery.objective import shares_left
+from activebasis.counting.discovery.objective import FIRST_COST, shares_left
 from activebasis.learning.fitting import PATCH_MARGIN, PageMatches, patches_of
 from activebasis.learning.patches import best_of_each, by_page, chosen
 from activebasis.learning.training_set import TrainingSet
@@ -65,7 +65,7 @@ def _split(
         found = [own.scored(1.0 * np.isin(own.matches.x, kept.x)) for own, kept in pages]
         return fitted(training, one.template, seed, members, found, group.sum() - 1, outlines)
 
-    return list(map(hypothesis_of, heads, groups))
+    return [part for part in map(hypothesis_of, heads, groups) if part.confidence > FIRST_COST]
 
 
 def _groups_of_copies(misfit: Array) -> tuple[list[np.intp], list[Array]]:
@@ -101,7 +101,8 @@ def _compare_all(
     shares /= shares.sum()
     # All from the finest octave, or those read from a more blurred one would form a group.
     values, _ = patches_of(training, placed, points, spacing=0.1)
-    unit = standardised(values, shares)[0] * shares**0.5
+    # By lightness alone, as one shape in several colours is one kind.
+    unit = standardised(values[:, :1], shares)[0] * shares**0.5
     waves = np.fft.rfft(unit.reshape(len(unit), -1, TURNS))
     correlation = np.fft.irfft(np.einsum("arf,brf->abf", waves.conj(), waves))
     return 1 - correlation.max(2), correlation.argmax(2) * (360 / TURNS)
