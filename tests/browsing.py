@@ -18,11 +18,20 @@ def on_screen(page, x, y, shape):
     return left + (x - columns / 2) * zoom, top + (y - rows / 2) * zoom
 
 
-def drag(page, start, end):
+def drag(page, start, *onward):
     page.mouse.move(*start)
     page.mouse.down()
-    page.mouse.move(*end, steps=2)
+    for point in onward:
+        page.mouse.move(*point, steps=2)
     page.mouse.up()
+
+
+def drop(page, path):
+    """Drop a file or a folder from the disk."""
+    screen, data = page.context.new_cdp_session(page), {"items": [], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        event = {"type": kind, "x": 600, "y": 300, "data": data | {"files": [str(path)]}}
+        screen.send("Input.dispatchDragEvent", event)
 
 
 def touch(page, *moments):

@@ -17,7 +17,7 @@ import tifffile
 from browsing import opened
 
 import activebasis as ab
-from activebasis.app.catalogue import plain_name
+from activebasis.app.catalogue import Catalogue, plain_name
 from activebasis.app.edits import Count, Drop, Learn, Mark, Region, Rename, Restart
 from activebasis.app.history import History
 from activebasis.app.results import Search
@@ -64,9 +64,10 @@ def objects_of(site, row):
 def test_the_folder_holds_what_the_repeating_command_writes(site, cli, monkeypatch, tmp_path):
     site.edit("region", box=[0, 0, 150, 180])
     site.edit("scale", pixel_size="0.5um")
+    site.edit("threshold", score=0.6)
     command = site.settled()["command"]
     monkeypatch.chdir(site.folder)
-    words = [{"FOLDER": "ponds", "RESULTS": tmp_path}.get(w, w) for w in shlex.split(command)]
+    words = [tmp_path if w == "RESULTS" else w for w in shlex.split(command)]
     assert "broken.png" in cli(*words[1:])[2]
     for table in ("counts.csv", "detections.csv"):
         assert (site.folder / "ponds-counts" / table).read_text() == (tmp_path / table).read_text()
@@ -145,9 +146,10 @@ def test_stopping_says_if_the_tables_lack_an_edit(inputs):
 def test_a_channel_that_was_chosen_for_the_model_is_told(tmp_path, pond, pond_model):
     metadata = {"axes": "CYX", "Channel": {"Name": ["GFP", "DAPI"]}}
     tifffile.imwrite(tmp_path / "a.ome.tif", np.stack([0 * pond[0], pond[0]]), metadata=metadata)
-    store, (page,) = Store(tmp_path), ab.pages_of(tmp_path / "a.ome.tif")
+    store = Store(tmp_path)
+    (image,) = Catalogue(tmp_path, [bytes(tmp_path / "a.ome.tif")], {}, ()).images.values()
     store.write(store.model_file("1"), encode_model(pond_model.dictionary))
-    (summary,) = search_images(store, [(Search("a", "", "1", None, None, ""), page)], 1)
+    (summary,) = search_images(store, [(Search("a", "", "1", None, None, ""), image)], 1)
     assert summary.notes == ["The model names no channel, so channel DAPI is searched."]
 
 
@@ -231,9 +233,15 @@ def test_the_command_says_why_it_cannot_start(site, cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "kept"), [("../../a.png", "_.._a.png"), ("C:\\b.TIF", "C__b.TIF"), ("ü.png", "ü.png")]
+    ("name", "kept"),
+    [
+        ("../../a.png", "a.png"),
+        ("/day 1/.x/a.png", "day 1/x/a.png"),
+        ("C:\\b.TIF", "C__b.TIF"),
+        ("ü.png", "ü.png"),
+    ],
 )
-def test_a_dropped_name_is_one_visible_file(name, kept):
+def test_a_dropped_path_is_visible_and_stays_in_its_folder(name, kept):
     assert plain_name(name) == kept
 
 

@@ -1,6 +1,10 @@
 """The page of `activebasis open`, worked by mouse, keyboard and touch in a browser."""
 
+import queue
 import re
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import browsing
 import cv2
@@ -20,6 +24,8 @@ DROP = """([name, bytes]) => {
     dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
+SLIDE = "(slider, value) => { slider.value = value; slider.dispatchEvent(new Event('input')); }"
+"""Moves a slider, and does not let go."""
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +66,7 @@ def on_object(page, truth, row):
 def expect_counts(page, *counts):
     """Wait until the table has these counts for the chosen image, from the latest model."""
     expect(page.locator("#doing")).to_have_text("All saved")
-    cells = page.locator("tr[aria-current]:not(.stale) td:not(:last-child)")
+    cells = page.locator("tr[aria-current]:not(.stale) td:not(:last-child, .total)")
     expect(cells).to_have_text(list(map(str, counts)))
     expect(page.locator("#kinds output")).to_have_text(list(map(str, counts)))
 
@@ -138,6 +144,9 @@ def test_a_key_hides_the_marks_and_a_dialog_lists_the_keys(show):
         page.locator("#view").press("h")
     page.keyboard.press("?")
     expect(page.get_by_text("Hide or show the marks")).to_be_visible()
+    page.evaluate("document.activeElement.blur()")
+    page.keyboard.press("r")
+    expect(page.locator("#view")).to_have_attribute("data-tool", "add")
 
 
 def test_fingers_tap_draw_and_pinch(show, pond):
@@ -228,6 +237,9 @@ def test_an_unreadable_image_says_why_and_can_be_left_out(show):
     page.click("tbody >> text=c.png")
     expect(page.locator("#blank")).to_contain_text("c.png: this is not an image")
     page.click("#omit")
+    expect(page.locator("#image-name")).to_have_text("<b>b.png")
+    page.dispatch_event("#omit", "click", {"detail": 2})  # The second click of a double click.
+    expect(page.locator("#doing")).to_have_text("All saved")
     expect(page.locator("#summary")).to_contain_text("in 2 images")
     expect(page.locator("#image-name")).to_have_text("<b>b.png")
     page.click("text=1 image left out")
@@ -245,6 +257,208 @@ def test_the_doubt_stays_in_sight_beside_many_kinds(show, running):
     expect(page.locator("td.checked")).to_be_in_viewport(ratio=1)
 
 
+def objects_in(running):
+    """Return the first image's objects, as the model in the folder finds them."""
+    return ab.load(running.folder / "out/model.json").find(running.folder / "a.png")
+
+
+def nearest(found, x, y):
+    return found[np.hypot(found.x - x, found.y - y).argmin()]
+
+
+def test_an_object_is_split_merged_moved_and_redrawn(show, pond, running):
+    page, truth = show(), pond[1]
+    x, y, area = truth.x[6], truth.y[6], nearest(objects_in(running), truth.x[6], truth.y[6]).area
+    page.keyboard.press("e")
+    page.mouse.click(*on_object(page, truth, 6))
+    page.click("#split")
+    drag(page, at(page, x, y - 20), at(page, x, y + 20))
+    expect_counts(page, 4, 4)
+    found = objects_in(running)
+    assert found.area[np.hypot(found.x - x, found.y - y) < 20].sum() == pytest.approx(area, 0.03)
+    page.click("#join")
+    expect_counts(page, 4, 3)
+    before = nearest(objects_in(running), x, y)
+    drag(page, at(page, x, y), at(page, x + 4, y - 3))
+    expect_counts(page, 4, 3)
+    after = nearest(objects_in(running), x, y)
+    assert (*(after.x - before.x), *(after.y - before.y)) == pytest.approx((4, -3), abs=0.5)
+    page.click("#redraw")
+    drag(page, *(at(page, x + dx, y + dy) for dx, dy in ((-9, -9), (9, -9), (9, 9), (-9, 9))))
+    expect_counts(page, 4, 3)
+    assert nearest(objects_in(running), x, y).area == pytest.approx(18**2, 0.06)
+
+
+def test_a_lasso_changes_the_kind_of_many_and_removes_them(show, pond):
+    page, left = show(), pond[1].x < 120
+    page.click("#tool-select")
+    drag(page, *(at(page, *corner) for corner in ((1, 1), (120, 1), (120, 179), (1, 179))))
+    expect(page.locator("#tool-help")).to_have_text(f"{left.sum()} objects selected.")
+    page.click("text=Count as fish")
+    changed = np.sum(left & (pond[1].kind == "leaf"))
+    expect_counts(page, 4 + changed, 3 - changed)
+    expect(page.locator("tr[aria-current] .total")).to_have_text("7")
+    page.locator("#view").press("Delete")
+    expect_counts(page, 4 + changed - left.sum(), 3 - changed)
+
+
+def test_marks_stay_while_the_pointer_is_at_work(show, pond, running):
+    page = show()
+    page.click("#tool-look")
+    page.mouse.move(*on_object(page, pond[1], 0))
+    page.mouse.down()
+    running.edit("count", rules={"max_area": 1})
+    expect(page.locator("tr[aria-current] .total")).to_have_text("0")
+    expect(page.locator("#kinds output")).to_have_text(["4", "3"])
+    page.mouse.up()
+    expect_counts(page, 0, 0)
+    expect(page.locator("#image-count")).to_contain_text("7 more left out")
+
+
+def test_doubtful_matches_are_answered_by_key_and_the_threshold_counts_live(show, running):
+    page, row = show(), running.settled()["images"][0]
+    path = f"images/{row['key']}/objects/{row['result']}"
+    found = running.client.get(path).json()
+    # Whatever the network's weights, one counted object and one other match are in doubt.
+    found["marks"][0][1] = 0.55
+    found["near_misses"] = [[0, 0.3, False, 12, 12, 20, 12, 0]]
+    found["thresholds"] = [0.5] * len(found["kinds"])
+    page.route(f"**/{path}", lambda route: route.fulfill(json=found))
+    page.reload()
+    page.click("text=What counts")
+    for score, count in ((0.6, 6), (0.25, 8)):
+        page.locator("#threshold").evaluate(SLIDE, score)
+        expect(page.locator("#threshold-shown")).to_have_text(f"{score:.2f}: {count} here")
+    page.dispatch_event("#threshold", "change")
+    expect_counts(page, 4, 3)
+    assert "--min-score 0.25" in running.settled()["command"]
+    page.click("#reset-threshold")
+    expect_counts(page, 4, 3)
+    page.keyboard.press("d")
+    expect(page.locator("#tool-help")).to_contain_text("It is counted. 2 in doubt.")
+    page.keyboard.press("x")
+    expect(page.locator("#tool-help")).to_contain_text("It is not counted.")
+    page.keyboard.press("y")
+    expect(page.locator("#tool-help")).to_contain_text("No match in this image is in doubt")
+    expect(page.locator("#doing")).to_have_text("All saved")
+    kept = objects_in(running)
+    assert (len(kept), *nearest(kept, 12, 12).x) == (7, pytest.approx(12, abs=0.1))
+
+
+def test_regions_of_any_shape_and_the_rules_reach_the_tables(show, pond, running):
+    page, truth = show(), pond[1]
+
+    def expect_kept(kept):
+        expect_counts(page, *(np.sum(kept & (truth.kind == kind)) for kind in ("fish", "leaf")))
+
+    page.click("#tool-region")
+    page.select_option("#region-shape", "circle")
+    drag(page, on_object(page, truth, 0), at(page, truth.x[0] + 10, truth.y[0]))
+    expect_counts(page, 1, 0)
+    page.select_option("#region-shape", "path")
+    page.select_option("#region-scope", "one")
+    for corner in ((1, 1), (120, 1), (120, 179), (1, 179), (1, 1)):
+        page.mouse.click(*at(page, *corner))
+    expect_kept(truth.x < 120)
+    page.select_option("#region-scope", "all")
+    page.click("#dish")
+    expect(page.locator("#tool-help")).to_contain_text("This image keeps its own.")
+    expect(page.locator("tbody .problem").first).to_have_attribute("title", re.compile("no dish"))
+    running.undo_edits()
+    expect_counts(page, 4, 3)
+    page.click("text=What counts")
+    page.locator("#min_area").fill("0.86")  # Just under the largest.
+    expect(page.locator("#image-count")).to_contain_text("left out by the rules")
+    page.select_option("#border", "inside")
+    expect(page.locator("#doing")).to_have_text("All saved")
+    rules = ab.load(running.folder / "out/model.json").rules
+    assert (rules.border, page.inner_text("#min_area-shown")) == (
+        "inside",
+        f"{rules.min_area:g} px²",
+    )
+    assert 0 < len(objects_in(running)) < 7
+
+
+def test_groups_are_compared_and_the_count_is_audited(show, running):
+    page = show()
+    page.click("#study")
+    page.select_option("#group", "pattern")
+    page.fill("#pattern", "a|b")
+    page.fill("#gates", "big=girth>5")
+    page.click("text=Apply")
+    expect(page.locator("#plan-problem")).to_contain_text("needs a column 'girth'")
+    page.fill("#gates", "big=area>5")
+    page.click("text=Apply")
+    expect(page.locator("#figure")).to_be_visible()
+    assert "% big,fish,a,1,100" in (running.folder / "out/groups.csv").read_text()
+    with page.context.expect_page() as report:
+        page.click("#plots a")
+    expect(report.value.locator("#histogram-plot .gate")).to_be_attached()
+    report.value.close()
+    page.click("#start-audit")
+    expect(page.locator("#tool-help")).to_contain_text("Window 1 of 30")
+    expect(page.locator("#view")).to_have_attribute("aria-busy", "false")
+    page.locator("#view").click()
+    expect(page.locator("#window-count")).to_have_value("1")
+    page.keyboard.press("Space")
+    expect(page.locator("#tool-help")).to_contain_text("Window 2 of 30")
+    page.fill("#window-count", "3")
+    page.keyboard.press("Enter")
+    expect(page.locator("#doing")).to_have_text("All saved")
+    audit = running.state()["audit"]
+    assert [window["tally"]["count"] for window in audit["windows"][:2]] == [1, 3]
+    for number in range(2, 29):
+        running.edit("tally", survey=audit["id"], window=number, count=0)
+    page.reload()
+    page.click("#study")
+    page.click("#go-on-audit")
+    expect(page.locator("#tool-help")).to_contain_text("Window 30 of 30")
+    page.keyboard.press("Space")
+    expect(page.locator("#audit-state")).to_contain_text("95% interval")
+
+
+def test_a_phone_shows_the_whole_reading(show, pond):
+    page = show(viewport={"width": 360, "height": 740})
+    page.mouse.move(*on_object(page, pond[1], 0))
+    expect(page.locator("#pointer")).to_contain_text(" px")
+    fits = "(one) => one.scrollWidth <= one.clientWidth && one.scrollHeight <= one.clientHeight"
+    assert page.locator("#pointer").evaluate(fits)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_dropped_folder_keeps_its_groups_and_is_counted_once(tab, tmp_path, pond):
+    for group, image in (("wet", pond[0]), ("dry", pond[0][::-1])):
+        (tmp_path / "day" / group).mkdir(parents=True)
+        cv2.imwrite(str(tmp_path / "day" / group / "a.png"), image)
+    with opened(tmp_path) as site:
+        page = tab(site.address)
+        expect(page.locator("#empty")).to_be_visible()
+        browsing.drop(page, tmp_path / "day")
+        expect(page.locator("tbody button")).to_have_text(["dry/a.png", "wet/a.png"])
+        expect(page.locator("#cancel")).to_be_hidden()
+        browsing.drop(page, tmp_path / "day")
+        expect(page.locator("#notices")).to_contain_text("2 files are here already")
+        expect(page.locator("#summary")).to_have_text("2 images")
+
+
+def test_the_browser_is_given_a_private_file_and_not_the_token(running, browser, cli, monkeypatch):
+    given = queue.Queue()
+
+    def serve(*arguments):
+        arguments[4](running.address)
+        link = given.get()
+        assert running.token not in link
+        assert not Path(url2pathname(urlsplit(link).path)).stat().st_mode & 0o077
+        with browser.new_page() as page:
+            page.goto(link, wait_until="commit")
+            expect(page.locator("#image-name")).to_have_text("a.png")
+        return True
+
+    monkeypatch.setattr("webbrowser.open", given.put)
+    monkeypatch.setattr("activebasis.app.server.serve", serve)
+    assert cli("open")[:2] == (0, running.address + "\n")
+
+
 def test_from_an_empty_page_to_a_count(tab, tmp_path):
     upright = {"size": 36, "image_shape": SHAPE, "angles": (0, 0), "scales": (1, 1)}
     image, truth = ab.simulate.scene({"heart": 6}, **upright, seed=2)
@@ -255,10 +469,9 @@ def test_from_an_empty_page_to_a_count(tab, tmp_path):
         expect(page.locator("#learn")).to_be_enabled()
         # Both are sent at once, or learning might be over before the second click.
         page.evaluate("for (const id of ['learn', 'cancel']) document.getElementById(id).click()")
-        expect(page.locator("#redo")).to_be_enabled()
-        page.click("#learn")
+        expect(page.locator("#start-help")).to_contain_text("Learning has stopped")
+        page.click("#resume")
         expect(page.locator("#notices")).to_contain_text("Nothing convincing recurs")
-        page.get_by_label("Dismiss").click()
 
         cv2.imwrite(str(tmp_path / "hearts.png"), image)
         page.set_input_files("#image-files", tmp_path / "hearts.png")
@@ -270,9 +483,19 @@ def test_from_an_empty_page_to_a_count(tab, tmp_path):
         corners = ab.simulate.outline("heart", 38, truth.x[0] + 0.5, truth.y[0] + 0.5)
         drag(page, at(page, *corners.min(0)), at(page, *corners.max(0)))
         wait_for_colour(page, template_colour(0), present=True)
+        drag(page, at(page, 2, 2), at(page, 30, 30))
+        expect(page.locator("#learn")).to_have_text("Learn from 2 boxes")
+        page.click("#tool-select")
+        page.mouse.click(*at(page, 15, 15))
+        drag(page, at(page, 30, 30), at(page, 40, 20))
+        expect(page.locator("#undo")).to_have_attribute("title", re.compile("a first box"))
+        assert site.state()["examples"][1]["box"] == pytest.approx([2, 2, 38, 18], abs=1)
+        page.keyboard.press("Delete")
         page.click("text=Learn from 1 box")
         expect(page.locator("#summary")).to_have_text(re.compile("[1-9] objects? in 2 images"))
         expect(page.locator("#doing")).to_have_text("All saved")
+        expect(page.locator("#notices")).not_to_contain_text("Nothing convincing recurs")
+        expect(page.locator("tr", has_text="flat.png")).to_contain_text("0?unsure")
         assert "hearts.png,0,heart," in (tmp_path / "activebasis-counts/counts.csv").read_text()
 
         (tmp_path / "saved.json").write_bytes(

@@ -42,10 +42,11 @@ def audit(found: Detections | Iterable[Detections], windows: int = 30, seed: int
     require(windows is not None and seed is not None, "windows and seed must be whole numbers")
     for page in pages:
         require("z_first" not in page.added, f"{page.source.name}: {BY_SLICE}")
-    return draw_audit(list(map(_surveyed, pages)), windows, seed)
+    return draw_audit(list(map(surveyed, pages)), windows, seed)
 
 
-def _surveyed(found: Detections) -> Surveyed:
+def surveyed(found: Detections) -> Surveyed:
+    """Return what an audit needs of one image."""
     sizes = [one.equivalent_size * one.usual_scale for one in found.dictionary.templates]
     size = float(np.median(sizes)) if sizes else UNKNOWN_SIZE
     return Surveyed(found.shape, found.found.matches.centres, found.doubtful, size, found.regions)
@@ -68,7 +69,7 @@ def audit_files(
 
 def _pictures(drawn: Audit, found: Sequence[Detections]) -> Iterator[tuple[str, Array]]:
     for index, windows in groupby(drawn.windows, attrgetter("index")):
-        page, image = found[index].source, _surveyed(found[index])
+        page, image = found[index].source, surveyed(found[index])
         pixels = page.read()
         tones = tone_range(pixels)
         for window in windows:

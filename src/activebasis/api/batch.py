@@ -186,7 +186,7 @@ def _search(job: Job, pages_in_run: int, stack: Sequence[_Task]) -> dict[str, Re
     def search(task: _Task) -> _Searched | str:
         # A lone page is decoded once. A stack may not fit in memory.
         load = task.page.loaded if len(stack) == 1 else lambda: task.page
-        return _guarded(task.page, lambda: _with_near_misses(job, load()))
+        return _guarded(task.page, lambda: with_near_misses(job, load()))
 
     def record(one: tuple[_Task, _Searched]) -> Record | str:
         return _guarded(one[0].page, partial(_recorded, job, pages_in_run, *one))
@@ -241,7 +241,7 @@ def _mixed_channels(pages: Sequence[Page]) -> list[str]:
     return []
 
 
-def _with_near_misses(job: Job, page: Page) -> _Searched:
+def with_near_misses(job: Job, page: Page) -> _Searched:
     """Return a page's objects before the rules, and the near misses on free ground."""
     limits, method = job.floors, job.model.dictionary
     wider, lowest = None, None

@@ -96,7 +96,7 @@ def record_of(
         for why, some in found.left_out.items()
     }
     edges = [(n, [r.round(1).tolist() for r in rings_of(one)]) for n, one in found.regions.items()]
-    entry = msgspec.structs.replace(entry, left_out=left_out, regions=edges)
+    entry = msgspec.structs.replace(entry, left_out=left_out, regions=edges, scale=found.pixel_size)
     rows = csv_text(zip(*(column.tolist() for column in table.values()), strict=True))
     annotations = exports.coco_annotations(objects) if "coco" in formats else []
     return Record(

@@ -20,7 +20,7 @@ from activebasis.reading.page import explained
 from activebasis.reading.regions import are_numbers, read_mask
 
 DISH = "dish"
-CIRCLE = "circle:"
+CIRCLE, POLYGON = "circle:", "polygon:"
 
 Region: TypeAlias = Any
 """The word dish, a box, "circle:X,Y,R", a polygon, a mapping from names to any of those three,
@@ -39,10 +39,10 @@ def regions_of(region: Region) -> Regions | None:
         return Regions.of(
             (name, _shape(one, f"the region {name!r}")) for name, one in region.items()
         )
-    is_circle = isinstance(region, str) and region.startswith(CIRCLE)
+    is_text = isinstance(region, str) and region.startswith((CIRCLE, POLYGON))
     is_corners = isinstance(region, list) and all(are_numbers(row, 2) for row in region)
     drawn = isinstance(region, tuple | shapely.Geometry) or are_numbers(region, 4)
-    if is_circle or is_corners or drawn:
+    if is_text or is_corners or drawn:
         return Regions.of([("", _shape(region, "the region"))])
     is_path = isinstance(region, str | os.PathLike)
     if is_path:
@@ -58,6 +58,10 @@ def regions_of(region: Region) -> Regions | None:
 def _shape(given: Any, name: str) -> Shape:
     if isinstance(given, shapely.Geometry):
         return given
+    if isinstance(given, str) and given.startswith(POLYGON):
+        numbers = given.removeprefix(POLYGON).split(",")
+        with explained(f"{name} is not polygon:X,Y,X,Y,X,Y..."):
+            return polygon([numbers[at : at + 2] for at in range(0, len(numbers), 2)])
     if isinstance(given, str):
         if not (match := re.fullmatch(CIRCLE + ",".join([r" *(-?\d+\.?\d*) *"] * 3), given)):
             raise InputError(f"{name} is {given!r}, and not circle:X,Y,RADIUS")

@@ -1,17 +1,26 @@
-"""What a person does on the page. Edits are the saved work: all else can be made from them."""
+"""What a person does on the page. Edits are the saved work: all else can be made from them.
+
+A model's version is a digest of edits, so a new field of one that teaches must default to `UNSET`.
+"""
 
 from typing import Annotated, Literal, TypeAlias
 
 import msgspec
 
+from activebasis.analysis.audit import Audit
 from activebasis.analysis.rules import Rules
-from activebasis.api.rules import changed_rules
+from activebasis.api.rules import changed_rules, regions_of
+from activebasis.api.summaries import study_of
 from activebasis.errors import require
 from activebasis.units import PixelSize
 
 Name = Annotated[str, msgspec.Meta(max_length=200, pattern=r"\S")]
 Coordinate = Annotated[float, msgspec.Meta(ge=-1e7, le=1e7)]
 Box = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
+Point = tuple[Coordinate, Coordinate]
+Polygon = Annotated[list[Point], msgspec.Meta(min_length=3)]
+Place = Box | Annotated[str, msgspec.Meta(pattern=r"\A(dish\Z|circle:|polygon:)")]
+"""A region as `--region` takes it, but never a file."""
 
 
 class _Edit(msgspec.Struct, frozen=True, tag=str.lower, forbid_unknown_fields=True):
@@ -40,7 +49,7 @@ class Mark(_Edit, frozen=True):
     """A click or a box, as `Example` takes them."""
 
     image: str
-    point: tuple[Coordinate, Coordinate] | None = None
+    point: Point | None = None
     box: Box | None = None
     kind: Name | None = None
     negative: bool = False
@@ -49,13 +58,42 @@ class Mark(_Edit, frozen=True):
         require((self.point is None) != (self.box is None), "a mark is a point or a box")
 
 
+class Drawn(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """An object as a person wants it."""
+
+    kind: Name
+    box: Box
+    outline: Polygon | None = None
+
+    def __post_init__(self) -> None:
+        require(min(self.box[2:]) >= 1, "an object must be at least a pixel wide")
+
+
+class Replace(_Edit, frozen=True):
+    """Remove objects that were on screen, and put others in: to move, split or merge them too."""
+
+    image: str
+    gone: list[tuple[Coordinate, Coordinate, Annotated[float, msgspec.Meta(gt=0, le=1e7)]]]
+    """Each one's x and y, and how far from there a later result may have it, but no neighbour."""
+    new: list[Drawn] = []
+
+
+class Amend(_Edit, frozen=True):
+    """Give one of the first boxes another place, or with none take it back."""
+
+    example: Name
+    box: Box | None = None
+
+
 class Check(_Edit, frozen=True):
     """Take the objects that an image shows as all that it has, as `Labels` do."""
 
     image: str
     boxes: list[Box]
     kinds: list[Name]
-    region: Box | None = None
+    region: Place | None = None
+    edges: list[Polygon] | msgspec.UnsetType = msgspec.UNSET
+    """The region's rings as they were shown, unless it is a box."""
 
 
 class Uncheck(_Edit, frozen=True):
@@ -93,11 +131,52 @@ class Count(_Edit, frozen=True):
         changed_rules(Rules(), **self.rules)
 
 
-class Region(_Edit, frozen=True):
-    """Count only in a box, or with none everywhere: in one image, or with none in all."""
+class Threshold(_Edit, frozen=True):
+    """Count from another least score, or with none from the model's own."""
 
-    box: Box | None = None
+    score: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+
+
+class Region(_Edit, frozen=True):
+    """Count only in a place, or with none everywhere: in one image, or in all without their own."""
+
+    box: Place | None = None
     image: str | None = None
+    common: bool = False
+    """Whether the image, or with none every image, gives up its own region."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.box, str):
+            regions_of(self.box)
+
+
+class Plan(_Edit, frozen=True):
+    """Say how the counts are summed up, as `summary` is told."""
+
+    group: str | None = None
+    gates: dict[str, str] = {}
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        study_of(None if self.sheet else self.group, self.gates, None)
+
+
+class Survey(_Edit, frozen=True):
+    """Begin an audit."""
+
+    audit: Audit
+    images: list[str]
+    scope: str
+    """A digest of the images, regions and rules that its total is of."""
+
+
+class Tally(_Edit, frozen=True):
+    """Give a person's count in one window of an audit."""
+
+    survey: Name
+    window: int
+    count: Annotated[int, msgspec.Meta(ge=0, le=10**6)]
+    points: list[Point] = []
 
 
 class Scale(_Edit, frozen=True):
@@ -118,7 +197,7 @@ class Omit(_Edit, frozen=True):
 
 
 Teaching: TypeAlias = (
-    Learn | Load | Restart | Mark | Check | Uncheck | Rename | Merge | Drop | Count
+    Learn | Load | Restart | Mark | Replace | Check | Uncheck | Rename | Merge | Drop | Count
 )
 """The edits that change the model."""
-Edit: TypeAlias = Teaching | Region | Scale | Omit
+Edit: TypeAlias = Teaching | Amend | Threshold | Region | Plan | Survey | Tally | Scale | Omit

@@ -1,15 +1,16 @@
 """The edits in order, with undo and redo, and what follows from them."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 from msgspec import msgpack, structs
 
 from activebasis.app.edits import (
-    Box,
+    Amend,
     Count,
     Drop,
     Edit,
@@ -17,15 +18,24 @@ from activebasis.app.edits import (
     Load,
     Mark,
     Omit,
+    Place,
+    Plan,
     Region,
     Rename,
     Restart,
     Scale,
+    Survey,
+    Tally,
     Teaching,
+    Threshold,
 )
 
 DIGITS = 20
 """Of a digest: 80 bits, which no two versions share by chance."""
+WAITING = ""
+"""The reason of an edit that was not refused: its image is away, or the work on it died."""
+
+Kind = TypeVar("Kind", bound=Edit)
 
 
 def digest(value: object) -> str:
@@ -47,6 +57,8 @@ class History:
     done: tuple[Edit, ...] = ()
     undone: tuple[Edit, ...] = ()
     """The next to redo comes first."""
+    held: Mapping[str, str] = field(default_factory=dict)
+    """The edits that are kept but cannot be learned just now, each with the reason."""
 
     def adding(self, edit: Edit) -> Self:
         """Return the history with one more edit."""
@@ -55,6 +67,30 @@ class History:
     def without(self, edit: Edit) -> Self:
         """Return the history as if an edit had not been made."""
         return replace(self, done=tuple(other for other in self.done if other.id != edit.id))
+
+    def holding(self, edits: Iterable[Edit], reason: str) -> Self:
+        """Return the history in which the model goes on without some edits."""
+        return replace(self, held={**self.held, **{edit.id: reason for edit in edits}})
+
+    @cached_property
+    def waiting(self) -> list[Edit]:
+        """The edits that are held, and were not refused."""
+        return [edit for edit in self.done if self.held.get(edit.id) == WAITING]
+
+    def retrying(self, is_possible: Callable[[Edit], bool]) -> Self:
+        """Return the history that no longer holds the waiting edits that can now be tried."""
+        every = self.done + self.undone
+        waiting = [edit for edit in every if self.held.get(edit.id) == WAITING]
+        left = {edit.id: WAITING for edit in waiting if not is_possible(edit)}
+        # What was refused may have lacked a kind that one of these starts.
+        return self if len(left) == len(waiting) else replace(self, held=left)
+
+    def before(self, edit: Edit) -> Self:
+        """Return the history as it was just before an edit."""
+        return self.at([one.id for one in self.done].index(edit.id))
+
+    def _latest(self, kind: type[Kind]) -> Kind | None:
+        return next((edit for edit in reversed(self.done) if isinstance(edit, kind)), None)
 
     def at(self, count: int) -> Self:
         """Return the history with so many edits done, and the rest undone."""
@@ -65,8 +101,13 @@ class History:
     def every_step(self) -> list[Step]:
         """The edits that changed any model. A version depends on all that led to it."""
         steps, version = [], ""
+        amended = {edit.example: edit.box for edit in self.done if isinstance(edit, Amend)}
         for edit in self.done:
-            if isinstance(edit, Teaching):
+            if isinstance(edit, Mark) and edit.id in amended:
+                if not amended[edit.id]:
+                    continue
+                edit = structs.replace(edit, box=amended[edit.id])
+            if isinstance(edit, Teaching) and edit.id not in self.held:
                 version = edit.version if isinstance(edit, Load) else digest((version, edit))
                 steps.append(Step(edit, version))
         return steps
@@ -90,12 +131,12 @@ class History:
         boxes: list[Mark] = []
         for edit, _ in self._since_start[: len(self._since_start) - len(self.steps)]:
             match edit:
-                case Mark():
+                case Mark(box=box) if box:
                     boxes.append(edit)
                 case Rename(kind=kind, name=name):
                     boxes = [structs.replace(b, kind=name) if b.kind == kind else b for b in boxes]
                 case Drop(kind=kind):
-                    boxes = [box for box in boxes if box.kind != kind]
+                    boxes = [one for one in boxes if one.kind != kind]
         return boxes
 
     def rules(self, before: Edit | None = None) -> dict[str, Any]:
@@ -112,22 +153,46 @@ class History:
         return self.steps[-1].version if self.steps else None
 
     @cached_property
-    def regions(self) -> dict[str | None, Box | None]:
+    def regions(self) -> dict[str | None, Place | None]:
         """The region of each image that has its own; under None, that of all others."""
-        regions: dict[str | None, Box | None] = {None: None}
+        regions: dict[str | None, Place | None] = {None: None}
         for edit in self.done:
-            if isinstance(edit, Region):
-                regions = {**regions, edit.image: edit.box} if edit.image else {None: edit.box}
+            match edit:
+                case Region(common=True, image=None):
+                    regions = {None: edit.box}
+                case Region(common=True):
+                    regions.pop(edit.image, None)
+                case Region():
+                    regions[edit.image] = edit.box
         return regions
 
-    def region_of(self, image: str) -> Box | None:
+    def region_of(self, image: str) -> Place | None:
         """Return where an image is counted, or None for everywhere."""
         return self.regions.get(image, self.regions[None])
 
     @cached_property
     def pixel_size(self) -> str | None:
         """The side of a pixel, if one was set."""
-        return next((e.pixel_size for e in reversed(self.done) if isinstance(e, Scale)), None)
+        return (self._latest(Scale) or Scale("")).pixel_size
+
+    @cached_property
+    def min_score(self) -> float | None:
+        """The least score, if one was set for the present model."""
+        edits = (e for e in reversed(self.done) if isinstance(e, Threshold | Load | Restart))
+        return getattr(next(edits, None), "score", None)
+
+    @cached_property
+    def plan(self) -> Plan:
+        """How the counts are summed up."""
+        return self._latest(Plan) or Plan("")
+
+    @cached_property
+    def audit(self) -> tuple[Survey | None, list[Tally | None]]:
+        """The latest audit, and what was counted in each of its windows."""
+        if not (survey := self._latest(Survey)):
+            return None, []
+        own = {e.window: e for e in self.done if isinstance(e, Tally) and e.survey == survey.id}
+        return survey, [own.get(number) for number in range(len(survey.audit.windows))]
 
     @cached_property
     def omitted(self) -> set[str]:

@@ -1,15 +1,16 @@
 """The workspace as the page is told of it."""
 
-import os
-import shlex
-import subprocess
+from pathlib import Path
 from typing import Any
 
-from activebasis.app.catalogue import Image
-from activebasis.app.edits import Check, Edit, Uncheck
+from activebasis.app.auditing import audit_of
+from activebasis.app.catalogue import Image, plainly
+from activebasis.app.commands import SHELLS, commands
+from activebasis.app.edits import Check, Edit, Survey, Uncheck
 from activebasis.app.history import History, digest
+from activebasis.app.takeaway import is_published
 from activebasis.app.workspace import Workspace
-from activebasis.names import MODEL, as_text
+from activebasis.names import as_text
 from activebasis.pictures.marks import kind_colours
 from activebasis.pictures.pen import template_colour
 from activebasis.templates.template import Dictionary
@@ -18,6 +19,8 @@ from activebasis.units import PixelSize
 Json = dict[str, Any]
 LATEST = 20
 """Edits that are named, so that a tab knows which of its own have arrived."""
+TOLD = 5
+"""So many edits later, a refusal is no longer told."""
 SPARE_COLOURS = 8
 """For kinds that have a name and no template yet."""
 
@@ -30,6 +33,7 @@ def overview(space: Workspace) -> Json:
     rows = [_row(space, image, known, checks) for image in space.counted]
     learned = len(history.steps) - len(space.unlearned)
     oldest = min([learned - 1, *(row["age"] for row in rows)])
+    lines = {shell: commands(space, shell) for shell in SHELLS}
     return {
         "revision": space.revision,
         "folder": as_text(str(space.store.out)),
@@ -42,7 +46,7 @@ def overview(space: Workspace) -> Json:
         "model": _model(space),
         "steps": len(history.steps),
         "learned": learned,
-        "examples": [] if space.learned else history.examples,
+        "examples": [box for box in history.examples if not space.is_away(box)],
         # The page draws those that an image's result does not show yet.
         "recent": [
             {"age": age, "edit": _brief(step.edit)}
@@ -55,41 +59,71 @@ def overview(space: Workspace) -> Json:
         "scale": history.pixel_size and PixelSize.parse(history.pixel_size),
         "activity": space.activity,
         "busy": space.busy,
-        "paused": space.paused or space.stuck,
-        "notices": list(space.notices),
-        "command": _command(space),
-        "ownRegions": len(history.regions) > 1,
+        "paused": space.paused or bool(space.stuck),
+        "failed": bool(space.stuck or history.waiting or any(row["problem"] for row in rows)),
+        "published": space.published if is_published(space) else None,
+        "notices": [(digest(text), text) for text in _notices(space)],
+        "command": lines[SHELLS[0]][0],
+        "commands": lines,
+        "cwd": as_text(str(Path.cwd())),
+        "ownRegions": [key for key in history.regions if key in space.images],
+        "minScore": history.min_score,
+        "plan": history.plan,
+        "grouped": space.study.is_grouped,
+        "audit": audit_of(space),
     }
 
 
-def _brief(edit: Edit) -> Edit:
+def _notices(space: Workspace) -> list[str]:
+    """Return what is true now, so that no notice outlives its cause."""
+    history, notices = space.history, [*space.catalogue.notes, *space.notes, space.plan_problem]
+    away = sum(map(space.is_away, history.waiting))
+    for count, until in ((away, "its image is back"), (len(history.waiting) - away, "it works")):
+        edits = f"{count:,} edits are kept. Each" if count > 1 else "An edit is kept. It"
+        notices += [f"{edits} cannot be learned now, and will be once {until}."] * bool(count)
+    refusals = (history.held.get(edit.id) for edit in history.done[-TOLD:])
+    return list(dict.fromkeys(filter(None, (*notices, *refusals, space.stuck))))
+
+
+def _brief(edit: Edit) -> object:
+    if isinstance(edit, Survey):
+        return {"type": "survey", "id": edit.id}
     return Check(edit.id, edit.image, [], []) if isinstance(edit, Check) else edit
 
 
-def _checks(history: History) -> dict[str, bool]:
-    """Return whether each image that was ever checked still is, in all that it is counted in."""
-    edits = (step.edit for step in history.steps)
+def _checks(history: History) -> dict[str, tuple[bool, int]]:
+    """Return whether each image that was ever checked still is, and since which step."""
     return {
-        edit.image: isinstance(edit, Check) and edit.region in (None, history.region_of(edit.image))
-        for edit in edits
+        edit.image: (
+            isinstance(edit, Check) and edit.region in (None, history.region_of(edit.image)),
+            age,
+        )
+        for age, (edit, _) in enumerate(history.steps)
         if isinstance(edit, Check | Uncheck)
     }
 
 
-def _row(space: Workspace, image: Image, ages: dict[str, int], checks: dict[str, bool]) -> Json:
+def _row(
+    space: Workspace, image: Image, ages: dict[str, int], checks: dict[str, tuple[bool, int]]
+) -> Json:
     search = space.search_of(image)
     summary = space.results.nearest(search, ages) if ages else None
     row: Json = {"key": image.key, "name": str(image.page), "region": search.region}
     if not summary:
-        problem = image.page.flaw and f"{image.page}: {image.page.flaw}"
+        problem = image.page.flaw and plainly(f"{image.page}: {image.page.flaw}")
         return row | {"result": None, "age": 0, "current": False, "problem": problem}
+    age = ages.get(summary.search.version, len(ages))
+    said, since = checks.get(image.key, (summary.search.version in ages, 0))
+    # Once it has learned the check, the model knows whether these are the pixels that were checked.
+    checked = said and (summary.checked or age < since)
     return row | {
         "result": None if summary.problem else digest(summary.search),
-        "age": ages.get(summary.search.version, len(ages)),
+        "age": age,
         "current": summary.search == search,
         "counts": summary.counts,
         "doubtful": summary.doubtful,
-        "checked": checks.get(image.key, summary.checked and summary.search.version in ages),
+        "checked": checked,
+        "concern": "" if checked else summary.concern,
         "problem": summary.problem,
         "notes": summary.notes,
     }
@@ -103,6 +137,7 @@ def _model(space: Workspace) -> Json:
     return {
         "version": version,
         "channel": str(dictionary.settings.channel) if dictionary else "auto",
+        "border": dictionary.rules.border if dictionary else None,
         "kinds": [
             {"name": kind, "colour": _css(colour)} | _sketch(dictionary, templates.index(kind))
             for kind, colour in colours.items()
@@ -119,14 +154,3 @@ def _sketch(dictionary: Dictionary, index: int) -> Json:
 
 def _css(colour: tuple[int, int, int]) -> str:
     return "rgb({} {} {})".format(*colour)
-
-
-def _command(space: Workspace) -> str:
-    """Return the command that counts another folder as this one is counted."""
-    history, model = space.history, as_text(str(space.store.out / MODEL))
-    words = ["activebasis", "find", model, "FOLDER", "--out", "RESULTS"]
-    if region := history.regions[None]:
-        words += ["--region", ",".join(f"{side:.10g}" for side in region)]
-    if history.pixel_size:
-        words += ["--pixel-size", history.pixel_size]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from activebasis.app.edits import Box
+from activebasis.app.edits import Place
 from activebasis.app.history import digest
 from activebasis.app.store import Store
+from activebasis.pictures.entry import Mark
 
 KEPT = 4
 """Results of each image. So many undos show at once."""
@@ -23,9 +24,10 @@ class Search(msgspec.Struct, frozen=True):
     image: str
     stamp: str
     version: str
-    region: Box | None
+    region: Place | None
     pixel_size: str | None
     release: str
+    min_score: float | None = None
 
     def file(self, store: Store, part: str) -> Path:
         """Return where one of `PARTS` is kept."""
@@ -43,6 +45,33 @@ class Summary(msgspec.Struct, frozen=True):
     problem: str = ""
     """Why it failed. A failure has no files, so the next run tries again."""
     made: float = msgspec.field(default_factory=time.time)
+    concern: str = ""
+    """Why the image may be beyond the model."""
+
+
+class Objects(msgspec.Struct, frozen=True):
+    """What the viewer shows of one search."""
+
+    kinds: list[str]
+    """For each template, as are the next two."""
+    thresholds: list[float]
+    doubts: list[tuple[float, float]]
+    """The scores between which a match is worth a look."""
+    marks: list[Mark]
+    """Those that are counted."""
+    areas: list[float]
+    near_misses: list[Mark]
+    floor: float
+    """The score down to which there are near misses."""
+    left_out: dict[str, tuple[list[Mark], list[float]]]
+    """What the rules of size and border did not count, with its areas, by reason."""
+    limits: tuple[float, float]
+    """The least and the greatest area that counts, in square pixels; 0 for none."""
+    region: Place | None
+    edges: list[tuple[str, list[list[list[float]]]]]
+    shape: tuple[int, int]
+    size: float
+    """That of a usual object."""
 
 
 class Results:
@@ -54,7 +83,12 @@ class Results:
         saved = []
         for path in store.private.glob("results/*.summary"):
             with suppress(OSError, msgspec.DecodeError):  # That image is searched again.
-                saved.append(msgspec.json.decode(path.read_bytes(), type=Summary))
+                summary = msgspec.json.decode(path.read_bytes(), type=Summary)
+                if summary.search.file(store, "summary") == path:
+                    saved.append(summary)
+                    continue
+                for part in PARTS:  # An earlier release wrote it, in another form.
+                    path.with_suffix(f".{part}").unlink()
         for summary in sorted(saved, key=lambda summary: summary.made):
             self.add(summary)
 
@@ -67,6 +101,11 @@ class Results:
             for part in PARTS:
                 with suppress(OSError):
                     oldest.file(self.store, part).unlink()
+
+    def forget_failures(self) -> None:
+        """Have each search that failed tried again."""
+        for image, own in self._of.items():
+            self._of[image] = {search: one for search, one in own.items() if not one.problem}
 
     def get(self, search: Search) -> Summary | None:
         """Return the result of exactly this search, if it has been done."""

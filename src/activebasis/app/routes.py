@@ -2,8 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import warnings
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 from uuid import uuid4
@@ -16,24 +17,33 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
+from activebasis.analysis.regions import Regions
+from activebasis.analysis.rules import Rules
+from activebasis.api.columns import INSPECTED
 from activebasis.api.controls import check_controls
 from activebasis.api.model import load
-from activebasis.app.catalogue import plain_name
-from activebasis.app.edits import Edit
+from activebasis.api.summaries import check_before, study_of
+from activebasis.app.auditing import start_audit
+from activebasis.app.catalogue import plain_name, plainly
+from activebasis.app.edits import Edit, Plan, Survey
 from activebasis.app.overview import overview
-from activebasis.app.takeaway import PICTURES, TAKEAWAYS
-from activebasis.app.tiles import tiles_of
+from activebasis.app.takeaway import PICTURES, REPORT, TAKEAWAYS
+from activebasis.app.tiles import View, tiles_of
 from activebasis.app.workspace import Errand, Workspace
 from activebasis.errors import InputError, require
 from activebasis.files.model_file import MAX_BYTES
 from activebasis.files.whole import writing
+from activebasis.names import GROUPS_PLOT
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.sketch import draw_template
+from activebasis.reading.pages import Page
 
 MAX_UPLOAD = 1_000_000_000
 """Bytes of one dropped image. A larger one is better read where it lies."""
 MAX_REQUEST = 50_000_000
 """Bytes of an edit: enough to check an image of half a million objects."""
+APART = {"content-security-policy": "sandbox allow-scripts allow-downloads; connect-src 'none'"}
+"""The report runs its own scripts, but cannot act on the work."""
 
 
 class _Tile(msgspec.Struct):
@@ -49,6 +59,7 @@ class _Wish(msgspec.Struct):
     what: str
     image: str | None = None
     marks: list[str] = []
+    view: View = View()
 
 
 def _space(request: Request) -> Workspace:
@@ -94,15 +105,34 @@ def state(request: Request) -> Response:
     """Answer with the overview, or with nothing if the tab has this revision already."""
     space = _space(request)
     with space.lock:
+        with suppress(InputError):  # The next write that fails is told.
+            space.look_again()
         known = request.query_params.get("revision") == str(space.revision)
         return Response(status_code=204) if known else _json(overview(space))
+
+
+def _edit(space: Workspace, edit: Edit) -> None:
+    require(not isinstance(edit, Survey), "an audit's windows are drawn here")
+    if isinstance(edit, Plan):
+        require(edit.sheet in (None, space.history.plan.sheet), "a sheet is given as --sheet")
+        with warnings.catch_warnings(action="ignore"):
+            check_plan(edit, [image.page for image in space.counted], space.history.pixel_size)
+    space.edit(edit)
+
+
+def check_plan(plan: Plan, pages: Sequence[Page], pixel_size: str | None) -> None:
+    """Refuse a group or a gate that fits no image, whatever kinds and regions there will be."""
+    study, rules = study_of(plan.group, plan.gates, plan.sheet), Rules(region=Regions(dish=True))
+    check_before(study, rules, pages, pixel_size, INSPECTED, None)
 
 
 async def act(request: Request) -> Response:
     """Do one thing to the workspace, and answer with the overview."""
     space = _space(request)
     actions: dict[str, tuple[Any, Any]] = {
-        "edit": (Edit, space.edit),
+        "edit": (Edit, lambda edit: _edit(space, edit)),
+        "audit": (Annotated[int, msgspec.Meta(ge=2, le=1000)], lambda n: start_audit(space, n)),
+        "scan": (None, lambda _: space.look_again(surely=True)),
         "undo": (str, lambda edit: space.step(edit, back=True)),
         "redo": (str, lambda edit: space.step(edit, back=False)),
         "view": (str, space.view),
@@ -117,7 +147,7 @@ async def act(request: Request) -> Response:
 
 
 async def add_image(request: Request) -> Response:
-    """Keep a dropped image, and answer with the keys of its pages."""
+    """Keep a dropped image, and answer with the keys of its pages and whether it is new."""
     name = request.query_params.get("name", "")
     plain_name(name)
     async with _received(request, MAX_UPLOAD, name) as path:
@@ -133,12 +163,15 @@ async def add_model(request: Request) -> Response:
         except InputError as error:
             raise InputError(str(error).replace(str(path), name)) from None
     await run_in_threadpool(_space(request).load, model, name)
-    return _json([])
+    return _json(([], True))
 
 
 def facts(request: Request) -> Response:
     """Answer with an image's size and channels."""
-    return _json(tiles_of(_space(request).image(request.path_params["key"]).page).facts())
+    try:
+        return _json(tiles_of(_space(request).image(request.path_params["key"]).page).facts())
+    except InputError as error:
+        raise InputError(plainly(str(error))) from None
 
 
 def tile(request: Request) -> Response:
@@ -176,13 +209,24 @@ async def take(request: Request) -> Response:
     require(wish.what in TAKEAWAYS, f"there is no {wish.what!r} to take away")
     check_controls(marks=wish.marks)
     image = space.image(wish.image).key if wish.what in PICTURES else None
-    errand = Errand(wish.what, image, wish.marks)
+    errand = Errand(wish.what, image, wish.marks, wish.view)
     await run_in_threadpool(space.ask, errand)
     path = await asyncio.shield(asyncio.wrap_future(errand.file))
     return FileResponse(path, background=BackgroundTask(path.unlink))
 
 
+def written(request: Request) -> Response:
+    """Answer with the report or the figure of the groups, as it lies in the output folder."""
+    store, name = _space(request).store, request.path_params["name"]
+    media = {REPORT: "text/html", GROUPS_PLOT: "image/svg+xml"}
+    if name not in media or not (store.out / name).exists():
+        raise HTTPException(404)
+    headers = APART | {"cache-control": "no-store"}
+    return Response(store.read(store.out / name), headers=headers, media_type=media[name])
+
+
 ROUTES = [
+    Route("/written/{name}", written),
     Route("/state", state),
     Route("/do/{action}", act, methods=["POST"]),
     Route("/images", add_image, methods=["POST"]),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from activebasis.app.tasks import next_task
-from activebasis.app.worker import StoppedError, Worker
+from activebasis.app.worker import DiedError, StoppedError, Worker
 from activebasis.app.workspace import Activity, Task, Workspace
 from activebasis.errors import InputError
 from activebasis.names import MODEL
@@ -43,9 +43,8 @@ class _Scheduler:
                     self._do(task)
             except InputError as error:  # The folder cannot be written; trying on would not help.
                 with space.changing():
-                    space.stuck = True
+                    space.stuck = str(error)
                     space.fail_errands(str(error))
-                    space.tell(str(error))
         self.worker.stop()
 
     def _wait_for_task(self) -> Task | None:
@@ -87,7 +86,10 @@ class _Scheduler:
                     space.activity = Activity(*told, since=space.activity.since)
 
         try:
-            result = self.worker.run(task.work, listen, wanted)
+            try:
+                result = self.worker.run(task.work, listen, wanted)
+            except DiedError:  # The system may have killed it for another program's sake.
+                result = self.worker.run(task.work, listen, wanted)
         except StoppedError:
             return
         except InputError as error:

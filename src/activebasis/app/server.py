@@ -68,7 +68,7 @@ def serve(
         with suppress(KeyboardInterrupt), working(space):
             on_listening(f"http://{LOOPBACK}:{listener.getsockname()[1]}/?token={token}")
             uvicorn.Server(config).run([listener])
-        return not space.history.steps or is_published(space)
+        return not (space.history.steps and space.images) or is_published(space)
 
 
 def _listen(port: int) -> socket.socket:

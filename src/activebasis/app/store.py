@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Collection, Sequence
+import warnings
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,16 +13,20 @@ from pathlib import Path
 import msgspec
 
 from activebasis.api.model import Model, load
-from activebasis.app.edits import Edit
+from activebasis.app.edits import Edit, Region
 from activebasis.app.history import History
+from activebasis.app.identity import Seen, content_of
 from activebasis.errors import InputError, require
 from activebasis.files.model_file import Header
 from activebasis.files.whole import write_whole, writing
 from activebasis.names import RUN_FOLDER
+from activebasis.reading.folders import image_files
 
-FORMAT, VERSION = "activebasis page", 1
+FORMAT, VERSION = "activebasis page", 2
 DROPPED = "dropped"
 """The subfolder of the images that were dropped on the page."""
+SAMPLED = 8
+"""Files that are read to tell whether a folder is one that was renamed."""
 
 
 class _WorkFile(Header):
@@ -29,6 +34,15 @@ class _WorkFile(Header):
     """Absolute paths, as bytes because a path need not be Unicode."""
     done: tuple[Edit, ...]
     undone: tuple[Edit, ...]
+    held: dict[str, str] = msgspec.field(default_factory=dict)
+    images: dict[str, Seen] = msgspec.field(default_factory=dict)
+    """By key. Version 1 has none, and `Catalogue` finds its keys."""
+
+
+def _from_version_1(edit: Edit) -> Edit:
+    """Its region for every image also took away those of single images."""
+    clears = isinstance(edit, Region) and not edit.image
+    return msgspec.structs.replace(edit, common=True) if clears else edit
 
 
 @dataclass(frozen=True)
@@ -58,10 +72,10 @@ class Store:
         with writing(self.out):
             self.passing.mkdir(parents=True, exist_ok=True)
 
-    def read_work(self) -> tuple[list[bytes], History]:
-        """Return the paths that were given and the edits that were made, which may be none."""
+    def read_work(self) -> tuple[list[bytes], History, dict[str, Seen]]:
+        """Return the paths that were given, the edits and the images, which may all be none."""
         if not self.work_file.exists():
-            return [], History()
+            return [], History(), {}
         try:
             text = self.work_file.read_bytes()
             newer = msgspec.json.decode(text, type=Header).version > VERSION
@@ -70,11 +84,17 @@ class Store:
         except (OSError, msgspec.DecodeError) as error:
             advice = "give the folder's model.json as --model, with another --out"
             raise InputError(f"{self.work_file}: it cannot be read ({error}); {advice}") from None
-        return work.sources, History(work.done, work.undone)
+        done, undone = work.done, work.undone
+        if work.version == 1:
+            done, undone = (tuple(map(_from_version_1, edits)) for edits in (done, undone))
+        return work.sources, History(done, undone, work.held), work.images
 
-    def write_work(self, sources: list[bytes], history: History) -> None:
+    def write_work(
+        self, sources: list[bytes], history: History, images: Mapping[str, Seen] | None = None
+    ) -> None:
         """Save what `read_work` returns."""
-        work = _WorkFile(FORMAT, VERSION, sources, history.done, history.undone)
+        edits = history.done, history.undone, dict(history.held)
+        work = _WorkFile(FORMAT, VERSION, sources, *edits, dict(images or {}))
         self.write(self.work_file, msgspec.json.encode(work))
 
     def model_file(self, version: str) -> Path:
@@ -112,13 +132,27 @@ def default_folder(images: Sequence[Path]) -> Path:
     first = Path(os.path.abspath(images[0]))
     name = f"{first.stem or 'activebasis'}-counts"
     folders = (Path(f"{name}-{number}" if number > 1 else name) for number in count(1))
-    return next(folder for folder in folders if _may_hold(Store(folder), os.fsencode(first)))
+    own = next(folder for folder in folders if _may_hold(Store(folder), os.fsencode(first)))
+    others = [] if own.exists() else sorted(Path().glob("*-counts*"))
+    return next((folder for folder in others if _held_before(Store(folder), first)), own)
 
 
 def _may_hold(store: Store, source: bytes) -> bool:
     """Return whether the work is of these images, or of none that exist, as after a move."""
-    sources, _ = store.read_work()
+    sources, *_ = store.read_work()
     return source in sources or not any(map(os.path.exists, sources))
+
+
+def _held_before(store: Store, source: Path) -> bool:
+    """Return whether the work is of these images under an earlier name, as far as a few tell."""
+    with suppress(InputError), warnings.catch_warnings(action="ignore"):
+        sources, _, images = store.read_work()
+        if os.fsencode(source) in sources:
+            return len(sources) > 1 and not os.path.exists(sources[0])
+        if sources and not any(map(os.path.exists, sources)):
+            contents = {seen.content for seen in images.values()} - {""}
+            return any(content_of([file]) in contents for file in image_files(source)[:SAMPLED])
+    return False
 
 
 _load = lru_cache(maxsize=2)(load)

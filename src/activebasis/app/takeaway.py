@@ -5,21 +5,26 @@ from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
-from activebasis.app import searching
+from activebasis.api.provenance import Run
+from activebasis.app import output
+from activebasis.app.commands import SHELLS, commands
 from activebasis.app.history import digest
 from activebasis.app.results import Summary
+from activebasis.app.searching import Searches
+from activebasis.app.tiles import View
 from activebasis.app.workspace import Errand, Task, Workspace
-from activebasis.errors import InputError
+from activebasis.errors import InputError, require
 from activebasis.files.whole import writing
-from activebasis.names import MODEL, Export
+from activebasis.names import MODEL, SUMMARY, Export
 
-TABLES = ("counts.csv", "detections.csv", "report.html")
+REPORT = "report.html"
+TABLES = ("counts.csv", "detections.csv", SUMMARY, REPORT)
 PICTURES = ("picture.png", "picture.svg")
 TAKEAWAYS = (MODEL, *TABLES, *PICTURES, *Export)
 
 
 def _state_of(space: Workspace) -> str:
-    return digest([space.search_of(image) for image in space.counted])
+    return digest((space.history.plan, [space.search_of(image) for image in space.counted]))
 
 
 def is_published(space: Workspace) -> bool:
@@ -31,16 +36,33 @@ def _summaries(space: Workspace) -> list[Summary]:
     return list(filter(None, (space.results.get(space.search_of(one)) for one in space.counted)))
 
 
+def _sound(space: Workspace) -> Searches:
+    return [(s.search, space.images[s.search.image]) for s in _summaries(space) if not s.problem]
+
+
+def _run(space: Workspace) -> tuple[Run, list[str]]:
+    """Return how the counts were made, and what the report should say of the images."""
+    history, model = space.history, space.store.model(space.history.version or "")
+    notes = [note for one in _summaries(space) for note in (one.problem, *one.notes) if note]
+    omitted = [str(image.page) for key, image in space.images.items() if key in history.omitted]
+    regions = {str(image.page): search.region for search, image in _sound(space) if search.region}
+    controls: dict[str, object] = {"regions": regions, "pixel_size": history.pixel_size}
+    controls |= {} if history.min_score is None else {"min_score": history.min_score}
+    command = commands(space, SHELLS[0])[0]
+    run = Run(model.dictionary, model.rules, space.study, controls, command, omitted)
+    return run, list(dict.fromkeys(space.catalogue.notes + notes))
+
+
 def tables_task(space: Workspace) -> Task | None:
     """Return the task that brings the folder's tables up to date, once all images are searched."""
-    state, history, summaries = _state_of(space), space.history, _summaries(space)
+    state, history = _state_of(space), space.history
+    if not space.images:  # Good tables must not give way to empty ones while a disk is away.
+        if space.errands:
+            space.fail_errands("there are no images")
+        return None
     if space.published == state:
         return None
-    searches = [summary.search for summary in summaries if not summary.problem]
-    notes = list(dict.fromkeys(n for s in summaries for n in (s.problem, *s.notes) if n))
-    omitted = [str(image.page) for key, image in space.images.items() if key in history.omitted]
-    version, study = history.version or "", space.study
-    work = partial(searching.write_tables, space.store, searches, version, notes, study, omitted)
+    work = partial(output.write_tables, space.store, _sound(space), *_run(space))
 
     def finish(_: None) -> None:
         space.published = state
@@ -56,16 +78,18 @@ def errand_task(space: Workspace, errand: Errand, *, searched: bool) -> Task | N
     """Return the task that makes an errand's file, or None until it can be made."""
     store, what = space.store, errand.what
     path = store.passing / f"{uuid4().hex}{Path(what).suffix or '.zip'}"
-    if errand.image:
+    look = errand.marks, errand.view
+    if errand.image in space.images:
         image = space.image(errand.image)
-        search = space.search_of(image)
-        work = partial(searching.write_picture, store, search, image.page, errand.marks, path)
+        work = partial(output.write_picture, store, space.search_of(image), image, *look, path)
+    elif errand.image:
+        work = partial(require, False, "the image is no longer there")
+    elif what == REPORT and errand.view != View() and is_published(space):
+        work = partial(output.write_report, store, _sound(space), *_run(space), errand.view, path)
     elif what == MODEL or (what in TABLES and is_published(space)):
         work = partial(_copy, store.out / what, path)
     elif searched and what in list(Export):
-        good = [summary.search for summary in _summaries(space) if not summary.problem]
-        searches = [(search, space.images[search.image].page) for search in good]
-        work = partial(searching.write_export, store, searches, what, errand.marks, path)
+        work = partial(output.write_export, store, _sound(space), what, *look, path)
     else:
         return None
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice, takewhile
+from itertools import takewhile
 
 import joblib
 
 from activebasis.app import searching, teaching
 from activebasis.app.catalogue import Image
-from activebasis.app.edits import Check, Learn, Load, Mark
-from activebasis.app.history import Step
+from activebasis.app.edits import Edit, Learn, Load
+from activebasis.app.history import WAITING, Step
 from activebasis.app.results import Summary
 from activebasis.app.takeaway import errand_task, tables_task
-from activebasis.app.worker import DiedError
-from activebasis.app.workspace import Task, Workspace
+from activebasis.app.worker import AwayError, DiedError
+from activebasis.app.workspace import BOXES_AWAY, Task, Workspace
 from activebasis.errors import InputError
 
 MODELS_KEPT = 30
@@ -22,12 +22,14 @@ MODELS_KEPT = 30
 
 def next_task(space: Workspace) -> Task | None:
     """Return the most urgent work, if there is any."""
+    while away := _away(space):
+        space.set_history(space.history.holding(away, WAITING))
     if not space.history.steps:
         if space.errands:
             space.fail_errands("there is no model yet")
         return None
     if unlearned := space.unlearned:
-        return _learning(space, unlearned)
+        return None if space.halted else _learning(space, unlearned[0])
     waiting = [image for image in space.counted if not space.results.get(space.search_of(image))]
     if viewed := [image for image in waiting if image.key == space.viewed]:
         return _searching(space, viewed)
@@ -40,37 +42,51 @@ def next_task(space: Workspace) -> Task | None:
     return _searching(space, waiting[: joblib.cpu_count()]) if goes_on else None
 
 
-def _learning(space: Workspace, unlearned: Sequence[Step]) -> Task:
-    """Return the task of the first edit; or of several marks on one image, which share a search."""
-    first, store, base = unlearned[0].edit, space.store, space.learned
-    image = getattr(first, "image", None)
-    alike = takewhile(
-        lambda s: isinstance(s.edit, Mark | Check) and s.edit.image == image, unlearned
-    )
-    steps = list(islice(alike, 1 if space.one_by_one else None)) or unlearned[:1]
-    pages = {key: one.page for key, one in space.images.items()}
-    if isinstance(first, Learn):
-        counted = [one.page for one in space.counted]
-        examples, rules = space.history.examples, space.history.rules(first)
-        work = partial(teaching.first_model, first, examples, pages, counted, rules)
+def _away(space: Workspace) -> list[Edit]:
+    """Return the next edits to learn, as far as their images are not there."""
+    edits: list[Edit] = [step.edit for step in space.unlearned]
+    if not edits or not isinstance(edits[0], Learn):
+        return list(takewhile(space.is_away, edits))
+    boxes = space.history.examples
+    away: list[Edit] = [box for box in boxes if space.is_away(box)]
+    if len(away) == len(boxes) and (away or not space.images):
+        raise InputError(BOXES_AWAY if away else "there are no images to learn from")
+    return away
+
+
+def _learning(space: Workspace, step: Step) -> Task:
+    """Return the task of one edit. Taught several at a time, a model would depend on timing."""
+    edit, store, history = step.edit, space.store, space.history
+    if isinstance(edit, Learn):
+        omitted = history.before(edit).omitted
+        counted = [image.page for key, image in space.images.items() if key not in omitted]
+        boxes = [(box, space.images[box.image]) for box in history.examples]
+        work = partial(teaching.first_model, edit, boxes, counted, history.rules(edit))
     else:
-        own = {key: page for key, page in pages.items() if key == image}
-        work = partial(teaching.next_model, store, base or "", [s.edit for s in steps], own)
+        image = space.images.get(getattr(edit, "image", ""))
+        work = partial(teaching.next_model, store, space.learned or "", edit, image)
 
     def finish(result: tuple[bytes, list[str]]) -> None:
-        store.write(store.model_file(steps[-1].version), result[0])
-        space.tell(*result[1])
-        space.one_by_one &= bool(space.unlearned)
+        store.write(store.model_file(step.version), result[0])
+        space.notes = result[1] or space.notes
         _forget_models(space)
 
     def fail(error: InputError) -> None:
-        if len(steps) > 1:
-            space.one_by_one = True
-        elif steps[0] in space.history.steps:
-            space.set_history(space.history.without(first))
-            space.tell(str(error))
+        passing = isinstance(error, AwayError | DiedError)
+        if step not in space.history.steps:
+            return
+        if not isinstance(edit, Learn):
+            space.set_history(space.history.holding([edit], WAITING if passing else str(error)))
+        elif passing or space.history.steps[1:]:  # Later edits need it, so it stays.
+            raise error
+        else:
+            space.set_history(space.history.without(edit))
+            space.notes = [str(error)]
 
-    return Task("Learning", work, finish, fail, lambda: steps[0] in space.history.steps)
+    def wanted() -> bool:
+        return step in space.history.steps and not space.halted
+
+    return Task("Learning", work, finish, fail, wanted)
 
 
 def _forget_models(space: Workspace) -> None:
@@ -79,11 +95,13 @@ def _forget_models(space: Workspace) -> None:
     present = len(history.every_step)
     near = every[max(present - MODELS_KEPT, 0) : present + MODELS_KEPT]
     firsts = [step for step in every if isinstance(step.edit, Learn | Load)]
-    space.store.keep_models({space.learned or "", *(step.version for step in near + firsts)})
+    # Learning will go on from these when the waiting edits can be tried.
+    bases = [history.before(edit).version or "" for edit in history.waiting[:MODELS_KEPT]]
+    space.store.keep_models({space.learned or "", *bases, *(s.version for s in near + firsts)})
 
 
 def _searching(space: Workspace, images: Sequence[Image]) -> Task:
-    searches = [(space.search_of(image), image.page) for image in images]
+    searches = [(space.search_of(image), image) for image in images]
 
     def finish(summaries: list[Summary]) -> None:
         for summary in summaries:
@@ -92,11 +110,11 @@ def _searching(space: Workspace, images: Sequence[Image]) -> Task:
     def fail(error: InputError) -> None:
         if not isinstance(error, DiedError):
             raise error
-        finish([Summary(search, problem=f"{page}: {error}") for search, page in searches])
+        finish([Summary(search, problem=f"{one.page}: {error}") for search, one in searches])
 
     def wanted() -> bool:
         asked = not space.paused or space.errands or space.viewed == images[0].key
         return bool(asked) and space.search_of(images[0]) == searches[0][0]
 
-    work = partial(searching.search_images, space.store, searches, len(space.counted))
+    work = partial(searching.search_images, space.store, searches, len(space.counted), space.viewed)
     return Task("Counting", work, finish, fail, wanted)

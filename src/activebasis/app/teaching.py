@@ -5,10 +5,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import cv2
+import numpy as np
+
 from activebasis.api import Example, Labels, Model, learn
 from activebasis.api.batch import readable
 from activebasis.api.channels import to_search
-from activebasis.app.edits import Check, Count, Drop, Learn, Mark, Merge, Rename, Teaching, Uncheck
+from activebasis.app.catalogue import Image, plainly
+from activebasis.app.edits import (
+    Check,
+    Count,
+    Drop,
+    Learn,
+    Mark,
+    Merge,
+    Rename,
+    Replace,
+    Teaching,
+    Uncheck,
+)
+from activebasis.app.replacing import replaced
 from activebasis.app.store import Store
 from activebasis.counting.learn import evenly
 from activebasis.errors import InputWarning, require
@@ -21,16 +37,17 @@ NOTHING_RECURS = "Nothing convincing recurs. Draw a box around one object, and l
 
 def first_model(
     edit: Learn,
-    examples: Sequence[Mark],
-    pages: Mapping[str, Page],
+    examples: Sequence[tuple[Mark, Image]],
     counted: Sequence[Page],
     rules: Mapping[str, Any],
 ) -> tuple[bytes, list[str]]:
     """Return the file of a model of some boxes, or of what recurs; and what to tell the user."""
     usable, problems = readable(evenly(counted))
-    require(usable or examples, (*problems, "there are no images to learn from")[0])
+    require(usable or examples, plainly((*problems, "there are no images to learn from")[0]))
+    pages = {image.key: image for _, image in examples}
+    loaded = {key: image.loaded() for key, image in pages.items()}
     with warnings.catch_warnings(record=True, action="always") as said:
-        lessons = [_lesson(mark, pages) for mark in examples]
+        lessons = [_example(mark, loaded[mark.image]) for mark, _ in examples]
         model = learn(usable, examples=lessons, channel=edit.channel).counting(**rules)
     require(model.kinds, NOTHING_RECURS)
     notes = [str(one.message) for one in said or () if one.category is InputWarning]
@@ -38,11 +55,11 @@ def first_model(
 
 
 def next_model(
-    store: Store, version: str, edits: Sequence[Teaching], pages: Mapping[str, Page]
+    store: Store, version: str, edit: Teaching, image: Image | None
 ) -> tuple[bytes, list[str]]:
-    """Return the file of a model after one edit, or after several marks."""
+    """Return the file of a model after one edit, which may be on an image."""
     model = store.model(version)
-    match edits[0]:
+    match edit:
         case Rename(kind=kind, name=name):
             model = model.rename({kind: name})
         case Merge(kind=kind, into=into):
@@ -51,26 +68,27 @@ def next_model(
             model = model.drop(kind)
         case Count(rules=rules):
             model = model.counting(**rules)  # type: ignore[arg-type]
-        case Uncheck(image=image):
-            model = _unchecked(model, _page(image, pages))
-        case _:
-            # A page that is loaded is decoded once, however many marks it has.
-            marks = [edit for edit in edits if isinstance(edit, Mark | Check)]
-            loaded = {key: _page(key, pages).loaded() for key in {mark.image for mark in marks}}
-            model = model.teach([_lesson(mark, loaded) for mark in marks])
+        case Uncheck() if image:
+            model = _unchecked(model, image.loaded())
+        case Mark() if image:
+            model = model.teach(_example(edit, image.loaded()))
+        case Check() if image:
+            model = model.teach(_labels(edit, image.loaded()))
+        case Replace() if image:
+            model = replaced(model, image.loaded(), edit)
     return encode_model(model.dictionary), []
 
 
-def _page(image: str, pages: Mapping[str, Page]) -> Page:
-    require(image in pages, "an image that was marked is no longer there")
-    return pages[image]
-
-
-def _lesson(edit: Mark | Check, pages: Mapping[str, Page]) -> Example | Labels:
-    page = _page(edit.image, pages)
-    if isinstance(edit, Check):
-        return Labels(page, boxes=edit.boxes, kinds=edit.kinds, region=edit.region)
+def _example(edit: Mark, page: Page) -> Example:
     return Example(page, edit.box, edit.kind, negative=edit.negative, point=edit.point)
+
+
+def _labels(edit: Check, page: Page) -> Labels:
+    region: Any = edit.region if isinstance(edit.region, tuple) else None
+    if isinstance(edit.edges, list) and edit.edges:
+        rings = [np.rint(np.subtract(ring, 0.5)).astype(np.int32) for ring in edit.edges]
+        region = cv2.fillPoly(np.zeros(page.shape, np.uint8), rings, (1,))
+    return Labels(page, boxes=edit.boxes, kinds=edit.kinds, region=region)
 
 
 def _unchecked(model: Model, page: Page) -> Model:

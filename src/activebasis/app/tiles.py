@@ -3,13 +3,15 @@
 import threading
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.pictures.encode import jpeg_bytes, png_bytes
 from activebasis.pictures.entry import reduced_part
-from activebasis.pictures.tones import tone_range
+from activebasis.pictures.tones import to_rgb, tone_range
 from activebasis.reading.pages import Page
 from activebasis.reading.raster import COLOURS, channel_title
 from activebasis.settings import as_channel
@@ -18,6 +20,30 @@ TILE = 512
 """Pixels on a side."""
 HELD = 2
 """Images that stay decoded: one for each of two tabs."""
+
+
+class View(msgspec.Struct, frozen=True, kw_only=True):
+    """How a tab shows the images."""
+
+    channel: str | None = None
+    """None for the one that is searched."""
+    black: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
+    """As a share of the image's range, as white is."""
+    white: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0
+
+    def __post_init__(self) -> None:
+        require(self.black < self.white, "black must be below white")
+
+    def picture(self, page: Page) -> Array:
+        """Return a whole image as RGB."""
+        chosen = replace(page, channel=as_channel(self.channel)) if self.channel else page
+        pixels = chosen.read()
+        return to_rgb(pixels, _within(tone_range(pixels), (self.black, self.white)))
+
+
+def _within(tones: tuple[float, float], window: tuple[float, float]) -> tuple[float, float]:
+    low, high = tones
+    return low + window[0] * (high - low), low + window[1] * (high - low)
 
 
 class Tiles:
@@ -62,14 +88,13 @@ class Tiles:
 
         `window` is what to show as black and as white, as shares of the image's range.
         """
-        pixels, (low, high) = self._channel(channel)
+        pixels, tones = self._channel(channel)
         (rows, columns), side = pixels.shape[:2], TILE << level
         left, top = column * side, row * side
         require(left < columns and top < rows and window[0] < window[1], "there is no such tile")
         width, height = min(side, columns - left), min(side, rows - top)
-        tones = low + window[0] * (high - low), low + window[1] * (high - low)
         budget = max(width * height >> 2 * level, 1)
-        rgb = reduced_part(pixels, tones, (left, top, width, height), budget)
+        rgb = reduced_part(pixels, _within(tones, window), (left, top, width, height), budget)
         return (jpeg_bytes(rgb), "image/jpeg") if level else (png_bytes(rgb), "image/png")
 
 

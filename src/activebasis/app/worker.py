@@ -28,6 +28,10 @@ class DiedError(InputError):
     """The process ended by itself, or met a fault that is not the input's."""
 
 
+class AwayError(InputError):
+    """An image cannot be read just now, which says nothing against an edit on it."""
+
+
 class Worker:
     """Runs one function at a time. The process is started when it is needed."""
 
@@ -93,7 +97,7 @@ def _outcome(work: Callable[[], Any]) -> tuple[str, Any]:
     try:
         return "result", work()
     except InputError as error:
-        return "error", InputError(str(error))
+        return "error", (AwayError if isinstance(error, AwayError) else InputError)(str(error))
     except Exception as error:  # The page must go on, and say what happened.
         return "error", DiedError(f"the work failed with {type(error).__name__}: {error}")
 

@@ -3,7 +3,6 @@
 import os
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -15,8 +14,10 @@ from uuid import uuid4
 from activebasis.analysis.summary import Study
 from activebasis.api.model import Model
 from activebasis.api.provenance import release
-from activebasis.app.catalogue import Image, images_of, keep_dropped
+from activebasis.api.summaries import study_of
+from activebasis.app.catalogue import Catalogue, Image
 from activebasis.app.edits import (
+    Amend,
     Count,
     Drop,
     Edit,
@@ -24,19 +25,22 @@ from activebasis.app.edits import (
     Load,
     Mark,
     Omit,
+    Plan,
     Rename,
     Restart,
     Teaching,
 )
 from activebasis.app.history import History, Step, digest
 from activebasis.app.results import Results, Search
-from activebasis.app.store import DROPPED, Store
+from activebasis.app.store import Store
+from activebasis.app.tiles import View
 from activebasis.errors import InputError, require
 from activebasis.files.model_file import encode_model
 from activebasis.reading.pages import Page
 
-NOTICES = 20
-"""The latest are kept, for a tab that was not looking."""
+LOOK_AGAIN = 2.0
+"""Seconds between looks at whether an image has changed on the disk."""
+BOXES_AWAY = "the images with the boxes are not there; put them back, or draw another box"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,7 @@ class Errand:
     what: str
     image: str | None = None
     marks: Sequence[str] = ()
+    view: View = field(default_factory=View)
     file: Future[Path] = field(default_factory=Future)
 
 
@@ -77,29 +82,30 @@ class Workspace:
         """Take up the work saved in a folder, if there is any, with some more images."""
         self.store, self.results, self.lock = store, Results(store), threading.Condition()
         self.revision = 0
-        self.sources, self.history = store.read_work()
-        self.sources = list(dict.fromkeys([*self.sources, *map(os.fsencode, paths)]))
-        dropped = [store.out / DROPPED] if any(store.out.glob(f"{DROPPED}/*")) else []
-        paths = [*(Path(os.fsdecode(source)) for source in self.sources), *dropped]
-        self.images, problems = images_of(paths, store.out)
-        self.notices = deque(((uuid4().hex, text) for text in problems), NOTICES)
+        sources, self.history, known = store.read_work()
+        sources = list(dict.fromkeys([*sources, *map(os.fsencode, paths)]))
+        edited = {getattr(e, "image", None) or "" for e in self.history.done + self.history.undone}
+        self.catalogue = Catalogue(store.out, sources, known, edited - {""})
+        self.looked = time.monotonic()
+        self.notes: list[str] = []
+        """What the last learning had to say."""
         self.viewed: str | None = None
         """The image that was last looked at, which is searched first."""
         self.paused = False
         """Whether the other images are left unsearched."""
-        self.stuck = False
-        """Whether the folder could not be written, so that nothing is tried until asked for."""
+        self.halted = False
+        """Whether learning is stopped too, as it is from a cancel until the next edit."""
+        self.stuck = ""
+        """Why nothing is tried until it is asked for, as when the folder cannot be written."""
         self.busy = True
         """Whether there may be work to do. The scheduler clears it on finding none."""
         self.cancels = 0
-        self.one_by_one = False
-        """Whether marks are taught singly, to find the one that was refused."""
         self.activity: Activity | None = None
         self.errands: list[Errand] = []
         self.published: str | None = None
         """A digest of the searches whose tables are in the folder."""
-        self.study = Study()
-        store.write_work(self.sources, self.history)
+        self._study: tuple[Plan | None, Study, str] = None, Study(), ""
+        self._retry()
         store.clear_passing()
 
     @contextmanager
@@ -111,6 +117,29 @@ class Workspace:
             finally:
                 self.revision, self.busy = self.revision + 1, True
                 self.lock.notify_all()
+
+    @property
+    def images(self) -> dict[str, Image]:
+        """The images that are there, by key."""
+        return self.catalogue.images
+
+    @property
+    def study(self) -> Study:
+        """How the counts are summed up."""
+        return self._planned()[0]
+
+    @property
+    def plan_problem(self) -> str:
+        """Why the summary has to do without the plan's sheet, if it has."""
+        return self._planned()[1]
+
+    def _planned(self) -> tuple[Study, str]:
+        if (plan := self.history.plan) != self._study[0]:
+            try:
+                self._study = plan, study_of(plan.group, plan.gates, plan.sheet), ""
+            except InputError as error:
+                self._study = plan, study_of(None, plan.gates, None), str(error)
+        return self._study[1:]
 
     @property
     def counted(self) -> list[Image]:
@@ -136,39 +165,62 @@ class Workspace:
 
     def search_of(self, image: Image) -> Search:
         """Return the search that takes every edit into account."""
-        version, region = self.history.version or "", self.history.region_of(image.key)
-        return Search(image.key, image.stamp, version, region, self.history.pixel_size, release())
+        history = self.history
+        settings = history.region_of(image.key), history.pixel_size, release(), history.min_score
+        return Search(image.key, image.stamp, history.version or "", *settings)
+
+    def is_away(self, edit: Edit) -> bool:
+        """Return whether an edit is on an image that is not there."""
+        key = getattr(edit, "image", None)
+        return key is not None and key not in self.images
 
     def set_history(self, history: History) -> None:
         """Save the edits, and only then take them for done."""
         with self.changing():
-            self.store.write_work(self.sources, history)
-            self.history, self.stuck = history, False
+            self.store.write_work(self.catalogue.sources, history, self.catalogue.known)
+            self.history, self.stuck = history, ""
 
-    def tell(self, *notices: str) -> None:
-        """Show some sentences in every tab."""
-        with self.changing():
-            self.notices.extend((uuid4().hex, text) for text in notices)
+    def _retry(self) -> None:
+        self.set_history(self.history.retrying(lambda edit: not self.is_away(edit)))
+
+    def look_again(self, *, surely: bool = False) -> None:
+        """Take in what has happened to the images on the disk, if that was not just looked at."""
+        with self.lock:
+            if surely or time.monotonic() - self.looked > LOOK_AGAIN:
+                if surely or not self.catalogue.is_current:
+                    self.catalogue.scan()
+                    self.results.forget_failures()
+                    self._retry()
+                self.looked = time.monotonic()
 
     def edit(self, edit: Edit) -> None:
         """Make an edit, unless it makes no sense now, as when another tab came first."""
         with self.lock:
             if any(edit.id == earlier.id for earlier in self.history.done):
                 return
-            has_model = bool(self.history.steps)
-            if isinstance(edit, Learn):
-                require(not has_model, "there is a model already; start again to learn another")
-            elif isinstance(edit, Load):
-                require(self.store.model_file(edit.version).exists(), "there is no such model")
-            elif isinstance(edit, Teaching) and not isinstance(
-                edit, Restart | Rename | Drop | Count
-            ):
-                boxed = isinstance(edit, Mark) and edit.box
-                require(has_model or boxed, "there is no model yet; draw a box, or learn first")
-            if key := getattr(edit, "image", None):
-                self.viewed = self.image(key).key
+            self._require_sense(edit)
             self.set_history(self.history.adding(edit))
-            self.paused &= not isinstance(edit, Learn | Load)
+            self.viewed, self.halted = getattr(edit, "image", None) or self.viewed, False
+            if isinstance(edit, Learn | Load | Restart):
+                self.paused, self.notes = False, []
+
+    def _require_sense(self, edit: Edit) -> None:
+        has_model, examples = bool(self.history.steps), self.history.examples
+        # An image that has just gone keeps the edit that was on its way.
+        key = getattr(edit, "image", None)
+        require(key is None or key in self.catalogue.known, "there is no such image")
+        if isinstance(edit, Learn):
+            require(not has_model, "there is a model already; start again to learn another")
+            require(not examples or not all(map(self.is_away, examples)), BOXES_AWAY)
+        elif isinstance(edit, Load):
+            require(self.store.model_file(edit.version).exists(), "there is no such model")
+        elif isinstance(edit, Amend):
+            require(edit.example in (box.id for box in examples), "there is no such box")
+            only = "this is the model's only box; move it, or start again"
+            require(edit.box or not has_model or len(examples) > 1, only)
+        elif isinstance(edit, Teaching) and not isinstance(edit, Restart | Rename | Drop | Count):
+            boxed = isinstance(edit, Mark) and edit.box
+            require(has_model or boxed, "there is no model yet; draw a box, or learn first")
 
     def step(self, edit: str, *, back: bool) -> None:
         """Undo or redo an edit, which is named so that two tabs do not each take one."""
@@ -177,6 +229,7 @@ class Workspace:
             next_one = history.done[-1:] if back else history.undone[:1]
             require([one.id for one in next_one] == [edit], "another tab has changed the work")
             self.set_history(history.at(len(history.done) + (-1 if back else 1)))
+            self.halted = False
 
     def load(self, model: Model, name: str, *, again: bool = True) -> None:
         """Go on from a saved model. Unless `again`, not from one that the work already has."""
@@ -190,9 +243,12 @@ class Workspace:
                 self.store.write(self.store.model_file(version), content)
                 self.edit(Load(uuid4().hex, name, version))
 
-    def plan(self, rules: dict[Any, Any], study: Study, excluded: Collection[Page]) -> None:
-        """Take a command's rules and the images that it leaves out as edits, unless they are."""
-        self.study = study
+    def plan(self, rules: dict[Any, Any], plan: Plan, excluded: Collection[Page]) -> None:
+        """Take a command's rules, plan and images left out as edits, unless they already are."""
+        earlier = self.history.plan
+        parts = [getattr(plan, n) or getattr(earlier, n) for n in ("group", "gates", "sheet")]
+        if Plan(earlier.id, *parts) != earlier:
+            self.edit(Plan(uuid4().hex, *parts))
         if not rules.items() <= self.history.rules().items():
             self.edit(Count(uuid4().hex, rules))
         for image in self.counted:
@@ -200,14 +256,13 @@ class Workspace:
                 self.edit(Omit(uuid4().hex, image.key))
         self.viewed = None
 
-    def add_image(self, received: Path, name: str) -> list[str]:
-        """Keep a file that was dropped on the page, and return the keys of its images."""
+    def add_image(self, received: Path, name: str) -> tuple[list[str], bool]:
+        """Keep a dropped file. Return the keys of its images, and whether it was not yet here."""
         with self.changing():
-            images, _ = images_of([keep_dropped(received, name, self.store.out)], self.store.out)
-            self.images |= images
-            for key in self.history.omitted.intersection(images):
-                self.edit(Omit(uuid4().hex, key, back=True))
-            return list(images)
+            keys, is_new = self.catalogue.add(received, name)
+            if self.history.waiting:
+                self._retry()
+            return keys, is_new
 
     def view(self, key: str) -> None:
         """Have an image searched before the others."""
@@ -219,20 +274,21 @@ class Workspace:
         with self.changing():
             require(self.history.steps, "there is no model yet")
             self.errands.append(errand)
-            self.stuck = False
+            self.stuck, self.halted = "", False
 
     def cancel(self) -> None:
-        """Stop the work under way. Edits that were not learned are undone, so redo has them."""
+        """Stop the work under way. Every edit stays, and is learned when the work goes on."""
         with self.changing():
             self.fail_errands("the download was cancelled")
-            if unlearned := self.unlearned:
-                self.set_history(self.history.at(self.history.done.index(unlearned[0].edit)))
-            self.paused, self.viewed, self.cancels = True, None, self.cancels + 1
+            self.paused = self.halted = True
+            self.viewed, self.cancels = None, self.cancels + 1
 
     def resume(self) -> None:
-        """Go on searching the images."""
+        """Go on with the work, and try again all that has failed."""
         with self.changing():
-            self.paused = self.stuck = False
+            self.paused = self.halted = False
+            self._study = None, Study(), ""
+            self.look_again(surely=True)
 
     def fail_errands(self, reason: str) -> None:
         """Tell all who wait for a file that it will not come."""

@@ -14,7 +14,7 @@ from activebasis.analysis.rules import Rules
 from activebasis.analysis.samples import endings, plain_path
 from activebasis.analysis.summary import Study
 from activebasis.api.finding import check_rules
-from activebasis.api.rules import CIRCLE, changed_rules, regions_of
+from activebasis.api.rules import CIRCLE, POLYGON, changed_rules, regions_of
 from activebasis.api.summaries import check_before
 from activebasis.cli import options, running
 from activebasis.errors import require
@@ -41,8 +41,10 @@ def rules_from_flags(
         given["region"] = regions_of(region)  # What is wrong with a file is no fault of the call.
     with options.wrong_call():
         if isinstance(text := given.get("region"), str):
-            shape = text if text.startswith(CIRCLE) else options.numbers(text, 4)
-            forms = f"dish, LEFT,TOP,WIDTH,HEIGHT, {CIRCLE}X,Y,RADIUS or a file"
+            shape = text if text.startswith((CIRCLE, POLYGON)) else options.numbers(text, 4)
+            forms = (
+                f"dish, LEFT,TOP,WIDTH,HEIGHT, {CIRCLE}X,Y,RADIUS, {POLYGON}X,Y,X,Y... or a file"
+            )
             require(shape, f"--region is {forms}, not {region!r}")
             given["region"] = regions_of(shape)
         changed_rules(Rules(), **given)

@@ -11,6 +11,7 @@ from activebasis.pictures.encode import jpeg_bytes
 from activebasis.pictures.pen import bar_ends
 from activebasis.pictures.tones import to_rgb, tone_range
 from activebasis.search.found import Found
+from activebasis.units import PixelSize
 
 RUN_PIXELS = 100_000_000
 """Pixels of all the thumbnails of a run: 10 to 25 MB as JPEG."""
@@ -69,6 +70,7 @@ class Entry(msgspec.Struct, frozen=True):
     """What the rules did not count, by reason."""
     regions: list[tuple[str, list[list[list[float]]]]] = []
     """Each region's name and closed edges, from the image's corner."""
+    scale: PixelSize | None = None
 
 
 def page_entry(

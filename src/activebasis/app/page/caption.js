@@ -1,17 +1,10 @@
 // The line under the image: its name and count, and marking it as checked or leaving it out.
 
-import { byId, plural } from "../../pictures/page/dom.js";
+import { byId, figure, once, plural } from "../../pictures/page/dom.js";
 import { currentRow, editsAwaited, shown } from "./derived.js";
+import { boxOf } from "./replace.js";
 import { edit } from "./server.js";
 import { state, watch } from "./state.js";
-
-// The upright box of an object's ellipse.
-function boxOf({ x, y, width, height, tilt }) {
-  const [cos, sin] = [Math.cos((tilt * Math.PI) / 180), Math.sin((tilt * Math.PI) / 180)];
-  const across = Math.hypot(width * cos, height * sin);
-  const down = Math.hypot(width * sin, height * cos);
-  return [x - across / 2, y - down / 2, across, down].map((side) => Number(side.toFixed(2)));
-}
 
 function isChecked() {
   const last = state.unsent.findLast(
@@ -23,15 +16,17 @@ function isChecked() {
 // What is checked is what is shown, so that must not be about to change by the person's own edits.
 function canCheck() {
   const row = currentRow();
-  const settled = row?.age < state.work.steps && !editsAwaited().length;
+  const settled = row?.age < state.work.steps && !editsAwaited().length && !state.draft;
   return Boolean(state.objects) && settled && `${row.region}` === `${state.objects.region}`;
 }
 
 function toggleCheck() {
   const { image, objects } = state;
   if (isChecked()) return edit("uncheck", { image });
-  const { marks, region } = objects;
-  edit("check", { image, region, boxes: marks.map(boxOf), kinds: marks.map(({ kind }) => kind) });
+  // What only a rule leaves out is an object all the same.
+  const [{ region, rings }, marks] = [objects, objects.marks.concat(objects.leftOut)];
+  const labels = { boxes: marks.map(boxOf), kinds: marks.map(({ kind }) => kind) };
+  edit("check", { image, region, ...labels, edges: Array.isArray(region) ? undefined : rings });
 }
 
 function showCaption() {
@@ -39,7 +34,11 @@ function showCaption() {
   const checked = isChecked();
   byId("image-name").textContent = row?.name.split("/").at(-1) ?? "";
   byId("image-name").title = row?.name ?? "";
-  byId("image-count").textContent = state.objects ? plural(shown().marks.length, "object") : "";
+  const { marks, leftOut } = shown();
+  const ruled = leftOut.length ? `; ${figure(leftOut.length)} more left out by the rules` : "";
+  const unsure = row?.concern && !editsAwaited().length ? "?" : "";
+  const count = `${plural(marks.length, "object")}${unsure}${ruled}`;
+  byId("image-count").textContent = state.objects && state.tool !== "audit" ? count : "";
   byId("omit").hidden = !row;
   Object.assign(byId("check"), {
     hidden: !row || !state.work.model.version,
@@ -53,7 +52,7 @@ function showCaption() {
 }
 
 export function startCaption() {
-  byId("check").onclick = toggleCheck;
-  byId("omit").onclick = () => edit("omit", { image: state.image });
-  watch(["work", "objects", "unsent", "image"], showCaption);
+  byId("check").onclick = once(toggleCheck);
+  byId("omit").onclick = once(() => edit("omit", { image: state.image }));
+  watch(["work", "objects", "unsent", "image", "draft", "tool"], showCaption);
 }

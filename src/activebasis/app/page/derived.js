@@ -10,18 +10,32 @@ export const rowOf = (work, image) => work.images.find(({ key }) => key === imag
 export const currentRow = () => rowOf(state.work, state.image);
 export const total = (counts) => Object.values(counts ?? {}).reduce((sum, n) => sum + n, 0);
 
+// The boxes that the first model is learned from, in all images.
+function firstBoxes() {
+  const { examples, steps } = state.work;
+  let boxes = [...examples];
+  for (const edit of state.unsent) {
+    if (edit.type === "mark" && !steps) boxes.push(edit);
+    if (edit.type !== "amend") continue;
+    boxes = boxes.map((one) => (one.id === edit.example ? { ...one, box: edit.box } : one));
+  }
+  return boxes.filter(({ box }) => box);
+}
+
+export const examples = () => firstBoxes().filter(({ image }) => image === state.image);
+
 // The edits that a result of some age does not show.
 function editsSince(age) {
-  const { examples, recent } = state.work;
+  const { model, recent, steps } = state.work;
+  const first = model.version ? [] : firstBoxes().map((box) => ({ ...box, example: box.id }));
   const later = recent.filter((step) => step.age > age).map(({ edit }) => edit);
-  return [...examples, ...later, ...state.unsent];
+  return [...first, ...later, ...state.unsent.filter(({ type }) => steps || type !== "mark")];
 }
 
 export function editsAwaited() {
-  const row = currentRow();
   const concerns = ({ type, image }) =>
     image ? image === state.image : ["rename", "merge", "drop"].includes(type);
-  return editsSince(row?.result ? row.age : 0).filter(concerns);
+  return editsSince(state.objects?.age ?? 0).filter(concerns);
 }
 
 // The kinds as they will be once the model has learned every edit, and then those only named.
@@ -33,7 +47,8 @@ export function kinds() {
     if (!name || all.some((kind) => kind.name === name)) return;
     all.push({ name, marked, colour: model.spareColours[added++ % model.spareColours.length] });
   }
-  for (const { type, kind, name } of editsSince(learned - 1)) {
+  for (const { type, kind, name, new: drawn } of editsSince(learned - 1)) {
+    for (const one of drawn ?? []) add(one.kind, true);
     if (type === "mark") add(kind, true);
     if (type === "rename") all = all.map((one) => (one.name === kind ? { ...one, name } : one));
     if (type === "merge" || type === "drop") all = all.filter((one) => one.name !== kind);
@@ -59,14 +74,34 @@ export function scale() {
   return state.work.scale || (own && { length: own, unit: "um" }) || null;
 }
 
-function pendingMark({ point, box, kind }, size) {
+function pendingMark({ point, box, kind, example }, size) {
   const [x, y] = point?.map((at) => at + 0.5) ?? [box[0] + box[2] / 2, box[1] + box[3] / 2];
   const [width, height] = box?.slice(2) ?? [size, size];
-  return { pending: true, box, kind, x, y, width, height, size: Math.max(width, height), tilt: 0 };
+  const sides = { width, height, size: Math.max(width, height), tilt: 0 };
+  return { pending: true, example, box, kind, x, y, ...sides };
+}
+
+function drawnMark({ kind, box, outline }) {
+  const points = outline?.map(([x, y]) => [x + 0.5, y + 0.5]);
+  const mark = pendingMark({ kind, box });
+  return { ...mark, pending: false, box: null, corrected: true, counted: true, points };
+}
+
+// The objects as they would be by the sliders. A marked one scores 1, and so always stays.
+function drafted() {
+  const { marks = [], nearMisses = [], leftOut = [], measured } = state.objects ?? {};
+  if (!state.draft || !measured) return { marks, nearMisses, leftOut };
+  const { score, limits } = state.draft;
+  const [least, most] = limits ?? [];
+  const passes = (mark) =>
+    (score === undefined ? mark.accepted : mark.score >= score) &&
+    !(mark.area < least || (most && mark.area > most));
+  const passing = [...(limits ? measured : marks), ...nearMisses].filter(passes);
+  return { marks: passing.map((mark) => ({ ...mark, counted: true })), nearMisses: [], leftOut: [] };
 }
 
 function corrected() {
-  let marks = state.objects?.marks ?? [];
+  let { marks, nearMisses, leftOut } = drafted();
   const size = marks[marks.length >> 1]?.size / 2 || USUAL_SIZE;
   const removed = [];
   function mark(edit) {
@@ -76,21 +111,28 @@ function corrected() {
     if (edit.negative) removed.push(added);
     else marks.push(under ? { ...under, kind: edit.kind, corrected: true } : added);
   }
+  function replace({ gone, new: added }) {
+    const stays = (one) => gone.every(([x, y, reach]) =>
+      Math.abs(one.x - 0.5 - x) > reach || Math.abs(one.y - 0.5 - y) > reach);
+    [marks, nearMisses] = [marks.filter(stays).concat(added.map(drawnMark)), nearMisses.filter(stays)];
+    if (!added.length) removed.push(...gone.map(([x, y]) => ({ x: x + 0.5, y: y + 0.5 })));
+  }
   function rename({ kind, name, into }) {
     marks = marks.map((one) => (one.kind === kind ? { ...one, kind: name ?? into } : one));
   }
   const drop = ({ kind }) => (marks = marks.filter((one) => one.kind !== kind));
-  for (const edit of editsAwaited()) ({ mark, rename, merge: rename, drop })[edit.type]?.(edit);
+  const effects = { mark, replace, rename, merge: rename, drop };
+  for (const edit of editsAwaited()) effects[edit.type]?.(edit);
   const colours = new Map(kinds().map(({ name, colour }) => [name, colour]));
-  for (const one of marks) one.colour = colours.get(one.kind) ?? one.colour;
-  return { marks, removed };
+  for (const one of marks.concat(nearMisses)) one.colour = colours.get(one.kind) ?? one.colour;
+  return { marks, nearMisses, leftOut, removed };
 }
 
 let known = { from: [] };
 
 // The image's objects with the corrections that are still being learned. Every frame asks for it.
 export function shown() {
-  const from = [state.work, state.objects, state.unsent, state.image];
+  const from = [state.work, state.objects, state.unsent, state.image, state.draft];
   if (from.some((part, index) => part !== known.from[index])) known = { from, ...corrected() };
   return known;
 }

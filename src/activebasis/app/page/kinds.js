@@ -6,7 +6,8 @@ import { edit } from "./server.js";
 import { change, state, watch } from "./state.js";
 
 function startHelp() {
-  const { examples, images, steps } = state.work;
+  const { busy, examples, images, paused, steps } = state.work;
+  if (steps && paused && !busy) return "Learning has stopped. Resume, or undo it.";
   if (steps) return "Learning. This can take a minute, and longer the first time.";
   if (!images.length) return "Add some images to begin.";
   const next = examples.length
@@ -105,5 +106,5 @@ export function startKinds() {
   byId("new-kind").onclick = () => editKind(null);
   watch(["work", "facts", "channel"], showStart);
   watch(["work"], forgetLearnedKinds);
-  watch(["work", "objects", "unsent", "kind", "newKinds", "image"], showKinds);
+  watch(["work", "objects", "unsent", "kind", "newKinds", "image", "draft"], showKinds);
 }

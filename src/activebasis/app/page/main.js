@@ -1,16 +1,22 @@
 // Starts the page's parts. Each watches the state, and none calls another to redraw.
 
 import { showOverflow } from "../../pictures/page/dom.js";
+import { startAudit } from "./audit.js";
 import { startCaption } from "./caption.js";
 import { currentRow } from "./derived.js";
+import { startDoubts } from "./doubts.js";
 import { startKinds } from "./kinds.js";
 import { startLook } from "./look.js";
 import { startOmitted } from "./omitted.js";
 import { startPicture } from "./picture.js";
+import { startRegions } from "./regions.js";
+import { startRules } from "./rules.js";
+import { startSelect } from "./select.js";
 import { poll, showImage } from "./server.js";
 import { startShortcuts } from "./shortcuts.js";
 import { state } from "./state.js";
 import { startStatus } from "./status.js";
+import { startStudy } from "./study.js";
 import { startTable } from "./table.js";
 import { startTakeaway } from "./takeaway.js";
 import { startTools } from "./tools.js";
@@ -21,6 +27,12 @@ startKinds();
 startLook();
 startTools();
 startPicture();
+startSelect();
+startRegions();
+startDoubts();
+startAudit();
+startRules();
+startStudy();
 startCaption();
 startTable();
 startOmitted();

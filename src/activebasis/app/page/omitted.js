@@ -1,11 +1,11 @@
 // The images that are left out, each with a way back.
 
-import { byId, element, plural } from "../../pictures/page/dom.js";
+import { byId, element, once, plural } from "../../pictures/page/dom.js";
 import { edit } from "./server.js";
 import { state, watch } from "./state.js";
 
 function lineOf({ key, name }) {
-  const onclick = () => edit("omit", { image: key, back: true });
+  const onclick = once(() => edit("omit", { image: key, back: true }));
   const back = element("button", { ariaLabel: `Bring back ${name}`, onclick }, "Bring back");
   const title = element("span", { className: "one-line", title: name }, name.split("/").at(-1));
   return element("p", {}, title, back);

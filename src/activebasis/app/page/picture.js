@@ -1,30 +1,23 @@
 // The chosen image in the viewer, with its objects, its region and the corrections under way.
 
 import { byId } from "../../pictures/page/dom.js";
-import { drawBox, drawCross } from "../../pictures/page/draw.js";
+import { drawBox, drawCross, drawMarks } from "../../pictures/page/draw.js";
 import { describe } from "../../pictures/page/marks.js";
 import { Viewer } from "../../pictures/page/viewer.js";
-import { channel, currentRow, scale, shown, style } from "./derived.js";
-import { state, watch } from "./state.js";
+import { channel, scale, shown, style } from "./derived.js";
+import { paintRegion } from "./regions.js";
+import { poll } from "./server.js";
+import { change, state, watch } from "./state.js";
 import { Tiles } from "./tiles.js";
 import { remove, toolName, TOOLS } from "./tools.js";
 
 const REMOVED = "#ff5252";
-const OUTSIDE = "#000a";
-
-function paintRegion(context, { columns, rows, zoom }) {
-  const region = currentRow()?.region;
-  if (!region) return;
-  context.beginPath();
-  context.rect(0, 0, columns, rows);
-  context.rect(...region);
-  context.fillStyle = OUTSIDE;
-  context.fill("evenodd");
-  drawBox(context, region, zoom);
-}
+const AT_REST_MS = 1000; // A pointer that has been still so long is aiming at nothing.
 
 function paintCorrections(context, { zoom }) {
-  const { marks, removed } = shown();
+  const { marks, leftOut, removed } = shown();
+  const grey = leftOut.map((mark) => ({ ...mark, counted: false }));
+  drawMarks(context, grey, style(), zoom);
   for (const mark of marks) {
     if (mark.box) drawBox(context, mark.box, zoom, mark.colour);
     else if (mark.pending || mark.corrected) drawCross(context, mark, zoom, mark.colour);
@@ -40,29 +33,51 @@ function showCovers() {
   byId("folder").textContent = state.work.folder;
 }
 
+function followAim(viewer) {
+  let timer;
+  function rest() {
+    if (viewer.sketch || viewer.canvas.matches(":active")) return aim();
+    change({ aiming: false });
+    if (state.work?.images.length) poll();
+  }
+  function aim() {
+    clearTimeout(timer);
+    timer = setTimeout(rest, AT_REST_MS);
+    change({ aiming: true });
+  }
+  for (const type of ["pointermove", "pointerdown"]) viewer.canvas.addEventListener(type, aim);
+  viewer.canvas.addEventListener("pointerleave", ({ pointerType }) => pointerType === "mouse" && rest());
+}
+
 export function startPicture() {
   let tiles = null;
   const tool = () => (tiles ? TOOLS[toolName()] : {});
   const look = () =>
     `${new URLSearchParams({ channel: channel(), black: state.black, white: state.white })}`;
   const viewer = new Viewer(byId("view"), {
-    marks: () => (tiles ? shown().marks : []),
+    marks: () => (tiles && !tool().blind ? shown().marks : []),
     style,
     paintUnder: (context) => tiles?.paint(context, viewer.camera, look()),
     paintOver(context) {
       if (!tiles) return;
       paintRegion(context, viewer.camera);
-      paintCorrections(context, viewer.camera);
+      if (!tool().blind) paintCorrections(context, viewer.camera);
+      tool().paint?.(context, viewer.camera, viewer.sketch);
     },
-    shape: (shifted) => (shifted ? null : tool().shape),
+    shape: (shifted, from) => (shifted ? null : tool().shape?.(from, viewer.camera.zoom)),
     onPoint(point, mark) {
       const read = tiles && point && viewer.camera.covers(point);
       byId("pointer").textContent = read ? describe(point, mark, scale()) : "";
     },
-    onTap: (point, mark, secondary) => (secondary ? remove : tool().tap)?.(point, mark),
-    onShape: (shape) => tool().drag?.(shape),
-    onEscape: () => {},
+    onTap(point, mark, secondary) {
+      if (toolName() === "select") viewer.chosen = null; // That tool shows its own choice.
+      (secondary && !tool().blind ? remove : tool().tap)?.(point, mark, viewer.camera.zoom);
+    },
+    onShape: (sketch) => tool().drag?.(sketch, viewer.camera.zoom),
+    onDelete: () => tool().onDelete?.(),
+    onEscape: () => change({ selection: [], stroke: null, corners: [] }),
   });
+  followAim(viewer);
   byId("view").oncontextmenu = (event) => event.preventDefault();
   watch(["facts"], () => {
     tiles = state.facts?.columns ? new Tiles(state.image, state.facts, viewer.draw) : null;
@@ -72,6 +87,7 @@ export function startPicture() {
   watch(["work", "facts"], showCovers);
   watch(["work", "objects", "unsent"], () => viewer.readAgain());
   watch(["tool"], () => viewer.dropShape());
-  watch(["work", "objects", "unsent"], viewer.draw);
+  watch(["focus"], () => (state.focus ? viewer.focus(state.focus) : viewer.fit()));
+  watch(["work", "objects", "unsent", "draft", "selection", "corners", "doubt"], viewer.draw);
   watch(["style", "marksHidden", "channel", "black", "white"], viewer.draw);
 }

@@ -31,19 +31,43 @@ const [sending, accepting] = [queue(), queue()];
 
 async function objectsOf(row) {
   if (!row?.result) return null;
-  if (row.result === state.objects?.result) return state.objects;
-  const found = await (await request(`images/${row.key}/objects/${row.result}`)).json();
+  const [{ result, age }, known] = [row, state.objects];
+  if (result === known?.result) return age === known.age ? known : { ...known, age };
+  const found = await (await request(`images/${row.key}/objects/${result}`)).json();
   if (!found) return null;
   const templates = found.kinds.map((kind) => ({ kind, colour: "#aaa" }));
-  return { result: row.result, marks: readMarks(found.marks, templates), region: found.region };
+  const read = (rows, areas, why) =>
+    readMarks(rows, templates).map((mark, i) => Object.assign(mark, { area: areas[i], why }));
+  const marks = read(found.marks, found.areas);
+  const leftOut = Object.entries(found.left_out).flatMap(([why, some]) => read(...some, why));
+  for (const mark of leftOut) mark.label = null;
+  return {
+    ...found, result, age, marks, leftOut,
+    nearMisses: read(found.near_misses, []),
+    measured: marks.concat(leftOut.filter(({ why }) => why.startsWith("too"))),
+    rings: found.edges.flatMap(([, rings]) => rings),
+  };
+}
+
+// While a person aims, the objects on screen stay. Returns the steps since them, if all are known.
+function stepsWhileAiming(work, row) {
+  const { aiming, objects } = state;
+  if (!aiming || !objects || !row?.result || row.age <= objects.age) return null;
+  const first = work.recent[0]?.age ?? work.steps;
+  const missing = state.work.recent.filter(({ age }) => age > objects.age && age < first);
+  return missing.length >= first - objects.age - 1 ? [...missing, ...work.recent] : null;
 }
 
 // An overview and its objects are taken in together, so that no correction flickers.
 function accept(news, sent) {
   return accepting(async () => {
-    const work = news?.revision > (state.work?.revision ?? -1) ? news : state.work;
+    let work = news?.revision > (state.work?.revision ?? -1) ? news : state.work;
     const { image } = state;
-    const objects = await objectsOf(rowOf(work, image));
+    const row = rowOf(work, image);
+    const latest = stepsWhileAiming(work, row) ? null : await objectsOf(row);
+    const recent = stepsWhileAiming(work, row); // The pointer may have come meanwhile.
+    if (recent && work !== state.work) work = { ...work, recent };
+    const objects = recent ? state.objects : latest;
     const saved = new Set([sent?.id, ...work.latest]);
     const unsent = state.unsent.filter(({ id }) => !saved.has(id));
     change({
@@ -55,25 +79,27 @@ function accept(news, sent) {
   });
 }
 
-// `content` is called when the action's turn has come.
-export function act(action, content = () => null) {
+// `content` is called when the action's turn has come. Returns whether it was done.
+export function act(action, content = () => null, refused = tell) {
   return sending(async () => {
     const sent = content();
-    if (sent === undefined) return;
+    if (sent === undefined) return false;
     try {
       await accept(await (await post(`do/${action}`, sent)).json(), sent);
       poll();
+      return true;
     } catch (error) {
       change({ unsent: state.unsent.filter((other) => other !== sent) });
-      if (action !== "view") tell(reason(error));
+      if (action !== "view") refused(reason(error));
+      return false;
     }
   });
 }
 
-export function edit(type, fields = {}) {
+export function edit(type, fields = {}, refused = tell) {
   const made = { type, id: crypto.randomUUID(), ...fields };
-  change({ unsent: [...state.unsent, made] });
-  return act("edit", () => made);
+  change({ unsent: [...state.unsent, made], notices: [] });
+  return act("edit", () => made, refused);
 }
 
 export async function showImage(image) {

@@ -6,21 +6,25 @@ import { change, state } from "./state.js";
 import { stepImage } from "./table.js";
 import { TOOLS } from "./tools.js";
 
-const press = (id) => () => byId(id).hidden || byId(id).click();
+const press = (id) => () => byId(id).closest("[hidden]") || byId(id).click();
 
 const OTHERS = {
   "?": press("help"),
   c: press("check"),
   h: () => change({ marksHidden: !state.marksHidden }),
+  y: press("yes"),
+  x: press("no"),
+  " ": press("next-window"),
   pageup: () => stepImage(-1),
   pagedown: () => stepImage(1),
 };
 
-function actionOf({ key, ctrlKey, metaKey, shiftKey, altKey }) {
+function actionOf({ key, ctrlKey, metaKey, shiftKey, altKey, target }) {
   const letter = key.toLowerCase();
-  if (altKey) return null;
+  if (altKey || (key === " " && (state.tool !== "audit" || target !== byId("view")))) return null;
   if (ctrlKey || metaKey) return { z: press(shiftKey ? "redo" : "undo"), y: press("redo") }[letter];
   const tool = Object.keys(TOOLS).find((name) => TOOLS[name].key === letter);
+  if (tool === "doubts" && state.tool === tool) return press("skip");
   if (tool) return press(`tool-${tool}`);
   const kind = /^[1-9]$/.test(key) && kinds()[key - 1]?.name;
   if (kind) return () => change({ kind });
@@ -33,6 +37,7 @@ export function startShortcuts() {
     const action = !isTyping(event) && actionOf(event);
     if (!action) return;
     event.preventDefault();
-    action();
+    // A key that is held down must not answer for objects that nobody has seen.
+    if (!event.repeat || !"yxc ".includes(event.key.toLowerCase())) action();
   });
 }

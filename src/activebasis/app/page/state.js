@@ -4,12 +4,20 @@ const listeners = [];
 
 export const state = {
   work: null, // The server's overview.
-  objects: null, // Those of the image's latest result: { result, marks, region }.
+  objects: null, // Those of the image's latest result, as server.js reads them.
+  aiming: false, // Whether the pointer is at work on the image, so that no new result is shown.
   unsent: [], // Edits that are shown, and that the overview does not have yet.
   offline: false,
   image: location.hash.slice(1), // A key.
   facts: null, // The image's size and channels, or its { problem }; null while it is read.
   tool: null,
+  selection: [], // Places of objects, or one { example }.
+  stroke: null, // "split" or "redraw", if the next drag does that.
+  corners: [], // Of a region that is being clicked.
+  doubt: null, // The match that is asked about.
+  window: 0, // The audit's.
+  focus: null, // What the viewer was last asked to frame.
+  draft: null, // A { score, limits } of the sliders that no result has yet.
   kind: null,
   newKinds: [], // Named here, and not yet marked anywhere.
   style: "outline",
@@ -39,6 +47,7 @@ export function watch(names, listener) {
   listeners.push({ names, listener });
 }
 
+// Such a notice is about what was just tried, so the next edit clears it.
 export function tell(text) {
   change({ notices: [...state.notices, [crypto.randomUUID(), text]] });
 }

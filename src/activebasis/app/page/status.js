@@ -10,7 +10,9 @@ const EDITS = {
   learn: "learning", load: "loading a model", restart: "starting again", mark: "a mark",
   check: "checking an image", uncheck: "unchecking an image", rename: "a new name",
   merge: "a merge", drop: "dropping a kind", region: "a region", scale: "the scale",
-  omit: "leaving an image out", count: "the counting rules",
+  omit: "leaving an image out", count: "the counting rules", replace: "a correction",
+  amend: "a change of a first box", threshold: "the threshold", plan: "the groups and gates",
+  survey: "beginning an audit", tally: "a window's count",
 };
 
 function showSummary() {
@@ -37,7 +39,7 @@ function progress() {
     return [title, activity.done, activity.total];
   }
   if (busy || unsent.length) return ["Saving", 0, 0];
-  if (paused && steps && done < images.length) return [`Stopped at ${searched}`];
+  if (paused && steps && !state.work.published) return [`Stopped at ${searched}`];
   return [state.work.undo ? "All saved" : ""];
 }
 
@@ -48,7 +50,9 @@ function showProgress() {
   byId("progress").hidden = byId("cancel").hidden = done === undefined;
   if (done) Object.assign(byId("progress"), { max: steps, value: done });
   else byId("progress").removeAttribute("value");
-  byId("resume").hidden = !text.startsWith("Stopped");
+  const stopped = text.startsWith("Stopped");
+  byId("resume").hidden = !stopped && !(state.work.failed && done === undefined && !state.offline);
+  byId("resume").textContent = stopped ? "Resume" : "Try again";
 }
 
 function showHistory() {
@@ -72,8 +76,13 @@ let noticed = "";
 function showNotices() {
   const row = currentRow();
   const problem = state.facts?.columns && row?.problem;
-  const ofImage = [problem, ...(row?.notes ?? [])].filter(Boolean).map((text) => [text, text]);
+  const concern = row?.current && row.concern && `This count is unsure: ${row.concern}.`;
+  const texts = [problem, concern, ...(row?.notes ?? [])].filter(Boolean);
+  const ofImage = texts.map((text) => [text, text]);
   const all = [...state.work.notices, ...state.notices, ...ofImage];
+  // One that was dismissed is told again if it stops being true and then comes back.
+  const isPast = (id) => /^[0-9a-f]+$/.test(id) && !all.some(([other]) => other === id);
+  if (state.dismissed.some(isPast)) change({ dismissed: state.dismissed.filter((id) => !isPast(id)) });
   const notices = all.filter(([id]) => !state.dismissed.includes(id)).reverse();
   if (noticed === `${notices}`) return;
   noticed = `${notices}`;

@@ -13,8 +13,11 @@ let listed = []; // The keys, in the order shown.
 
 const doubt = (row) =>
   row.checked || !row.result ? -1 : (row.doubtful + 1) / (total(row.counts) + 1);
+const lessSure = (a, b) => Boolean(b.concern) - Boolean(a.concern) || doubt(b) - doubt(a);
 const cell = (text, properties) => element("td", properties, text);
 const countOf = (row, kind) => (Object.hasOwn(row.counts ?? {}, kind) ? row.counts[kind] : null);
+
+const totalCells = (kinds, text) => (kinds.length > 1 ? [cell(text, { className: "total" })] : []);
 
 // Names are shown without the folders that they all share.
 function sharedFolder(rows) {
@@ -27,6 +30,7 @@ function statusCell(row) {
   if (row.problem) return cell("⚠", { className: "problem", title: row.problem });
   if (row.checked) return cell("✓", { className: "checked", title: "Checked" });
   if (!row.result) return cell("");
+  if (row.concern) return cell("unsure", { className: "doubtful", title: row.concern });
   const many = row.doubtful >= DOUBTFUL_SHARE * (total(row.counts) + 1);
   return cell(figure(row.doubtful), { className: many ? "doubtful" : "" });
 }
@@ -40,8 +44,8 @@ function lineOf(row, kinds, folder) {
   if (!lines.has(row.key)) lines.set(row.key, newLine(row));
   const line = lines.get(row.key);
   const counts = kinds.map(({ name }) => countOf(row, name));
-  const { result, doubtful, checked, problem } = row;
-  const content = JSON.stringify([counts, !result, doubtful, checked, problem, folder]);
+  const { result, doubtful, checked, problem, concern } = row;
+  const content = JSON.stringify([counts, !result, doubtful, checked, problem, concern, folder, row.name]);
   line.classList.toggle("stale", !row.current);
   if (line.content === content) return line;
   line.content = content;
@@ -51,7 +55,9 @@ function lineOf(row, kinds, folder) {
   });
   while (line.cells.length > 1) line.deleteCell(-1);
   const unknown = problem ? "" : "…";
-  line.append(...counts.map((n) => cell(n === null ? unknown : figure(n))), statusCell(row));
+  const shown = (n) => (n === null ? unknown : `${figure(n)}${concern && !total(row.counts) ? "?" : ""}`);
+  const all = totalCells(kinds, shown(result ? total(row.counts) : null));
+  line.append(...all, ...counts.map((n) => cell(shown(n))), statusCell(row));
   return line;
 }
 
@@ -62,11 +68,12 @@ function showHead(rows, kinds) {
   const sum = (name) => figure(rows.reduce((all, row) => all + countOf(row, name), 0));
   const doubts = heading("Matches near the threshold", kinds.length ? "doubt" : "");
   const sums = kinds.map(({ name }) => cell(sum(name)));
+  const all = totalCells(kinds, figure(rows.reduce((sum, row) => sum + total(row.counts), 0)));
   byId("table").classList.toggle("many", kinds.length > MOST_LEVEL);
   byId("table").tHead.hidden = !kinds.length || !rows.length;
   byId("table").tHead.replaceChildren(
-    element("tr", {}, heading("", ""), ...names, doubts),
-    element("tr", { id: "totals" }, cell("All"), ...sums, cell("")),
+    element("tr", {}, heading("", ""), ...all.map(() => heading("All kinds", "total")), ...names, doubts),
+    element("tr", { id: "totals" }, cell("All"), ...all, ...sums, cell("")),
   );
 }
 
@@ -74,7 +81,7 @@ function showTable() {
   const { images, model: { kinds } } = state.work;
   const [wanted, folder] = [state.filter.toLowerCase(), sharedFolder(images)];
   const rows = images.filter(({ name }) => name.slice(folder.length).toLowerCase().includes(wanted));
-  if (state.order === "doubt") rows.sort((a, b) => doubt(b) - doubt(a));
+  if (state.order === "doubt") rows.sort(lessSure);
   showHead(rows, kinds);
   const ordered = rows.map((row) => lineOf(row, kinds, folder));
   if (`${listed}` === `${rows.map(({ key }) => key)}`) return;

@@ -1,7 +1,7 @@
 // The dialog of tables, pictures, exports, the model and the command.
 
 import { byId, element, showCommand } from "../../pictures/page/dom.js";
-import { currentRow } from "./derived.js";
+import { channel, currentRow, scale } from "./derived.js";
 import { poll, post, reason } from "./server.js";
 import { change, state, tell, watch } from "./state.js";
 
@@ -20,7 +20,8 @@ async function take(what) {
   const marks = [...byId("picture-marks").querySelectorAll(":checked")].map(({ value }) => value);
   change({ taking: `Preparing ${download}. You can close this and go on.` });
   try {
-    const answer = post("take", { what, image: state.image, marks });
+    const view = { channel: state.channel && channel(), black: state.black, white: state.white };
+    const answer = post("take", { what, image: state.image, marks, view });
     poll();
     const href = URL.createObjectURL(await (await answer).blob());
     element("a", { href, download }).click();
@@ -33,12 +34,15 @@ async function take(what) {
 }
 
 function showTakeaway() {
-  const { command, folder, images, model, ownRegions } = state.work;
+  const { commands, cwd, folder, images, model } = state.work;
   byId("take").disabled = !model.version;
   byId("take-folder").textContent = folder;
-  byId("own-regions").hidden = !ownRegions;
+  byId("cwd").textContent = cwd;
   byId("taking").textContent = state.taking;
-  showCommand("command", command);
+  const shells = Object.keys(commands);
+  if (!byId("shell").length) byId("shell").append(...shells.map((name) => new Option(name)));
+  byId("shell").hidden = shells.length < 2;
+  ["command", "other-command"].forEach((id, n) => showCommand(id, commands[byId("shell").value][n]));
   for (const button of buttons) {
     const possible = images.length || button.dataset.what === "model.json";
     button.disabled = !possible || Boolean(state.taking);
@@ -46,7 +50,12 @@ function showTakeaway() {
 }
 
 export function startTakeaway() {
-  byId("take").onclick = () => byId("take-dialog").showModal();
+  const bar = byId("picture-marks").querySelector("[value=scale]");
+  byId("take").onclick = () => {
+    bar.defaultChecked = Boolean(scale()); // This leaves alone what the person has chosen.
+    byId("take-dialog").showModal();
+  };
+  byId("shell").onchange = showTakeaway;
   for (const button of buttons) button.onclick = () => take(button.dataset.what);
   watch(["work", "taking"], showTakeaway);
 }

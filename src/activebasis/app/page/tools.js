@@ -1,26 +1,36 @@
 // What a click or a drag on the image does.
+//
+// A tool may have tap(point, mark, zoom), shape(from, zoom), drag(sketch, zoom) and
+// paint(context, camera, sketch). Its controls are in the element NAME-options.
 
 import { byId, element } from "../../pictures/page/dom.js";
-import { chosenKind, currentRow, scale } from "./derived.js";
+import { AUDIT } from "./audit.js";
+import { chosenKind, examples, scale } from "./derived.js";
+import { DOUBTS } from "./doubts.js";
+import { REGION } from "./regions.js";
+import { asKind, replace } from "./replace.js";
 import { askScale } from "./scale.js";
+import { exampleAt, removeSelected, SELECT } from "./select.js";
 import { edit } from "./server.js";
 import { change, state, watch } from "./state.js";
 
-// A click is measured from the centre of the top-left pixel, as detections are.
-const pointOf = ({ x, y }) => [x - 0.5, y - 0.5];
 const mark = (fields) => edit("mark", { image: state.image, ...fields });
-const regionScope = () => (byId("region-scope").value === "one" ? state.image : null);
+const hasModel = () => Boolean(state.work.model.version);
 
-export function remove(_, under) {
-  if (under && state.work.steps) mark({ point: pointOf(under), negative: true });
+export function remove(point, under, zoom) {
+  if (hasModel()) return under && replace([under]);
+  const example = exampleAt(point, null, zoom);
+  if (example) edit("amend", { example });
 }
 
-function add(point, under) {
+// A click is measured from the centre of the top-left pixel, as detections are.
+function add({ x, y }, under) {
   const kind = chosenKind()?.name;
-  mark({ point: pointOf(under && under.kind !== kind ? under : point), kind });
+  if (under && kind && under.kind !== kind) replace([under], [asKind(under, kind)]);
+  else mark({ point: [x - 0.5, y - 0.5], kind });
 }
 
-const asKind = () => (chosenKind() ? `, to count it as ${chosenKind().name}` : "");
+const named = () => (chosenKind() ? `, to count it as ${chosenKind().name}` : "");
 
 function scaleHelp() {
   const known = scale();
@@ -34,60 +44,61 @@ export const TOOLS = {
     help: () => "Drag to pan, and scroll or pinch to zoom. Point at an object to read it.",
   },
   add: {
-    title: "Add", key: "a", needsModel: true, tap: add,
-    help: () => `Click a missed object, or one of another kind${asKind()}.`,
+    title: "Add", key: "a", usable: hasModel, tap: add,
+    help: () => `Click a missed object, or one of another kind${named()}.`,
   },
   remove: {
-    title: "Remove", key: "r", needsModel: true, tap: remove,
+    title: "Remove", key: "r", usable: hasModel, tap: remove,
     help: () => "Click what should not be counted. A right click does this with any tool.",
   },
   box: {
-    title: "Box", key: "b", shape: "box",
+    title: "Box", key: "b", shape: () => "box",
     drag: ({ box }) => mark({ box, kind: chosenKind()?.name }),
-    help: () => `Drag a tight box around one whole object${asKind()}.`,
+    help: () => `Drag a tight box around one whole object${named()}.`,
   },
-  region: {
-    title: "Region", key: "g", shape: "box",
-    drag: ({ box }) => edit("region", { box, image: regionScope() }),
-    help: () => "Drag a box. Only objects whose centres lie in it are counted.",
+  select: {
+    title: "Select", key: "e", usable: () => hasModel() || examples().length > 0, ...SELECT,
+    onDelete: removeSelected,
   },
+  doubts: { title: "Doubts", key: "d", usable: hasModel, ...DOUBTS },
+  region: { title: "Region", key: "g", ...REGION },
   scale: {
-    title: "Scale", key: "s", shape: "line", drag: ({ length }) => askScale(length), help: scaleHelp,
+    title: "Scale", key: "s", shape: () => "line", drag: ({ length }) => askScale(length),
+    help: scaleHelp,
   },
+  audit: { blind: true, ...AUDIT },
 };
 
-const usable = (name) => Boolean(state.work.model.version) || !TOOLS[name].needsModel;
+const usable = (name) => TOOLS[name].usable?.() ?? true;
 
 // Until one is chosen, the tool is that of the next step.
 export function toolName() {
   if (state.tool && usable(state.tool)) return state.tool;
-  return state.work.model.version ? "add" : "box";
+  return hasModel() ? "add" : "box";
 }
 
-function showTools(buttons) {
+function showTools() {
   const chosen = toolName();
   const seen = Boolean(state.facts?.columns);
-  for (const [name, button] of buttons) {
-    button.ariaPressed = seen && name === chosen;
-    button.disabled = !seen || !usable(name);
+  for (const name of Object.keys(TOOLS)) {
+    const [button, options] = [byId(`tool-${name}`), byId(`${name}-options`)];
+    const ariaPressed = seen && name === chosen;
+    if (button) Object.assign(button, { ariaPressed, disabled: !seen, hidden: !usable(name) });
+    if (options) options.hidden = !ariaPressed;
   }
   for (const id of ["zoom-in", "zoom-out", "fit"]) byId(id).disabled = !seen;
   byId("view").dataset.tool = chosen;
   byId("tool-help").textContent = seen ? TOOLS[chosen].help() : "";
-  byId("region-scope").hidden = byId("clear-region").hidden = !seen || chosen !== "region";
-  byId("type-scale").hidden = byId("clear-scale").hidden = !seen || chosen !== "scale";
-  byId("clear-region").disabled = !currentRow()?.region;
   byId("clear-scale").disabled = !state.work.scale;
 }
 
 export function startTools() {
-  const buttons = Object.entries(TOOLS).map(([tool, { title, key }]) => {
+  for (const [tool, { title, key }] of Object.entries(TOOLS).filter(([, { key }]) => key)) {
     const properties = { id: `tool-${tool}`, title: `${title} (${key.toUpperCase()})` };
-    return [tool, element("button", { ...properties, onclick: () => change({ tool }) }, title)];
-  });
-  byId("tools").append(...buttons.map(([, button]) => button));
-  byId("clear-region").onclick = () => edit("region", { image: regionScope() });
+    byId("tools").append(element("button", { ...properties, onclick: () => change({ tool }) }, title));
+  }
   byId("clear-scale").onclick = () => edit("scale");
   byId("type-scale").onclick = () => askScale(null);
-  watch(["work", "unsent", "tool", "kind", "newKinds", "facts"], () => showTools(buttons));
+  watch(["work", "objects", "unsent", "tool", "kind", "newKinds", "facts"], showTools);
+  watch(["selection", "stroke", "corners", "doubt", "window"], showTools);
 }

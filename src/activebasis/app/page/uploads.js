@@ -1,19 +1,22 @@
 // Images and models that are dropped on the page, or chosen from the disk.
 
-import { byId, figure } from "../../pictures/page/dom.js";
-import { poll, reason, request, showImage } from "./server.js";
+import { byId, figure, plural } from "../../pictures/page/dom.js";
+import { rowOf } from "./derived.js";
+import { act, poll, reason, request, showImage } from "./server.js";
 import { change, state, tell } from "./state.js";
 
 const MAX_BYTES = Number(document.body.dataset.maxUpload);
 const NAMED = 3; // Problems that are told in full.
 
 const isModel = ({ name }) => name.toLowerCase().endsWith(".json");
-const byName = (a, b) => a.name.localeCompare(b.name, "en", { numeric: true });
+const pathOf = (file) => file.path ?? file.name;
+const byName = (a, b) => pathOf(a).localeCompare(pathOf(b), "en", { numeric: true });
 
 async function upload(files) {
   if (state.uploading) return tell("Files are still being added. Drop these again afterwards.");
   const stopper = new AbortController();
-  const [problems, keys] = [[], []];
+  const [problems, keys, repeated] = [[], [], []];
+  change({ notices: [] });
   for (const [done, file] of files.toSorted(byName).entries()) {
     change({ uploading: { done, total: files.length, stop: () => stopper.abort() } });
     if (file.size > MAX_BYTES) {
@@ -21,18 +24,25 @@ async function upload(files) {
       problems.push(`${file.name}: it is larger than ${figure(MAX_BYTES / 1e6)} MB; ${advice}`);
       continue;
     }
-    const path = `${isModel(file) ? "model" : "images"}?${new URLSearchParams({ name: file.name })}`;
+    const path = `${isModel(file) ? "model" : "images"}?${new URLSearchParams({ name: pathOf(file) })}`;
     try {
       const response = await request(path, { method: "POST", body: file, signal: stopper.signal });
-      keys.push(...(await response.json()));
+      const [own, isNew] = await response.json();
+      keys.push(...own);
+      if (!isNew) repeated.push(file);
     } catch (error) {
       if (stopper.signal.aborted) break;
       problems.push(reason(error));
     }
   }
-  await poll();
+  // Only a whole folder tells its images from their label images.
+  await (files.some(({ path }) => path) ? act("scan") : poll());
   change({ uploading: null });
-  if (keys.length && keys[0] !== state.image) showImage(keys[0]);
+  const first = keys.find((key) => rowOf(state.work, key));
+  if (first && first !== state.image) showImage(first);
+  const [{ length }, name] = [repeated, repeated[0]?.name];
+  if (length === 1) tell(`${name} is here already, so it was not added again.`);
+  if (length > 1) tell(`${plural(length, "file")} are here already, and were not added again.`);
   problems.slice(0, NAMED).forEach(tell);
   if (problems.length > NAMED) tell(`${figure(problems.length - NAMED)} more files were refused.`);
 }
@@ -40,7 +50,10 @@ async function upload(files) {
 // A folder gives its entries a few at a time. A model inside one is not asked for.
 async function filesIn(entry) {
   if (entry.name.startsWith(".")) return [];
-  if (entry.isFile) return [await new Promise((...ends) => entry.file(...ends))];
+  if (entry.isFile) {
+    const file = await new Promise((...ends) => entry.file(...ends));
+    return [Object.assign(file, { path: entry.fullPath.slice(1) })];
+  }
   const [reader, files] = [entry.createReader(), []];
   for (let some; (some = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
     files.push(...(await Promise.all(some.map(filesIn))).flat());

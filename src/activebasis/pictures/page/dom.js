@@ -32,9 +32,13 @@ export function tally(items, keyOf) {
   return (key) => counts.get(key) ?? 0;
 }
 
-// Whether a key belongs to a field or a dialog, and so is no shortcut.
+// Whether a key belongs to a field or a dialog, and so is no shortcut. The focus can leave a dialog.
 export const isTyping = ({ target }) =>
-  Boolean(target.closest?.("dialog, select, input:is([type=text], [type=search], [type=number])"));
+  Boolean(document.querySelector("dialog[open]")) ||
+  Boolean(target.closest?.("select, input:is([type=text], [type=search], [type=number])"));
+
+// The second click of a double click would act on whatever the first has put there.
+export const once = (action) => (event) => event.detail > 1 || action(event);
 
 // Fills an element that holds a <code> and a button that copies it; no text hides it.
 export function showCommand(id, text) {

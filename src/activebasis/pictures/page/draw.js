@@ -85,14 +85,24 @@ export function drawMarks(context, marks, style, zoom) {
   context.restore();
 }
 
-// Draws lines, each a list of [x, y], with a dark rim so that they show on any ground.
-export function drawRimmed(context, lines, zoom, colour = "#fff") {
-  context.beginPath();
-  for (const line of lines) line.forEach((end, i) => context[i ? "lineTo" : "moveTo"](...end));
+function strokeRimmed(context, zoom, colour = "#fff") {
   for (const [strokeStyle, width] of [["#000", 4], [colour, 2]]) {
     Object.assign(context, { strokeStyle, lineWidth: width / zoom });
     context.stroke();
   }
+}
+
+// Draws lines, each a list of [x, y], with a dark rim so that they show on any ground.
+export function drawRimmed(context, lines, zoom, colour) {
+  context.beginPath();
+  for (const line of lines) line.forEach((end, i) => context[i ? "lineTo" : "moveTo"](...end));
+  strokeRimmed(context, zoom, colour);
+}
+
+export function drawCircle(context, { x, y }, radius, zoom) {
+  context.beginPath();
+  context.arc(x, y, radius, 0, 2 * Math.PI);
+  strokeRimmed(context, zoom);
 }
 
 export function drawBox(context, [left, top, width, height], zoom, colour) {

@@ -38,12 +38,13 @@ export function followKeys(viewer) {
     viewer.pointAt(point, true);
   }
 
+  const erase = () => viewer.host.onDelete?.() || press(true);
   const onPicture = {
     n: () => stepThrough(1),
     p: () => stepThrough(-1),
     enter: (event) => press(false, event.shiftKey),
-    delete: () => press(true),
-    backspace: () => press(true),
+    delete: erase,
+    backspace: erase,
   };
   const zoom = (factor) => viewer.zoomBy(factor, viewer.byKeys ? cross() : camera);
   const anywhere = {

@@ -36,12 +36,12 @@ export function corners({ x, y, width, height, tilt }) {
 
 // A match that has no outline has its box instead.
 export function outlineOf(mark) {
-  if (!mark.outline) return corners(mark);
+  if (!mark.outline) return mark.points ?? corners(mark);
   if (!outlines.has(mark)) outlines.set(mark, unpack(mark, mark.outline));
   return outlines.get(mark);
 }
 
-function encloses(polygon, { x, y }) {
+export function encloses(polygon, { x, y }) {
   const crossings = polygon.filter(([ax, ay], index) => {
     const [bx, by] = polygon.at(index - 1);
     return ay > y !== by > y && x < ax + ((y - ay) * (bx - ax)) / (by - ay);
@@ -63,7 +63,7 @@ export function markAt(marks, point, reach) {
 export function describe(point, mark, scale) {
   const place = `x ${Math.floor(point.x)}, y ${Math.floor(point.y)}`;
   if (!mark) return place;
-  if (mark.pending) return `${place}: ${mark.kind}, still being learned`;
+  if (mark.pending || mark.corrected) return `${place}: ${mark.kind}, still being learned`;
   const inUnits = (side) => figure(scale ? Number((side * scale.length).toPrecision(3)) : side);
   const sides = `${inUnits(mark.width)} × ${inUnits(mark.height)} ${scale?.unit ?? "px"}`;
   const facts = [

@@ -3,12 +3,14 @@
 // A host gives the viewer its content, and is told what the person does:
 //   marks(), style()                        what to draw, and how
 //   paintUnder(context), paintOver(context) the image, and anything above the matches
-//   shape(shifted)                          "box" or "line" if a drag draws one; else it pans
-//   onPoint(point, mark), onTap(point, mark, secondary), onShape({box, length}), onEscape()
+//   shape(shifted, from)                    what a drag draws; with none it pans. A "box", "line",
+//                                           "circle" or "path", or a "drag" that the host paints
+//   onPoint(point, mark), onTap(point, mark, secondary), onShape(sketch), onEscape()
+//   onDelete()                              optional; true if it has used the Delete key
 
 import { Camera } from "./camera.js";
 import { byId, oncePerFrame } from "./dom.js";
-import { aim, drawBox, drawChosen, drawCross, drawMarks, drawRimmed } from "./draw.js";
+import { aim, drawBox, drawChosen, drawCircle, drawCross, drawMarks, drawRimmed } from "./draw.js";
 import { followPointers } from "./gestures.js";
 import { followKeys, ZOOM_STEP } from "./keyboard.js";
 import { markAt } from "./marks.js";
@@ -56,7 +58,7 @@ export class Viewer {
     const side = Math.min(this.canvas.clientWidth, this.canvas.clientHeight);
     this.camera.zoomBy(side / (FOCUS_SIZES * mark.size) / this.camera.zoom);
     this.camera.moveTo(mark);
-    this.choose(mark);
+    this.draw();
   }
 
   choose(mark, byKeys = false) {
@@ -75,7 +77,11 @@ export class Viewer {
   }
 
   pointAt(point, byKeys = false) {
-    if (this.sketch && point) this.sketch.to = point;
+    if (this.sketch && point) {
+      const { x, y } = this.camera.clamp(point);
+      this.sketch.to = point;
+      this.sketch.path.push([x, y]);
+    }
     if (this.sketch || byKeys || this.byKeys) this.draw();
     Object.assign(this, { point, byKeys });
     this.readAgain();
@@ -95,8 +101,9 @@ export class Viewer {
   }
 
   beginShape(from, shifted) {
-    const shape = this.host.shape(shifted);
-    this.sketch = shape ? { shape, from, to: from } : null;
+    const shape = this.host.shape(shifted, from);
+    const { x, y } = this.camera.clamp(from);
+    this.sketch = shape ? { shape, from, to: from, path: [[x, y]] } : null;
   }
 
   dropShape() {
@@ -106,11 +113,14 @@ export class Viewer {
 
   endShape() {
     if (!this.sketch) return;
-    const { box, length } = this.measure();
+    const sketch = { ...this.sketch, ...this.measure() };
     const least = Math.max(LEAST_ON_SCREEN / this.camera.zoom, LEAST_IN_IMAGE);
-    const side = this.sketch.shape === "box" ? Math.min(box[2], box[3]) : length;
+    const narrowest = Math.min(...sketch.box.slice(2));
+    const sides = { box: narrowest, path: sketch.path.length > 2 ? narrowest : 0, drag: least };
     this.dropShape();
-    if (side >= least) this.host.onShape({ box, length });
+    if (sketch.path.length > 1 && (sides[sketch.shape] ?? sketch.length) >= least) {
+      this.host.onShape(sketch);
+    }
   }
 
   escape() {
@@ -123,10 +133,11 @@ export class Viewer {
 
   // Returns the sketch's length, and its box in whole pixels of the image.
   measure() {
-    const { from, to } = this.sketch;
-    const ends = [from, to].map((end) => this.camera.clamp(end));
-    const span = (axis) => ends.map((end) => Math.round(end[axis])).sort((a, b) => a - b);
-    const [[left, right], [top, bottom]] = [span("x"), span("y")];
+    const { shape, from, to, path } = this.sketch;
+    const ends = shape === "path" ? path : [path[0], path.at(-1)];
+    const span = (axis) =>
+      [Math.min, Math.max].map((end) => Math.round(end(...ends.map((point) => point[axis]))));
+    const [[left, right], [top, bottom]] = [span(0), span(1)];
     const length = Math.hypot(to.x - from.x, to.y - from.y);
     return { box: [left, top, right - left, bottom - top], length };
   }
@@ -146,6 +157,8 @@ export class Viewer {
     if (sketch?.shape === "line") {
       drawRimmed(context, [[sketch.from, sketch.to].map(({ x, y }) => [x, y])], zoom);
     }
+    if (sketch?.shape === "path") drawRimmed(context, [[...sketch.path, sketch.path[0]]], zoom);
+    if (sketch?.shape === "circle") drawCircle(context, sketch.from, this.measure().length, zoom);
     if (this.byKeys && this.point) drawCross(context, this.point, zoom);
   }
 }

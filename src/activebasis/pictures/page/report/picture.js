@@ -33,7 +33,9 @@ export function startPicture() {
       if (state.box) drawBox(context, state.box, viewer.camera.zoom);
     },
     shape: (shifted) => (shifted || byId("boxing").checked ? "box" : null),
-    onPoint: (point, mark) => (byId("pointer").textContent = point ? describe(point, mark) : help),
+    onPoint(point, mark) {
+      byId("pointer").textContent = point ? describe(point, mark, state.page.scale) : help;
+    },
     onTap: () => byId("boxing").checked && change({ box: null }),
     onShape: ({ box }) => change({ box }),
     onEscape: () => change({ box: null }),
@@ -57,6 +59,7 @@ export function startPicture() {
     if (!mark.counted) byId(mark.why ? "show-left-out" : "show-rejected").checked = true;
     change({ page: mark.page, box: null });
     viewer.focus(mark);
+    viewer.choose(mark);
     byId("view").scrollIntoView({ block: "nearest" });
   };
 }

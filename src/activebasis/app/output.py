@@ -1,0 +1,120 @@
+"""Writing the tables, pictures and exports of searches. Runs in the worker."""
+
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from msgspec import structs
+
+from activebasis.api import Detections
+from activebasis.api.channels import to_search
+from activebasis.api.provenance import Run
+from activebasis.api.record import Record, record_of
+from activebasis.api.results import exported_files, file_stems, result_files
+from activebasis.api.tables import Records
+from activebasis.app.catalogue import Image
+from activebasis.app.results import Search
+from activebasis.app.searching import Searches, find
+from activebasis.app.store import Store
+from activebasis.app.tiles import View
+from activebasis.errors import require
+from activebasis.files.folder import publish
+from activebasis.files.whole import Content, write_whole, writing
+from activebasis.parallel import stream
+from activebasis.pictures.encode import jpeg_bytes, png_bytes
+from activebasis.pictures.entry import RUN_PIXELS, THUMBNAIL_PIXELS, Picture, reduced_part
+from activebasis.progress import steps
+from activebasis.reading.pages import Page
+
+DRAWN = {"overlay": ".png", "svg": ".svg"}
+"""The exports that are pictures."""
+
+
+def _record(store: Store, search: Search) -> Record:
+    return msgspec.msgpack.decode(store.read(search.file(store, "record")), type=Record)
+
+
+def _files(run: Run, records: Records, notes: list[str]) -> Iterator[tuple[str, Content]]:
+    return result_files(run, records, (), notes, run.model.floors(run.controls.get("min_score")))
+
+
+def write_tables(store: Store, searches: Searches, run: Run, notes: list[str]) -> None:
+    """Write the tables and the report of some searches that are done."""
+    publish(store.out, _files(run, lambda: (_record(store, one) for one, _ in searches), notes))
+
+
+def write_report(
+    store: Store, searches: Searches, run: Run, notes: list[str], view: View, path: Path
+) -> None:
+    """Write the report with its images as a tab shows them."""
+    budget = int(np.clip(RUN_PIXELS / max(len(searches), 1), *THUMBNAIL_PIXELS))
+
+    def in_view(search: Search, image: Image) -> Record:
+        rgb = view.picture(to_search(run.model.settings, None, [image.loaded()])[0])
+
+        def again(old: Picture) -> Picture:
+            return Picture(old.box, jpeg_bytes(reduced_part(rgb, (0, 255), old.box, budget)))
+
+        record = _record(store, search)
+        marks = [structs.replace(m, crop=m.crop and again(m.crop)) for m in record.entry.marks]
+        entry = structs.replace(record.entry, thumbnail=again(record.entry.thumbnail), marks=marks)
+        return structs.replace(record, entry=entry)
+
+    records = [in_view(*one) for one in steps("Exporting", searches)]
+    text = next(own for name, own in _files(run, lambda: records, notes) if name == "report.html")
+    with writing(store.out):
+        write_whole(path, text)
+
+
+def write_export(
+    store: Store, searches: Searches, export: str, marks: Sequence[str], view: View, path: Path
+) -> None:
+    """Write a ZIP of what `--export` writes. The images are searched again for it."""
+    require(searches, "no image could be searched, so there is nothing to export")
+    stems = file_stems([image.page for _, image in searches])
+    tasks = list(zip(searches, stems, strict=True))
+    work = partial(_exported, store, export, marks, view, len(tasks))
+    records = []
+    with writing(store.out), zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        with stream(work, tasks) as results:
+            for _, record in zip(steps("Exporting", tasks), results, strict=True):
+                for name, content in record.files.items():
+                    archive.writestr(name, content)
+                records.append(structs.replace(record, files={}))
+        kinds = store.model(searches[0][0].version).kinds
+        for name, text in exported_files(kinds, lambda: records, [export]):
+            archive.writestr(name, text if isinstance(text, bytes) else "".join(text))
+
+
+def _exported(
+    store: Store,
+    export: str,
+    marks: Sequence[str],
+    view: View,
+    images: int,
+    task: tuple[tuple[Search, Image], str],
+) -> Record:
+    (search, image), stem = task
+    found = find(store, search, image)
+    record = record_of(found, stem, {export} - DRAWN.keys(), images)
+    if suffix := DRAWN.get(export):
+        record.files[f"{export}/{stem}{suffix}"] = _picture(found, marks, view, suffix)
+    return record
+
+
+def write_picture(
+    store: Store, search: Search, image: Image, marks: Sequence[str], view: View, path: Path
+) -> None:
+    """Write one image with its objects marked, as SVG or else as PNG."""
+    store.write(path, _picture(find(store, search, image), marks, view, path.suffix))
+
+
+def _picture(found: Detections, marks: Sequence[str], view: View, suffix: str) -> bytes:
+    if view != View():
+        shown = Page(view.picture(found.source), found.source.name)
+        found = replace(found, source=shown, checksum=None, traced=found.outlines)
+    return found.draw_svg(*marks).encode() if suffix == ".svg" else png_bytes(found.draw(*marks))
