@@ -99,7 +99,7 @@ def test_clicks_correct_the_count_and_can_be_undone(show, pond, running):
 
 def test_a_mark_shows_before_the_server_answers_and_goes_if_it_cannot_be_saved(show, pond):
     page, held = show(), []
-    page.route("**/do/edit", lambda route: held.append(route))
+    page.route("**/do/edit?*", lambda route: held.append(route))
     page.mouse.click(*on_object(page, pond[1], 0), button="right")
     expect(page.locator("#kinds output")).to_have_text(["3", "3"])
     wait_for_colour(page, RED, present=True)

@@ -316,6 +316,7 @@ def test_the_commands_repeat_every_count(ponds, pond, pond_model, cli):
     desk.edit("region", "a.png", box="circle:120,90,70")
     desk.edit("plan", group="folder", gates={"big": "area>5"})
     rows = []
+    pond_model.save("out/model.json")
     for number, line in enumerate(desk.settled()["command"].splitlines()):
         assert cli(*shlex.split(line)[1:])[0] == 0
         rows += table(f"RESULTS{'-2' * number}/summary.csv")
@@ -437,6 +438,8 @@ def test_whatever_befalls_the_work_it_equals_a_replay_of_its_edits(desk, pond, p
         replay.edit(what, image, **fields)
     replay.settled()
     assert [edit.id for edit in desk.space.history.done[1:]] == [name for name, _ in done]
-    assert ab.load("out/model.json").dictionary.marks
-    for name in ("model.json", "detections.csv", "counts.csv"):
+    model, again = (one.space.store.model_file(one.space.learned) for one in (desk, replay))
+    assert ab.load(model).dictionary.marks
+    assert model.read_bytes() == again.read_bytes()
+    for name in ("detections.csv", "counts.csv"):
         assert Path("out", name).read_bytes() == Path("replay", name).read_bytes()

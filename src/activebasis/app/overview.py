@@ -25,14 +25,17 @@ SPARE_COLOURS = 8
 """For kinds that have a name and no template yet."""
 
 
-def overview(space: Workspace) -> Json:
-    """Return all that the page shows but pixels and objects. Call it while holding the lock."""
+def overview(space: Workspace, since: int | None = None) -> Json:
+    """Return all that the page shows but pixels and objects. Call it while holding the lock.
+
+    `since` is the age of the result that a tab still shows.
+    """
     history = space.history
     ages = {step.version: age for age, step in enumerate(history.steps)}
     checks, known = _checks(history), ages if space.learned else {}
     rows = [_row(space, image, known, checks) for image in space.counted]
     learned = len(history.steps) - len(space.unlearned)
-    oldest = min([learned - 1, *(row["age"] for row in rows)])
+    oldest = min([learned - 1, learned if since is None else since, *(row["age"] for row in rows)])
     lines = {shell: commands(space, shell) for shell in SHELLS}
     return {
         "revision": space.revision,

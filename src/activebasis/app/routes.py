@@ -104,11 +104,12 @@ async def _received(request: Request, limit: int, name: str) -> AsyncIterator[Pa
 def state(request: Request) -> Response:
     """Answer with the overview, or with nothing if the tab has this revision already."""
     space = _space(request)
+    since = msgspec.convert(request.query_params.get("since"), int | None, strict=False)
     with space.lock:
         with suppress(InputError):  # The next write that fails is told.
             space.look_again()
         known = request.query_params.get("revision") == str(space.revision)
-        return Response(status_code=204) if known else _json(overview(space))
+        return Response(status_code=204) if known else _json(overview(space, since))
 
 
 def _edit(space: Workspace, edit: Edit) -> None:

@@ -49,25 +49,18 @@ async function objectsOf(row) {
   };
 }
 
-// While a person aims, the objects on screen stay. Returns the steps since them, if all are known.
-function stepsWhileAiming(work, row) {
-  const { aiming, objects } = state;
-  if (!aiming || !objects || !row?.result || row.age <= objects.age) return null;
-  const first = work.recent[0]?.age ?? work.steps;
-  const missing = state.work.recent.filter(({ age }) => age > objects.age && age < first);
-  return missing.length >= first - objects.age - 1 ? [...missing, ...work.recent] : null;
-}
+// While a person aims, the objects on screen stay, and the server tells the edits that they lack.
+const isHeld = (row) => state.aiming && row?.result && row.age > state.objects?.age;
+const since = () => (state.objects ? `since=${state.objects.age}` : "");
 
 // An overview and its objects are taken in together, so that no correction flickers.
 function accept(news, sent) {
   return accepting(async () => {
-    let work = news?.revision > (state.work?.revision ?? -1) ? news : state.work;
+    const work = news?.revision > (state.work?.revision ?? -1) ? news : state.work;
     const { image } = state;
     const row = rowOf(work, image);
-    const latest = stepsWhileAiming(work, row) ? null : await objectsOf(row);
-    const recent = stepsWhileAiming(work, row); // The pointer may have come meanwhile.
-    if (recent && work !== state.work) work = { ...work, recent };
-    const objects = recent ? state.objects : latest;
+    const latest = isHeld(row) ? state.objects : await objectsOf(row);
+    const objects = isHeld(row) ? state.objects : latest; // The pointer may have come meanwhile.
     const saved = new Set([sent?.id, ...work.latest]);
     const unsent = state.unsent.filter(({ id }) => !saved.has(id));
     change({
@@ -85,7 +78,7 @@ export function act(action, content = () => null, refused = tell) {
     const sent = content();
     if (sent === undefined) return false;
     try {
-      await accept(await (await post(`do/${action}`, sent)).json(), sent);
+      await accept(await (await post(`do/${action}?${since()}`, sent)).json(), sent);
       poll();
       return true;
     } catch (error) {
@@ -119,7 +112,7 @@ let timer;
 export async function poll() {
   clearTimeout(timer);
   try {
-    const response = await request(`state?revision=${state.work?.revision}`);
+    const response = await request(`state?revision=${state.work?.revision}&${since()}`);
     await accept(response.status === 204 ? null : await response.json());
   } catch (error) {
     if (!(error instanceof Refusal) && error.name !== "TypeError") throw error;

@@ -100,7 +100,9 @@ function showCurrent() {
       other.querySelector("button").tabIndex = other === line ? 0 : -1;
     }
   }
+  const { scrollX, scrollY } = window;
   line?.querySelector("button").scrollIntoView({ block: "nearest" });
+  scrollTo(scrollX, scrollY); // On a narrow screen the list is below the image, which stays in view.
 }
 
 export function stepImage(step) {
