@@ -3,11 +3,14 @@
 import csv
 import io
 import multiprocessing
+import os
 import random
 import shlex
 import shutil
 import time
+import timeit
 import zipfile
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -30,7 +33,7 @@ from activebasis.app.store import Store, default_folder
 from activebasis.app.takeaway import errand_task
 from activebasis.app.tasks import next_task
 from activebasis.app.tiles import View
-from activebasis.app.worker import DIED, DiedError
+from activebasis.app.worker import DIED, DiedError, StoppedError, Worker
 from activebasis.app.workspace import Errand, Workspace
 from activebasis.errors import InputError
 
@@ -127,6 +130,35 @@ def test_a_click_is_learned_though_its_worker_is_killed(desk, seen):
             time.sleep(0.05)
     assert not desk.space.history.held
     assert total(desk.rows()["a.png"]) == len(seen) - 1
+
+
+def test_work_that_is_no_longer_wanted_is_interrupted_and_its_process_kept(monkeypatch):
+    monkeypatch.setattr("activebasis.app.worker.GRACE", 1e6)
+    worker = Worker()
+    run = partial(worker.run, listener=print, wanted=lambda: False, interruptible=True)
+    try:
+        process = run(os.getpid, wanted=lambda: True)
+        with pytest.raises(StoppedError):
+            run(partial(timeit.timeit, "time.sleep(0.01)", "import time", number=3000))
+        assert run(os.getpid, wanted=lambda: True) == process
+    finally:
+        worker.stop()
+
+
+def test_a_preview_shows_the_objects_that_the_result_then_has(desk, seen, monkeypatch):
+    monkeypatch.setattr("activebasis.app.tasks.MANY", 1)
+    desk.settled()
+    moved = {"kind": "fish", "box": (float(seen.x[0]) - 9, float(seen.y[0]) - 9, 20, 20)}
+    desk.edit("replace", "a.png", gone=[spot(seen, 0), spot(seen, 1)], new=[moved])
+    desk.step()
+    shown = []
+    for is_final in (False, True):
+        desk.step()
+        row = overview(desk.space)["images"][0]
+        assert (row["current"], row["age"], total(row)) == (is_final, 1, len(seen) - 1)
+        file = desk.space.results.objects(row["key"], row["result"])
+        shown.append([mark[:8] for mark in msgspec.json.decode(file.read_bytes())["marks"]])
+    assert shown[0] == shown[1]
 
 
 def test_resume_tries_again_an_edit_and_an_image_that_failed(desk, seen):

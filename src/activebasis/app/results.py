@@ -12,8 +12,8 @@ from activebasis.app.history import digest
 from activebasis.app.store import Store
 from activebasis.pictures.entry import Mark
 
-KEPT = 4
-"""Results of each image. So many undos show at once."""
+KEPT = 6
+"""Results of each image. So many undos show at once, or half as many with previews."""
 PARTS = ("summary", "objects", "record")
 """A result's files: for the table, the viewer and the output. The first is written last."""
 
@@ -28,6 +28,8 @@ class Search(msgspec.Struct, frozen=True):
     pixel_size: str | None
     release: str
     min_score: float | None = None
+    preview: bool = False
+    """Whether it only has to be shown, with the outlines of an earlier result, and no record."""
 
     def file(self, store: Store, part: str) -> Path:
         """Return where one of `PARTS` is kept."""

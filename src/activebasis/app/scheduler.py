@@ -1,18 +1,15 @@
 """The thread that gives the worker its tasks, and takes in what comes of them."""
 
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from activebasis.app.tasks import next_task
 from activebasis.app.worker import DiedError, StoppedError, Worker
 from activebasis.app.workspace import Activity, Task, Workspace
 from activebasis.errors import InputError
 from activebasis.names import MODEL
-
-GRACE = 1.5
-"""Seconds that work may go on after an edit has made it useless: about a new worker's start."""
 
 
 @contextmanager
@@ -68,16 +65,14 @@ class _Scheduler:
             self.saved = version
 
     def _do(self, task: Task) -> None:
-        space, last_wanted, cancels = self.space, time.monotonic(), self.space.cancels
+        space, cancels = self.space, self.space.cancels
 
         def wanted() -> bool:
-            nonlocal last_wanted
             with space.lock:
-                if task.wanted():
-                    last_wanted = time.monotonic()
-                    return not self.closing
-            lingers = time.monotonic() - last_wanted < GRACE and space.cancels == cancels
-            return lingers and not self.closing
+                if self.closing or (space.cancels != cancels and not task.wanted()):
+                    self.worker.stop()
+                    raise StoppedError
+                return task.wanted()
 
         def listen(stage: str, done: int, total: int) -> None:
             with space.changing():
@@ -85,11 +80,13 @@ class _Scheduler:
                     told = (stage, done, total) if done < total else (task.title, 0, 0)
                     space.activity = Activity(*told, since=space.activity.since)
 
+        run = partial(self.worker.run, task.work, listen, wanted, interruptible=task.interruptible)
         try:
             try:
-                result = self.worker.run(task.work, listen, wanted)
+                result = run()
             except DiedError:  # The system may have killed it for another program's sake.
-                result = self.worker.run(task.work, listen, wanted)
+                self.worker.stop()
+                result = run()
         except StoppedError:
             return
         except InputError as error:

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import takewhile
 
 import joblib
+from msgspec import structs
 
 from activebasis.app import searching, teaching
 from activebasis.app.catalogue import Image
@@ -18,6 +19,8 @@ from activebasis.errors import InputError
 
 MODELS_KEPT = 30
 """Versions on each side of the present one. An undo beyond them teaches the edits again."""
+MANY = 100
+"""Objects, whose outlines and intensities take about a tenth of a second."""
 
 
 def next_task(space: Workspace) -> Task | None:
@@ -32,7 +35,7 @@ def next_task(space: Workspace) -> Task | None:
         return None if space.halted else _learning(space, unlearned[0])
     waiting = [image for image in space.counted if not space.results.get(space.search_of(image))]
     if viewed := [image for image in waiting if image.key == space.viewed]:
-        return _searching(space, viewed)
+        return _previewing(space, viewed[0]) or _searching(space, viewed)
     for errand in space.errands:
         if task := errand_task(space, errand, searched=not waiting):
             return task
@@ -100,6 +103,27 @@ def _forget_models(space: Workspace) -> None:
     space.store.keep_models({space.learned or "", *bases, *(s.version for s in near + firsts)})
 
 
+def _previewing(space: Workspace, image: Image) -> Task | None:
+    """Return the task that shows a click's effect first, if measuring every object takes long."""
+    search, steps = space.search_of(image), space.history.steps
+    preview = structs.replace(search, preview=True)
+    earlier = space.results.nearest(search, {step.version: n for n, step in enumerate(steps)})
+    if not earlier or sum(earlier.counts.values()) < MANY or space.results.get(preview):
+        return None
+    is_click = getattr(steps[-1].edit, "image", None) == image.key
+    if not is_click or space.store.model(search.version).rules.need_outlines:
+        return None
+
+    def fail(error: InputError) -> None:
+        space.results.add(Summary(preview, problem=f"{image.page}: {error}"))
+
+    def wanted() -> bool:
+        return space.search_of(image) == search and not space.halted
+
+    work = partial(searching.preview, space.store, preview, image, earlier.search)
+    return Task("Counting", work, space.results.add, fail, wanted, interruptible=True)
+
+
 def _searching(space: Workspace, images: Sequence[Image]) -> Task:
     searches = [(space.search_of(image), image) for image in images]
 
@@ -117,4 +141,4 @@ def _searching(space: Workspace, images: Sequence[Image]) -> Task:
         return bool(asked) and space.search_of(images[0]) == searches[0][0]
 
     work = partial(searching.search_images, space.store, searches, len(space.counted), space.viewed)
-    return Task("Counting", work, finish, fail, wanted)
+    return Task("Counting", work, finish, fail, wanted, interruptible=True)

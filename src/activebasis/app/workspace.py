@@ -63,6 +63,7 @@ class Task:
     finish: Callable[[Any], object]
     fail: Callable[[InputError], object]
     wanted: Callable[[], bool]
+    interruptible: bool = False
 
 
 @dataclass
