@@ -1,9 +1,10 @@
 """How quickly the page of `activebasis open` answers, in Chromium, with large inputs.
 
-    python benchmarks/page.py [objects] [images] [pixels]
+    python benchmarks/page.py [click] [objects] [images] [pixels]
 
-The cases are 10,000 objects in one image, 1,000 images while they are being counted, and an image
-of 400 million pixels. The last needs 400 MB of disk, and is viewed but not searched.
+The cases are a click on one megapixel, 10,000 objects in one image, 1,000 images while they are
+being counted, and an image of 400 million pixels. The last needs 400 MB of disk, and is viewed but
+not searched. The first two also time a search, which is the unit of their targets.
 """
 
 import shutil
@@ -37,13 +38,29 @@ FRAMES = """async (frames) => {
     return times;
 }"""
 DRAWN = "new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))"
+REMOVAL = """async () => {
+    const $ = (id) => document.getElementById(id);
+    const [before, start, times] = [$("image-count").textContent, performance.now(), []];
+    $("view").dispatchEvent(new KeyboardEvent("keydown", { key: "Delete", bubbles: true }));
+    const stages = [
+        () => $("image-count").textContent !== before,
+        () => !$("check").disabled,
+        () => $("doing").textContent === "All saved",
+    ];
+    for (const isOver of stages) {
+        do await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
+        while (!isOver());
+        times.push(performance.now() - start);
+    }
+    return times;
+}"""
 
 
 @contextmanager
 def timed(what):
     start = time.perf_counter()
     yield
-    print(f"  {what:<44}{1000 * (time.perf_counter() - start):9,.0f} ms", flush=True)
+    print(f"  {what:<48}{1000 * (time.perf_counter() - start):9,.0f} ms", flush=True)
 
 
 @contextmanager
@@ -76,7 +93,7 @@ def frames(page, what):
     used = {one["name"]: one["value"] for one in tab.send("Performance.getMetrics")["metrics"]}
     tab.detach()
     more = f"the slowest {max(times):,.0f}; CPU {1000 * used['TaskDuration'] / len(times):.0f}"
-    print(f"  {what:<44}{np.median(times):9,.0f} ms; {more}", flush=True)
+    print(f"  {what:<48}{np.median(times):9,.0f} ms; {more}", flush=True)
 
 
 def zoom_in(page, steps):
@@ -94,8 +111,35 @@ def save_model(folder):
     ab.learn([], examples=[ab.Example(pixels, box)]).save(folder / "discs.json")
 
 
+def write_and_search(folder, name, pixels):
+    cv2.imwrite(str(folder / name), pixels)
+    model = ab.load(folder / "discs.json")
+    model.find(discs(60)[0])  # This loads the kernels.
+    print(f"{pixels.size / 1e6:.0f} megapixels")
+    with timed("a search"):
+        model.find(pixels)
+
+
+def removal(page):
+    """Remove the next object, and time each stage from the key, by the page's own clock."""
+    page.locator("#view").press("n")
+    stages = "a removal shows", "the model has learned it, and the view follows", "all is saved"
+    for stage, wait in zip(stages, page.evaluate(REMOVAL), strict=True):
+        print(f"  {stage:<48}{wait:9,.0f} ms", flush=True)
+
+
+def click(page, folder):
+    pixels, _ = ab.simulate.scene({"disc": 300}, size=SIZE, image_shape=(1000, 1000))
+    write_and_search(folder, "one.png", pixels)
+    with served(folder, "one.png", "--model", "discs.json") as address:
+        page.goto(address)
+        until(page, "$('image-count').textContent && $('cancel').hidden")
+        for _ in range(3):
+            removal(page)
+
+
 def objects(page, folder):
-    cv2.imwrite(str(folder / "many.png"), discs(10_000)[0])
+    write_and_search(folder, "many.png", discs(10_000)[0])
     with served(folder, "many.png", "--model", "discs.json") as address:
         page.goto(address)
         until(page, "$('image-count').textContent && $('cancel').hidden")
@@ -107,14 +151,8 @@ def objects(page, folder):
         zoom_in(page, 4)
         until_sharp(page)
         frames(page, "a frame at 5 times the zoom")
-        page.locator("#view").press("n")
-        before = page.inner_text("#image-count")
-        with timed("a removal shows"):
-            page.keyboard.press("Delete")
-            until(page, f"$('image-count').textContent !== '{before}'")
-        with timed("the model has learned it, and counted again"):
-            frames(page, "a frame meanwhile")
-            until(page, "!$('check').disabled")
+        for _ in range(2):
+            removal(page)
 
 
 def images(page, folder):
@@ -154,7 +192,7 @@ def pixels(page, folder):
 
 
 def main():
-    cases = {case.__name__: case for case in (objects, images, pixels)}
+    cases = {case.__name__: case for case in (click, objects, images, pixels)}
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         save_model(Path(folder))

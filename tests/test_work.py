@@ -205,6 +205,7 @@ def test_later_edits_are_learned_while_one_waits(desk, seen):
     desk.edit("rename", kind="fish", name="trout")
     Path("ponds/a.png").rename("a.png")  # The page has not noticed yet.
     assert "trout" in desk.rows()["b.png"]["counts"]
+    desk.space.resume()
     Path("a.png").rename("ponds/a.png")
     desk.space.looked = 0
     desk.space.look_again()
@@ -305,6 +306,24 @@ def test_removing_what_has_gone_takes_no_neighbour(desk, pond, seen):
     desk.edit("replace", "a.png", gone=[(x + 8, y, 0.45 * 8)])
     found = desk.found(pond[0])
     assert np.hypot(found.x - x, found.y - y).min() < 1
+
+
+@pytest.mark.shared
+def test_a_second_quick_removal_takes_no_overlapping_neighbour(shared, tmp_path):
+    image = shared / "data/repeats/blood_cells/BloodImage_00032.jpg"
+    model = ab.learn(image, examples=[ab.Example(image, (391, 160, 104, 100))])
+    found, desk = model.find(image), Desk(image, out=tmp_path, model=model)
+    centres = np.c_[found.x, found.y]
+    gaps = np.abs(centres[:, None] - centres).max(2) + 1e6 * np.eye(len(found))
+    row = gaps.min(1).argmin()
+    x, y, reach = spot(found, row)
+    for _ in range(2):  # The second finds its object gone, and the nearest other is a neighbour.
+        desk.edit("replace", image.name, gone=[(x, y, min(reach, 0.45 * gaps.min()))])
+    desk.settled()
+    [marks] = desk.space.store.model(desk.space.learned).dictionary.marks
+    refused = np.array(marks.refused)
+    inside = np.linalg.norm(centres[:, None] - refused[:, 1:3], axis=2) < refused[:, 3]
+    assert np.flatnonzero(inside.any(1)).tolist() == [row]
 
 
 def test_objects_are_split_merged_and_given_a_new_kind_as_drawn(desk, pond, seen):

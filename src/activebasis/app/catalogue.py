@@ -77,9 +77,10 @@ class Catalogue:
 
     @property
     def is_current(self) -> bool:
-        """Whether no image has been moved or written, and no folder is back."""
+        """Whether no image has been moved or written, and none is back."""
         files = {image.page.source: image for image in self.images.values()}
-        return self.roots == self._roots and all(image.is_unchanged for image in files.values())
+        same = self.roots == self._roots and not any(map(os.path.exists, self._absent))
+        return same and all(image.is_unchanged for image in files.values())
 
     def scan(self) -> None:
         """List the images again."""
@@ -97,6 +98,8 @@ class Catalogue:
         self.images: dict[str, Image] = {}
         self._take(distinct(pages))
         away = [seen.path for key, seen in self.known.items() if key not in self.images]
+        paths = {self.out / os.fsdecode(path) for path in away}
+        self._absent = [path for path in paths if not os.path.exists(path)]
         for source in self.sources:
             lacking = not self.images or any(path.startswith(source) for path in away)
             if lacking and not os.path.exists(source):

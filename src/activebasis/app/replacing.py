@@ -28,7 +28,7 @@ def replaced(model: Model, page: Page, edit: Replace) -> Model:
 
     A lesson would look for the object that is meant, and this edit has already said.
     """
-    model = model.teach([])  # It refuses a model that cannot be taught.
+    model = model.teach([])  # This refits any lessons of an earlier network.
     pixels = to_search(model.settings, None, [page])[0].read()
     image = TaughtImage(Page(pixels, str(page)), fingerprint(pixels), 0)
     for one in edit.new:

@@ -118,7 +118,7 @@ def _previewing(space: Workspace, image: Image) -> Task | None:
         space.results.add(Summary(preview, problem=f"{image.page}: {error}"))
 
     def wanted() -> bool:
-        return space.search_of(image) == search and not space.halted
+        return space.search_of(image) == search and space.viewed == image.key
 
     work = partial(searching.preview, space.store, preview, image, earlier.search)
     return Task("Counting", work, space.results.add, fail, wanted, interruptible=True)

@@ -31,6 +31,7 @@ from activebasis.errors import InputWarning, require
 from activebasis.files.model_file import encode_model
 from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import Page
+from activebasis.teaching.teachable import Teachable
 
 NOTHING_RECURS = "Nothing convincing recurs. Draw a box around one object, and learn from that."
 
@@ -59,6 +60,9 @@ def next_model(
 ) -> tuple[bytes, list[str]]:
     """Return the file of a model after one edit, which may be on an image."""
     model = store.model(version)
+    advice = "learn it again with more examples or negatives"
+    teachable = not image or isinstance(model.dictionary, Teachable)
+    require(teachable, f"an exact model cannot be corrected here; {advice}")
     match edit:
         case Rename(kind=kind, name=name):
             model = model.rename({kind: name})

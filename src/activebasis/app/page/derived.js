@@ -124,7 +124,7 @@ function corrected() {
   const effects = { mark, replace, rename, merge: rename, drop };
   for (const edit of editsAwaited()) effects[edit.type]?.(edit);
   const colours = new Map(kinds().map(({ name, colour }) => [name, colour]));
-  for (const one of marks.concat(nearMisses)) one.colour = colours.get(one.kind) ?? one.colour;
+  for (const one of marks.concat(nearMisses, leftOut)) one.colour = colours.get(one.kind) ?? one.colour;
   return { marks, nearMisses, leftOut, removed };
 }
 

@@ -16,8 +16,7 @@ const AT_REST_MS = 1000; // A pointer that has been still so long is aiming at n
 
 function paintCorrections(context, { zoom }) {
   const { marks, leftOut, removed } = shown();
-  const grey = leftOut.map((mark) => ({ ...mark, counted: false }));
-  drawMarks(context, grey, style(), zoom);
+  drawMarks(context, leftOut, style(), zoom);
   for (const mark of marks) {
     if (mark.box) drawBox(context, mark.box, zoom, mark.colour);
     else if (mark.pending || mark.corrected) drawCross(context, mark, zoom, mark.colour);

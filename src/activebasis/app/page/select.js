@@ -18,13 +18,19 @@ const centreOf = ([left, top, width, height]) => ({ x: left + width / 2, y: top 
 const holds = ([left, top, width, height], { x, y }, room) =>
   Math.min(x - left, y - top, left + width - x, top + height - y) >= -room;
 
+let known = {};
+
 // The selection is kept as places, because each result makes the objects anew.
 function selected() {
   const box = examples().find(({ id }) => id === state.selection[0]?.example);
   if (box) return [{ example: box.id, box: box.box }];
-  const near = (mark) => ({ x, y }) =>
-    Math.hypot(mark.x - x, mark.y - y) < Math.min(mark.width, mark.height) / 8;
-  return shown().marks.filter((mark) => state.selection.some(near(mark)));
+  const [{ marks }, { selection }] = [shown(), state];
+  if (known.marks !== marks || known.selection !== selection) {
+    const near = (mark) => ({ x, y }) =>
+      Math.max(Math.abs(mark.x - x), Math.abs(mark.y - y)) < Math.min(mark.width, mark.height) / 8;
+    known = { marks, selection, chosen: marks.filter((mark) => selection.some(near(mark))) };
+  }
+  return known.chosen;
 }
 
 const select = (selection) => change({ selection, stroke: null });

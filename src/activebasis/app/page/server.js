@@ -40,7 +40,7 @@ async function objectsOf(row) {
     readMarks(rows, templates).map((mark, i) => Object.assign(mark, { area: areas[i], why }));
   const marks = read(found.marks, found.areas);
   const leftOut = Object.entries(found.left_out).flatMap(([why, some]) => read(...some, why));
-  for (const mark of leftOut) mark.label = null;
+  for (const mark of leftOut) Object.assign(mark, { label: null, counted: false });
   return {
     ...found, result, age, marks, leftOut,
     nearMisses: read(found.near_misses, []),
