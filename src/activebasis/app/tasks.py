@@ -140,5 +140,6 @@ def _searching(space: Workspace, images: Sequence[Image]) -> Task:
         asked = not space.paused or space.errands or space.viewed == images[0].key
         return bool(asked) and space.search_of(images[0]) == searches[0][0]
 
-    work = partial(searching.search_images, space.store, searches, len(space.counted), space.viewed)
+    viewed = space.viewed or space.counted[0].key  # A tab that opens shows the first.
+    work = partial(searching.search_images, space.store, searches, len(space.counted), viewed)
     return Task("Counting", work, finish, fail, wanted, interruptible=True)
