@@ -74,8 +74,9 @@ class History:
 
     @cached_property
     def waiting(self) -> list[Edit]:
-        """The edits that are held, and were not refused."""
-        return [edit for edit in self.done if self.held.get(edit.id) == WAITING]
+        """The edits of the present model that are held, and were not refused."""
+        own = takewhile(lambda edit: not isinstance(edit, Load | Restart), reversed(self.done))
+        return [edit for edit in own if self.held.get(edit.id) == WAITING][::-1]
 
     def retrying(self, is_possible: Callable[[Edit], bool]) -> Self:
         """Return the history that no longer holds the waiting edits that can now be tried."""
