@@ -10,6 +10,7 @@ import shutil
 import time
 import timeit
 import zipfile
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
@@ -60,10 +61,11 @@ class Desk:
 
     def step(self, ending="finish"):
         """Do one task, if there is any: to its end, or until its worker or the server is killed."""
-        if task := next_task(self.space):
+        if (task := next_task(self.space)) and ending == "die":
+            with suppress(DiedError):  # The scheduler tells it, and waits to be asked again.
+                task.fail(DiedError(DIED))
+        elif task:
             try:
-                if ending == "die":
-                    raise DiedError(DIED)
                 result = task.work()
             except InputError as error:
                 task.fail(error)
@@ -456,7 +458,7 @@ def random_edit(rng, truth):
     )
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(3))
 def test_whatever_befalls_the_work_it_equals_a_replay_of_its_edits(desk, pond, pond_model, seed):
     rng, folder, done, undone = random.Random(seed), Path("ponds"), [], []
     events = ["edit"] * 14 + ["undo"] * 3 + ["work"] * 8
