@@ -320,7 +320,7 @@ def test_a_second_quick_removal_takes_no_overlapping_neighbour(shared, tmp_path)
     row = gaps.min(1).argmin()
     x, y, reach = spot(found, row)
     for _ in range(2):  # The second finds its object gone, and the nearest other is a neighbour.
-        desk.edit("replace", image.name, gone=[(x, y, min(reach, 0.45 * gaps.min()))])
+        desk.edit("replace", image.name, gone=[(x, y, min(reach, 0.45 * float(gaps.min())))])
     desk.settled()
     [marks] = desk.space.store.model(desk.space.learned).dictionary.marks
     refused = np.array(marks.refused)
