@@ -31,19 +31,36 @@ const [sending, accepting] = [queue(), queue()];
 
 async function objectsOf(row) {
   if (!row?.result) return null;
-  if (row.result === state.objects?.result) return state.objects;
-  const found = await (await request(`images/${row.key}/objects/${row.result}`)).json();
+  const [{ result, age }, known] = [row, state.objects];
+  if (result === known?.result) return age === known.age ? known : { ...known, age };
+  const found = await (await request(`images/${row.key}/objects/${result}`)).json();
   if (!found) return null;
   const templates = found.kinds.map((kind) => ({ kind, colour: "#aaa" }));
-  return { result: row.result, marks: readMarks(found.marks, templates), region: found.region };
+  const read = (rows, areas, why) =>
+    readMarks(rows, templates).map((mark, i) => Object.assign(mark, { area: areas[i], why }));
+  const marks = read(found.marks, found.areas);
+  const leftOut = Object.entries(found.left_out).flatMap(([why, some]) => read(...some, why));
+  for (const mark of leftOut) Object.assign(mark, { label: null, counted: false });
+  return {
+    ...found, result, age, marks, leftOut,
+    nearMisses: read(found.near_misses, []),
+    measured: marks.concat(leftOut.filter(({ why }) => why.startsWith("too"))),
+    rings: found.edges.flatMap(([, rings]) => rings),
+  };
 }
+
+// While a person aims, the objects on screen stay, and the server tells the edits that they lack.
+const isHeld = (row) => state.aiming && row?.result && row.age > state.objects?.age;
+const since = () => (state.objects ? `since=${state.objects.age}` : "");
 
 // An overview and its objects are taken in together, so that no correction flickers.
 function accept(news, sent) {
   return accepting(async () => {
     const work = news?.revision > (state.work?.revision ?? -1) ? news : state.work;
     const { image } = state;
-    const objects = await objectsOf(rowOf(work, image));
+    const row = rowOf(work, image);
+    const latest = isHeld(row) ? state.objects : await objectsOf(row);
+    const objects = isHeld(row) ? state.objects : latest; // The pointer may have come meanwhile.
     const saved = new Set([sent?.id, ...work.latest]);
     const unsent = state.unsent.filter(({ id }) => !saved.has(id));
     change({
@@ -55,25 +72,27 @@ function accept(news, sent) {
   });
 }
 
-// `content` is called when the action's turn has come.
-export function act(action, content = () => null) {
+// `content` is called when the action's turn has come. Returns whether it was done.
+export function act(action, content = () => null, refused = tell) {
   return sending(async () => {
     const sent = content();
-    if (sent === undefined) return;
+    if (sent === undefined) return false;
     try {
-      await accept(await (await post(`do/${action}`, sent)).json(), sent);
+      await accept(await (await post(`do/${action}?${since()}`, sent)).json(), sent);
       poll();
+      return true;
     } catch (error) {
       change({ unsent: state.unsent.filter((other) => other !== sent) });
-      if (action !== "view") tell(reason(error));
+      if (action !== "view") refused(reason(error));
+      return false;
     }
   });
 }
 
-export function edit(type, fields = {}) {
+export function edit(type, fields = {}, refused = tell) {
   const made = { type, id: crypto.randomUUID(), ...fields };
-  change({ unsent: [...state.unsent, made] });
-  return act("edit", () => made);
+  change({ unsent: [...state.unsent, made], notices: [] });
+  return act("edit", () => made, refused);
 }
 
 export async function showImage(image) {
@@ -93,7 +112,7 @@ let timer;
 export async function poll() {
   clearTimeout(timer);
   try {
-    const response = await request(`state?revision=${state.work?.revision}`);
+    const response = await request(`state?revision=${state.work?.revision}&${since()}`);
     await accept(response.status === 204 ? null : await response.json());
   } catch (error) {
     if (!(error instanceof Refusal) && error.name !== "TypeError") throw error;
