@@ -96,10 +96,10 @@ def test_a_new_kind_keeps_the_old_one(fish, tank, form):
 
 
 def test_an_object_unlike_all_templates_gets_one_of_its_own(fish):
-    image, truth = scene(6, fish=4, moon=4)
+    image, truth = scene(6, fish=4, bracket=4)
     taught = fish.teach([click(image, centres(truth)[5])])
     assert len(taught.templates) == 2
-    assert taught.find(scene(7, fish=3, moon=5)[0]).counts == {"fish": 8}
+    assert taught.find(scene(7, fish=3, bracket=5)[0]).counts == {"fish": 8}
 
 
 def test_a_click_in_a_heap_means_an_object_of_the_kinds_size():
@@ -111,9 +111,8 @@ def test_a_click_in_a_heap_means_an_object_of_the_kinds_size():
         for centre in heap:
             cv2.circle(image, centre, radius, tone, -1)
     found = model.teach(click(image, np.add(heap[1], 3))).find(image)
-    assert found.width[found.marked] == pytest.approx(
-        [39], abs=8
-    )  # One disc, perhaps with its glow.
+    # One disc, with its glow or without.
+    assert found.width[found.marked] == pytest.approx([39], abs=8)
 
 
 def test_a_click_changes_an_objects_kind(pond, pond_model):

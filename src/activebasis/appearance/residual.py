@@ -27,8 +27,8 @@ WAVES, WIDTH = 128, 1.2
 """How many there are, and the distance between inputs over which a lesson's effect fades."""
 DEVIATIONS = {"offset": 0.7, "cues": 1.5, "features": 2.0, "waves": 1.5}
 """How much each part is expected to add, in logits, before any lesson."""
-SURE = 3.0
-"""Above this logit a lesson acts in proportion, or it could never overrule a sure head."""
+SURE, OVERRULED = 2.5, 10
+"""Once the head has been wrong so often, lessons act in proportion to its logit above the first."""
 MOST_ROWS, MOST_CROPS = 1000, 48
 """Kept of all lessons, which bounds the file and the time of a click."""
 NEWTON_STEPS = 5
@@ -80,7 +80,7 @@ class Lessons:
     @classmethod
     def blank(cls, score: str, cues: Cues, features: Array) -> Self:
         """Return lessons that change nothing, with inputs that tell some candidates apart."""
-        terms, weights = _terms(cues, features), expit(cues["logit"]) + 0.05
+        terms, weights = _terms(cues, features), expit(cues["logit"]) + 0.004
         origin = np.average(terms, 0, weights)
         variance = np.average((terms - origin) ** 2, 0, weights)
         # The cues have a variance of about 1 in all, and so have the features.
@@ -97,7 +97,7 @@ class Lessons:
 
     def shifts(self, inputs: Array, logits: Array) -> Array:
         """Return what all that was taught adds to the logits of some rows."""
-        return np.asarray(_basis(inputs, logits) @ self.coefficients)
+        return np.asarray(_basis(inputs, _gains(logits, self.facts)) @ self.coefficients)
 
     def with_image(self, inputs: Array, facts: Array) -> Self:
         """Return the lessons, fitted again, with these rows in place of their image's."""
@@ -106,7 +106,7 @@ class Lessons:
         facts = np.vstack([self.facts[others], facts])
         kept, weights = _thinned(facts, expit(facts[:, 1] + self.shifts(inputs, facts[:, 1])))
         inputs, facts = inputs[kept], np.c_[facts[kept, :3], weights].round(4)
-        coefficients = fit(_basis(inputs, facts[:, 1]), *facts.T[1:]).round(5)
+        coefficients = fit(_basis(inputs, _gains(facts[:, 1], facts)), *facts.T[1:]).round(5)
         return replace(self, inputs=inputs, facts=facts, coefficients=coefficients)
 
     def with_answers(self, image: str, answers: list[Answer]) -> Self:
@@ -132,7 +132,12 @@ def _terms(cues: Cues, features: Array) -> Array:
     return np.hstack([as_matrix(cues, CUES), features])
 
 
-def _basis(inputs: Array, logits: Array) -> Array:
+def _gains(logits: Array, facts: Array) -> Array:
+    overruled = np.sum(np.abs(facts[:, 2] - expit(facts[:, 1])) > 0.5)
+    return np.asarray(1 + np.maximum(logits / SURE - 1, 0) * min(overruled / OVERRULED, 1), "f")
+
+
+def _basis(inputs: Array, gains: Array) -> Array:
     inputs, (directions, phases) = inputs.astype(np.float32), _waves(inputs.shape[1])
     parts = {
         "offset": np.ones((len(inputs), 1), np.float32),
@@ -140,8 +145,7 @@ def _basis(inputs: Array, logits: Array) -> Array:
         "features": inputs[:, len(CUES) :],
         "waves": np.cos(inputs @ directions / WIDTH + phases) * (2 / WAVES) ** 0.5,
     }
-    gain = np.maximum(logits / SURE, 1, dtype=np.float32)[:, None]
-    return gain * np.hstack([part * DEVIATIONS[name] for name, part in parts.items()])
+    return gains[:, None] * np.hstack([part * DEVIATIONS[name] for name, part in parts.items()])
 
 
 @cache

@@ -57,7 +57,7 @@ def with_template_for(
         box = outlined or box_around(image.pixels, one.centres[0], usual=usual)
         advice = f"no outline goes round the point, so draw a box to start {kind or UNNAMED}"
         require(box or not is_new, f"{image.page}: {advice}")
-        if box is None:
+        if box is None or (not is_new and _holds_any(box, counted)):
             return model
         example = replace(example, box=box, point=None)
     rivals = [table[lie_on(table.matches.centres, counted, model)] for table in tables]
@@ -99,6 +99,12 @@ def _missed(model: Model, image: TaughtImage, labels: Pointed) -> Pointed:
     return labels[
         ~np.isin(np.arange(len(labels)), paired(model, matches[matches.score > UNLIKE], labels))
     ]
+
+
+def _holds_any(box: Box, counted: Matches) -> bool:
+    """Return whether a box holds a counted object's centre, as one round a pair does."""
+    offsets = counted.centres + 0.5 - box[:2]
+    return bool(((offsets > 0) & (offsets < box[2:])).all(1).any())
 
 
 def _with(model: Model, template: Template) -> Model:

@@ -123,9 +123,8 @@ def _batch_measured(poser: Poser, matches: Matches) -> Candidates:
         cues |= patch_cues(
             poser.appearance, *warp_as(scene, matches, poser.patch), matches.inverted
         )
-    cues["similarity"] = cues["strokes"] + poser.trust * (
-        cues.get("correlation", 0) - cues["strokes"]
-    )
+    looks = (cues.get("correlation", 0) + 1 - np.exp(cues["edges"])) / 2
+    cues["similarity"] = cues["strokes"] + poser.trust * (looks - cues["strokes"])
     columns = {name: np.full(len(matches), cue, np.float32) for name, cue in cues.items()}
     return Candidates(matches, strokes, columns, ring_features(template, poser.appearance, crops))
 
