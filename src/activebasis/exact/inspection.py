@@ -8,6 +8,7 @@ from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.exact.extra import extra_edges
 from activebasis.exact.fit import TOLERANCE, Fitter
+from activebasis.exact.lookalike import discount, replaced
 from activebasis.exact.pattern import Pattern
 from activebasis.search.found import Found
 from activebasis.search.matches import Matches
@@ -16,6 +17,8 @@ EXTRA_COST = 0.25
 """Of an extra edge in the score, against a missing one. A cover brings its own edges."""
 LOOSE_COST = 0.5
 """What an edge at the limit of the tolerance loses. Those found by chance lie anywhere in it."""
+FIRM = 0.5
+"""Two fits of one part share most of their edges if each scores as much by them."""
 FOUND_ON_PART, FOUND_BY_CHANCE = 0.8, 0.1
 """The probabilities behind the log-likelihood ratio."""
 
@@ -49,14 +52,18 @@ class Fit:
     """(point, 4), as in an inspection."""
     credit: Array
     """(point,): each found point's share in the score."""
+    resemblance: float
+    """From 0 to 1: how the whole part resembles the example, under a blur."""
+    loose: bool
+    """Whether it is known by that, and has too few found edges to claim its part by them."""
     refuses: frozenset[int] = frozenset()
     """If its pattern is a negative example, the templates that it applies to."""
 
     @property
     def agreement(self) -> float:
-        """The found edges, as a share of those of the example and the image together."""
+        """The resemblance, plus the found edges' share of the example's and the image's."""
         flaws = len(self.inspection.missing) + len(self.inspection.extra)
-        return len(self.found) / (len(self.found) + flaws)
+        return self.resemblance + len(self.found) / (len(self.found) + flaws)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,12 +86,13 @@ def inspections_of(found: Found) -> tuple[Inspection, ...]:
 
 
 def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fit | None:
-    """Return the fit of one pose, unless it scores under `least`."""
+    """Return the fit of one pose, whose score is its resemblance, unless it ends under `least`."""
     edges, seen = pattern.edges, fitter.seen(pose)
     found, close = edges.majority(seen.close)[0], seen.close[0]
     credit = edges.leverage * (1 - LOOSE_COST * np.minimum((seen.offset[0] / TOLERANCE) ** 2, 1))
     share, used = credit[found].sum(), found & close
-    if share < least or not used.any():
+    resemblance = float(pose.score[0])
+    if max(share, resemblance) < least or not used.any():
         return None
     spacing, matrix = float(pose.scale[0]) / pattern.zoom, pose.matrices[0] / pattern.zoom
     normals = edges.normals @ matrix.T / spacing
@@ -94,8 +102,12 @@ def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fi
     extra = extra_edges(fitter, pattern, pose, seen, used)
     residual = float(np.sqrt(np.mean(seen.offset[0, used] ** 2))) * spacing
     score = min(share, 1.0) * len(edges) / (len(edges) + EXTRA_COST * len(extra))
+    loose = score < min(resemblance, FIRM)
+    picture = fitter.view.in_frame(pattern, pose)[0]
+    score = max(score, resemblance) * discount(replaced(pattern, picture, found))
     odds = FOUND_ON_PART / FOUND_BY_CHANCE, (1 - FOUND_ON_PART) / (1 - FOUND_BY_CHANCE)
     ratio = np.log(np.where(found, *odds)).sum()
     pose = replace(pose, score=np.array([score]), log_likelihood=np.array([ratio]))
     inspection = Inspection(placed[~found], extra, spacing, float(found.mean()), residual)
-    return Fit(pose, inspection, placed[found], credit[found]) if score >= least else None
+    fit = Fit(pose, inspection, placed[found], credit[found], resemblance, loose)
+    return fit if score >= least else None

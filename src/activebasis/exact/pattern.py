@@ -102,6 +102,11 @@ class Pattern:
         return self.edges.thinned(SPARSE)
 
     @cached_property
+    def grid(self) -> Array:
+        """(row, column, 2): each pixel's x and y from the centre."""
+        return (np.indices(self.mask.shape)[::-1].transpose(1, 2, 0) - self.centre).astype("f4")
+
+    @cached_property
     def slopes(self) -> Array:
         """(2, row, column): the plane's derivatives by x and by y."""
         return np.array(gradients(self.plane))
@@ -126,18 +131,19 @@ class Pattern:
     def in_body(self, points: Array) -> Array:
         """Return whether points (x, y) from the centre lie on the body."""
         places = points + self.centre
-        column, row = self._pixels_of(places)
+        column, row = self.pixels_of(places)
         within = (np.abs(places - np.c_[column, row]) <= 0.5).all(1)
         return np.asarray(self.body[row, column] & within)
 
-    def _pixels_of(self, places: Array) -> Array:
+    def pixels_of(self, places: Array) -> Array:
+        """Return the columns and the rows that are nearest to some places (x, y) in the picture."""
         last = np.array(self.mask.shape[::-1]) - 1
         return np.asarray(np.clip(np.rint(places).astype(int), 0, last).T)
 
     def _edges_of(self, plane: Array, zoom: float, faint: float) -> tuple[Edges, float]:
         """Return the edges in the mask, and the gradient of the strong ones."""
         grid = np.indices(plane.shape)[::-1].reshape(2, -1).T
-        column, row = self._pixels_of(grid / zoom)
+        column, row = self.pixels_of(grid / zoom)
         allowed = self.mask[row, column].reshape(plane.shape) > 0
         # The strong edges are about as long together as the box is wide, whatever its area.
         steepest = np.sort(np.hypot(*gradients(plane))[allowed])[::-1]

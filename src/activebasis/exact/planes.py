@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.exact.pattern import SMOOTHING, smoothed
+from activebasis.exact.pattern import SMOOTHING, Pattern, smoothed
+from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene, octave_of
 from activebasis.templates.template import GRAY
 
@@ -24,6 +25,19 @@ class View:
     zoom: float
     noise: float
     """Standard deviation of the noise, before any smoothing."""
+
+    def sampled(self, centres: Array, matrices: Array, grid: Array) -> Array:
+        """Return (pose, row, column): the tones on a grid of x and y, and NaN beyond the plane."""
+        start, steps = grid[0, 0], self.zoom * matrices
+        shifts = centres * self.zoom - self.corner + steps @ start
+        moves = np.dstack([steps * (grid[1, 1] - start), shifts])
+        size, flags = grid.shape[1::-1], cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+        beyond = cv2.BORDER_CONSTANT, (np.nan,)
+        return np.array([cv2.warpAffine(self.plane, m, size, None, flags, *beyond) for m in moves])
+
+    def in_frame(self, pattern: Pattern, poses: Matches) -> Array:
+        """Return the tones at the pixels of a pattern's picture, in some poses."""
+        return self.sampled(poses.centres, poses.matrices / pattern.zoom, pattern.grid)
 
 
 @dataclass(eq=False)

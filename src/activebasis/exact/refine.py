@@ -22,19 +22,15 @@ LEEWAY = 0.8
 ROUNDS = (3, 5)
 """Of the fit in the scan's view, and in each finer one, where a cover's edges slow it down."""
 MARGIN = 10
-"""Pixels of a close-up around the edges, for the fit to move in and for the smoothing."""
+"""Pixels of a close-up around the picture, for the fit to move in and for the smoothing."""
 
 
 def refined(
     scene: GrayScene, pattern: Pattern, limits: Limits, poses: Matches, least: float
 ) -> Matches:
     """Return the distinct poses that hold up in the reduced views, scored there, best first."""
-    # Scales within half an octave share their views and edges.
-    groups = np.rint(2 * np.log2(poses.scale))
     tables = []
-    for group in np.unique(groups):
-        own = poses[groups == group]
-        scale = float(np.clip(2 ** (group / 2), *limits.scales))
+    for scale, own in scale_groups(poses, limits):
         for depth, zoom in enumerate(_zooms(pattern, scale)):
             level = level_of(pattern, zoom, scale)
             edges = pattern.reduced_edges(level, POINTS * (1 + depth))
@@ -46,6 +42,13 @@ def refined(
                 break
         tables.append(own)
     return distinct(Matches.join(tables), pattern, 1 / pattern.zoom)
+
+
+def scale_groups(poses: Matches, limits: Limits) -> Iterator[tuple[float, Matches]]:
+    """Yield scales with the poses that share their views: those within half an octave."""
+    groups = np.rint(2 * np.log2(poses.scale))
+    for group in np.unique(groups):
+        yield float(np.clip(2 ** (group / 2), *limits.scales)), poses[groups == group]
 
 
 def _zooms(pattern: Pattern, scale: float) -> Iterator[float]:
@@ -71,7 +74,8 @@ def distinct(poses: Matches, pattern: Pattern, pixels: float) -> Matches:
 def close_fitter(scene: GrayScene, pattern: Pattern, limits: Limits, pose: Matches) -> Fitter:
     """Return the finest edges against a close-up of one pose."""
     step = float(pose.scale[0]) / pattern.zoom
-    reach = np.abs(pattern.edges.points @ pose.matrices[0].T).max(0) / pattern.zoom
+    corners = pattern.grid[[0, 0, -1, -1], [0, -1, 0, -1]]
+    reach = np.abs(corners @ pose.matrices[0].T).max(0) / pattern.zoom
     view = scene.close_up(pose.centres[0], reach + MARGIN * max(step, 1), step)
     return Fitter(view, pattern.edges, 1 / pattern.zoom, limits, not pattern.drawn)
 

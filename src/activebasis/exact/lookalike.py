@@ -1,0 +1,55 @@
+"""Telling a covered part from another part that shares some of its edges."""
+
+import cv2
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.exact.pattern import Pattern
+
+REPLACED, KEPT = (0.08, 0.14), (1.0, 0.25)
+"""Shares of its edges, and what a match then keeps of its score. A cover seldom seems to have 5%."""
+WINDOW = (21, 0.2)
+"""The side within which two pictures are compared: in pixels, or of the size if that is more."""
+OTHER_TONE, BOTH_WAYS = 0.8, 0.03
+"""This share of the window must be so many deviations lighter, and as much of it darker.
+
+A chip, a stain or an overlapping silhouette changes the tones one way only.
+"""
+SAME_TONE, SAME_GROUND = 0.1, 0.3
+"""On the same ground, tones agree to this many of their deviations, in this share of the window."""
+BESIDE = 2.0
+"""Pixels to either side of a found edge at which its light is measured."""
+
+
+def replaced(pattern: Pattern, picture: Array, found: Array) -> float:
+    """Return the share of the edges in whose place different ones stand, on the same ground.
+
+    `picture` is the image in the pattern's frame, and `found` has a flag for each edge.
+    """
+    edges, example = pattern.edges, pattern.plane
+    if found.mean() > 1 - REPLACED[0] or found.sum() < 2:
+        return 0.0
+    points, across = edges.points[found], BESIDE * edges.normals[found]
+    column, row = pattern.pixels_of(np.r_[points + across, points - across] + pattern.centre)
+    known = np.isfinite(picture[row, column])
+    seen, expected = picture[row, column][known], example[row, column][known]
+    if known.sum() < 2 or (slope := np.cov(seen, expected)[0, 1]) == 0:
+        return 0.0
+    lit = (picture - seen.mean()) * np.copysign(expected.std() / seen.std(), slope)
+    lit = np.nan_to_num(lit + expected.mean(), nan=-1).astype(np.float32)
+    side = round(max(WINDOW[0], WINDOW[1] * pattern.size)) | 1
+
+    def mean(plane: Array) -> Array:
+        return cv2.blur(plane.astype(np.float32), (side, side))
+
+    contrast = np.sqrt(np.abs(mean(example * example) - mean(example) ** 2))
+    change = (lit - example) / (contrast + 1e-6)
+    both_ways = np.minimum(mean(change > OTHER_TONE), mean(change < -OTHER_TONE)) > BOTH_WAYS
+    ground = mean(np.abs(change) < SAME_TONE) > SAME_GROUND
+    column, row = pattern.pixels_of(edges.points[~found] + pattern.centre)
+    return float((both_ways & ground)[row, column].sum() / len(edges))
+
+
+def discount(share: float) -> float:
+    """Return what is left of a score when a share of the edges is replaced."""
+    return float(np.interp(share, REPLACED, KEPT))
