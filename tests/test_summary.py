@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import blobs
@@ -23,7 +24,7 @@ COUNTS = {"ctrl/wt_1.tif": 10, "ctrl/ko_2.tif": 12, "drug/wt_3.tif": 5, "drug/ko
 
 @pytest.fixture
 def found(tmp_path, monkeypatch):
-    """Fields in two folders. Every third cell has the marker, whose channel is first in one file."""
+    """Fields in two folders. Every third cell has the marker, which one file has first."""
     monkeypatch.chdir(tmp_path)
     for name, count in COUNTS.items():
         planes = {"dna": drawn(DISCS[:count]), "GFP a": drawn(DISCS[:count:3], tone=500)}
@@ -121,8 +122,10 @@ def test_intervals_agree_with_scipy_and_hold_the_true_change():
     "text",
     [
         "image,Dose (mg),dilution,volume_ml\nwt_1.tif,007,1e-3,0.1\nko_2.tif,b,100,0.05\n",
-        "\ufeffPlates;;;\r\n\r\nFile name;Dose (mg);Dilution;Volume (mL)\r\nWT_1;007;0,001;0,1\r\nctrl\\ko_2.tif;b;1:100;0,05\r\n;;;",
-        "Image\tDose (mg)\tDilution factor\tVolume (µL)\nctrl/wt_1\t007\t10⁻³\t100\nko_2\tb\t-2\t50\nother\tc\t1\t1\n",
+        "\ufeffPlates;;;\r\n\r\nFile name;Dose (mg);Dilution;Volume (mL)\r\n"
+        "WT_1;007;0,001;0,1\r\nctrl\\ko_2.tif;b;1:100;0,05\r\n;;;",
+        "Image\tDose (mg)\tDilution factor\tVolume (µL)\n"
+        "ctrl/wt_1\t007\t10⁻³\t100\nko_2\tb\t-2\t50\nother\tc\t1\t1\n",
         "image,Dose (mg),dilution,volume\nwt_1.tif,007,10^-3,100 ul\nko_2.tif,b,100x,0.05mL\n",
     ],
 )
@@ -228,3 +231,32 @@ def test_the_report_shows_what_was_left_out_and_its_plots_can_be_saved(found, ta
         page.click("#scatter-plot a")
     saved = download.value.path().read_text()
     assert all(part in saved for part in ('xmlns="', ">nearest<", "&lt;b&gt; &gt; 300", ">drug<"))
+
+
+def test_another_models_objects_are_counted_from_the_command_line(find, monkeypatch):
+    planes = {
+        "dna": drawn([(41, 40, 40), (41, 110, 60)]),
+        "fish": drawn([(5, 30, 40), (5, 45, 45)]),
+    }
+    metadata = {"axes": "CYX", "Labels": [*planes]}
+    tifffile.imwrite("a.tif", np.array([*planes.values()]), imagej=True, metadata=metadata)
+
+    def load(path):
+        model, settings = blobs.model(path.stem), ab.Settings(channel=int(path.stem == "spot"))
+        return ab.Model(replace(model.dictionary, settings=settings))
+
+    monkeypatch.setattr("activebasis.api.load", load)
+    assert find("a.tif", "--containing", "spot.json", "--gate", "two=contains_spot>=2")[0] == 0
+    assert [row["contains_spot"] for row in rows_of("out/detections.csv")] == ["2", "0"]
+    assert rows_of("out/summary.csv")[0]["two"] == "1"
+
+
+def test_an_image_without_a_dish_is_an_error_and_has_no_row(find):
+    dish = drawn([(110, 80, 60)], tone=300) + drawn([(9, 80, 60), (9, 10, 10)]) - blobs.GROUND
+    tifffile.imwrite("dish.tif", dish)
+    tifffile.imwrite("bench.tif", drawn(DISCS))
+    status, _, errors = find("bench.tif", "dish.tif", "--region", "dish")
+    assert (status, "bench.tif: no dish" in errors) == (1, True)
+    assert [(row["image"], row["count"]) for row in rows_of("out/counts.csv")] == [
+        ("dish.tif", "1")
+    ]

@@ -96,10 +96,13 @@ class Audit:
         terms, unseen, count = (errors / chances)[drawn], 1 - chances[drawn], drawn.sum()
         spread = (terms - terms.mean()) ** 2 * count / (count - 1) if count > 1 else terms**2
         variance, student = np.sum(unseen * spread), stdtrit(max(count - 1, 1), LEVEL)
-        # Errors come in clumps, which all the windows may miss, so one more is allowed for.
-        single = np.max(unseen / chances[drawn] ** 2)
-        clump = np.mean(unseen) * (max(total, self.found) / len(counted)) ** 2
-        below, above = student * np.sqrt(variance + np.maximum(single, clump * np.square(CLUMP)))
+        # Errors come in clumps, which all the windows may miss, so one more is allowed for: a share
+        # of a usual window, or for a model that misses much, of a full one where it saw nothing.
+        missed = np.sum(errors.clip(0) / chances) / max(np.sum(counted / chances), 1)
+        sizes = np.array([1, max(missed * counted.max(), 1)])
+        rare = sizes**2 * np.max(unseen / chances[drawn] ** 2)
+        usual = np.mean(unseen) * (np.array(CLUMP) * max(total, self.found) / len(counted)) ** 2
+        below, above = student * np.sqrt(variance + np.maximum(rare, usual))
         # A sample with few of the large errors also has too small a spread.
         skew = np.sum((terms - terms.mean()) ** 3) / max(np.sum(spread), 1) ** 1.5
         low, high = total - below * (1 + max(-skew, 0)), total + above * (1 + max(skew, 0))
@@ -121,6 +124,7 @@ def draw_audit(images: Sequence[Surveyed], windows: int, seed: int) -> Audit:
     """Cut the images into cells, and draw some with chances that follow what they may hold."""
     found = sum(len(image.centres) for image in images)
     room = [_area(image) / image.size**2 for image in images]
+    require(sum(room), "the regions are empty, so there is nothing to audit")
     blind = BLIND_SHARE / (1 - BLIND_SHARE) * max(found, 1) / sum(room)
     extra = [blind * own + image.doubtful / 2 for own, image in zip(room, images, strict=True)]
     most = min(MOST_EXPECTED, (found + sum(extra)) / windows)
@@ -155,7 +159,7 @@ def _cells(image: Surveyed, extra: float, most: float) -> Iterator[tuple[Box, in
     """Yield boxes that tile an image, each with its detections and what it is expected to hold."""
     rows, columns = image.shape
     centres = np.clip(image.centres + 0.5, 0, (columns - 0.5, rows - 0.5))
-    density, waiting = extra / _area(image), [([0, 0, columns, rows], centres)]
+    density, waiting = extra / (_area(image) or 1), [([0, 0, columns, rows], centres)]
     while waiting:
         box, own = waiting.pop()
         left, top, width, height = box
