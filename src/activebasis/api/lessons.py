@@ -5,11 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from activebasis.errors import require
 from activebasis.learning.example import Example
-from activebasis.learning.labels import Labels, Lesson
+from activebasis.learning.labels import Labels, Lesson, examples_of
 from activebasis.learning.points import boxed
 from activebasis.method import Method
 from activebasis.reading.pages import one_page
@@ -31,15 +29,7 @@ def lessons_of(given: Any, channel_axis: int | None) -> list[Lesson]:
 
 def as_boxes(lessons: Sequence[Lesson]) -> list[Example]:
     """Return an example with a box for each object of some lessons."""
-    examples = []
-    for one in lessons:
-        if isinstance(one, Example):
-            examples.append(one)
-            continue
-        form, rows = ("point", one.points) if one.boxes is None else ("box", one.boxes)
-        marked = zip(np.asarray(rows).tolist(), one.names, strict=True)
-        examples += [Example(one.page, kind=kind, **{form: tuple(row)}) for row, kind in marked]  # type: ignore[arg-type]
-    return list(map(boxed, examples))
+    return [boxed(example) for one in lessons for example in examples_of(one)]
 
 
 def boxes_only(lessons: Sequence[Lesson]) -> list[Example]:

@@ -1,6 +1,7 @@
 """Comparing a match with its example: which edges are found, missing and extra."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -35,11 +36,21 @@ class Inspection:
     """The share of the example's edges that were found."""
     residual: float
     """The root mean square of their distances from the fitted pose."""
+    patches: tuple[Array, ...] = ()
+    """Polygons (point, 2) around what has an unusual tone."""
+    soft: int = 0
+    """Their points that no missing or extra edge lies beside."""
+    largest_defect: float = 0.0
+    """The area of the largest patch in the example's pixels, faint ones counting less."""
+    passed: float = np.nan
+    """1 or 0; NaN if nothing has set a limit."""
+    gauged: Mapping[str, float] = field(default_factory=dict)
+    """Each gauge's reading, in the input's pixels or in degrees."""
 
     @property
     def defect(self) -> float:
-        """The length of the missing and the extra edges."""
-        return (len(self.missing) + len(self.extra)) * self.spacing
+        """The length of the missing and the extra edges, and around stains that have none."""
+        return (len(self.missing) + len(self.extra) + self.soft) * self.spacing
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +67,7 @@ class Fit:
     """From 0 to 1: how the whole part resembles the example, under a blur."""
     loose: bool
     """Whether it is known by that, and has too few found edges to claim its part by them."""
+    fitter: Fitter
     refuses: frozenset[int] = frozenset()
     """If its pattern is a negative example, the templates that it applies to."""
 
@@ -109,5 +121,5 @@ def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fi
     ratio = np.log(np.where(found, *odds)).sum()
     pose = replace(pose, score=np.array([score]), log_likelihood=np.array([ratio]))
     inspection = Inspection(placed[~found], extra, spacing, float(found.mean()), residual)
-    fit = Fit(pose, inspection, placed[found], credit[found], resemblance, loose)
+    fit = Fit(pose, inspection, placed[found], credit[found], resemblance, loose, fitter)
     return fit if score >= least else None

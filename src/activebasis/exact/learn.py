@@ -11,7 +11,7 @@ from activebasis.arrays import Array
 from activebasis.errors import InputError, InputWarning, require
 from activebasis.exact.drawing import silhouette
 from activebasis.exact.method import Exact
-from activebasis.exact.pattern import WHITE, Pattern, Rigid
+from activebasis.exact.pattern import WHITE, Pattern, Rigid, threshold_for
 from activebasis.exact.planes import GrayScene
 from activebasis.learning.colour import choose_colour
 from activebasis.learning.example import UNNAMED, Example, Shown, shown_in
@@ -23,8 +23,6 @@ from activebasis.strokes.scene import Colour, Scene
 from activebasis.templates.sketch import Sketch
 from activebasis.templates.template import GRAY
 
-THRESHOLDS, AMPLE_EDGES = (0.4, 0.9), 310
-"""Clutter seldom scores 0.35 on so many edge points. On fewer, it goes with one over their root."""
 SCALES = (0.8, 1.25)
 """Searched unless others are asked for."""
 LARGEST = 600
@@ -137,6 +135,5 @@ def _template(one: Shown, pattern: Pattern, settings: Settings) -> Rigid:
     strokes = Sketch(channel.astype(np.int64), dy, dx, np.ones(len(rows)), np.zeros(len(rows)))
     asked = settings.search.scales != SearchSettings().scales
     scales = settings.search.scales if asked else scales_between(*SCALES)
-    threshold = np.clip(THRESHOLDS[0] * math.sqrt(AMPLE_EDGES / len(edges)), *THRESHOLDS)
-    threshold = round(float(threshold), 2)
+    threshold = threshold_for(pattern)
     return Rigid(strokes, zoom, one.width, one.height, scales, threshold, pattern=pattern)

@@ -1,18 +1,20 @@
 """Searching an image with exact templates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from activebasis.arrays import Array
-from activebasis.exact.inspection import Fit, Inspected
+from activebasis.exact.defects import with_defects
+from activebasis.exact.inspection import Fit, Inspected, Inspection
 from activebasis.exact.pattern import Rigid
 from activebasis.exact.planes import GrayScene
 from activebasis.exact.pursuit import best_apart
 from activebasis.exact.scan import Limits
 from activebasis.exact.search import Search
+from activebasis.parallel import each_thread
 from activebasis.search.found import measure
 from activebasis.search.matches import Matches
 from activebasis.search.tiles import InCore, by_tile
@@ -35,26 +37,44 @@ def locate(
     min_visible: float,
 ) -> Inspected:
     """Return one match for each part that reaches its template's floor, best first."""
-    floors = np.maximum(floors, LEAST_SCORE)
-    searches = _searches(templates, dictionary.settings.search, floors)
-
-    def work(tile: Scene, in_core: InCore) -> list[Fit]:
-        scene = GrayScene.mixed(tile)
-        return [fit for search in searches for fit in search.fits(scene, in_core)]
-
-    fits = best_apart([fit for own in by_tile(pixels, dictionary, work) for fit in own])
-    fits = [
-        fit
-        for fit in sorted(fits, key=lambda fit: -fit.pose.score[0])
-        if fit.pose.score[0] >= floors[fit.pose.template[0]]
-        and fit.inspection.visible >= min_visible
-    ]
+    fits = fits_in(dictionary, templates, pixels, floors)
+    fits = [fit for fit in fits if fit.inspection.visible >= min_visible]
     strokes = np.zeros((len(fits), dictionary.most_strokes, 5), np.float32)
     for row, fit in zip(strokes, fits, strict=True):
         bars = _bars(dictionary, dictionary.templates[fit.pose.template[0]], fit)
         row[: len(bars)] = bars
     found = measure(Matches.join([fit.pose for fit in fits]), strokes, dictionary, pixels.shape[:2])
-    return Inspected(**vars(found), inspections=tuple(fit.inspection for fit in fits))
+    inspections = each_thread(lambda fit: _judged(templates[fit.pose.template[0]], fit), fits)
+    return Inspected(**vars(found), inspections=tuple(inspections))
+
+
+def _judged(template: Rigid, fit: Fit) -> Inspection:
+    pattern, limit = template.pattern, template.limit
+    inspection = fit.inspection
+    if pattern.good is not None or not pattern.drawn:  # A drawing has no tones.
+        inspection = with_defects(fit, pattern, limit)
+    return replace(inspection, passed=np.nan if limit is None else inspection.largest_defect <= limit)
+
+
+def fits_in(
+    dictionary: Dictionary,
+    templates: Sequence[Rigid],
+    pixels: Array,
+    floors: Array,
+    wanted: Callable[[Matches], Array] | None = None,
+) -> list[Fit]:
+    """Return the best fit of each part, best first. `wanted` chooses among the candidates."""
+    floors = np.maximum(floors, LEAST_SCORE)
+    searches = _searches(templates, dictionary.settings.search, floors)
+
+    def work(tile: Scene, in_core: InCore) -> list[Fit]:
+        scene = GrayScene.mixed(tile)
+        chosen = in_core if wanted is None else lambda poses: in_core(poses) & wanted(poses)
+        return [fit for search in searches for fit in search.fits(scene, chosen)]
+
+    fits = best_apart([fit for own in by_tile(pixels, dictionary, work) for fit in own])
+    fits.sort(key=lambda fit: -fit.pose.score[0])
+    return [fit for fit in fits if fit.pose.score[0] >= floors[fit.pose.template[0]]]
 
 
 def _searches(templates: Sequence[Rigid], settings: SearchSettings, floors: Array) -> list[Search]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 from activebasis.arrays import Array
-from activebasis.errors import InputError
 from activebasis.exact.locate import locate
 from activebasis.exact.pattern import Rigid
-from activebasis.learning.labels import Lesson
+from activebasis.exact.teach import taught
+from activebasis.learning.labels import Lesson, examples_of
 from activebasis.method import Method
 from activebasis.outlines.trace import within_image
 from activebasis.search.found import Found
@@ -30,8 +30,8 @@ class Exact(Method):
         return locate(self, self.templates, pixels, floors, self.min_visible or 0.0)
 
     def teach(self, lessons: Sequence[Lesson]) -> Self:
-        advice = "learn it again with more examples or negatives"
-        raise InputError(f"an exact model cannot be taught; {advice}")
+        examples = [example for one in lessons for example in examples_of(one)]
+        return replace(self, templates=taught(self, self.templates, examples))
 
     def floors(self, min_score: float | None) -> Array:
         if min_score is None and self.min_visible is not None:

@@ -11,6 +11,7 @@ from activebasis.errors import require, require_within
 from activebasis.exact.body import body_of, outline_of
 from activebasis.exact.edges import Edges, find_edges, gradients
 from activebasis.maps.edges import edges_along
+from activebasis.search.matches import Matches
 from activebasis.settings import StrokeSettings
 from activebasis.strokes.scene import Scene
 from activebasis.strokes.tones import Tones
@@ -29,6 +30,12 @@ LEAST_EDGES = 12
 """Three for each parameter of a pose."""
 SPARSE = 200
 """Points that place a pattern to about a tenth of a pixel."""
+THRESHOLDS, AMPLE_EDGES = (0.4, 0.9), 310
+"""Clutter seldom scores 0.35 on so many edge points. On fewer, it goes with one over their root."""
+MOST_GOOD = 32
+"""Good parts that a pattern keeps."""
+STABLE = 0.5
+"""The share of them that must show an edge."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +54,10 @@ class Pattern:
     """Standard deviation of the picture's noise, over `WHITE`."""
     drawn: bool = False
     """Whether it was filled in from a line drawing, so that either side may be the lighter."""
+    good: Array | None = None
+    """(part, row, column), over `WHITE`: good parts, aligned and evenly lit, if it was taught."""
+    black: float = 0.0
+    """The tone, over `WHITE`, that no light would give in those."""
 
     def __post_init__(self) -> None:
         shape = self.picture.shape
@@ -58,6 +69,11 @@ class Pattern:
             require_within("a pattern's centre", place, -1, side)
         require_within("a pattern's zoom", self.zoom, 1e-3, 1)
         require_within("a pattern's noise", self.noise, 0, 1)
+        require_within("a pattern's black", self.black, -1e6, 1e6)
+        if self.good is not None:
+            require(self.good.shape[1:] == shape, "a pattern's good parts do not agree with it")
+            require_within("the number of good parts", len(self.good), 1, MOST_GOOD)
+            require_within("a good part's values", np.abs(self.good).max(), 0, 10)
         require(len(self.edges) >= LEAST_EDGES, "the example has too few edges above the noise")
 
     @cached_property
@@ -72,16 +88,31 @@ class Pattern:
         return smoothed(self.scene.plane(1.0)[0], SMOOTHING)
 
     @cached_property
+    def good_planes(self) -> Array:
+        """(part, row, column): the good parts, or else the example, smoothed."""
+        if self.good is None:
+            return self.plane[None]
+        return np.array([smoothed(one.astype(np.float32), SMOOTHING) for one in self.good])
+
+    @cached_property
     def edges(self) -> Edges:
         """The finest edges, from the centre, in the picture's pixels."""
         edges, strong = self._edges_of(self.plane, 1.0, FAINT)
         # Noise on a gentle slope makes ripples, which more smoothing takes away.
-        softer, centre = smoothed(self.plane, 2 * SMOOTHING), np.array([self.centre], float)
+        lasting = self.shown(edges, smoothed(self.plane, 2 * SMOOTHING), 0.0)
+        edges = edges[lasting | (edges.gradient >= strong / 2)]
+        if self.good is None:
+            return edges
+        stable = np.mean([self.shown(edges, plane) for plane in self.good_planes], 0) > STABLE
+        return edges[stable] if stable.sum() >= LEAST_EDGES else edges
+
+    def shown(self, edges: Edges, plane: Array, least: float = FAINT) -> Array:
+        """Return which edges a plane in this frame has within a pixel, with a share of their slope."""
+        centre = np.array([self.centre], float)
         offset, along, _, _ = edges_along(
-            softer, centre, np.eye(2)[None], edges.points, edges.normals, np.ones(1)
+            plane, centre, np.eye(2)[None], edges.points, edges.normals, np.ones(1)
         )[:, 0]
-        lasting = (along > 0) & (np.abs(offset) < 1)
-        return edges[lasting | (edges.gradient >= strong / 2)]
+        return np.asarray((along > least * edges.gradient) & (np.abs(offset) < 1))
 
     def reduced_edges(self, zoom: float, most: int) -> Edges:
         """Return some edges of the picture at a zoom, from the centre, in that zoom's pixels."""
@@ -135,6 +166,11 @@ class Pattern:
         within = (np.abs(places - np.c_[column, row]) <= 0.5).all(1)
         return np.asarray(self.body[row, column] & within)
 
+    def holds(self, pose: Matches, place: Array) -> bool:
+        """Return whether a place in an image lies within the box of the edges, in one pose."""
+        own = np.linalg.solve(pose.matrices[0], place - pose.centres[0]) * self.zoom
+        return bool(((self.edges.points.min(0) <= own) & (own <= self.edges.points.max(0))).all())
+
     def pixels_of(self, places: Array) -> Array:
         """Return the columns and the rows that are nearest to some places (x, y) in the picture."""
         last = np.array(self.mask.shape[::-1]) - 1
@@ -160,11 +196,20 @@ class Rigid(Template):
     pattern: Pattern
     negatives: tuple[Pattern, ...] = ()
     """Look-alikes, which are searched but not reported."""
+    limit: float | None = None
+    """The largest defect of a part that passes, in square pixels."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require_within("a template's limit", self.limit or 0, 0, 1e12)
         fits = self.pattern.edges.reach <= (self.size + 4) * self.pattern.zoom + 4
         require(fits, "a pattern does not fit its template")
+
+
+def threshold_for(pattern: Pattern) -> float:
+    """Return the least score of a match."""
+    threshold = THRESHOLDS[0] * np.sqrt(AMPLE_EDGES / len(pattern.edges))
+    return round(float(np.clip(threshold, *THRESHOLDS)), 2)
 
 
 def smoothed(plane: Array, sigma: float) -> Array:

@@ -25,6 +25,8 @@ class View:
     zoom: float
     noise: float
     """Standard deviation of the noise, before any smoothing."""
+    black: float = 0.0
+    """The tone that no light would give."""
 
     def sampled(self, centres: Array, matrices: Array, grid: Array) -> Array:
         """Return (pose, row, column): the tones on a grid of x and y, and NaN beyond the plane."""
@@ -36,26 +38,28 @@ class View:
         return np.array([cv2.warpAffine(self.plane, m, size, None, flags, *beyond) for m in moves])
 
     def in_frame(self, pattern: Pattern, poses: Matches) -> Array:
-        """Return the tones at the pixels of a pattern's picture, in some poses."""
-        return self.sampled(poses.centres, poses.matrices / pattern.zoom, pattern.grid)
+        """Return the tones over black at the pixels of a pattern's picture, in some poses."""
+        return self.sampled(poses.centres, poses.matrices / pattern.zoom, pattern.grid) - self.black
 
 
 @dataclass(eq=False)
 class GrayScene(Scene):
     """A scene of one plane. Bytes are halved before they become floats, which saves most time."""
 
+    black: float = 0.0
     _views: dict[float, View] = field(default_factory=dict)
 
     @classmethod
     def mixed(cls, scene: Scene) -> "GrayScene":
         """Return the plane of a scene that its colour asks for."""
         pixels, tones = scene.pixels, scene.tones
+        black = min(-tones.low / tones.span, 0.0)
         if pixels.ndim == 3 and pixels.dtype == np.uint8 and scene.colour == GRAY:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
         elif pixels.ndim == 3:
             pixels = cv2.transform(tones.scaled(pixels), np.array([scene.colour]))
             tones = replace(tones, low=0.0, span=1.0)
-        return cls(pixels, scene.settings, scene.colour, tones, scene.origin)
+        return cls(pixels, scene.settings, scene.colour, tones, scene.origin, black=black)
 
     def octave(self, depth: int) -> Array:
         """Return (row, column, 1): the plane, halved `depth` times."""
@@ -71,7 +75,7 @@ class GrayScene(Scene):
             self._views[zoom] = View(np.ascontiguousarray(plane), corner, zoom, noise)
         return self._views[zoom]
 
-    def close_up(self, centre: Array, reach: float, step: float) -> View:
+    def close_up(self, centre: Array, reach: float, step: float, smoothing: float = SMOOTHING) -> View:
         """Return what is in reach of a point, as smooth as a pattern whose pixel is `step`."""
         depth = octave_of(1.2 / step)
         zoom = 0.5**depth
@@ -80,8 +84,9 @@ class GrayScene(Scene):
         left, top = np.clip((centre - reach) * zoom - origin, 0, size - 1).astype(int)
         right, bottom = np.clip((centre + reach) * zoom - origin + 2, 1, size).astype(int)
         window = source[top:bottom, left:right]
-        variance = (SMOOTHING**2 + SPLINE_VARIANCE) * (step * zoom) ** 2 - SPLINE_VARIANCE
+        variance = (smoothing**2 + SPLINE_VARIANCE) * (step * zoom) ** 2 - SPLINE_VARIANCE
         plane = smoothed(
             window if depth else self.tones.scaled(window), math.sqrt(max(variance, 0.1))
         )
-        return View(plane, origin + np.array([left, top]), zoom, self.tones.noise / max(step, 1))
+        corner, noise = origin + np.array([left, top]), self.tones.noise / max(step, 1)
+        return View(plane, corner, zoom, noise, self.black)

@@ -49,12 +49,12 @@ class Search:
     def fits(self, scene: GrayScene, in_core: InCore) -> list[Fit]:
         """Return the fits in a tile. Several may be of one part."""
         waiting = candidates(scene, self.pattern, self.limits)
+        waiting = replace(waiting, template=np.full(len(waiting), self.template))
         rows = np.flatnonzero(in_core(waiting))
         size = BATCH * len(passes(self.pattern, self.limits))
         known: list[Fit] = []
         for start in range(0, len(rows), size):
             batch = waiting[rows[start : start + size]]
-            batch = replace(batch, template=np.full(len(batch), self.template))
             before = len(known)
             poses = refined(scene, self.pattern, self.limits, batch, self.least)
             known += self._while_promising(self._by_edges, scene, poses)

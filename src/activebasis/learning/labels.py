@@ -110,6 +110,15 @@ class Labels:
 Lesson = Example | Labels
 
 
+def examples_of(lesson: Lesson) -> list[Example]:
+    """Return an example for each object of a lesson, with its box or its point."""
+    if isinstance(lesson, Example):
+        return [lesson]
+    form, rows = ("point", lesson.points) if lesson.boxes is None else ("box", lesson.boxes)
+    marked = zip(np.asarray(rows).tolist(), lesson.names, strict=True)
+    return [Example(lesson.page, kind=kind, **{form: tuple(row)}) for row, kind in marked]  # type: ignore[arg-type]
+
+
 def _rows(values: ArrayLike, columns: Sequence[str], name: str) -> Array:
     """Return a copy that cannot be changed, as (n, columns) floats."""
     problem = f"{name} must be rows of {len(columns)} numbers: {', '.join(columns)}"
