@@ -1,22 +1,24 @@
 """What the four methods have in common: counting, exact templates, hierarchies and Hong's."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import EllipsisType
 from typing import ClassVar, Self
 
 import numpy as np
 
 from activebasis.analysis.review import concern_of
 from activebasis.arrays import Array
-from activebasis.errors import require
+from activebasis.errors import InputError, require
 from activebasis.learning.labels import Lesson
 from activebasis.search.found import Found
 from activebasis.templates.template import Dictionary, Template
+from activebasis.units import PixelSize
 
 SMALLEST_IMAGE = 4
 """Pixels on a side."""
-NOT_EXACT = "a least visible share needs a model that was learned with exact=True or --exact"
+NOT_EXACT = "needs a model that was learned with exact=True or --exact"
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,5 +93,27 @@ class Method(Dictionary, ABC):
 
     def seeing(self, min_visible: float | None) -> Self:
         """Return the model that accepts objects of which so much shows."""
-        require(min_visible is None, NOT_EXACT)
+        require(min_visible is None, f"a least visible share {NOT_EXACT}")
         return self
+
+    def inspecting(
+        self,
+        max_defect: float | EllipsisType | None,
+        gauges: Mapping[str, str | None],
+        kind: str | None,
+    ) -> Self:
+        """Return the model with a limit on defects and some gauges, as `Model.inspecting` says."""
+        raise InputError(f"a limit on defects or a gauge {NOT_EXACT}")
+
+    @property
+    def judges(self) -> bool:
+        """Whether it can fail a part."""
+        return False
+
+    def inspected(self, found: Found | None, pixel: PixelSize | None) -> dict[str, Array]:
+        """Return the columns that inspection adds for some matches, or for none."""
+        return {}
+
+    def faults(self, found: Found, pixel: PixelSize | None) -> list[list[str]]:
+        """Return, for each match, why it fails inspection."""
+        return [[] for _ in range(len(found))]

@@ -88,6 +88,9 @@ class Summary:
     """Pages that an earlier run had done."""
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    tallies: list[tuple[str, int, int]] = field(default_factory=list)
+    """Each page's name, its count, and how many of those passed inspection."""
+    failed: int = 0
 
 
 def run(
@@ -127,6 +130,8 @@ def run(
         summary.counts.update(record.counts)
         summary.left_out.update({why: len(some) for why, some in record.entry.left_out.items()})
         summary.notes += record.notes
+        summary.tallies.append((record.title, sum(record.counts.values()), record.passed))
+        summary.failed += len(record.failed)
     linked = [f"{pages[min(stack)].name}: {LINKED}" for stack in stacks if len(stack) > 1]
     summary.notes = list(dict.fromkeys(summary.notes + linked[:1] + _mixed_channels(pages)))
     model, remarks = job.model.dictionary, summary.problems + summary.notes

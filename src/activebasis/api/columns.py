@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from activebasis.exact.gauge import COLUMN as GAUGE
 from activebasis.outlines.intensity import AROUND, STATISTICS
 from activebasis.units import POWERS, UNITS
 
@@ -13,6 +14,8 @@ COLUMNS = (*_PROMISED.split(), *_FURTHER.split())
 LATER = ("perimeter", "circularity", "marked")
 INSPECTED = ("visible", "residual", "defect")
 """Only an exact model has these."""
+JUDGED = ("largest_defect", "passed")
+"""And these, which come last with its gauges."""
 PLACED = ("region", "z_first", "z_last", "nearest")
 CONTAINS = "contains_"
 """Before a kind's name, in the column that counts that kind inside each object."""
@@ -38,9 +41,17 @@ def nested(kinds: Sequence[str]) -> Sequence[str]:
     return kinds if 1 < len(kinds) <= MOST_NESTED else ()
 
 
-def added_by(kinds: Sequence[str], inspects: bool, inner: Sequence[str] = ()) -> list[str]:
+def added_by(
+    kinds: Sequence[str], inspects: bool, inner: Sequence[str] = (), gauges: Iterable[str] = ()
+) -> list[str]:
     """Return the columns that depend on the model, and on the kinds of one that lies inside it."""
-    return [*INSPECTED * inspects, *(CONTAINS + kind for kind in (*nested(kinds), *inner))]
+    held = (CONTAINS + kind for kind in (*nested(kinds), *inner))
+    return [*(INSPECTED + JUDGED) * inspects, *held, *(GAUGE + name for name in gauges)]
+
+
+def is_inspected(name: str) -> bool:
+    """Return whether only an exact model has a column."""
+    return name in INSPECTED + JUDGED or name.startswith(GAUGE)
 
 
 def column_names(table: Iterable[str]) -> list[str]:
@@ -61,6 +72,10 @@ def in_order(names: Iterable[str]) -> list[str]:
             if not re.fullmatch("[0-9]+", channel):
                 return len(fixed) + 5, channel, statistic
             return len(fixed) + 4 * (intensity[1] in AROUND), int(channel), statistic
+        if name in JUDGED:
+            return len(fixed) + 6, JUDGED.index(name), 0
+        if name.startswith(GAUGE):
+            return len(fixed) + 7, name, 0
         if name in PLACED:
             return len(fixed) + 1, PLACED.index(name), 0
         return (len(fixed) + 3, name, 0) if name.startswith(CONTAINS) else (fixed.index(name), 0, 0)

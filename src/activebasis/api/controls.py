@@ -57,6 +57,7 @@ _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "scales": partial(_check_range, low=0.05, high=20),
     "min_score": partial(require_within, low=0, high=1),
     "min_visible": partial(require_within, low=0, high=1),
+    "max_defect": partial(require_within, low=0, high=1e12),
     "max_count": partial(_check_count, least=1),
     "pixel_size": lambda _, text: PixelSize.parse(text),
     "channel": lambda _, channel: as_channel(channel),

@@ -14,9 +14,9 @@ from activebasis.analysis.rules import Rules
 from activebasis.api.columns import (
     COLUMNS,
     CONTAINS,
-    INSPECTED,
     LATER,
     in_order,
+    is_inspected,
     is_intensity,
     is_physical,
     nested,
@@ -247,7 +247,7 @@ class Detections:
     def to_table(self) -> dict[str, Array]:
         """Return the columns of detections.csv by name, as `pandas.DataFrame` takes them."""
         table = {name: getattr(self, name) for name in (*COLUMNS, *LATER, "nearest")}
-        table |= {name: getattr(self, name) for name in INSPECTED if self.dictionary.inspects}
+        table |= self.dictionary.inspected(self.found, self.pixel_size)
         physical = self.pixel_size.columns() if self.pixel_size else {}
         table |= {name: table[of] * factor for name, (of, factor) in physical.items()}
         table |= self._places | self._intensities | self._nested | dict(self.added)
@@ -310,8 +310,10 @@ class Detections:
 
     def __getattr__(self, name: str) -> Array:
         """Return a column that only some images have, such as `mean_1`, `t` or `area_um2`."""
-        if name in INSPECTED and self.dictionary.inspects:
-            return np.array([getattr(one, name) for one in inspections_of(self.found)], float)
+        if is_inspected(name) and name in (
+            own := self.dictionary.inspected(self.found, self.pixel_size)
+        ):
+            return own[name]
         if name in vars(self).get("added", ()):
             return self.added[name]
         if is_physical(name) and self.pixel_size and name in (sizes := self.pixel_size.columns()):

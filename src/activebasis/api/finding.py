@@ -56,6 +56,7 @@ def searched(
     method, loaded = restricted(dictionary.seeing(min_visible), **steering), page.loaded()
     with explained(name):
         rules.limits(unit)
+        method.inspected(None, unit)  # A gauge with a unit needs a pixel size.
     for doubt in doubts_of(loaded):
         warnings.warn(doubt, InputWarning, stacklevel=3)
     pixels, checksum = loaded.read(), loaded.raster().checksum()

@@ -92,6 +92,32 @@ class Model:
         rules = changed_rules(self.rules, **{k: v for k, v in given.items() if v is not ...})
         return replace(self, dictionary=replace(self.dictionary, rules=rules))
 
+    def inspecting(
+        self,
+        *,
+        max_defect: float | EllipsisType | None = ...,
+        gauges: Mapping[str, str | None] | None = None,
+        kind: str | None = None,
+    ) -> Self:
+        """Return an exact model that passes parts by other limits. What is left out stays.
+
+        Args:
+            max_defect: The greatest `largest_defect` that passes. None is the good parts' limit.
+            gauges: By name, "distance:X,Y,X,Y", "diameter:X,Y,RADIUS" or "angle:X,Y,X,Y", from the
+                corner of the example's box, and perhaps ":LOW..HIGH" with a unit. None removes one.
+            kind: The only kind to change.
+        """
+        check_controls(max_defect=None if max_defect is ... else max_defect)
+        require(isinstance(gauges or {}, Mapping), "gauges must be a mapping from names to text")
+        self._require_known(*([] if kind is None else [kind]))
+        return replace(self, dictionary=self.dictionary.inspecting(max_defect, gauges or {}, kind))
+
+    @property
+    def max_defect(self) -> dict[str, float]:
+        """For each kind that has one, the greatest `largest_defect` that passes."""
+        limits = ((t.kind, getattr(t, "limit", None)) for t in self.templates)
+        return dict(sorted((kind, limit) for kind, limit in limits if limit is not None))
+
     def find(
         self,
         image: Image,
@@ -175,7 +201,8 @@ class Model:
         """Return a model that has learned some corrections, and keeps all earlier ones.
 
         Args:
-            lessons: Clicks and boxes as `Example`s, and labelled images as `Labels`.
+            lessons: Clicks and boxes as `Example`s, and labelled images as `Labels`. To an exact
+                model they show good parts, and an `Example` with no box shows all in its image.
             n_jobs: How many threads; by default every core.
             channel_axis: The axis of each array that counts its channels.
         """

@@ -14,6 +14,7 @@ from activebasis.files import exports
 from activebasis.files.tables import csv_text
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.entry import Entry, marks_of, page_entry
+from activebasis.pictures.failures import Failure, failures
 from activebasis.pictures.marks import kind_colours
 from activebasis.reading.planes import position_of
 from activebasis.search.found import Found
@@ -54,6 +55,17 @@ class Record(msgspec.Struct):
     unit: str = ""
     """The image that it is part of, as the slices of a stack are."""
     channels: tuple[str, ...] = ()
+    failed: list[Failure] = []
+
+    @property
+    def title(self) -> str:
+        """The image's name, with the page's number unless that is 0."""
+        return f"{self.name}#{self.page}" if self.page else self.name
+
+    @property
+    def passed(self) -> int:
+        """How many parts passed inspection."""
+        return int(np.sum(self.column("passed") == 1))
 
     def column(self, name: str) -> Array | None:
         """Return a column of detections.csv, if the page has it."""
@@ -97,6 +109,7 @@ def record_of(
     }
     edges = [(n, [r.round(1).tolist() for r in rings_of(one)]) for n, one in found.regions.items()]
     entry = msgspec.structs.replace(entry, left_out=left_out, regions=edges)
+    faults = found.dictionary.faults(found.found, found.pixel_size)
     rows = csv_text(zip(*(column.tolist() for column in table.values()), strict=True))
     annotations = exports.coco_annotations(objects) if "coco" in formats else []
     return Record(
@@ -116,6 +129,7 @@ def record_of(
         pixel_size=found.pixel_size,
         unit=repr(stack_of(page) if "z_first" in table else (name, index)),
         channels=page.layout.channels,
+        failed=failures(found.found, faults, lambda: found.draw("defects")),
     )
 
 

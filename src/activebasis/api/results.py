@@ -3,8 +3,10 @@
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
+
+import numpy as np
 
 from activebasis.analysis.review import doubt
 from activebasis.api.columns import COLUMNS, LATER, in_order
@@ -22,9 +24,10 @@ from activebasis.files.tables import csv_text, rearranged
 from activebasis.files.whole import Content
 from activebasis.names import GROUPS, GROUPS_PLOT, METHODS, RECORD, REVIEW, SUMMARY, Export
 from activebasis.parallel import each
+from activebasis.pictures.failures import MOST_SHOWN
 from activebasis.pictures.hierarchy import hierarchy_figures
 from activebasis.pictures.learning import learning_figures
-from activebasis.pictures.report import Findings, render_report
+from activebasis.pictures.report import Findings, Verdicts, render_report
 from activebasis.reading.pages import Page
 
 LONGEST_STEM = 220
@@ -126,8 +129,16 @@ def result_files(
     figures = [*learning_figures(model), *hierarchy_figures(model)]
     plotted = tables.plotted(records, header)
     findings = Findings(run.rules.sentences(), methods, tables.comparison, tables.figure, plotted)
+    if model.judges:
+        findings = findings._replace(verdicts=_verdicts(records))
     yield "report.html", render_report(model, entries, problems, figures, floors, findings)
     yield from exported_files(model.kinds, records, formats)
+
+
+def _verdicts(records: Records) -> Verdicts:
+    counts = np.sum([(0, 0), *((r.passed, len(r.failed)) for r in records())], 0).tolist()
+    failed = ((record.title, one) for record in records() for one in record.failed)
+    return Verdicts(counts[0], counts[1], list(islice(failed, MOST_SHOWN)))
 
 
 def exported_files(

@@ -50,6 +50,15 @@ def examples_from_flags(
     return examples + [_example(text, joined, negative=True) for text in negatives or ()]
 
 
+def good_from_flags(good: Flags, joined: Sequence[Page]) -> list[Example]:
+    """Return the boxes that --good gives, and an example for each page of its files and folders."""
+    examples = []
+    for text in good or ():
+        whole = os.path.exists(text)
+        examples += map(Example, _pages(text, joined)) if whole else [_example(text, joined)]
+    return examples
+
+
 def split_example(text: str) -> tuple[str, tuple[float, float, float, float] | None, str | None]:
     r"""Return the path, box and kind. Only a whole trailing box is one: `C:\scan.png` is a path."""
     boxed = BOXED.fullmatch(text)

@@ -59,14 +59,25 @@ def find(
         Path | None,
         typer.Option(metavar="MODEL", help="Also count this model's objects inside each object."),
     ] = None,
+    max_defect: options.MaxDefect = None,
+    gauges: options.Gauges = None,
+    require_pass: Annotated[
+        bool,
+        typer.Option("--require-pass", help="Exit with 3 unless every part passes inspection."),
+    ] = False,
+    expect: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="Exit with 3 unless each image has so many objects."),
+    ] = None,
 ) -> None:
     """Find and count a model's shapes in images."""
     from activebasis.api import load
     from activebasis.api.batch import Job, run
     from activebasis.api.columns import added_by
     from activebasis.api.controls import check_controls
-    from activebasis.cli import planning, running
+    from activebasis.cli import gating, planning, running
     from activebasis.files.journal import Journal
+    from activebasis.units import PixelSize
 
     with options.wrong_call():
         checked = check_controls(
@@ -83,8 +94,14 @@ def find(
     study = planning.study_from_flags(group, gates, sheet)
     switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
     loaded, inner = load(model), load(containing) if containing else None
+    loaded = gating.inspecting(loaded, max_defect, gauges)
     with options.wrong_call():
         loaded = loaded.counting(**rules)
+        advice = "give --max-defect, or good parts to `activebasis teach`"
+        require(
+            loaded.dictionary.judges or not require_pass,
+            f"--require-pass needs an exact model with a limit; {advice}",
+        )
         inspects = loaded.dictionary.seeing(min_visible).inspects
         require(
             inspects or "defects" not in options.words(marks),
@@ -93,6 +110,7 @@ def find(
     pages, problems = running.gather(images, channel_files, project)
     pages, excluded = planning.without(pages, exclude)
     more = added_by(loaded.kinds, inspects, inner.kinds if inner else ())
+    more += loaded.dictionary.inspected(None, PixelSize(1, "mm"))
     planning.check_plan(loaded.rules, study, pages, pixel_size, more, loaded.kinds)
     job = Job(
         loaded,
@@ -114,4 +132,4 @@ def find(
     except KeyboardInterrupt:
         complain("stopped; to go on, run the same command with --resume", "note")
         raise
-    raise running.conclude(summary, out)
+    raise running.conclude(summary, out, [*gating.refusals(summary, require_pass, expect)])

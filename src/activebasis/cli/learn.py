@@ -83,6 +83,7 @@ def learn(
     sheet: options.Sheet = None,
     exclude: options.Exclude = None,
     per_slice: options.PerSlice = False,
+    gauges: options.Gauges = None,
 ) -> None:
     """Learn the shapes that recur, or that examples show, and count them."""
     from activebasis import api
@@ -92,7 +93,7 @@ def learn(
     from activebasis.api.controls import check_controls
     from activebasis.api.learning import NOTHING_RECURS
     from activebasis.api.rules import changed_rules
-    from activebasis.cli import planning, running
+    from activebasis.cli import gating, planning, running
     from activebasis.cli.examples import examples_from_flags
     from activebasis.cli.labels import labels_from_flag
     from activebasis.search.controls import steered
@@ -105,6 +106,7 @@ def learn(
         require(not (exact and labels), "--exact and --labels exclude each other")
         require(not (exact and hierarchy), "--exact and --hierarchy exclude each other")
         require(exact or "defects" not in options.words(marks), "to mark defects, add --exact")
+        require(exact or not gauges, "--gauge needs --exact")
         masks_match = not example_mask or len(example_mask) == len(example or ())
         require(masks_match, "give one --example-mask for each --example, in the same order")
         hints = check_controls(
@@ -130,7 +132,11 @@ def learn(
     pages, excluded = planning.without(pages, exclude)
     labelled = [one for one in labelled if str(one.page) not in excluded]
     planning.check_plan(
-        changed_rules(Rules(), **rules), study, pages, pixel_size, added_by((), exact)
+        changed_rules(Rules(), **rules),
+        study,
+        pages,
+        pixel_size,
+        added_by((), exact, (), gating.gauges_from_flags(gauges)),
     )
     formats = options.with_overlay(exports, marks)
     folder = running.claimed_results(out, formats, MODEL, overwrite=overwrite, study=study)
@@ -149,7 +155,7 @@ def learn(
             **hints,
         ).counting(**rules)
         job = Job(
-            model,
+            gating.inspecting(model, None, gauges),
             controls,
             formats,
             marks=options.words(marks),

@@ -112,6 +112,21 @@ Exclude = Annotated[
 PerSlice = Annotated[
     bool, typer.Option("--per-slice", help="Count an object in every slice that shows it.")
 ]
+MaxDefect = Annotated[
+    float | None,
+    typer.Option(
+        metavar="AREA",
+        help="For an exact model: the largest defect that passes.  [default: the good parts']",
+    ),
+]
+Gauges = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--gauge",
+        metavar="NAME=MEASURE:PLACES[:LOW..HIGH]",
+        help="For an exact model: a distance, diameter or angle on the example. Repeatable.",
+    ),
+]
 LABELS = typer.Option(
     metavar="FILE_OR_FOLDER",
     help="Every object of some images: COCO, VOC, LabelMe, YOLO, masks, ImageJ, GeoJSON or CSV.",

@@ -15,6 +15,7 @@ from activebasis.analysis.summary import Study
 from activebasis.api.batch import Job, Summary, run
 from activebasis.api.results import result_names
 from activebasis.cli import options
+from activebasis.cli.gating import REFUSED
 from activebasis.cli.terminal import compile_notice, complain, counted, note_once, progress_bars
 from activebasis.errors import InputError, InputWarning, require
 from activebasis.files.folder import OccupiedError, claimed
@@ -142,7 +143,7 @@ def give_up(problems: Sequence[str]) -> typer.Exit:
     return typer.Exit(1 if problems else 0)
 
 
-def conclude(summary: Summary, out: Path) -> typer.Exit:
+def conclude(summary: Summary, out: Path, refusals: Sequence[str] = ()) -> typer.Exit:
     """Print what was found and what went wrong, and return the exit to take."""
     if not summary.pages:
         return give_up(summary.problems)
@@ -154,7 +155,12 @@ def conclude(summary: Summary, out: Path) -> typer.Exit:
         print(f"  {kind:<{width}}  {count:>6,}")
     if summary.left_out:
         print(f"Left out: {', '.join(f'{n:,} {why}' for why, n in summary.left_out.items())}.")
+    passed = sum(passed for _, _, passed in summary.tallies)
+    if passed or summary.failed:
+        print(f"{passed:,} passed, {summary.failed:,} failed.")
     print(f"Check them in {out / 'report.html'}", flush=True)
     for note in summary.notes:
         note_once(note)
-    return give_up(summary.problems)
+    for refusal in refusals:
+        complain(refusal)
+    return typer.Exit(REFUSED) if refusals and not summary.problems else give_up(summary.problems)

@@ -12,7 +12,7 @@ from activebasis.exact.pattern import Pattern
 from activebasis.exact.variation import NEAR, Sample, Variation, good_samples, variation_of
 
 SPECK = 8.0
-"""Square pixels of a pattern. A smaller defect is not listed, and every limit allows as much."""
+"""Square pixels of a pattern. Every limit allows as much, and without one no less is listed."""
 MARGIN = 1.5
 """The limit is that, and this many times the defect of a good part that is left out."""
 DIRTY = (2, 4)
@@ -57,7 +57,7 @@ def limit_of(pattern: Pattern) -> float | None:
 
 
 def with_defects(fit: Fit, pattern: Pattern, limit: float | None) -> Inspection:
-    """Return a fit's inspection with its tones compared too."""
+    """Return a fit's inspection with its tones compared too. It lists only defects over the limit."""
     pose, inspection = fit.pose, fit.inspection
     picture = fit.fitter.view.in_frame(pattern, pose)[0]
     picture, black = evenly_lit(picture, pattern.plane, pattern.body)
@@ -74,19 +74,24 @@ def with_defects(fit: Fit, pattern: Pattern, limit: float | None) -> Inspection:
         return pattern.pixels_of(own + pattern.centre)[::-1]
 
     missing, extra = inspection.missing, inspection.extra
+    allowed = SPECK if limit is None else limit * pattern.zoom**2
     if fit.resemblance >= WHOLE:
-        differs = cv2.dilate(Patches.of(np.maximum(or_shadow, unseen)).over(SPECK), NEAR)
+        differs = cv2.dilate(Patches.of(np.maximum(or_shadow, unseen)).over(allowed), NEAR)
         missing, extra = (own[differs[*pixels(own)] > 0] for own in (missing, extra))
     edged = np.zeros(picture.shape, np.uint8)
     edged[*pixels(np.r_[missing, extra])] = 1
-    shown = patches.over(min(SPECK, np.inf if limit is None else limit * pattern.zoom**2))
-    loops = [c[:, 0].T[::-1] for c in cv2.findContours(shown, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]]
+    shown = patches.over(allowed)
+    loops = [
+        c[:, 0].T[::-1] for c in cv2.findContours(shown, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    ]
     soft = cv2.dilate(edged, NEAR) == 0
     return replace(
         inspection,
         missing=missing,
         extra=extra,
-        patches=tuple(pose.centres + (sample.places[*o] - pattern.centre) @ matrix.T for o in loops),
+        patches=tuple(
+            pose.centres + (sample.places[*o] - pattern.centre) @ matrix.T for o in loops
+        ),
         soft=sum(int(soft[*loop].sum()) for loop in loops),
         largest_defect=float(patches.sizes.max()) / pattern.zoom**2,
     )

@@ -18,6 +18,8 @@ EXTRA_COST = 0.25
 """Of an extra edge in the score, against a missing one. A cover brings its own edges."""
 LOOSE_COST = 0.5
 """What an edge at the limit of the tolerance loses. Those found by chance lie anywhere in it."""
+AS_SCORE = (0, 0.6, 1), (0, 0.6, 0.8)
+"""Resemblances and their scores. Only the edges can show a part to be a true copy."""
 FIRM = 0.5
 """Two fits of one part share most of their edges if each scores as much by them."""
 FOUND_ON_PART, FOUND_BY_CHANCE = 0.8, 0.1
@@ -42,8 +44,6 @@ class Inspection:
     """Their points that no missing or extra edge lies beside."""
     largest_defect: float = 0.0
     """The area of the largest patch in the example's pixels, faint ones counting less."""
-    passed: float = np.nan
-    """1 or 0; NaN if nothing has set a limit."""
     gauged: Mapping[str, float] = field(default_factory=dict)
     """Each gauge's reading, in the input's pixels or in degrees."""
 
@@ -104,7 +104,8 @@ def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fi
     credit = edges.leverage * (1 - LOOSE_COST * np.minimum((seen.offset[0] / TOLERANCE) ** 2, 1))
     share, used = credit[found].sum(), found & close
     resemblance = float(pose.score[0])
-    if max(share, resemblance) < least or not used.any():
+    whole = float(np.interp(resemblance, *AS_SCORE))
+    if max(share, whole) < least or not used.any():
         return None
     spacing, matrix = float(pose.scale[0]) / pattern.zoom, pose.matrices[0] / pattern.zoom
     normals = edges.normals @ matrix.T / spacing
@@ -116,7 +117,7 @@ def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fi
     score = min(share, 1.0) * len(edges) / (len(edges) + EXTRA_COST * len(extra))
     loose = score < min(resemblance, FIRM)
     picture = fitter.view.in_frame(pattern, pose)[0]
-    score = max(score, resemblance) * discount(replaced(pattern, picture, found))
+    score = max(score, whole) * discount(replaced(pattern, picture, found))
     odds = FOUND_ON_PART / FOUND_BY_CHANCE, (1 - FOUND_ON_PART) / (1 - FOUND_BY_CHANCE)
     ratio = np.log(np.where(found, *odds)).sum()
     pose = replace(pose, score=np.array([score]), log_likelihood=np.array([ratio]))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from activebasis.arrays import Array
+from activebasis.exact.calipers import reading
 from activebasis.exact.defects import with_defects
 from activebasis.exact.inspection import Fit, Inspected, Inspection
 from activebasis.exact.pattern import Rigid
@@ -44,16 +45,16 @@ def locate(
         bars = _bars(dictionary, dictionary.templates[fit.pose.template[0]], fit)
         row[: len(bars)] = bars
     found = measure(Matches.join([fit.pose for fit in fits]), strokes, dictionary, pixels.shape[:2])
-    inspections = each_thread(lambda fit: _judged(templates[fit.pose.template[0]], fit), fits)
+    inspections = each_thread(lambda fit: _inspection(templates[fit.pose.template[0]], fit), fits)
     return Inspected(**vars(found), inspections=tuple(inspections))
 
 
-def _judged(template: Rigid, fit: Fit) -> Inspection:
-    pattern, limit = template.pattern, template.limit
-    inspection = fit.inspection
+def _inspection(template: Rigid, fit: Fit) -> Inspection:
+    pattern, inspection = template.pattern, fit.inspection
     if pattern.good is not None or not pattern.drawn:  # A drawing has no tones.
-        inspection = with_defects(fit, pattern, limit)
-    return replace(inspection, passed=np.nan if limit is None else inspection.largest_defect <= limit)
+        inspection = with_defects(fit, pattern, template.limit)
+    gauged = {g.name: reading(template, g, fit.fitter, fit.pose) for g in template.gauges}
+    return replace(inspection, gauged=gauged)
 
 
 def fits_in(

@@ -10,6 +10,7 @@ from activebasis.arrays import Array
 from activebasis.errors import require, require_within
 from activebasis.exact.body import body_of, outline_of
 from activebasis.exact.edges import Edges, find_edges, gradients
+from activebasis.exact.gauge import Gauge
 from activebasis.maps.edges import edges_along
 from activebasis.search.matches import Matches
 from activebasis.settings import StrokeSettings
@@ -198,12 +199,18 @@ class Rigid(Template):
     """Look-alikes, which are searched but not reported."""
     limit: float | None = None
     """The largest defect of a part that passes, in square pixels."""
+    gauges: tuple[Gauge, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_within("a template's limit", self.limit or 0, 0, 1e12)
         fits = self.pattern.edges.reach <= (self.size + 4) * self.pattern.zoom + 4
         require(fits, "a pattern does not fit its template")
+
+    @property
+    def judges(self) -> bool:
+        """Whether it can fail a part."""
+        return self.limit is not None or any(gauge.judges for gauge in self.gauges)
 
 
 def threshold_for(pattern: Pattern) -> float:

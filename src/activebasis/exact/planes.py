@@ -75,7 +75,9 @@ class GrayScene(Scene):
             self._views[zoom] = View(np.ascontiguousarray(plane), corner, zoom, noise)
         return self._views[zoom]
 
-    def close_up(self, centre: Array, reach: float, step: float, smoothing: float = SMOOTHING) -> View:
+    def close_up(
+        self, centre: Array, reach: float, step: float, smoothing: float = SMOOTHING
+    ) -> View:
         """Return what is in reach of a point, as smooth as a pattern whose pixel is `step`."""
         depth = octave_of(1.2 / step)
         zoom = 0.5**depth

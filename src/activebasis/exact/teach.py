@@ -31,14 +31,18 @@ Lit = tuple[Array, float]
 """What `evenly_lit` returns."""
 
 
-def taught(model: Dictionary, templates: Sequence[Rigid], examples: Sequence[Example]) -> tuple[Rigid, ...]:
+def taught(
+    model: Dictionary, templates: Sequence[Rigid], examples: Sequence[Example]
+) -> tuple[Rigid, ...]:
     """Return templates that have learned from some good parts, and keep the earlier ones."""
     require(templates or not examples, "the model has no kinds to teach")
     for one in examples:
         name, advice = one_page(one.image), "learn it again with the negatives"
         require(not one.negative, f"{name}: an exact model is taught only good parts; {advice}")
         known = one.kind is None or one.kind in model.kinds
-        require(known, f"{name}: no kind is called {one.kind!r}; the model has {', '.join(model.kinds)}")
+        require(
+            known, f"{name}: no kind is called {one.kind!r}; the model has {', '.join(model.kinds)}"
+        )
     windows = [_window(one, templates) for one in examples]
     learned = tuple(templates)
     # The first round gives a pattern without the example's own flaws, which aligns the parts better.
@@ -51,8 +55,13 @@ def taught(model: Dictionary, templates: Sequence[Rigid], examples: Sequence[Exa
                 pictures[index] += _aligned(model, _framed(templates[index].pattern), pixels, fit)
             where = one.box or one.point
             where = f" at ({', '.join(f'{n:g}' for n in where)})" if where is not None else ""
-            require(sum(map(len, pictures)) > before, f"{one_page(one.image)}: no whole part was found{where}")
-        learned = tuple(_with(t, own) if own else t for t, own in zip(templates, pictures, strict=True))
+            require(
+                sum(map(len, pictures)) > before,
+                f"{one_page(one.image)}: no whole part was found{where}",
+            )
+        learned = tuple(
+            _with(t, own) if own else t for t, own in zip(templates, pictures, strict=True)
+        )
     return tuple(
         new if new is old else replace(new, limit=limit_of(new.pattern))
         for old, new in zip(templates, learned, strict=True)
@@ -77,7 +86,11 @@ def _window(example: Example, templates: Sequence[Rigid]) -> tuple[Array, Array 
 
 
 def _meant(
-    model: Dictionary, templates: Sequence[Rigid], example: Example, pixels: Array, place: Array | None
+    model: Dictionary,
+    templates: Sequence[Rigid],
+    example: Example,
+    pixels: Array,
+    place: Array | None,
 ) -> list[Fit]:
     """Return the fits of all the parts in an image, or of the best one at a place."""
     floors = np.array([t.threshold for t in templates]) * (1 if place is None else POINTED_AT)
@@ -86,12 +99,16 @@ def _meant(
 
     def wanted(poses: Matches) -> Array:
         distance = np.hypot(*(poses.centres - (0 if place is None else place)).T)
-        return np.asarray(allowed[poses.template] & (distance <= reach[poses.template] * poses.scale))
+        return np.asarray(
+            allowed[poses.template] & (distance <= reach[poses.template] * poses.scale)
+        )
 
     fits = fits_in(model, templates, pixels, floors, wanted)
     if place is None:
         return fits
-    return [fit for fit in fits if templates[fit.pose.template[0]].pattern.holds(fit.pose, place)][:1]
+    return [fit for fit in fits if templates[fit.pose.template[0]].pattern.holds(fit.pose, place)][
+        :1
+    ]
 
 
 def _aligned(model: Dictionary, pattern: Pattern, pixels: Array, fit: Fit) -> Iterator[Lit]:
@@ -133,5 +150,7 @@ def _with(template: Rigid, parts: list[Lit]) -> Rigid:
     good = ((np.where(np.isfinite(stack), stack, usual) - low) / span).clip(-10, 10)
     picture = np.rint((usual - low) / span * WHITE).astype(np.int64)
     black = float(np.clip((black - low) / span, -1e6, 1e6))
-    pattern = replace(pattern, picture=picture, mask=mask, good=good.astype(np.float16), black=black)
+    pattern = replace(
+        pattern, picture=picture, mask=mask, good=good.astype(np.float16), black=black
+    )
     return replace(template, pattern=pattern, threshold=threshold_for(pattern))

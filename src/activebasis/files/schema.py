@@ -117,11 +117,24 @@ class Pattern(Stored):
     zoom: float
     noise: float
     drawn: bool = False
+    good: Array | None = None
+    black: float = 0.0
+
+
+class Gauge(Stored):
+    name: str
+    measure: str
+    places: tuple[float, ...]
+    low: float | None = None
+    high: float | None = None
+    unit: str = ""
 
 
 class Rigid(Template, kw_only=True):
     pattern: Pattern
     negatives: tuple[Pattern, ...] = ()
+    limit: float | None = None
+    gauges: tuple[Gauge, ...] = ()
 
 
 class Layout(Stored):

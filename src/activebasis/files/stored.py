@@ -14,6 +14,7 @@ from activebasis.appearance.crops import Crop
 from activebasis.appearance.residual import Answer, Lessons
 from activebasis.counting.method import Counting
 from activebasis.errors import require, require_within
+from activebasis.exact.gauge import Gauge
 from activebasis.exact.method import Exact
 from activebasis.exact.pattern import Pattern, Rigid
 from activebasis.files import schema
@@ -37,6 +38,7 @@ CLASSES: dict[type, type] = {
     schema.Appearance: Appearance,
     schema.Counted: Template,
     schema.Crop: Crop,
+    schema.Gauge: Gauge,
     schema.Layout: Layout,
     schema.Lessons: Lessons,
     schema.Marks: Marks,

@@ -25,6 +25,7 @@ LONGEST_NAME = 40
 EDGE = (255, 255, 255)
 MISSING, EXTRA = (255, 0, 70), (255, 230, 0)
 """Red and yellow, which also differ in lightness, and from the orange of the first kind."""
+PATCH = (0, 230, 255)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,8 +116,10 @@ def add_regions(
 
 
 def add_defects(overlay: Overlay, found: Found) -> None:
-    """Draw the missing and the extra edges, each point as a short line along its edge."""
+    """Draw the missing and the extra edges, a short line for each point, and around patches."""
     for one, side in zip(inspections_of(found), np.minimum(found.width, found.height), strict=True):
+        if loops := [np.vstack([loop, loop[:1]]) for loop in one.patches]:
+            overlay.lines.append(Lines(loops, PATCH, _line_width(side)))
         for edges, colour in ((one.missing, MISSING), (one.extra, EXTRA)):
             points, along = edges[:, :2], edges[:, [3, 2]] * (-0.7, 0.7) * one.spacing
             lines = list(np.stack([points - along, points + along], 1))

@@ -14,11 +14,21 @@ from activebasis.analysis.groups import Compared, group_rows
 from activebasis.arrays import Array
 from activebasis.pictures.encode import png_url
 from activebasis.pictures.entry import CLOSE_CALLS, CROP_MARGIN, Entry, page_entry
+from activebasis.pictures.failures import Failure
 from activebasis.pictures.pen import template_colour
 from activebasis.pictures.sketch import draw_template
 from activebasis.templates.template import Dictionary
 
-__all__ = ["Entry", "Findings", "page_entry", "render_report"]
+__all__ = ["Entry", "Findings", "Verdicts", "page_entry", "render_report"]
+
+
+class Verdicts(NamedTuple):
+    """What inspection came to."""
+
+    passed: int
+    failed: int
+    shown: Sequence[tuple[str, Failure]]
+    """The first that failed, each with its page's name."""
 
 
 class Findings(NamedTuple):
@@ -31,6 +41,7 @@ class Findings(NamedTuple):
     """The groups as SVG, if there are any."""
     plotted: Mapping[str, Any]
     """The columns that plots.js draws."""
+    verdicts: Verdicts | None = None
 
 
 def environment() -> jinja2.Environment:

@@ -1,0 +1,47 @@
+"""The parts that failed inspection, as the report shows them."""
+
+from collections.abc import Callable, Sequence
+
+import msgspec
+import numpy as np
+
+from activebasis.arrays import Array
+from activebasis.pictures.encode import jpeg_bytes
+from activebasis.pictures.entry import reduced_part
+from activebasis.search.found import Found
+
+MOST_SHOWN = 200
+"""Failed parts that a report has pictures of."""
+PIXELS = 200**2
+MARGIN = 0.6
+"""From a part's centre to its picture's side, over its own longer side."""
+
+
+class Failure(msgspec.Struct, frozen=True):
+    """One part."""
+
+    label: int
+    why: str
+    jpeg: bytes
+    """Empty if its page has too many."""
+
+
+def failures(
+    found: Found, faults: Sequence[Sequence[str]], draw: Callable[[], Array]
+) -> list[Failure]:
+    """Return the parts that have faults, cut from the picture of the page that `draw` gives."""
+    rows = [row for row, own in enumerate(faults) if own]
+    drawn, failed = draw() if rows else np.empty(0), []
+    for number, row in enumerate(rows):
+        half, last = (
+            MARGIN * max(found.width[row], found.height[row]),
+            np.array(drawn.shape[1::-1]) - 1,
+        )
+        ends = np.clip(found.matches.centres[row] + [[-half], [half]], 0, last).astype(int)
+        left, top, right, bottom = ends.ravel().tolist()
+        box = left, top, right - left + 1, bottom - top + 1
+        jpeg = (
+            jpeg_bytes(reduced_part(drawn, (0, 255), box, PIXELS)) if number < MOST_SHOWN else b""
+        )
+        failed.append(Failure(row + 1, "; ".join(faults[row]), jpeg))
+    return failed
