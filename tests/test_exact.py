@@ -263,7 +263,7 @@ def test_tiles_and_threads_change_nothing(model, monkeypatch):
     monkeypatch.setattr(tiles, "TILE", 100)
     one, three = (model.find(image, n_jobs=n) for n in (1, 3))
     assert_at(one, *poses)
-    np.testing.assert_array_equal(one.to_array(), three.to_array())
+    np.testing.assert_equal(one.to_table(), three.to_table())
 
 
 def test_a_saved_model_finds_the_same(tmp_path):
@@ -272,7 +272,7 @@ def test_a_saved_model_finds_the_same(tmp_path):
     image = photographed((plate(), 80, 110, 50), (plate(HOLES[:1]), 230, 110, -100))
     loaded = ab.load(tmp_path / "model.json").find(image)
     assert len(loaded) == 1
-    np.testing.assert_array_equal(loaded.to_array(), model.find(image).to_array())
+    np.testing.assert_equal(loaded.to_table(), model.find(image).to_table())
 
 
 @pytest.mark.parametrize(
@@ -306,7 +306,7 @@ def test_what_cannot_be_done_is_refused(model):
         "too few edges": lambda: exact(ab.Example(image, (5, 5, 40, 40))),
         "every example is negative": lambda: exact(example(plate(), negative=True)),
         "cannot be a hierarchy": lambda: exact(example(plate()), hierarchy=True),
-        "cannot be taught": lambda: model.teach(ab.Example(image, point=(150, 110))),
+        "only good parts": lambda: model.teach(ab.Example(image, negative=True)),
         "min_visible must be from 0 to 1": lambda: model.find(image, min_visible=2),
         "learned with exact=True": lambda: plain.find(image, min_visible=0.5),
         "finds defects": lambda: plain.find(image, min_score=0).missing_edges,

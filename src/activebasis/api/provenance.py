@@ -64,9 +64,8 @@ class Run:
     def methods(self, record: Mapping[str, Any]) -> str:
         """Return a paragraph on a record that has `images`, `objects`, `left_out` and `linked`."""
         model, study, least = record["model"], self.study, self.controls.get("min_score")
-        thresholds = sorted(
-            {round(t, 3) for t in model["thresholds"]} if least is None else {least}
-        )
+        floors = self.model.seeing(self.controls.get("min_visible")).floors(least).tolist()
+        thresholds = sorted({round(floor, 3) for floor in floors} if least is None else {least})
         left_out = ", ".join(f"{count:,} {why}" for why, count in record["left_out"].items())
         grouped = "their folders" if study.group == FOLDER else f"`{study.group or 'group'}`"
         sentences = [

@@ -57,7 +57,7 @@ def limit_of(pattern: Pattern) -> float | None:
 
 
 def with_defects(fit: Fit, pattern: Pattern, limit: float | None) -> Inspection:
-    """Return a fit's inspection with its tones compared too. It lists only defects over the limit."""
+    """Return a fit's inspection with the tones compared, listing only defects over the limit."""
     pose, inspection = fit.pose, fit.inspection
     picture = fit.fitter.view.in_frame(pattern, pose)[0]
     picture, black = evenly_lit(picture, pattern.plane, pattern.body)

@@ -9,7 +9,7 @@ from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.exact.extra import extra_edges
 from activebasis.exact.fit import TOLERANCE, Fitter
-from activebasis.exact.lookalike import discount, replaced
+from activebasis.exact.lookalike import ceiling, replaced
 from activebasis.exact.pattern import Pattern
 from activebasis.search.found import Found
 from activebasis.search.matches import Matches
@@ -117,7 +117,7 @@ def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fi
     score = min(share, 1.0) * len(edges) / (len(edges) + EXTRA_COST * len(extra))
     loose = score < min(resemblance, FIRM)
     picture = fitter.view.in_frame(pattern, pose)[0]
-    score = max(score, whole) * discount(replaced(pattern, picture, found))
+    score = min(max(score, whole), ceiling(replaced(pattern, picture, found)))
     odds = FOUND_ON_PART / FOUND_BY_CHANCE, (1 - FOUND_ON_PART) / (1 - FOUND_BY_CHANCE)
     ratio = np.log(np.where(found, *odds)).sum()
     pose = replace(pose, score=np.array([score]), log_likelihood=np.array([ratio]))

@@ -6,8 +6,10 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.exact.pattern import Pattern
 
-REPLACED, KEPT = (0.08, 0.14), (1.0, 0.25)
-"""Shares of its edges, and what a match then keeps of its score. A cover seldom seems to have 5%."""
+REPLACED = (0.07, 0.12)
+"""Shares of the edges over which a match becomes a look-alike. A cover seldom seems 5%."""
+LOOKALIKE = 0.35
+"""The most that a look-alike scores: under every threshold, but within reach of `min_score`."""
 WINDOW = (21, 0.2)
 """The side within which two pictures are compared: in pixels, or of the size if that is more."""
 OTHER_TONE, BOTH_WAYS = 0.8, 0.03
@@ -50,6 +52,6 @@ def replaced(pattern: Pattern, picture: Array, found: Array) -> float:
     return float((both_ways & ground)[row, column].sum() / len(edges))
 
 
-def discount(share: float) -> float:
-    """Return what is left of a score when a share of the edges is replaced."""
-    return float(np.interp(share, REPLACED, KEPT))
+def ceiling(share: float) -> float:
+    """Return the most that a match scores when a share of its edges is replaced."""
+    return float(np.interp(share, REPLACED, (1, LOOKALIKE)))

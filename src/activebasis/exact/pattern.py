@@ -108,7 +108,7 @@ class Pattern:
         return edges[stable] if stable.sum() >= LEAST_EDGES else edges
 
     def shown(self, edges: Edges, plane: Array, least: float = FAINT) -> Array:
-        """Return which edges a plane in this frame has within a pixel, with a share of their slope."""
+        """Return which edges a plane has within a pixel, with some share of their gradient."""
         centre = np.array([self.centre], float)
         offset, along, _, _ = edges_along(
             plane, centre, np.eye(2)[None], edges.points, edges.normals, np.ones(1)

@@ -45,7 +45,7 @@ def taught(
         )
     windows = [_window(one, templates) for one in examples]
     learned = tuple(templates)
-    # The first round gives a pattern without the example's own flaws, which aligns the parts better.
+    # The first round's pattern lacks the example's own flaws, so it aligns the parts better.
     for _ in range(2):
         pictures: list[list[Lit]] = [[] for _ in templates]
         for one, (pixels, place) in zip(examples, windows, strict=True):

@@ -21,6 +21,8 @@ JITTER, LONE_JITTER = 0.3, 0.5
 """Pixels by which an edge's place spreads, beyond what good parts show; and if there are none."""
 LONE_SPREAD = 3.0
 """With one example, the spread is this many times the part's own median difference from it."""
+SHADOW_JITTER = 1.5
+"""Pixels by which the estimate of a shadow's edge is off."""
 UNUSUAL = (2.0, 5.0)
 """Spreads from which a pixel is part of a defect, and from which it counts in full."""
 CORE = 0.65
@@ -60,14 +62,13 @@ class Band:
         """Measure the spread by how far each plane lies outside the range of the others."""
         ordered, count = np.sort(planes, 0), len(planes)
         middle = (ordered[count // 2] + ordered[(count - 1) // 2]) / 2
-        steepest = cv2.dilate(np.hypot(*np.gradient(middle)), NEAR)
-        squares = least**2 + ((JITTER if count > 1 else LONE_JITTER) * steepest) ** 2
+        squares = least**2 + ((JITTER if count > 1 else LONE_JITTER) * _steepest(middle)) ** 2
         if count > 1:
             outside = (ordered[1] - ordered[0]) ** 2 + (ordered[-1] - ordered[-2]) ** 2
             squares += LEFT_OUT * smoothed(outside / count, POOLED)
         return cls(ordered[0], middle, ordered[-1], np.sqrt(squares))
 
-    def unusual(self, plane: Array, least: float = 0.0) -> Array:
+    def unusual(self, plane: Array, least: Array | float = 0.0) -> Array:
         """Return how much each pixel counts as a defect, from 0 to 1."""
         spreads = np.maximum(plane - self.high, self.low - plane) / np.maximum(self.spread, least)
         weights = ((spreads - UNUSUAL[0]) / (UNUSUAL[1] - UNUSUAL[0])).clip(0, 1)
@@ -95,10 +96,18 @@ class Variation:
 
         One example does not tell a shadow from a broad stain. Good parts show the usual light.
         """
-        off = 0 if self.taught else np.median(np.abs(sample.detail - self.detail.middle)[body])
-        detail = self.detail.unusual(sample.detail, LONE_SPREAD * float(off))
+        least: Array | float = 0.0
+        if not self.taught:
+            off = LONE_SPREAD * np.median(np.abs(sample.detail - self.detail.middle)[body])
+            light = smoothed(sample.shading, POOLED)
+            least = np.maximum(off, SHADOW_JITTER * _steepest(light))
+        detail = self.detail.unusual(sample.detail, least)
         either = np.maximum(detail, self.shading.unusual(sample.shading))
         return either if self.taught else detail, either
+
+
+def _steepest(plane: Array) -> Array:
+    return cv2.dilate(np.hypot(*np.gradient(plane)), NEAR)
 
 
 def good_samples(pattern: Pattern) -> list[Sample]:
