@@ -1,6 +1,6 @@
 """Measure inspection: counts of real parts, verdicts on diodes, and how well gauges repeat.
 
-python benchmarks/inspection.py DATA {pairs,diodes,chips,gauges} [--seed N]
+python benchmarks/inspection.py DATA {pairs,diodes,cells,gauges} [--seed N]
 
 DATA holds unlabelled/machine_vision/.
 """
@@ -36,8 +36,9 @@ def pairs(folder, _):
     print("example              found  whole  median defect of the whole")
     for example, image in PAIRS:
         found = exact(folder / example).find(folder / image, n_jobs=1)
-        whole = found[~found.at_border]
-        print(f"{example:20} {len(found):5} {len(whole):6} {np.median(whole.defect):8.0f}")
+        whole = found.defect[~found.at_border]
+        defect = f"{np.median(whole):8.0f}" if len(whole) else ""
+        print(f"{example:20} {len(found):5} {len(whole):6}", defect)
 
 
 def painted(image, centres, flaw, rng):
@@ -89,7 +90,7 @@ def diodes(folder, rng):
     print("shares", *(np.mean(rows, 0) / len(others)).round(3), sep="\t")
 
 
-def chips(folder, rng):
+def cells(folder, rng):
     """Teach eight of the whole parts of Src6.jpg at random, and inspect the other whole ones."""
     plain = exact(folder / "Dst6.png")
     found = plain.find(folder / "Src6.jpg", n_jobs=1)
@@ -131,7 +132,7 @@ def gauges(_, rng):
 
 
 if __name__ == "__main__":
-    measures = {one.__name__: one for one in (pairs, diodes, chips, gauges)}
+    measures = {one.__name__: one for one in (pairs, diodes, cells, gauges)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("measure", choices=measures)

@@ -13,7 +13,7 @@ from activebasis.exact.variation import NEAR, Sample, Variation, good_samples, v
 
 SPECK = 8.0
 """Square pixels of a pattern. Every limit allows as much, and without one no less is listed."""
-MARGIN = 1.5
+MARGIN = 1.3
 """The limit is that, and this many times the defect of a good part that is left out."""
 DIRTY = (2, 4)
 """That part is the worst after this many, or after one in so many: some good parts have dust."""
@@ -60,7 +60,8 @@ def with_defects(fit: Fit, pattern: Pattern, limit: float | None) -> Inspection:
     """Return a fit's inspection with the tones compared, listing only defects over the limit."""
     pose, inspection = fit.pose, fit.inspection
     picture = fit.fitter.view.in_frame(pattern, pose)[0]
-    picture, black = evenly_lit(picture, pattern.plane, pattern.body)
+    # With one example shadows are taken out too, and a slope fitted to one would leave a ridge.
+    picture, black = evenly_lit(picture, pattern.plane, pattern.body, pattern.good is not None)
     unknown = np.isnan(picture)
     sample = Sample.of(np.where(unknown, pattern.plane, picture), pattern, black)
     weights, or_shadow = variation_of(pattern).unusual(sample, pattern.body)

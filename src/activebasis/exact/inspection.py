@@ -20,6 +20,8 @@ LOOSE_COST = 0.5
 """What an edge at the limit of the tolerance loses. Those found by chance lie anywhere in it."""
 AS_SCORE = (0, 0.6, 1), (0, 0.6, 0.8)
 """Resemblances and their scores. Only the edges can show a part to be a true copy."""
+FAINT_RESEMBLANCE = 0.2
+"""Any two shapes of a size may have as much, so it does not decide between fits."""
 FIRM = 0.5
 """Two fits of one part share most of their edges if each scores as much by them."""
 FOUND_ON_PART, FOUND_BY_CHANCE = 0.8, 0.1
@@ -75,7 +77,9 @@ class Fit:
     def agreement(self) -> float:
         """The resemblance, plus the found edges' share of the example's and the image's."""
         flaws = len(self.inspection.missing) + len(self.inspection.extra)
-        return self.resemblance + len(self.found) / (len(self.found) + flaws)
+        return max(self.resemblance - FAINT_RESEMBLANCE, 0) + len(self.found) / (
+            len(self.found) + flaws
+        )
 
 
 @dataclass(frozen=True, eq=False)

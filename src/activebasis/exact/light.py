@@ -16,7 +16,9 @@ SHADOW = 7
 REDUCED = 4
 
 
-def evenly_lit(picture: Array, example: Array, area: Array) -> tuple[Array, float]:
+def evenly_lit(
+    picture: Array, example: Array, area: Array, sloped: bool = True
+) -> tuple[Array, float]:
     """Return a picture in the example's tones, less any slope of light; and its black in those.
 
     The picture has its black at 0, and NaN where it is unknown. The fit is to an area.
@@ -29,7 +31,7 @@ def evenly_lit(picture: Array, example: Array, area: Array) -> tuple[Array, floa
     y, x = (np.linspace(-1, 1, side, dtype=np.float32) for side in picture.shape)
     tones, seen = example[rows, columns].astype(float), picture[rows, columns]
     slope, weights = np.zeros(2), np.ones(len(seen))
-    places = np.c_[x[columns], y[rows]]
+    places = np.c_[x[columns], y[rows]] * sloped
     gain, offset = np.linalg.lstsq(np.c_[tones, weights], seen, rcond=None)[0]
     for _ in range(4):
         light, plain = 1 + places @ slope, gain * tones + offset
