@@ -127,7 +127,8 @@ def gauges(_, rng):
         truth.items(), (readings - np.r_[*truth.values()]).T, strict=True
     ):
         print(
-            f"{name:8} {true:5} {errors.mean():10.3f} {errors.std():10.3f} {abs(errors).max():10.3f}"
+            f"{name:8} {true:5}",
+            *(f"{v:10.3f}" for v in (errors.mean(), errors.std(), abs(errors).max())),
         )
 
 

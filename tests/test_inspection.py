@@ -92,6 +92,12 @@ def test_one_example_shows_a_stain_but_gives_no_verdict(plain):
     assert plain.inspecting(max_defect=30).find(sibling(10, stain, 0.7)).passed.tolist() == [False]
 
 
+def test_a_shadow_on_a_black_ground_is_no_defect():
+    light = 0.7 + 0.3 * np.tanh((85 - np.arange(170)) / 6)
+    image = photographed((plate(), 85, 85, 70), shape=SHAPE, light=light, tones=(0, 200))
+    assert exact(ab.Example(200 * plate()), scales=(1, 1)).find(image).defect.tolist() == [0]
+
+
 def test_good_parts_pass(taught):
     found = taught.find_all([sibling(seed) for seed in range(10, 16)])
     assert [(*one.passed, *one.defect) for one in found] == [(True, 0)] * 6
@@ -126,7 +132,9 @@ def test_the_limit_moves_and_comes_back(taught):
 
 
 def test_a_part_that_the_border_cuts_fails(taught):
-    assert taught.find(sibling(10)[:, :112]).passed.tolist() == [False]
+    assert taught.find(np.pad(sibling(10)[:, :112], ((0, 0), (20, 0)), "edge")).passed.tolist() == [
+        False
+    ]
 
 
 def test_boxes_clicks_and_whole_images_teach_alike_and_add_up(plain):
@@ -162,7 +170,7 @@ def test_gauges_read_the_part_and_repeat(plain):
     bore, across, corner = (np.ravel([getattr(f, f"gauge_{n}") for f in found]) for n in GAUGES)
     top, left = (CORNERS[i] - CORNERS[0] for i in (1, -1))
     assert bore == pytest.approx(18, abs=0.15)
-    assert across == pytest.approx(63.2, abs=0.5)
+    assert across == pytest.approx(61.1, abs=0.25)
     assert corner == pytest.approx(np.degrees(np.angle(left @ (1, 1j) / (top @ (1, 1j)))), abs=0.2)
     assert max(bore.std(), across.std()) < 0.05
 

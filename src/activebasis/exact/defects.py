@@ -7,7 +7,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.exact.inspection import Fit, Inspection
-from activebasis.exact.light import evenly_lit
+from activebasis.exact.light import evenly_lit, lit_as_at_edges
 from activebasis.exact.pattern import Pattern
 from activebasis.exact.variation import NEAR, Sample, Variation, good_samples, variation_of
 
@@ -60,8 +60,10 @@ def with_defects(fit: Fit, pattern: Pattern, limit: float | None) -> Inspection:
     """Return a fit's inspection with the tones compared, listing only defects over the limit."""
     pose, inspection = fit.pose, fit.inspection
     picture = fit.fitter.view.in_frame(pattern, pose)[0]
-    # With one example shadows are taken out too, and a slope fitted to one would leave a ridge.
-    picture, black = evenly_lit(picture, pattern.plane, pattern.body, pattern.good is not None)
+    if pattern.good is None:
+        picture, black = lit_as_at_edges(picture, pattern)
+    else:
+        picture, black = evenly_lit(picture, pattern.plane, pattern.body)
     unknown = np.isnan(picture)
     sample = Sample.of(np.where(unknown, pattern.plane, picture), pattern, black)
     weights, or_shadow = variation_of(pattern).unusual(sample, pattern.body)

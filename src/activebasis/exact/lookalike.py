@@ -19,8 +19,6 @@ A chip, a stain or an overlapping silhouette changes the tones one way only.
 """
 SAME_TONE, SAME_GROUND = 0.1, 0.3
 """On the same ground, tones agree to this many of their deviations, in this share of the window."""
-BESIDE = 2.0
-"""Pixels to either side of a found edge at which its light is measured."""
 
 
 def replaced(pattern: Pattern, picture: Array, found: Array) -> float:
@@ -31,10 +29,9 @@ def replaced(pattern: Pattern, picture: Array, found: Array) -> float:
     edges, example = pattern.edges, pattern.plane
     if found.mean() > 1 - REPLACED[0] or found.sum() < 2:
         return 0.0
-    points, across = edges.points[found], BESIDE * edges.normals[found]
-    column, row = pattern.pixels_of(np.r_[points + across, points - across] + pattern.centre)
-    known = np.isfinite(picture[row, column])
-    seen, expected = picture[row, column][known], example[row, column][known]
+    seen, expected = (plane[*pattern.beside(edges[found])] for plane in (picture, example))
+    known = np.isfinite(seen)
+    seen, expected = seen[known], expected[known]
     if known.sum() < 2 or (slope := np.cov(seen, expected)[0, 1]) == 0:
         return 0.0
     lit = (picture - seen.mean()) * np.copysign(expected.std() / seen.std(), slope)

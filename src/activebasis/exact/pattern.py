@@ -33,6 +33,8 @@ SPARSE = 200
 """Points that place a pattern to about a tenth of a pixel."""
 THRESHOLDS, AMPLE_EDGES = (0.4, 0.9), 310
 """Clutter seldom scores 0.35 on so many edge points. On fewer, it goes with one over their root."""
+BESIDE = 2.0
+"""Pixels to either side of an edge at which its tones are read."""
 MOST_GOOD = 32
 """Good parts that a pattern keeps."""
 STABLE = 0.5
@@ -171,6 +173,12 @@ class Pattern:
         """Return whether a place in an image lies within the box of the edges, in one pose."""
         own = np.linalg.solve(pose.matrices[0], place - pose.centres[0]) * self.zoom
         return bool(((self.edges.points.min(0) <= own) & (own <= self.edges.points.max(0))).all())
+
+    def beside(self, edges: Edges) -> Array:
+        """Return (row and column, side, point): the pixels on the light and the dark side."""
+        across = np.multiply.outer((BESIDE, -BESIDE), edges.normals)
+        places = (edges.points + self.centre + across).reshape(-1, 2)
+        return self.pixels_of(places)[::-1].reshape(2, 2, -1)
 
     def pixels_of(self, places: Array) -> Array:
         """Return the columns and the rows that are nearest to some places (x, y) in the picture."""
