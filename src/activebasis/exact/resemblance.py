@@ -23,7 +23,7 @@ SIDE = 26.0
 """A pattern's size in the pixels in which it is compared, so shapes may differ by 4% of that."""
 CHANCE = 0.6
 """The correlation that scores 0. Clutter reaches it, and so does a part that is half covered."""
-PROMISING = ((0, 0.4), (2, 0.7))
+PROMISING = ((0, 0.5), (1, 0.65), (1, 0.7))
 """Rounds of fitting in the scan's view, and the least correlation after them."""
 ONE_WAY = 0.05
 """Added to each direction's share of the gradients, so that noise along a line is not amplified."""
@@ -50,8 +50,9 @@ class Blurred:
 
     def vectors(self, planes: Array) -> Array:
         """Return the whitened gradients of some planes, as rows of unit length."""
-        slopes = np.nan_to_num(_slopes(planes)[:, self.inside], copy=False)
-        rows = (slopes @ self.whitening).reshape(len(planes), -1)
+        slopes = _slopes(planes, self.inside)
+        slopes[np.isnan(slopes)] = 0
+        rows = (self.whitening.T @ slopes).reshape(len(planes), -1)
         return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9))
 
     def in_reduced(self, view: View, poses: Matches) -> Array:
@@ -73,8 +74,9 @@ class Blurred:
         free = probes * (1, 1, angles[0] < angles[1], limits.scales[0] < limits.scales[1])
         seen = self.vectors(planes(poses))
         for _ in range(rounds):
-            rates = [self.vectors(planes(_moved(poses, step))) - seen for step in np.diag(free)]
-            rows = np.stack(rates, 1)
+            count = len(poses)
+            probed = _moved(poses[np.arange(count).repeat(4)], np.tile(np.diag(free), count))
+            rows = self.vectors(planes(probed)).reshape(count, 4, -1) - seen[:, None]
             normal = rows @ rows.transpose(0, 2, 1) + DAMPING * np.eye(4)
             steps = np.linalg.solve(normal, rows @ (wanted - seen)[..., None])[..., 0]
             poses = _moved(poses, (steps * free).T)
@@ -89,8 +91,8 @@ def blurred(pattern: Pattern, level: float) -> Blurred:
     """Return a pattern at a zoom."""
     plane, grid = _reduced(pattern.plane, level), _reduced(pattern.grid, level, 0) / pattern.zoom
     inside = (_reduced(pattern.body, level) > 0.05) & (_reduced(pattern.mask, level, 0) > 0.5)
-    slopes = _slopes(plane)[inside]
-    spread, axes = np.linalg.eigh(slopes.T @ slopes)
+    slopes = _slopes(plane[None], inside)[0]
+    spread, axes = np.linalg.eigh(slopes @ slopes.T)
     whitening = axes / np.sqrt(spread + ONE_WAY * spread.sum() + 1e-12)
     return Blurred(pattern, level, grid, inside, whitening, plane)
 
@@ -130,6 +132,7 @@ def _reduced(plane: Array, level: float, sigma: float = SMOOTHING) -> Array:
     return smoothed(small, sigma) if sigma else small
 
 
-def _slopes(planes: Array) -> Array:
-    """Return (..., row, column, 2): the derivatives by x and by y."""
-    return np.stack(np.gradient(planes, axis=(-1, -2)), -1)
+def _slopes(planes: Array, inside: Array) -> Array:
+    """Return (plane, 2, pixel): the derivatives by x and by y at some pixels."""
+    flat = (slope.reshape(len(planes), -1) for slope in np.gradient(planes, axis=(2, 1)))
+    return np.stack([slope.compress(inside.ravel(), 1) for slope in flat], 1)
