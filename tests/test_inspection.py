@@ -8,7 +8,18 @@ import cv2
 import numpy as np
 import pytest
 from scipy.ndimage import map_coordinates
-from test_exact import CORNERS, HOLES, MIDDLE, SIDE, drawn, exact, example, photographed, plate
+from test_exact import (
+    CORNERS,
+    HOLES,
+    MIDDLE,
+    SIDE,
+    drawn,
+    exact,
+    example,
+    line_drawing,
+    photographed,
+    plate,
+)
 
 import activebasis as ab
 from activebasis.exact.bending import places_in
@@ -123,6 +134,15 @@ def test_the_examples_own_speck_is_no_longer_asked_for():
     specked = exact(example(plate((*HOLES, (75, 42, 5)))), scales=(1, 1))
     model = specked.teach([ab.Example(sibling(seed)) for seed in range(4)])
     assert specked.find(sibling(9)).visible[0] < 0.95 < model.find(sibling(9)).visible[0]
+
+
+def test_a_drawing_judges_by_edges_until_it_is_taught_tones():
+    drawing = exact(ab.Example(line_drawing()), scales=(1, 1))
+    scenes = sibling(20), sibling(20, *FLAWS["chip"]), sibling(20, stain, 0.7)
+    limited = drawing.inspecting(max_defect=10)
+    assert [limited.find(one).passed[0] for one in scenes[:2]] == [True, False]
+    model = drawing.teach([ab.Example(sibling(seed)) for seed in range(4)])
+    assert [model.find(one).passed[0] for one in scenes] == [True, False, False]
 
 
 def test_the_limit_moves_and_comes_back(taught):

@@ -52,7 +52,7 @@ def examples_from_flags(
 
 def good_from_flags(good: Flags, joined: Sequence[Page]) -> list[Example]:
     """Return the boxes that --good gives, and an example for each page of its files and folders."""
-    examples = []
+    examples: list[Example] = []
     for text in good or ():
         whole = os.path.exists(text)
         examples += map(Example, _pages(text, joined)) if whole else [_example(text, joined)]

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.exact.pattern import Pattern, smoothed
+from activebasis.exact.pattern import Pattern, pixel_grid, smoothed
 
 SIDE = 40
 """A pattern's size in the pixels in which the shifts are found."""
@@ -30,14 +30,14 @@ def places_in(picture: Array, pattern: Pattern) -> Array:
         cv2.resize(plane, size.tolist(), interpolation=cv2.INTER_AREA)
         for plane in (picture, pattern.plane)
     )
-    grid = np.dstack(np.indices(usual.shape, np.float32)[::-1])
+    grid = pixel_grid(usual.shape)
     shifts, window = np.zeros_like(grid), (WINDOW, WINDOW)
     for _ in range(ROUNDS):
         moved = taken(seen, grid + shifts)
         left = moved - usual - smoothed(moved - usual, LIGHT)
         (y, x), weight = np.gradient((moved + usual) / 2), 1 / (1 + (left / OUTLIER) ** 2)
         xx, xy, yy, xl, yl = (
-            cv2.blur(cv2.blur(weight * term, window), window)
+            cv2.blur(cv2.blur(np.asarray(weight * term), window), window)
             for term in (x * x, x * y, y * y, x * left, y * left)
         )
         damping = DAMPING * np.mean(xx + yy) + 1e-9
@@ -45,9 +45,9 @@ def places_in(picture: Array, pattern: Pattern) -> Array:
         steps = np.dstack([yy * xl - xy * yl, xx * yl - xy * xl]) / (xx * yy - xy * xy)[..., None]
         shifts -= HASTE * steps
     shifts = cv2.resize(shifts * (sides / size).astype(np.float32), sides.tolist())
-    return np.asarray(pattern.grid + np.float32(pattern.centre) + shifts)
+    return np.asarray(pixel_grid(picture.shape) + shifts)
 
 
 def taken(picture: Array, places: Array) -> Array:
     """Return a picture's tones at some places."""
-    return cv2.remap(picture, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload, no-any-return]
+    return cv2.remap(picture, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)

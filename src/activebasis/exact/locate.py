@@ -51,7 +51,11 @@ def locate(
 
 def _inspection(template: Rigid, fit: Fit) -> Inspection:
     pattern, inspection = template.pattern, fit.inspection
-    if pattern.good is not None or not pattern.drawn:  # A drawing has no tones.
+    if pattern.drawn and pattern.good is None:  # A drawing has no tones, so only edges count.
+        inspection = replace(
+            inspection, largest_defect=inspection.defect / float(fit.pose.scale[0])
+        )
+    else:
         inspection = with_defects(fit, pattern, template.limit)
     gauged = {g.name: reading(template, g, fit.fitter, fit.pose) for g in template.gauges}
     return replace(inspection, gauged=gauged)

@@ -138,7 +138,7 @@ class Pattern:
     @cached_property
     def grid(self) -> Array:
         """(row, column, 2): each pixel's x and y from the centre."""
-        return (np.indices(self.mask.shape)[::-1].transpose(1, 2, 0) - self.centre).astype("f4")
+        return (pixel_grid(self.mask.shape) - self.centre).astype(np.float32)
 
     @cached_property
     def slopes(self) -> Array:
@@ -225,6 +225,11 @@ def threshold_for(pattern: Pattern) -> float:
     """Return the least score of a match."""
     threshold = THRESHOLDS[0] * np.sqrt(AMPLE_EDGES / len(pattern.edges))
     return round(float(np.clip(threshold, *THRESHOLDS)), 2)
+
+
+def pixel_grid(shape: tuple[int, ...]) -> Array:
+    """Return (row, column, 2): each pixel's x and y."""
+    return np.ascontiguousarray(np.indices(shape, np.float32)[::-1].transpose(1, 2, 0))
 
 
 def smoothed(plane: Array, sigma: float) -> Array:

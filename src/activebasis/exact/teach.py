@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from scipy import ndimage
@@ -53,8 +54,8 @@ def taught(
             for fit in _meant(model, learned, one, pixels, place):
                 index = fit.pose.template[0]
                 pictures[index] += _aligned(model, _framed(templates[index].pattern), pixels, fit)
-            where = one.box or one.point
-            where = f" at ({', '.join(f'{n:g}' for n in where)})" if where is not None else ""
+            given = one.point if one.box is None else one.box
+            where = "" if given is None else f" at ({', '.join(f'{n:g}' for n in given)})"
             require(
                 sum(map(len, pictures)) > before,
                 f"{one_page(one.image)}: no whole part was found{where}",
@@ -121,6 +122,7 @@ def _aligned(model: Dictionary, pattern: Pattern, pixels: Array, fit: Fit) -> It
         yield evenly_lit(picture, pattern.picture / WHITE, pattern.body)
 
 
+@lru_cache(maxsize=16)
 def _framed(pattern: Pattern) -> Pattern:
     """Return a pattern with the room around it that good parts will fill."""
     if pattern.good is not None:
@@ -143,9 +145,9 @@ def _with(template: Rigid, parts: list[Lit]) -> Rigid:
         mask = mask | (grown & (np.isfinite(pictures).mean(0) > 0.5))
     stack = np.array(earlier + pictures, np.float32)
     stack = stack[np.linspace(0, len(stack) - 1, min(len(stack), MOST_GOOD)).round().astype(int)]
-    usual = np.ma.median(np.ma.masked_invalid(stack), 0)
-    nearest = ndimage.distance_transform_edt(np.ma.getmaskarray(usual), None, False, True)
-    usual = usual.data[*nearest]
+    unknown = np.isnan(stack).all(0)
+    nearest = ndimage.distance_transform_edt(unknown, None, False, True)
+    usual = np.nanmedian(np.where(unknown, 0, stack), 0)[*nearest]
     low, span = usual.min(), max(float(np.ptp(usual)), 1e-9)
     good = ((np.where(np.isfinite(stack), stack, usual) - low) / span).clip(-10, 10)
     picture = np.rint((usual - low) / span * WHITE).astype(np.int64)

@@ -11,7 +11,7 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.exact.bending import places_in, taken
 from activebasis.exact.light import unshaded
-from activebasis.exact.pattern import Pattern, smoothed
+from activebasis.exact.pattern import Pattern, pixel_grid, smoothed
 
 LEAST_SPREADS = (0.01, 0.08, 0.004)
 """Of the example's range: for detail, which resampling moves as much; shading; and thin lines."""
@@ -130,7 +130,7 @@ class Variation:
     def _local(self, band: Band, plane: Array, least: Array, widest: float) -> Array:
         """Return what is unusual, less what goes on along an edge, as on a side lit otherwise."""
         outside = cv2.dilate(band.outside(plane), None)  # type: ignore[call-overload]
-        a, b, c, d = (cv2.remap(outside, at, None, cv2.INTER_NEAREST) for at in self.along)  # type: ignore[call-overload]
+        a, b, c, d = (cv2.remap(outside, at, None, cv2.INTER_NEAREST) for at in self.along)
         lows, highs = (np.minimum(a, b), np.minimum(c, d)), (np.maximum(a, b), np.maximum(c, d))
         second = np.minimum(np.maximum(*lows), np.minimum(*highs))
         return band.unusual(plane, np.maximum(least, np.minimum(second, LASTING * widest)))
@@ -139,10 +139,9 @@ class Variation:
 def _along_edges(plane: Array) -> Array:
     y, x = np.gradient(plane)
     xx, xy, yy = (smoothed(term, POOLED + 1) for term in (x * x, x * y, y * y))
-    across, grid = np.arctan2(2 * xy, xx - yy) / 2, np.dstack(np.indices(plane.shape, "f4")[::-1])
-    places = grid + np.multiply.outer(
-        np.float32(STEPS), np.dstack([-np.sin(across), np.cos(across)])
-    )
+    across, steps = np.arctan2(2 * xy, xx - yy) / 2, np.array(STEPS, np.float32)
+    along = np.dstack([-np.sin(across), np.cos(across)])
+    places = pixel_grid(plane.shape) + np.multiply.outer(steps, along)
     return np.where((xx + yy > LEAST_SPREADS[0] ** 2)[..., None], places, np.float32(-1))
 
 
