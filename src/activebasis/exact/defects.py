@@ -11,9 +11,9 @@ from activebasis.exact.light import evenly_lit, lit_as_at_edges
 from activebasis.exact.pattern import Pattern
 from activebasis.exact.variation import NEAR, Sample, Variation, good_samples, variation_of
 
-SPECK = 8.0
+SPECK = 12.0
 """Square pixels of a pattern. Every limit allows as much, and without one no less is listed."""
-MARGIN = 1.3
+MARGIN = 1.2
 """The limit is that, and this many times the defect of a good part that is left out."""
 DIRTY = (2, 4)
 """That part is the worst after this many, or after one in so many: some good parts have dust."""

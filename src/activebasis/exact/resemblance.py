@@ -19,13 +19,13 @@ from activebasis.exact.refine import distinct, scale_groups
 from activebasis.exact.scan import Limits, level_of, scan_zoom
 from activebasis.search.matches import Matches
 
-SIDE = 26.0
-"""A pattern's size in the pixels in which it is compared, so shapes may differ by 4% of that."""
-CHANCE = 0.6
+SIDE = 22.0
+"""A pattern's size in the pixels in which it is compared, so shapes may differ by 5% of that."""
+CHANCE = 0.7
 """The correlation that scores 0. Clutter reaches it, and so does a part that is half covered."""
 PROMISING = ((0, 0.5), (1, 0.65), (1, 0.7))
 """Rounds of fitting in the scan's view, and the least correlation after them."""
-ONE_WAY = 0.05
+ONE_WAY = 0.005
 """Added to each direction's share of the gradients, so that noise along a line is not amplified."""
 PROBE = 0.3
 """Blurred pixels by which a pose is moved to see how the gradients change."""
