@@ -299,7 +299,7 @@ def test_a_damaged_pattern_is_refused(model, tmp_path, field, value):
 
 def test_what_cannot_be_done_is_refused(model):
     image = photographed((plate(), 150, 110, 0))
-    plain = ab.load(Path(__file__).with_name("models") / "format-1-example.json")
+    plain = ab.load(Path(__file__).with_name("models") / "format-1-hong.json")
     for cause, attempt in {
         "needs an example": lambda: ab.learn(image, exact=True),
         "a box around the part": lambda: exact(ab.Example(image, point=(150, 110))),
