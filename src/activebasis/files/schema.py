@@ -43,7 +43,6 @@ class Typical(Stored):
     correlation: float = 1.0
     strokes: float = 1.0
     size: float = 0.0
-    size_spread: float = 0.0
     verdict: float = 0.0
 
 
@@ -137,13 +136,13 @@ class Rigid(Template, kw_only=True):
     gauges: tuple[Gauge, ...] = ()
 
 
-class Layout(Stored):
+class WhitenedTemplate(Stored):
     values: Array
     step: float
 
 
 class Verifier(Stored):
-    layout: Layout
+    whitened: WhitenedTemplate = msgspec.field(name="layout")
     chance: float
     usual: float
     strength: float

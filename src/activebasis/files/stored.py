@@ -18,10 +18,10 @@ from activebasis.exact.gauge import Gauge
 from activebasis.exact.method import Exact
 from activebasis.exact.pattern import Pattern, Rigid
 from activebasis.files import schema
-from activebasis.hierarchy.layout import Layout
 from activebasis.hierarchy.model import Composite, Hierarchy
 from activebasis.hierarchy.part import Part, stroke
 from activebasis.hierarchy.verifier import Verifier
+from activebasis.hierarchy.whitened import WhitenedTemplate
 from activebasis.hong.method import Hong
 from activebasis.method import Method
 from activebasis.strokes.tones import Tones
@@ -39,7 +39,7 @@ CLASSES: dict[type, type] = {
     schema.Counted: Template,
     schema.Crop: Crop,
     schema.Gauge: Gauge,
-    schema.Layout: Layout,
+    schema.WhitenedTemplate: WhitenedTemplate,
     schema.Lessons: Lessons,
     schema.Marks: Marks,
     schema.Patch: Patch,
