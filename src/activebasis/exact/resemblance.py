@@ -21,7 +21,7 @@ from activebasis.search.matches import Matches
 
 SIDE = 22.0
 """A pattern's size in the pixels in which it is compared, so shapes may differ by 5% of that."""
-CHANCE = 0.7
+CHANCE = 0.74
 """The correlation that scores 0. Clutter reaches it, and so does a part that is half covered."""
 PROMISING = ((0, 0.5), (1, 0.65), (1, 0.7))
 """Rounds of fitting in the scan's view, and the least correlation after them."""
