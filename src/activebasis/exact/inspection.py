@@ -1,6 +1,7 @@
 """Comparing a match with its example: which edges are found, missing and extra."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.exact.extra import extra_edges
 from activebasis.exact.fit import TOLERANCE, Fitter
+from activebasis.exact.lookalike import ceiling, replaced
 from activebasis.exact.pattern import Pattern
 from activebasis.search.found import Found
 from activebasis.search.matches import Matches
@@ -16,6 +18,12 @@ EXTRA_COST = 0.25
 """Of an extra edge in the score, against a missing one. A cover brings its own edges."""
 LOOSE_COST = 0.5
 """What an edge at the limit of the tolerance loses. Those found by chance lie anywhere in it."""
+AS_SCORE = (0, 0.6, 1), (0, 0.6, 0.8)
+"""Resemblances and their scores. Only the edges can show a part to be a true copy."""
+FAINT_RESEMBLANCE = 0.2
+"""Any two shapes of a size may have as much, so it does not decide between fits."""
+FIRM = 0.5
+"""Two fits of one part share most of their edges if each scores as much by them."""
 FOUND_ON_PART, FOUND_BY_CHANCE = 0.8, 0.1
 """The probabilities behind the log-likelihood ratio."""
 
@@ -32,11 +40,19 @@ class Inspection:
     """The share of the example's edges that were found."""
     residual: float
     """The root mean square of their distances from the fitted pose."""
+    patches: tuple[Array, ...] = ()
+    """Polygons (point, 2) around what has an unusual tone."""
+    soft: int = 0
+    """Their points that no missing or extra edge lies beside."""
+    largest_defect: float = 0.0
+    """The area of the largest patch in the example's pixels, faint ones counting less."""
+    gauged: Mapping[str, float] = field(default_factory=dict)
+    """Each gauge's reading, in the input's pixels or in degrees."""
 
     @property
     def defect(self) -> float:
-        """The length of the missing and the extra edges."""
-        return (len(self.missing) + len(self.extra)) * self.spacing
+        """The length of the missing and the extra edges, and around stains that have none."""
+        return (len(self.missing) + len(self.extra) + self.soft) * self.spacing
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +65,21 @@ class Fit:
     """(point, 4), as in an inspection."""
     credit: Array
     """(point,): each found point's share in the score."""
+    resemblance: float
+    """From 0 to 1: how the whole part resembles the example, under a blur."""
+    loose: bool
+    """Whether it is known by that, and has too few found edges to claim its part by them."""
+    fitter: Fitter
     refuses: frozenset[int] = frozenset()
     """If its pattern is a negative example, the templates that it applies to."""
 
     @property
     def agreement(self) -> float:
-        """The found edges, as a share of those of the example and the image together."""
+        """The resemblance, plus the found edges' share of the example's and the image's."""
         flaws = len(self.inspection.missing) + len(self.inspection.extra)
-        return len(self.found) / (len(self.found) + flaws)
+        return max(self.resemblance - FAINT_RESEMBLANCE, 0) + len(self.found) / (
+            len(self.found) + flaws
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,12 +102,14 @@ def inspections_of(found: Found) -> tuple[Inspection, ...]:
 
 
 def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fit | None:
-    """Return the fit of one pose, unless it scores under `least`."""
+    """Return the fit of one pose, whose score is its resemblance, unless it ends under `least`."""
     edges, seen = pattern.edges, fitter.seen(pose)
     found, close = edges.majority(seen.close)[0], seen.close[0]
     credit = edges.leverage * (1 - LOOSE_COST * np.minimum((seen.offset[0] / TOLERANCE) ** 2, 1))
     share, used = credit[found].sum(), found & close
-    if share < least or not used.any():
+    resemblance = float(pose.score[0])
+    whole = float(np.interp(resemblance, *AS_SCORE))
+    if max(share, whole) < least or not used.any():
         return None
     spacing, matrix = float(pose.scale[0]) / pattern.zoom, pose.matrices[0] / pattern.zoom
     normals = edges.normals @ matrix.T / spacing
@@ -94,8 +119,12 @@ def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fi
     extra = extra_edges(fitter, pattern, pose, seen, used)
     residual = float(np.sqrt(np.mean(seen.offset[0, used] ** 2))) * spacing
     score = min(share, 1.0) * len(edges) / (len(edges) + EXTRA_COST * len(extra))
+    loose = score < min(resemblance, FIRM)
+    picture = fitter.view.in_frame(pattern, pose)[0]
+    score = min(max(score, whole), ceiling(replaced(pattern, picture, found)))
     odds = FOUND_ON_PART / FOUND_BY_CHANCE, (1 - FOUND_ON_PART) / (1 - FOUND_BY_CHANCE)
     ratio = np.log(np.where(found, *odds)).sum()
     pose = replace(pose, score=np.array([score]), log_likelihood=np.array([ratio]))
     inspection = Inspection(placed[~found], extra, spacing, float(found.mean()), residual)
-    return Fit(pose, inspection, placed[found], credit[found]) if score >= least else None
+    fit = Fit(pose, inspection, placed[found], credit[found], resemblance, loose, fitter)
+    return fit if score >= least else None
