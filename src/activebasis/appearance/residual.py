@@ -97,7 +97,7 @@ class Lessons:
 
     def shifts(self, inputs: Array, logits: Array) -> Array:
         """Return what all that was taught adds to the logits of some rows."""
-        return np.asarray(_basis(inputs, _gains(logits, self.facts)) @ self.coefficients)
+        return np.asarray(_basis(inputs, logits, self.facts) @ self.coefficients)
 
     def with_image(self, inputs: Array, facts: Array) -> Self:
         """Return the lessons, fitted again, with these rows in place of their image's."""
@@ -106,7 +106,7 @@ class Lessons:
         facts = np.vstack([self.facts[others], facts])
         kept, weights = _thinned(facts, expit(facts[:, 1] + self.shifts(inputs, facts[:, 1])))
         inputs, facts = inputs[kept], np.c_[facts[kept, :3], weights].round(4)
-        coefficients = fit(_basis(inputs, _gains(facts[:, 1], facts)), *facts.T[1:]).round(5)
+        coefficients = fit(_basis(inputs, facts[:, 1], facts), *facts.T[1:]).round(5)
         return replace(self, inputs=inputs, facts=facts, coefficients=coefficients)
 
     def with_answers(self, image: str, answers: list[Answer]) -> Self:
@@ -129,23 +129,22 @@ def fit(basis: Array, logits: Array, targets: Array, weights: Array) -> Array:
 
 
 def _terms(cues: Cues, features: Array) -> Array:
-    return np.hstack([as_matrix(cues, CUES), features])
+    return np.hstack([as_matrix(cues | {"logit": cues["logit"].clip(max=SURE)}, CUES), features])
 
 
-def _gains(logits: Array, facts: Array) -> Array:
-    overruled = np.sum(np.abs(facts[:, 2] - expit(facts[:, 1])) > 0.5)
-    return np.asarray(1 + np.maximum(logits / SURE - 1, 0) * min(overruled / OVERRULED, 1), "f")
-
-
-def _basis(inputs: Array, gains: Array) -> Array:
+def _basis(inputs: Array, logits: Array, facts: Array) -> Array:
+    """Return the regressors. They grow as the facts show the head to be wrong."""
+    distrust = min(float(np.sum(np.abs(facts[:, 2] - expit(facts[:, 1])) > 0.5)) / OVERRULED, 1)
+    gains = (1 + distrust * np.maximum(logits / SURE - 1, 0)).astype(np.float32)
     inputs, (directions, phases) = inputs.astype(np.float32), _waves(inputs.shape[1])
     parts = {
         "offset": np.ones((len(inputs), 1), np.float32),
-        "cues": inputs[:, : len(CUES)],
+        "cues": inputs[:, : len(CUES)] * (1 + distrust),
         "features": inputs[:, len(CUES) :],
         "waves": np.cos(inputs @ directions / WIDTH + phases) * (2 / WAVES) ** 0.5,
     }
-    return gains[:, None] * np.hstack([part * DEVIATIONS[name] for name, part in parts.items()])
+    basis: Array = np.hstack([part * DEVIATIONS[name] for name, part in parts.items()])
+    return np.asarray(gains[:, None] * basis)
 
 
 @cache
