@@ -3,6 +3,7 @@
 import csv
 import json
 import pickle
+import re
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -153,7 +154,9 @@ def test_a_pipeline_can_be_searched_cloned_and_pickled(train, unseen):
 def test_the_classifier_can_be_searched_cloned_and_pickled(classifier, train, unseen):
     search = GridSearchCV(ShapeClassifier(**QUICK), {"C": [0.1, 1]}, cv=2, refit=False)
     assert search.fit(*train).best_score_ > 0.6
-    copy = pickle.loads(pickle.dumps(classifier))
+    pickled = pickle.dumps(classifier)
+    assert set(re.findall(rb"activebasis\.[a-z_.]+", pickled)) == {b"activebasis.estimators"}
+    copy = pickle.loads(pickled)
     np.testing.assert_array_equal(
         copy.predict_proba(unseen[0]), classifier.predict_proba(unseen[0])
     )

@@ -29,6 +29,7 @@ from training.sets import folders, photographs
 from training.sprites import mottle, pick
 
 IMAGES = {"drawn": 66, "shapes": 36, "designs": 36, "photographs": 27, "noise": 12}
+IMAGES |= {"stacks": 14, "parts": 16}
 OF_A_SET = 1
 MIXED = (
     "aerial_cars aerial_buses cherries chess_pieces dates map_icons model_bugs ore_pellets"
@@ -78,7 +79,9 @@ def image_of(data: Path, source: str, number: int) -> tasks.Answer:
         ):
             seed += 1
         return tasks.answer_of(designed(seed, rng), 0)
-    if source == "shapes":
+    if source == "stacks":
+        return stack_of(rng)
+    if source in ("shapes", "parts"):
         names = rng.permutation(list(simulate.SHAPES))[: rng.integers(1, 4)].tolist()
         style = {"noise": pick(rng, [2, 6, 6, 30, 90]), "clutter": int(pick(rng, [0, 10, 25]))}
         numbers = {name: int(rng.integers(2, 9)) for name in names}
@@ -88,11 +91,27 @@ def image_of(data: Path, source: str, number: int) -> tasks.Answer:
     return tasks.labelled(source, rng, data).answers[0]
 
 
-def hypotheses_of(image: Array) -> list[Hypothesis]:
+def stack_of(rng: np.random.Generator) -> tasks.Answer:
+    """Return rings or discs in close rows, whose gaps are as regular as they are."""
+    radius, shift, hole = rng.uniform(12, 24), pick(rng, [0, 1, 1]), pick(rng, [0, 0.6, 0.7, 0.8])
+    row, column = np.mgrid[:6, :7].reshape(2, -1)
+    centres = radius * (2 + np.c_[2 * column + shift * (row % 2), row * np.sqrt(4 - shift)])
+    centres += rng.normal(0, radius * rng.uniform(0, 0.05), centres.shape)
+    ground, wall = rng.uniform(20, 90), rng.uniform(130, 210)
+    image = np.full(np.int32(centres.max(0)[::-1] + 2 * radius), ground)
+    for centre in centres:
+        for share, tone in ((1, wall), (hole, ground))[: 1 + bool(hole)]:
+            disc = simulate.outline("disc", 2 * radius * share, *centre)
+            image += simulate.render([disc], image.shape) * (tone + rng.normal(0, 15) - image)
+    image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.5, 1.5)) + rng.normal(0, 3, image.shape)
+    return tasks.Answer(pick(rng, [1, 1, -1]) * image, np.c_[centres, 0 * centres + 2 * radius])
+
+
+def hypotheses_of(image: Array, size: float | None) -> list[Hypothesis]:
     """Return the first hypotheses of an image, and the best two of them relearned."""
     settings = ab.Settings()
     training = TrainingSet([Page(image, "image")], settings, choose_colour(settings, [image]))
-    lines, circles = (find_seeds(training, t, None) for t in (figure_lines, inscribed_circles))
+    lines, circles = (find_seeds(training, t, size) for t in (figure_lines, inscribed_circles))
     first = sorted(sprouts(training, [], lines, circles), key=lambda one: -worth(training, [], one))
     crops = settings.sketch.crops
     again = [
@@ -114,10 +133,12 @@ def precision_of(one: Hypothesis, truth: Array) -> float:
 
 def trials_of(data: Path, source: str, number: int) -> list[Trial]:
     answer = image_of(data, source, number)
+    # A size that is too small seeds parts of the objects.
+    size = float(np.median(answer.truth[:, 2:].max(1))) / 2 if source == "parts" else None
     with jobs(1):
         return [
             Trial(source, one.cues, precision_of(one, answer.truth))
-            for one in hypotheses_of(answer.image)
+            for one in hypotheses_of(answer.image, size)
         ]
 
 
@@ -131,10 +152,10 @@ def fit_kinds(trials: list[Trial]) -> None:
         rows,
         targets,
         np.ones(len(rows)),
-        hidden=(12,),
+        hidden=(24,),
         members=4,
         steps=800,
-        jitter=0.3,
-        decay=0.1,
+        jitter=0.15,
+        decay=0.3,
     )
     write_perceptron(judge, KIND)

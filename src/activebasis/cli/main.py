@@ -52,7 +52,7 @@ def _about(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command and exit: with 0, with 1 if some input was unusable, or 2 for a wrong call."""
+    """Run a command, and exit with 0, 1 for unusable input, 2 for a wrong call or 3 for a fail."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name in any script must not end a run.
         sys.stdout.reconfigure(errors="backslashreplace")
     noted.clear()
