@@ -75,6 +75,24 @@ def test_an_outline_follows_an_object_a_little_beyond_its_match_and_no_farther()
             assert measure_outline(half)[0] < 0.65 * long.area
 
 
+@pytest.mark.parametrize("lobes", [4, 5, 6])
+def test_an_outline_enters_the_narrow_bays_between_lobes(lobes):
+    tips = 60 + 40j + 21 * np.exp(2j * np.pi * np.arange(lobes) / lobes)
+    parts = [shapely.Point(tip.real, tip.imag).buffer(8) for tip in tips]
+    parts += [shapely.LineString([(60, 40), (tip.real, tip.imag)]).buffer(3) for tip in tips]
+    plant = shapely.union_all(parts)
+    image = render([np.array(plant.exterior.coords)], (80, 120))
+    (outline,) = trace_outlines(image, discs([60], 58)[1], GRAY)
+    assert measure_outline(outline)[0] == pytest.approx(plant.area, rel=0.08)
+
+
+def test_an_outline_does_not_shrink_onto_an_open_marking_inside_its_match():
+    image = np.zeros((80, 120))
+    cv2.ellipse(image, (60, 40), (14, 14), 0, 0, 300, 1, -1)
+    (outline,) = trace_outlines(cv2.GaussianBlur(image, (0, 0), 1), discs([60], 40)[1], GRAY)
+    assert measure_outline(outline)[0] == pytest.approx(np.pi * 20**2, rel=0.1)
+
+
 def test_blur_does_not_shrink_a_ball():
     y, x = np.indices((80, 120))
     ball = np.sqrt(np.maximum(8**2 - (x - 60) ** 2 - (y - 40) ** 2, 0))

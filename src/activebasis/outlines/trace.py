@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from activebasis.arrays import Array, bare_kernel, inlined
-from activebasis.outlines.edge import fit_edges
+from activebasis.outlines.edge import MOST_BARE, fit_edges
 from activebasis.outlines.loops import POINTS, signed_area
 from activebasis.search.found import Found
 
@@ -20,6 +20,9 @@ OWN = 1.05
 """A stroke beyond this many times the object's box may lie on a neighbour."""
 LEAST_FILL = 0.2
 """Strokes that span less of the object's box than this do not go round it."""
+LEAST_OVERLAP = 0.68
+"""A loop whose box overlaps the match's less, and which lies partly on no edge, has followed a
+marking or a neighbour. The match's own extent is then the better outline."""
 NEIGHBOURS = 6
 """As many as can touch one object of their own size."""
 BATCH = 32
@@ -45,7 +48,10 @@ def trace_outlines(
     rows, outlines = np.arange(len(found)) if rows is None else rows, []
     for batch in (rows[first : first + BATCH] for first in range(0, len(rows), BATCH)):
         starts = [_starts(*shapes[row]) for row in batch]
-        loops = fit_edges(pixels, colour, starts, sides[batch], others[batch])
+        loops, bare = fit_edges(pixels, colour, starts, sides[batch], others[batch])
+        ellipses = np.array([own[-1] for own in starts])
+        astray = (bare > MOST_BARE) & (_box_overlap(loops, ellipses) < LEAST_OVERLAP)
+        loops[astray] = ellipses[astray]
         loops += (growth[batch, None] - 1) * (loops - loops.mean(1, keepdims=True))
         outlines += [_uncrossed(_cut(_pairs(loop), pixels.shape)) for loop in loops]
     return outlines
@@ -65,6 +71,14 @@ def measure_outline(outline: Array) -> tuple[float, float, float]:
     turned = hull[:, None] * np.exp(-1j * np.angle(hull - hull[np.arange(len(hull)) - 1]))
     along, across = np.ptp(turned.real, axis=0), np.ptp(turned.imag, axis=0)
     return abs(signed_area(loop)), float(along[across.argmin()]), float(across.min())
+
+
+def _box_overlap(loops: Array, others: Array) -> Array:
+    """Return the intersection over union of the upright boxes of pairs of loops."""
+    both = np.stack([loops, others]).view(float).reshape(2, len(loops), -1, 2)
+    low, high = both.min(2), both.max(2)
+    shared = (high.min(0) - low.max(0)).clip(0).prod(1)
+    return np.asarray(shared / ((high - low).prod(2).sum(0) - shared))
 
 
 def _pairs(points: Array) -> Array:
