@@ -6,6 +6,7 @@ import pytest
 from scipy import ndimage
 
 import activebasis as ab
+from activebasis import simulate
 from activebasis.appearance.crops import crop_at
 from activebasis.appearance.head import Perceptron
 from activebasis.appearance.inputs import CROP, SIZE, STRIDE
@@ -65,6 +66,16 @@ def test_the_network_finds_planted_discs_and_their_sizes_on_both_levels():
 def test_the_pyramid_has_only_the_levels_that_its_sizes_need(sizes, levels):
     crop = crop_at(scene_of(np.eye(99)), 50, 50, 48, 48)
     assert len(zooms_for([crop], sizes)) == levels
+
+
+@pytest.mark.parametrize("size", [14, 40, 110])
+def test_with_no_crop_the_network_marks_whole_objects_of_any_kind(size):
+    image, truth = simulate.scene({"heart": 3, "hexagon": 3}, size=size, seed=3)
+    peaks = Pyramid.unprompted(scene_of(image), (8, 200)).peaks()
+    best = peaks[np.argsort(-peaks[:, 5])[:12]]
+    gaps = np.hypot(best[:, :1] - truth.x, best[:, 1:2] - truth.y)
+    assert gaps.min(0).max() < size / 5
+    assert best[gaps.argmin(0), 2:4].max(1) == pytest.approx(size * truth.scale, rel=0.25)
 
 
 def test_a_perceptron_clips_its_cues_and_takes_a_missing_one_for_zero():

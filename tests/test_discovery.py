@@ -22,10 +22,7 @@ def counts(model, image):
 @pytest.mark.parametrize(
     ("scene", "seed"),
     [
-        *((scene, 0) for scene in scenes.SCENES if scene is not scenes.large_and_small_colonies),
-        pytest.param(
-            scenes.large_and_small_colonies, 0, marks=pytest.mark.xfail(reason="sizes become kinds")
-        ),
+        *((scene, 0) for scene in scenes.SCENES),
         (scenes.two_kinds_of_two_sizes, 2),
         (scenes.kinds_that_one_template_fits_alike, 1),
         (scenes.one_kind_at_many_scales, 1),
@@ -49,7 +46,6 @@ def test_each_shape_is_a_kind(planted, seed):
     assert counts(ab.learn(image), image) == sorted(planted.values())
 
 
-@pytest.mark.xfail(reason="the bracket's frame is a fifth too long")
 def test_sizes_are_chosen_with_no_hints():
     model = ab.learn(scenes.two_kinds_of_two_sizes(2)[0])
     assert sorted(t.size for t in model.templates) == pytest.approx([36, 80], rel=0.15)
@@ -70,15 +66,7 @@ def test_touching_discs_are_located_exactly(seed):
 
 @pytest.mark.parametrize(
     ("scene", "row", "side"),
-    [
-        (scenes.stacked_pipe_ends, 33, 41),
-        pytest.param(
-            scenes.large_and_small_colonies,
-            0,
-            25,
-            marks=pytest.mark.xfail(reason="a pen mark is counted"),
-        ),
-    ],
+    [(scenes.stacked_pipe_ends, 33, 41), (scenes.large_and_small_colonies, 0, 25)],
 )
 def test_one_box_also_counts_pipes_and_colonies(scene, row, side):
     image, kinds = scene(0)
@@ -96,7 +84,6 @@ def test_a_doubtful_kind_takes_no_object_from_a_convincing_one():
     assert both.find(image).counts == {"rival": 0, "shape-0": len(model.find(image))}
 
 
-@pytest.mark.xfail(reason="the hearts' lobes have that size too, and are more")
 def test_hints_are_obeyed():
     image, _ = simulate.scene({"heart": 8, "arrow": 5}, size={"heart": 70, "arrow": 34}, seed=1)
     model = ab.learn(image, size=34, templates=1)
@@ -119,6 +106,31 @@ def test_a_large_image_is_learned_shrunk_and_searched_whole():
         260 * truth.scale.mean(), rel=0.1
     )
     assert len(found) == 6
+
+
+def test_kinds_come_in_the_order_of_how_much_they_explain():
+    image, _ = simulate.scene({"moon": 4, "fish": 12, "disc": 7}, size=50, seed=4)
+    assert list(ab.learn(image).find(image).counts.values()) == [12, 7, 4]
+
+
+def test_a_long_folder_is_learned_from_a_sample_that_reaches_its_end():
+    fish, moons = (
+        [simulate.scene({name: 4}, size=36, image_shape=(150, 150), seed=n)[0] for n in range(4)]
+        for name in ("fish", "moon")
+    )
+    model = ab.learn(fish * 200 + moons * 50)
+    assert [counts(model, images[0]) for images in (fish, moons)] == [[0, 4], [0, 4]]
+
+
+def test_hearts_that_lie_on_each_other_are_counted():
+    rng, image = np.random.default_rng(0), np.full((260, 300), 210.0)
+    places = np.mgrid[60:260:45, 60:220:45].reshape(2, -1).T + rng.uniform(-6, 6, (20, 2))
+    for place in rng.permutation(places):
+        heart = simulate.outline("heart", 56, *place, rng.uniform(0, 360))
+        image += simulate.render([heart], image.shape) * (rng.uniform(50, 130) - image)
+        cv2.polylines(image, [np.int32(heart + 0.5)], True, 20)
+    image += rng.normal(0, 3, image.shape)
+    assert counts(ab.learn(image), image) == [pytest.approx(20, abs=1)]
 
 
 def test_nothing_recurs_in_an_image_of_nothing(nothing):

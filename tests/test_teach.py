@@ -102,6 +102,15 @@ def test_an_object_unlike_all_templates_gets_one_of_its_own(fish):
     assert taught.find(scene(7, fish=3, bracket=5)[0]).counts == {"fish": 8}
 
 
+def test_a_click_on_a_far_smaller_object_has_its_like_counted():
+    large, truth = simulate.scene({"disc": 5}, size=70, scales=(1, 1), seed=1)
+    model = ab.learn(examples=[ab.Example(large, (truth.x[0] - 34.5, truth.y[0] - 34.5, 70, 70))])
+    small, truth = simulate.scene({"disc": 20}, size=13, scales=(1, 1), seed=2)
+    assert len(model.find(small)) < 5
+    taught = model.teach([ab.Example(small, point=(truth.x[0] + 1, truth.y[0]))])
+    assert (len(taught.find(small)), len(taught.find(large))) == (20, 5)
+
+
 def test_a_click_in_a_heap_means_an_object_of_the_kinds_size():
     image = np.full((200, 320), 40, np.uint8)
     cv2.ellipse(image, (50, 50), (22, 13), 20, 0, 360, 110, -1)

@@ -1,4 +1,4 @@
-"""Fit the network, the head and discovery's judge, and write them into the package.
+"""Fit the network and the head, and write them into the package.
 
 python -m training DATA [--work FOLDER] [--steps N] [--jobs 2] [--only STAGE ...]
 
@@ -6,7 +6,6 @@ It saves its work as it goes, and the same command goes on where it stopped. The
 
 network   fit the network on drawn scenes, and on all the sets but those that are held out
 head      learn and search many tasks with it, and fit the head, most of all on the held-out sets
-kinds     fit what tells whole objects from parts, gaps and texture in discovery
 finish    take the network's last steps, on all the sets
 """
 
@@ -18,12 +17,12 @@ import joblib
 import torch
 
 from activebasis.appearance.network import WEIGHTS
-from training import fit_head, fit_kinds
+from training import fit_head
 from training.fit_network import fit_network
 from training.network import export
 
-STAGES = ("network", "head", "kinds", "finish")
-LAST = 0.12
+STAGES = ("network", "head", "finish")
+LAST = 0.1
 """The share of the steps that is left for the held-out sets."""
 
 
@@ -56,7 +55,7 @@ def main() -> None:
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path("results/training"))
-    parser.add_argument("--steps", type=int, default=36_000)
+    parser.add_argument("--steps", type=int, default=66_000)
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--only", nargs="+", choices=STAGES, default=STAGES)
     given = parser.parse_args()
@@ -65,8 +64,6 @@ def main() -> None:
     for stage in (stage for stage in STAGES if stage in given.only):
         if stage == "head":
             fit_head.fit_head(gathered(fit_head.tables_of, fit_head.counts(given.data), given))
-        elif stage == "kinds":
-            fit_kinds.fit_kinds(gathered(fit_kinds.trials_of, fit_kinds.counts(given.data), given))
         else:
             last = stage == "finish"
             until = given.steps if last else round(given.steps * (1 - LAST))

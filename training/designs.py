@@ -3,7 +3,8 @@
 Each takes one generator that fixes its design, and another that lays out one picture of it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,8 +15,16 @@ from activebasis.polygons import render
 from training.sets import Picture
 
 SHAPE = (240, 320)
-Drawing = tuple[Array, list[Array]]
-"""How much ink each pixel has, and the objects' outlines."""
+
+
+class Drawing(NamedTuple):
+    """How much ink each pixel has, and the outlines of the objects and of other things."""
+
+    ink: Array
+    objects: Sequence[Array]
+    others: Sequence[Array] = ()
+
+
 Design = Callable[[np.random.Generator, np.random.Generator, bool], Drawing]
 
 
@@ -32,18 +41,20 @@ def designed(seed: int, rng: np.random.Generator, present: bool = True, ground: 
         if two_hues
         else ink
     )
-    drawn, outlines = draw(design, rng, present)
+    drawn, outlines, others = draw(design, rng, present)
     if two_hues:  # The same shape in another hue is not the object.
         ink = np.where(render(outlines[1::2], SHAPE)[..., None] > 0, np.roll(ink, 1), ink)
-        outlines = outlines[::2]
+        outlines, others = outlines[::2], [*others, *outlines[1::2]]
     paper = paper + ground * rng.normal(0, 18, len(paper))
     image = np.float32(np.broadcast_to(paper + drawn[..., None] * (ink - paper), (*SHAPE, 3)))
     image = cv2.GaussianBlur(image, (0, 0), blur) + rng.normal(0, noise, (*SHAPE, 1))
-    rows = np.reshape(
-        [[*(o.min(0) + o.max(0)) / 2 + 0.5, *np.ptp(o, axis=0)] for o in outlines], (-1, 4)
+    rows, others = (
+        np.reshape([[*(o.min(0) + o.max(0)) / 2 + 0.5, *np.ptp(o, axis=0)] for o in own], (-1, 4))
+        for own in (outlines, others)
     )
     inside = ((rows[:, :2] > 0) & (rows[:, :2] < SHAPE[::-1])).all(1)
-    return Picture(np.rint(image).clip(0, 255).astype(np.uint8), rows, np.where(inside, 0, -1))
+    pixels = np.rint(image).clip(0, 255).astype(np.uint8)
+    return Picture(pixels, rows, np.where(inside, 0, -1), others)
 
 
 def _colours(rng: np.random.Generator, gray: bool) -> tuple[Array, Array]:
@@ -104,9 +115,11 @@ def kinds(design: np.random.Generator, rng: np.random.Generator, present: bool) 
     ink = _inked([polygon for _, polygon in shapes], rng, variety)
     lines = _stray_lines(rng.choice([0, 0, 10, 25]), rng)
     over = rng.random() < 0.5 and np.abs(lines) > 0.2
-    return np.where((ink > 0) & np.logical_not(over), ink, lines), [
-        p for kind, p in shapes if not kind
-    ]
+    return Drawing(
+        np.where((ink > 0) & np.logical_not(over), ink, lines),
+        [polygon for kind, polygon in shapes if not kind],
+        [polygon for kind, polygon in shapes if kind],
+    )
 
 
 def blobs(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
@@ -138,7 +151,7 @@ def blobs(design: np.random.Generator, rng: np.random.Generator, present: bool) 
         ink = cv2.GaussianBlur(ink, (0, 0), size / 8)
     blotches = cv2.GaussianBlur(rng.normal(size=SHAPE), (0, 0), size * design.uniform(0.1, 0.5))
     blotches *= design.choice([0, 0.02, 0.06]) / blotches.std()
-    return np.maximum(ink, marks / 255) + blotches, polygons
+    return Drawing(np.maximum(ink, marks / 255) + blotches, polygons)
 
 
 def clumps(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
@@ -154,7 +167,7 @@ def clumps(design: np.random.Generator, rng: np.random.Generator, present: bool)
     polygons = [
         simulate.outline("disc", size * np.exp(rng.normal(0, spread)), *place) for place in places
     ][: len(places) * present]
-    return _inked(polygons, rng, design.choice([0, 0, 0.2])), polygons
+    return Drawing(_inked(polygons, rng, design.choice([0, 0, 0.2])), polygons)
 
 
 def tokens(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
@@ -175,7 +188,7 @@ def tokens(design: np.random.Generator, rng: np.random.Generator, present: bool)
     ][: len(places) * present]
     faces = cv2.GaussianBlur(rng.normal(size=SHAPE), (0, 0), grain)
     faces *= relief / faces.std() * cv2.resize(rng.uniform(0.4, 1.5, (5, 7)), SHAPE[::-1])
-    return _inked(polygons, rng, design.choice([0.1, 0.4])) * (0.85 + faces), polygons
+    return Drawing(_inked(polygons, rng, design.choice([0.1, 0.4])) * (0.85 + faces), polygons)
 
 
 def rods(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
@@ -194,7 +207,8 @@ def rods(design: np.random.Generator, rng: np.random.Generator, present: bool) -
             polygons.append(polygon)
             taken |= cv2.dilate(body.astype(np.uint8), np.ones((5, 5))) > 0
     polygons = polygons if present else []
-    return _inked(polygons, rng, 0.2) + 0.5 * _stray_lines(design.choice([0, 8]), rng), polygons
+    ink = _inked(polygons, rng, 0.2)
+    return Drawing(ink + 0.5 * _stray_lines(design.choice([0, 8]), rng), polygons)
 
 
 def ends(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
@@ -211,7 +225,8 @@ def ends(design: np.random.Generator, rng: np.random.Generator, present: bool) -
     if stripe:
         drawn -= 0.5 * render([placed([point, point + 0.2j, far + 0.2j, far])], SHAPE)
     centre = tip + turn * side * design.uniform(0.1, 0.3)
-    return drawn, [(centre + side / 2 * np.array([[-1 - 1j], [1 + 1j]])).view(float)][:present]
+    box = (centre + side / 2 * np.array([[-1 - 1j], [1 + 1j]])).view(float)
+    return Drawing(drawn, [box][:present])
 
 
 def signs(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
@@ -221,7 +236,7 @@ def signs(design: np.random.Generator, rng: np.random.Generator, present: bool) 
     font, zoom, gap = design.choice([0, 2, 3]), design.uniform(0.3, 0.6) * height / 22, 6
     face, thick = int(rng.uniform(0, 50)), int(design.integers(1, 4))
     ground = int(design.choice([0, 50, 70, 120]))
-    drawn, polygons = np.full(SHAPE, ground, np.uint8), []
+    drawn, polygons, others = np.full(SHAPE, ground, np.uint8), [], []
     repeats = design.choice([0, 0, 0.25])
     cells = [
         (x, y)
@@ -234,8 +249,8 @@ def signs(design: np.random.Generator, rng: np.random.Generator, present: bool) 
         cv2.rectangle(drawn, (x, y), (x + width, y + height), face, -1)
         at = x + round(width / 2 - 10 * zoom), y + round(height / 2 + 10 * zoom)
         cv2.putText(drawn, letter, at, font, zoom, 255, thick, cv2.LINE_AA)
-        polygons += [np.array([(x, y), (x + width, y + height)], float)] * bool(wanted)
-    return drawn / 255, polygons
+        (polygons if wanted else others).append(np.array([(x, y), (x + width, y + height)], float))
+    return Drawing(drawn / 255, polygons, others)
 
 
 def copies(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
@@ -259,7 +274,7 @@ def copies(design: np.random.Generator, rng: np.random.Generator, present: bool)
             places.append(place)
     name = wanted if present else other
     polygons = [simulate.outline(name, size, *place, rng.uniform(0, 360)) for place in places]
-    return _inked(polygons, rng, 0), polygons if present else []
+    return Drawing(_inked(polygons, rng, 0), polygons if present else [])
 
 
 def symbols(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
@@ -282,7 +297,7 @@ def symbols(design: np.random.Generator, rng: np.random.Generator, present: bool
             edge = x + side * int(0.45 * size)
             cv2.line(marks, (edge, y), (edge, y - side * 5 * step), 255)
     polygons = polygons if present else []
-    return np.maximum(_inked(polygons, rng, 0), marks / 255), polygons
+    return Drawing(np.maximum(_inked(polygons, rng, 0), marks / 255), polygons)
 
 
 DESIGNS: tuple[Design, ...] = (

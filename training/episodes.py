@@ -1,13 +1,19 @@
 """What one step of fitting sees: crops of examples, a view to search, and the objects in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from activebasis.appearance.inputs import CROP, SIZE, level_and_spread, standardised
+from activebasis.appearance.inputs import (
+    CROP,
+    SIZE,
+    level_and_spread,
+    standardised,
+    tones_unprompted,
+)
 from activebasis.arrays import Array
 from training import scenes
 from training.sets import HELD_OUT, Picture, photographs, read_sets
@@ -16,6 +22,10 @@ from training.sprites import mottle, pick
 VIEW = 128
 DRAWN, UNIQUE, EMPTY = 0.42, 0.05, 0.05
 """Shares of drawn scenes, of things that occur once in a photograph, and of views with nothing."""
+UNPROMPTED = 0.36
+"""Of the episodes with one crop, the share in which it is blank, and every object is asked for."""
+ASKED, TOLERATED = (10, 48), (7, 66)
+"""The sizes of object that are then to be found, and that may be."""
 POOL, USES = 100, 6
 """Drawn scenes are kept in a pool, and each is used about so many times."""
 
@@ -70,12 +80,15 @@ class Episodes:
 
     def next(self, examples: int) -> Episode:
         rng, sort = self.rng, self.rng.random()
+        if examples == 1 and rng.random() < UNPROMPTED:
+            return self._unprompted()
         if sort < UNIQUE:
             return self._exposed(*self._unique(examples))
         picture, sources = self._drawn() if sort < UNIQUE + DRAWN else self._labelled()
         kind = pick(rng, sources[0].kinds[sources[0].kinds >= 0])
         turn = quarter_turn(rng)
         crops, extents, zoom = self._examples(sources, kind, examples, turn)
+        zoom *= np.exp(rng.normal(0, 0.12) if rng.random() < 0.65 else rng.uniform(-0.85, 0.75))
         view, rows = self._view(picture, kind, zoom, turn)
         if rng.random() < EMPTY:
             view, rows = self._nothing(view), rows[:0]
@@ -89,6 +102,27 @@ class Episodes:
         if sort >= UNIQUE + DRAWN and rng.random() < 0.12:
             rows = self._with_decoys(view, rows)
         return self._exposed(view, crops, extents, rows)
+
+    def _unprompted(self) -> Episode:
+        """Return a view at any zoom, so that parts, gaps and clumps come in an object's size."""
+        rng, sort = self.rng, self.rng.random()
+        picture, _ = self._drawn() if sort < 0.42 else self._labelled()
+        kinds = np.r_[picture.kinds.clip(max=0), np.zeros(len(picture.others), int)]
+        picture = replace(picture, rows=np.vstack([picture.rows, picture.others]), kinds=kinds)
+        usual = np.median(sizes_of(picture.rows)) if len(kinds) else SIZE
+        off = rng.uniform(-0.6, 0.55) if rng.random() < 0.55 else rng.uniform(-1.7, 2.2)
+        view, rows = self._view(picture, 0, SIZE / usual * np.exp(off), quarter_turn(rng))
+        if sort > 0.86:
+            view, rows = self._nothing(view), rows[:0]
+        whole = view if sort > 0.89 else picture.image
+        whole = np.float32(cv2.resize(whole, (CROP, CROP), interpolation=cv2.INTER_NEAREST))
+        sizes = sizes_of(rows)
+        rows[:, 4] *= (sizes > ASKED[0]) & (sizes < ASKED[1])
+        rows = rows[(sizes > TOLERATED[0]) & (sizes < TOLERATED[1])]
+        shot = self._exposed(view, whole[None], np.full((1, 2), SIZE), rows)
+        pixels, whole = (np.moveaxis(planes, 0, -1) for planes in (shot.view, shot.crops[0]))
+        level, spread = tones_unprompted(whole)
+        return replace(shot, view=standardised(pixels, level, spread), crops=0 * shot.crops)
 
     def _drawn(self) -> tuple[Picture, list[Picture]]:
         if len(self.pool) < POOL or self.rng.random() < 1 / USES:
@@ -134,7 +168,6 @@ class Episodes:
 
     def _view(self, picture: Picture, kind: int, zoom: float, turn: Array) -> tuple[Array, Array]:
         rng, whole = self.rng, np.array(picture.image.shape[1::-1])
-        zoom *= np.exp(rng.normal(0, 0.12) if rng.random() < 0.65 else rng.uniform(-0.85, 0.75))
         wanted = (picture.kinds == kind) | (picture.kinds < 0)
         rows, asked = picture.rows[wanted], picture.kinds[wanted] >= 0
         span = VIEW / zoom

@@ -27,7 +27,7 @@ OF_MATCH = (
     *("core misfit", "edges", "contrast", "outshone", "core tone", "core hue"),
 )
 OF_TEMPLATE = (
-    *("support", "typical verdict", "has ground", "roughness", "trust"),
+    *("support", "typical verdict", "others", "has ground", "roughness", "trust"),
     *("typical misfit", "typical strokes"),
 )
 CUES = (*OF_NETWORK, *OF_MATCH, *OF_TEMPLATE)

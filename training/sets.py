@@ -39,6 +39,8 @@ class Picture:
     rows: Array
     kinds: Array
     """Each row's kind, from 0. An object of kind -1 is too hidden to be asked for."""
+    others: Array = field(default_factory=lambda: np.zeros((0, 4)))
+    """Rows of whole objects that are of no kind."""
     halved: list[Array] = field(default_factory=list)
 
     def level(self, halvings: int) -> Array:

@@ -168,6 +168,8 @@ def painted(mask: Array, seeds: Array, rng: Generator, varied: float, data: Path
         coat((own.uniform(0.2, 0.7) * deepest - spot) / own.uniform(1, 5), other())
     if own.random() < 0.15:
         coat(strokes(seeds[2], int(deepest.clip(8, 18))), other())
+    if own.random() < 0.07:  # Two halves, as a capsule or a domino has.
+        coat(30 * (ACROSS - own.normal(0, 0.15)), some_colour(own))
     if own.random() < 0.1:
         bars = [np.cos(axis * np.pi * own.integers(1, 7)) * 8 - 6.5 for axis in (ACROSS, DOWN)]
         coat(np.maximum(*bars), other())

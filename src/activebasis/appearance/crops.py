@@ -53,6 +53,10 @@ class Crop:
         """The scaled tones."""
         return self.codes * np.float32((self.high - self.low) / 255) + np.float32(self.low)
 
+    def gray(self) -> Self:
+        """Return the crop without its hues."""
+        return self.of(as_gray(self.pixels), self.width, self.height)
+
     def inverted(self) -> Self:
         """Return the crop with light and dark swapped."""
         return replace(self, low=1 - self.low, high=1 - self.high)

@@ -23,6 +23,12 @@ def level_and_spread(crops: Array) -> tuple[Array, float]:
     return core.mean(axis=(0, 1, 2)), spread or 1.0
 
 
+def tones_unprompted(pixels: Array) -> tuple[Array, float]:
+    """Return what stands for `level_and_spread` where no crop is shown: the image's own."""
+    some = pixels[::3, ::3].reshape(-1, pixels.shape[2])
+    return np.median(some, axis=0), float(np.sqrt(some.var(axis=0).mean())) or 1.0
+
+
 def standardised(pixels: Array, level: Array, spread: float) -> Array:
     """Return pixels (..., rows, columns, 1 or 3) as planes (..., 3, rows, columns) of float32."""
     planes = np.empty((*pixels.shape[:-3], 3, *pixels.shape[-3:-1]), np.float32)

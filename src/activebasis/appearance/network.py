@@ -13,7 +13,14 @@ import numpy as np
 
 from activebasis.appearance.crops import Crop, as_gray, resampled
 from activebasis.appearance.head import HEAD
-from activebasis.appearance.inputs import CROP, SIZE, STRIDE, level_and_spread, standardised
+from activebasis.appearance.inputs import (
+    CROP,
+    SIZE,
+    STRIDE,
+    level_and_spread,
+    standardised,
+    tones_unprompted,
+)
 from activebasis.arrays import Array
 from activebasis.strokes.scene import Scene
 
@@ -25,8 +32,12 @@ FEATURES = 96
 """Of an object: the last hidden layer at its centre, and the image's features there and around."""
 LEAST_HEAT = -3.2
 """The logit from which a peak is a candidate."""
+RECOGNISED = -2.0
+"""The heat on a further example from which the network takes it for one of the same sort."""
 STEP, SMALLEST, LARGEST = 2.3, 1 / 3, 1.8
 """Between the pyramid's levels; and the sizes that one level can answer for, over its own."""
+FINEST = 10.0
+"""The least size that a level answers for with no crop, in its pixels."""
 ENLARGING = 0.65
 """The power of a zoom above 1 that is used. Enlarging an image adds work and no detail."""
 GRID = 16
@@ -84,6 +95,13 @@ class Pyramid:
         pyramid = scene.seen.get(key) or cls(tuple(_level(scene, crops, zoom) for zoom in key[1]))
         scene.seen = {key: pyramid}
         return pyramid
+
+    @classmethod
+    def unprompted(cls, scene: Scene, sizes: tuple[float, float]) -> "Pyramid":
+        """Return the maps for whole objects of any kind, which the network gives for no crop."""
+        first, last = FINEST / sizes[0], LARGEST * SIZE / sizes[1]
+        count = max(math.ceil(math.log(first / last, STEP)), 0)
+        return cls(tuple(_level(scene, (), first / STEP**n) for n in range(count + 1)))
 
     @property
     def nbytes(self) -> int:
@@ -147,13 +165,10 @@ def _level(scene: Scene, crops: Sequence[Crop], zoom: float) -> Level:
 
 
 def on_crops(shown: Sequence[Crop], others: Sequence[Crop]) -> Array:
-    """Return (crop, 3) at the middle of other crops: the heat, and the errors of box and centre."""
-    side_by_side = np.hstack([crop.pixels for crop in others])
-    outputs, _, _ = _maps(side_by_side, shown)
+    """Return the heat at the middle of some other crops."""
+    outputs, _, _ = _maps(np.hstack([crop.pixels for crop in others]), shown)
     middles = np.c_[np.arange(len(others)) * CROP, np.zeros(len(others))] + (CROP - 1) / 2
-    own = Level(1.0, np.zeros(2), outputs, outputs, outputs).read(outputs, middles)
-    misfit = np.abs(own[:, EXTENT] - np.log(_extents(others) / SIZE)).sum(1)
-    return np.column_stack([own[:, HEAT], misfit, np.linalg.norm(own[:, OFFSET], axis=1)])
+    return Level(1.0, np.zeros(2), outputs, outputs, outputs).read(outputs, middles)[:, HEAT]
 
 
 def _maps(pixels: Array, crops: Sequence[Crop]) -> list[Array]:
@@ -161,8 +176,13 @@ def _maps(pixels: Array, crops: Sequence[Crop]) -> list[Array]:
     shown = [crop.pixels for crop in crops]
     if min(one.shape[2] for one in (pixels, *shown)) == 1:
         pixels, shown = as_gray(pixels), list(map(as_gray, shown))
-    tones = level_and_spread(examples := np.array(shown))
-    inputs = standardised(pixels[None], *tones), standardised(examples, *tones), _extents(crops)
+    if crops:
+        tones = level_and_spread(examples := np.array(shown))
+        prompt = standardised(examples, *tones), _extents(crops)
+    else:
+        tones = tones_unprompted(pixels)
+        prompt = np.zeros((1, 3, CROP, CROP), "f"), np.full((1, 2), SIZE, "f")
+    inputs = standardised(pixels[None], *tones), *prompt
     maps = _session().run(None, dict(zip(("pixels", "crops", "extents"), inputs, strict=True)))
     return [one[0].transpose(1, 2, 0) for one in maps]
 

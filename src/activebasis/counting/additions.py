@@ -27,6 +27,8 @@ UNLIKE = -4.5
 """Below this logit, a candidate is too unlike its template to be taught to it."""
 ODD_THRESHOLD = 0.85
 """For the template of a missed object. It is an odd one, and the head expects a typical one."""
+OTHER_SIZE = 2.0
+"""An object that differs by this factor is missed for its size, and need not be odd."""
 MISSED, LEAST_MISSED = 0.15, 3
 """The share and the number of labels without a candidate that are worth another template."""
 
@@ -36,7 +38,7 @@ def with_template_for(
 ) -> Model:
     """Add a template for an example, if its kind is new or proposes nothing like it."""
     tables, counted, kind = image.candidates(model), image.counted(model), example.kind
-    outlined, usual = _box_of(under, model), None
+    outlined, usual = _box_of(under, model), 0.0
     if is_new := kind not in model.kinds and (kind is not None or not tables):
         model = model if tables else replace(model, tones=usual_tones([image.page], model.colour))
     elif len(under):  # Its like are counted as another kind, and a copy of it would take them all.
@@ -55,7 +57,7 @@ def with_template_for(
         outlined = _box_of(meant.matches, model) if proposed else None
     if example.point is not None:
         box = outlined or box_around(image.pixels, one.centres[0], usual=usual)
-        advice = f"no outline goes round the point, so draw a box to start {kind or UNNAMED}"
+        advice = f"no object shows at the point, so draw a box to start {kind or UNNAMED}"
         require(box or not is_new, f"{image.page}: {advice}")
         if box is None or (not is_new and _holds_any(box, counted)):
             return model
@@ -65,7 +67,8 @@ def with_template_for(
     similarity = np.r_[*(table.cues["similarity"] for table in rivals), []]
     with suppress(*() if is_new else (InputError,)):  # It has no shape, so it can only be marked.
         template = template_of_example(model, replace(example, kind=kind), matches, similarity)
-        return _with(model, template if is_new else replace(template, threshold=ODD_THRESHOLD))
+        odd = not is_new and abs(np.log(template.equivalent_size / usual)) < np.log(OTHER_SIZE)
+        return _with(model, replace(template, threshold=ODD_THRESHOLD) if odd else template)
     return model
 
 

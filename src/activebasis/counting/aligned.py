@@ -60,9 +60,10 @@ def edge_maps(crops: Array, window: Array) -> Array:
     """
     dy, dx = np.gradient(crops.astype(np.float32), axis=(2, 3))
     cosine, sine = (dx * dx - dy * dy).sum(1), 2 * (dx * dy).sum(1)
-    slope = (cosine * cosine + sine * sine + 1e-20) ** 0.25
-    turned = np.maximum(np.stack([cosine, sine, -cosine, -sine], 1), 0) / slope[:, None]
-    maps = np.sqrt(POOLING @ turned @ POOLING.T)
+    slope = np.sqrt(np.sqrt(cosine * cosine + sine * sine + 1e-20))
+    turned = np.stack([cosine / slope, sine / slope], 1)
+    signed, whole = (POOLING @ own @ POOLING.T for own in (turned, np.abs(turned)))
+    maps = np.sqrt(np.maximum(np.hstack([whole + signed, whole - signed]), 0) / 2)
     # Edges come in bunches, so what sets an object apart is how its own differ from those nearby.
     maps -= 0.5 * maps.mean(1, keepdims=True)
     maps -= 0.8 * (NEARBY @ maps @ NEARBY.T)

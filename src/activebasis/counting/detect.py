@@ -21,9 +21,9 @@ LEAST_PROBABILITY, LEAST_LEFT = 0.001, 0.1
 """A candidate under either is dropped: the second is the share that better matches leave of it."""
 
 
-def detect(scene: Scene, dictionary: Dictionary, limit: int | None = None) -> list[Candidates]:
+def detect(scene: Scene, dictionary: Dictionary) -> list[Candidates]:
     """Return each template's matches in a scene, with their probabilities as scores."""
-    pairs = zip(propose(scene, dictionary, limit), dictionary.templates, strict=True)
+    pairs = zip(propose(scene, dictionary), dictionary.templates, strict=True)
     return [suppressed(judged(*pair), dictionary, Matches.join([])) for pair in pairs]
 
 

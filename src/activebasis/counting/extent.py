@@ -6,7 +6,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from activebasis.learning.level_lines import Line, level_lines
+from activebasis.counting.level_lines import Line, level_lines
 from activebasis.maps.layer import pose_matrices
 from activebasis.search.correlation import warp
 from activebasis.search.matches import Matches
@@ -53,7 +53,7 @@ def _traced_extent(
 
     lines = filter(fills_box, level_lines(picture, box.max() / spacing / 2, rows + columns))
     best = max(lines, key=lambda line: line.slope, default=None)
-    return best and (*best.scaled(spacing).sides, best.tilt)
+    return best and (spacing * best.sides[0], spacing * best.sides[1], best.tilt)
 
 
 def _ellipse_extent(

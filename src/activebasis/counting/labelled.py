@@ -122,7 +122,7 @@ def _middling_boxes(
     for row, (number, (left, top, width, height)) in enumerate(boxes):
         if marked[number].sizes is None:
             centre = left + width / 2 - 0.5, top + height / 2 - 0.5
-            traced = box_around(pages[number].read(), centre, (usual / 1.5, 3 * usual))
+            traced = box_around(pages[number].read(), centre, usual)
             boxes[row] = number, traced or (left, top, width, height)
     return boxes
 

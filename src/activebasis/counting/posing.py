@@ -61,7 +61,7 @@ class Poser:
         self.typical = template.profile.typical
         self.usual_strokes = max(self.typical.strokes, 0.3)
 
-    def refined(self, peaks: Matches, least: Array | float = LEAST_PROMISE) -> Matches:
+    def refined(self, peaks: Matches, least: float = LEAST_PROMISE) -> Matches:
         """Return the scan's promising peaks, each in its best pose nearby."""
         scene, dictionary = self.scene, as_scanned(self.dictionary)
         if self.trust < ALIGNING_TRUST:
@@ -156,7 +156,7 @@ class Poser:
         tried = replace(tried, x=x, y=y, scale=scale.ravel(), inverted=np.full(len(x), inverted))
         merit = -BOX_COST * np.abs(misfit)
         if len(turns) > 1:
-            merit += correlation_with(self.scene, tried, self.patch).reshape(merit.shape)
+            merit += correlation_with(self.scene, tried, self.patch.sparse).reshape(merit.shape)
         best = merit[:, :count].argmax(1) + len(turns) * np.arange(len(centres))
         poses = tried[best]
         upright = np.exp(2j * np.radians(np.where(poses.mirrored, poses.angle, -poses.angle)))

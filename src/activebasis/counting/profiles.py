@@ -49,6 +49,7 @@ def fit_profiled(
     learned = anchors.examples
     if others is not None:
         learned = [Matches.join(pair) for pair in zip(anchors.examples, others, strict=True)]
+    before = template.profile.typical if template.profile else Typical()
     detail = template.appearance.detail if template.appearance else None
     detail = detail or detail_of(training, template, anchors.examples, anchors.mask)
     template = fit_template(training, replace(template, profile=None), learned, anchors.mask)
@@ -60,7 +61,7 @@ def fit_profiled(
         window.reshape(SIDE, SIDE).round(2),
         aligned_on(training, template, anchors.examples),
         aligned_on(training, template, learned).mean(0).round(DIGITS),
-        typical=_typical(training, template, learned),
+        typical=replace(_typical(training, template, learned), others=before.others),
         has_ground=anchors.has_ground,
     )
     return replace(

@@ -17,6 +17,7 @@ from activebasis.counting.cues import (
     template_cues,
 )
 from activebasis.counting.posing import LEAST_PROMISE, Poser, as_scanned
+from activebasis.counting.profiles import profile_of
 from activebasis.search.candidates import Candidates
 from activebasis.search.correlation import warp_as
 from activebasis.search.deformation import deformed
@@ -25,53 +26,55 @@ from activebasis.search.matches import Matches
 from activebasis.search.scan import scan_candidates
 from activebasis.strokes.scene import Scene
 from activebasis.strokes.tones import is_missing
-from activebasis.templates.template import Dictionary
+from activebasis.templates.template import Dictionary, Template
 
-PROMISE_BY_HEAT = (-5.0, -2.0), (0.65, 0.35)
-"""The less the network sees at a peak of the scan, the more promise that needs."""
-LEAST_STRENGTH = 0.28
-"""The share of the typical strokes that a peak of the scan needs."""
+STRENGTH, PROMISE = (0.28, 0.7), (LEAST_PROMISE, 0.65)
+"""The share of the typical strokes, and the promise, that a peak of the scan needs: alone, and
+beside the network. There the scan only has to find the near copies that the network misses, so
+objects that are no copies of each other are not scanned for at all."""
+COPIES = 0.97
+"""The usual correlation with their mean from which a template's objects are copies."""
 BATCH = 2048
 """Matches looked at together, which bounds the memory for their patches."""
 
 
-def propose(scene: Scene, dictionary: Dictionary, limit: int | None = None) -> list[Candidates]:
-    """Return each template's candidates, with at most so many of the scan's peaks.
-
-    This is all the work that needs the pixels.
-    """
-    peaks = scan_peaks(scene, dictionary)
-    peaks = peaks[np.argsort(-peaks.score, kind="stable")[:limit]] if limit else peaks
+def propose(scene: Scene, dictionary: Dictionary) -> list[Candidates]:
+    """Return each template's candidates. This is all the work that needs the pixels."""
+    peaks = scan_peaks(scene, dictionary, dictionary.settings.search.appearance)
     posers = (Poser(scene, dictionary, index) for index in range(len(dictionary.templates)))
     return [_candidates(poser, peaks[peaks.template == poser.index]) for poser in posers]
 
 
-def scan_peaks(scene: Scene, dictionary: Dictionary) -> Matches:
+def scan_peaks(scene: Scene, dictionary: Dictionary, beside_network: bool = False) -> Matches:
     """Return the coarse poses of all templates that are worth a closer look."""
-    typical = np.array([t.profile.typical.strokes for t in dictionary.templates if t.profile])
-    return scan_candidates(scene, as_scanned(dictionary), LEAST_STRENGTH * typical.clip(0.3))
+
+    def floor(template: Template) -> float:
+        typical, seen = profile_of(template).typical, beside_network and bool(template.crops)
+        varied = seen and typical.correlation < COPIES
+        return np.inf if varied else STRENGTH[seen] * max(typical.strokes, 0.3)
+
+    floors = np.array([*map(floor, dictionary.templates)])
+    return scan_candidates(scene, as_scanned(dictionary), floors)
 
 
 def _candidates(poser: Poser, peaks: Matches) -> Candidates:
     template, search = poser.template, poser.dictionary.settings.search
     crops = template.crops if search.appearance else ()
     if not crops:
-        scanned = _refined(poser, peaks, np.full(len(peaks), LEAST_PROMISE))
+        scanned = _refined(poser, peaks, PROMISE[0])
         return _measured(poser, scanned, {}, np.zeros((len(scanned), FEATURES), np.float32))
     tables = []
     for inverted in (False, True)[: 1 + search.inverted]:
         shown = [crop.inverted() for crop in crops] if inverted else crops
         pyramid = Pyramid.of(poser.scene, shown, template.size_range)
-        own = peaks[peaks.inverted == inverted]
-        heat = pyramid.heat(own.centres, own.scale * template.equivalent_size)
-        scanned = _refined(poser, own, np.interp(heat, *PROMISE_BY_HEAT))
+        scanned = _refined(poser, peaks[peaks.inverted == inverted], PROMISE[1])
         tables.append(_with_network(poser, pyramid, inverted, scanned))
     return Candidates.join(tables)
 
 
-def _refined(poser: Poser, peaks: Matches, least: Array) -> Matches:
+def _refined(poser: Poser, peaks: Matches, least: float) -> Matches:
     return poser.distinct(
-        Matches.join([poser.refined(peaks[rows], least[rows]) for rows in _batches(peaks)])
+        Matches.join([poser.refined(peaks[rows], least) for rows in _batches(peaks)])
     )
 
 
@@ -89,6 +92,7 @@ def _with_network(poser: Poser, pyramid: Pyramid, inverted: bool, scanned: Match
         "heat": np.r_[peaks[:, 4], heat[len(peaks) :]],
         "verdict": np.r_[peaks[:, 5], heat[len(peaks) :]],
         "typical verdict": np.full(len(heat), poser.typical.verdict),
+        "others": np.full(len(heat), poser.typical.others),
     }
     return _measured(poser, Matches.join([posed, rest]), cues, features)
 

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from activebasis.appearance.crops import MOST_SHOWN
+from activebasis.appearance.network import Pyramid
 from activebasis.arrays import Array
 from activebasis.counting.detect import detect
 from activebasis.counting.profiles import DIGITS, Anchors, fit_profiled, profile_of
@@ -15,12 +16,15 @@ from activebasis.learning.patches import best_of_each, sample_of_each, upright_c
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.candidates import Candidates
 from activebasis.search.matches import Matches
+from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Template
 
 FIRST_CROPS = 8
 """One example finds only its nearest neighbours surely. Their mean finds more."""
 LEAST_SUPPORT = 3
 """With fewer other objects expected than this, one example is no evidence of a class."""
+OTHERS, MOST_VERDICT = 5, 5.0
+"""How many things like the examples are surveyed, and the greatest logit that one counts for."""
 NEAR, NEAR_SCALE = 0.35, 1.6
 """A match lies on an example if it is within this many of its sizes, and this factor in size."""
 
@@ -36,6 +40,7 @@ def adapted(
 
     `answered` gives the probabilities of a page's candidates, where a person knows better.
     """
+    template = surveyed(training, template, anchors)
     settings, first, lone = training.settings, template, sum(map(len, anchors.examples)) == 1
     for done in range(settings.learning.iterations):
         found = search(training, template)
@@ -49,6 +54,28 @@ def adapted(
             supported(fit_profiled(training, template, shown, others), found, support)
         )
     return template
+
+
+def surveyed(training: TrainingSet, template: Template, anchors: Anchors) -> Template:
+    """Return the template with how sure the network is that its examples have any like.
+
+    That tells the head a varied class from a unique thing, of which only copies count.
+    """
+    if not (template.crops and training.settings.search.appearance):
+        return template
+    tables = training.map(partial(_peaks, template=template))
+    verdicts, size = [np.full(OTHERS, -MOST_VERDICT)], template.equivalent_size
+    for peaks, examples in zip(tables, anchors.examples, strict=True):
+        gaps = np.linalg.norm(peaks[:, None, :2] - examples.centres, axis=2)
+        verdicts.append(peaks[(gaps > size * examples.scale / 2).all(1), 5])
+    best = np.sort(np.concatenate(verdicts))[-OTHERS:].clip(max=MOST_VERDICT)
+    profile = profile_of(template)
+    typical = replace(profile.typical, others=round(float(best.mean()), DIGITS))
+    return replace(template, profile=replace(profile, typical=typical))
+
+
+def _peaks(scene: Scene, template: Template) -> Array:
+    return Pyramid.of(scene, template.crops, template.size_range).peaks()
 
 
 def surest(

@@ -8,7 +8,7 @@ import numpy as np
 
 from activebasis.appearance.crops import MOST_SHOWN, Crop, crop_at
 from activebasis.appearance.head import THRESHOLD
-from activebasis.appearance.network import Pyramid
+from activebasis.appearance.network import RECOGNISED, Pyramid
 from activebasis.counting.extent import object_extent
 from activebasis.counting.posing import ALIGNING_TRUST, SCALES, Poser
 from activebasis.counting.profiles import Anchors, aligned_on, fit_profiled, profile_of
@@ -35,8 +35,6 @@ VARIED, AGREEING = 0.35, 0.75
 """Examples that correlate this little with their mean differ in looks; this much, they agree."""
 COPIES = 0.88
 """Any pictures agree up to about 0.8 once each is turned and stretched to fit the first."""
-RECOGNISED = -2.0
-"""The network's heat on a further example, from which it takes that for one of the same sort."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +83,7 @@ def lone_start(training: TrainingSet, one: Shown) -> Start:
         extent = training.on(one.page, box)
     examples = [Matches.at([one.x], [one.y])[: page == one.page] for page in range(len(training))]
     anchors = Anchors(examples, one.weights, one.has_ground, crops_of(training, [one]))
-    template = fit_profiled(training, _blank(training, *extent), anchors)
+    template = fit_profiled(training, searching(training, *extent), anchors)
     shapeless = f"{one.name}: the example has no edges above the noise, so it has no shape"
     require(len(template.strokes) > 1, shapeless)
     return Start(template, anchors, [one])
@@ -95,7 +93,7 @@ def shared_start(training: TrainingSet, shown: Sequence[Shown]) -> Start:
     """Return one template of many examples: as the first lies, if the others match it turned."""
     first = lone_start(training, shown[0])
     width, height = np.median([(one.width, one.height) for one in shown], axis=0).tolist()
-    template = _blank(training, width, height)
+    template = searching(training, width, height)
     examples: PageMatches = as_matches(shown, template, len(training))
     alike = _agreement(training, template, examples)
     turned = first.joined_by(training, shown[1:], 0)
@@ -156,15 +154,12 @@ def _sharpened(scene: Scene, dictionary: Dictionary, pose: Matches) -> Matches:
     return Poser(scene, dictionary).sharpened(pose)
 
 
-def _blank(training: TrainingSet, width: float, height: float, tilt: float = 0.0) -> Template:
-    template = blank_template(training, width, height, tilt)
-    return replace(template, scales=searched_scales(training), threshold=THRESHOLD)
-
-
-def searched_scales(training: TrainingSet) -> tuple[float, ...]:
-    """Return the scales that were asked for, or else the usual ones."""
-    scales = training.settings.search.scales
-    return SCALES if scales == SearchSettings().scales else scales
+def searching(training: TrainingSet, width: float, height: float, tilt: float = 0.0) -> Template:
+    """Return a blank template with the scales that were asked for, or else the usual ones."""
+    template = replace(blank_template(training, width, height, tilt), threshold=THRESHOLD)
+    return (
+        replace(template, scales=SCALES) if template.scales == SearchSettings().scales else template
+    )
 
 
 def _agreement(training: TrainingSet, template: Template, placed: PageMatches) -> float:

@@ -89,6 +89,7 @@ def _counted(template: Json) -> Json:
     profile = _without(template["profile"], "patches", "descriptor", "discriminant")
     typical = _without(profile["typical"], "stretch", "size_spread", "example_correlation")
     typical["verdict"] = 1.5 if profile["support"] else 0.0
+    typical["others"] = 3.0 if profile["support"] else 0.0
     changes: Json = {"appearance": looks, "profile": profile | {"typical": typical}}
     changes |= {"crops": [_crop(template)] if looks["trust"] >= TRUSTED else []}
     return _without(template, "pattern", "negatives") | changes

@@ -44,6 +44,7 @@ class Typical(Stored):
     strokes: float = 1.0
     size: float = 0.0
     verdict: float = 0.0
+    others: float = 0.0
 
 
 class Profile(Stored):

@@ -1,45 +1,41 @@
 """The size of objects that were only pointed at."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
+from activebasis.appearance.network import Pyramid
 from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.learning.example import Example, excerpt, point_in
 from activebasis.learning.labels import Labels
-from activebasis.learning.level_lines import closed_outlines, inscribed_circles, level_lines
-from activebasis.maps.layer import pose_matrices
 from activebasis.reading.pages import one_page
-from activebasis.search.correlation import warp
-from activebasis.search.matches import Matches
 from activebasis.settings import StrokeSettings
 from activebasis.strokes.scene import Scene
-from activebasis.templates.patch import ring_points
 from activebasis.templates.template import GRAY
 
 Box = tuple[float, float, float, float]
-LENGTHS = (8.0, 400.0)
-"""Of the objects whose size is sought, in pixels."""
+SIZES = 16, 32, 64, 128, 256
+"""The equivalent sizes, in pixels, around which a clicked object is looked for."""
 INSIDE = 0.8
 """A click lies within this many of its object's radii."""
-SIZE_SPREAD = 0.4
-"""Of the log sizes of one kind's objects."""
-TURNS, MOST_POINTS = 32, 60
+AWAY, RESIZED = 10.0, 2.0
+"""Logits that an object loses for its squared distance in radii, and for its log size."""
+MOST_POINTS, MOST_SIZED = 60, 8
+"""Of an image's labels: those that show the colours, and that give points a size."""
 
 
 def boxed(example: Example) -> Example:
-    """Return an example with the box of the outline around its point, if it has a point."""
+    """Return an example with the box of the object at its point, if it has a point."""
     if example.point is None:
         return example
     page = one_page(example.image)
     pixels = page.read()
     x, y = point_in(example, pixels, str(page))
     box = box_around(pixels, (x, y))
-    require(box, f"{page}: no outline goes round the point ({x:g}, {y:g}), so draw a box there")
+    require(box, f"{page}: no object shows at the point ({x:g}, {y:g}), so draw a box there")
     return replace(example, box=box, point=None)
 
 
@@ -55,59 +51,34 @@ def crops_of(labels: Labels) -> list[Array]:
     ]
 
 
-def box_around(
-    pixels: Array,
-    point: Sequence[float],
-    lengths: tuple[float, float] = LENGTHS,
-    usual: float | None = None,
-) -> Box | None:
-    """Return the upright box of the clearest closed outline around a point, if there is one.
+def box_around(pixels: Array, point: Sequence[float], usual: float | None = None) -> Box | None:
+    """Return the upright box of what the network takes for the whole object at a point, if any.
 
     `usual` is the equivalent size of the object's kind. It tells an object from its part or heap.
     """
+    peaks = np.vstack([_objects_near(pixels, (point[0], point[1]), size) for size in SIZES])
+    radii = np.linalg.norm(2 * (peaks[:, :2] - point) / peaks[:, 2:4], axis=1)
+    merit = peaks[:, 5].clip(max=3) - AWAY * radii**2
     if usual:
-        lengths = max(usual / 3, lengths[0]), min(8 * usual, lengths[1])
-    window, left, top = excerpt(pixels, 2 * lengths[1], (point[0], point[1]))
+        merit -= RESIZED * np.abs(np.log(peaks[:, 2:4].prod(1) / usual**2)) / 2
+    if not (radii < INSIDE).any():
+        return None
+    x, y, width, height = peaks[np.where(radii < INSIDE, merit, -np.inf).argmax(), :4].tolist()
+    return x + 0.5 - width / 2, y + 0.5 - height / 2, width, height
+
+
+def _objects_near(pixels: Array, point: tuple[float, float], size: float) -> Array:
+    window, left, top = excerpt(pixels, 6 * size, point)
     scene = Scene.of(window, StrokeSettings(), GRAY)
-    # Circles are a last resort, unless a known size can choose between them and the lines.
-    rounds = [(level_lines, inscribed_circles)] if usual else [(level_lines,), (inscribed_circles,)]
-    for tracers in rounds:
-        lines = Matches.join([closed_outlines(scene, trace, lengths, 10_000) for trace in tracers])
-        axes = pose_matrices(lines.angle, lines.scale / 2, lines.aspect)
-        offsets = np.linalg.solve(
-            axes, (np.subtract(point, (left, top)) - lines.centres)[..., None]
-        )
-        radii = np.linalg.norm(offsets[..., 0], axis=1)
-        # An outline that is twice as large has to be only somewhat less steep.
-        merit = (radii < INSIDE) * lines.score * lines.scale**0.25 * (1.5 - radii)
-        if usual:
-            spreads = np.log(lines.scale / usual) / SIZE_SPREAD
-            merit *= np.exp(-(spreads**2) / 2) * (np.abs(spreads) < 2)
-        if merit.any():
-            best = merit.argmax()
-            half = 1.05 * np.linalg.norm(axes[best], axis=1)
-            x, y = lines.centres[best] + (left + 0.5, top + 0.5) - half
-            return float(x), float(y), float(2 * half[0]), float(2 * half[1])
-    return None
+    peaks = Pyramid.unprompted(scene, (size / 2.4, size * 1.7)).peaks()
+    return np.asarray(peaks + np.r_[left, top, np.zeros(4)])
 
 
 def usual_size(pointed: Sequence[tuple[Array, Array]]) -> float:
-    """Return the diameter at which the objects at the points of some images have an edge."""
-    gaps = np.concatenate([KDTree(points).query(points, 2)[0][:, 1] for _, points in pointed])
-    radii = np.geomspace(LENGTHS[0] / 3, np.clip(0.8 * np.median(gaps), 6, LENGTHS[1] / 2), 24)
-    edges = []
-    for pixels, points in pointed:
-        scene = Scene.of(pixels, StrokeSettings(), GRAY)
-        some = Matches.at(*points[:: len(points) // MOST_POINTS + 1].T)
-        edges.append([_edge_at(scene, some, radius) for radius in radii])
-    strength: Array = np.concatenate(edges, axis=1)
-    strength = (strength / (strength.max(0) + 1e-9)).mean(1)
-    return float(2.2 * radii[cv2.GaussianBlur(strength, (1, 5), 1).argmax()])
-
-
-def _edge_at(scene: Scene, matches: Matches, radius: float) -> Array:
-    """Return how much each match's tones change across a circle, in most directions."""
-    points = ring_points(radius * np.array([0.75, 1.25]), TURNS)
-    inner, outer = np.split(warp(scene, matches, points, radius / 4)[0], 2, axis=2)
-    edge: Array = np.sqrt(np.linalg.norm(outer - inner, axis=1)).mean(1) ** 2
-    return edge
+    """Return the median equivalent size of the objects at the points of some images."""
+    boxes = (
+        box_around(pixels, point)
+        for pixels, points in pointed
+        for point in points[:: len(points) // MOST_SIZED + 1]
+    )
+    return float(np.median([math.sqrt(box[2] * box[3]) for box in boxes if box] or SIZES[0]))

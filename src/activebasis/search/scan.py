@@ -21,7 +21,7 @@ def is_peak(scores: Array) -> Array:
 def scan_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Matches:
     """Return the positions whose strokes score above their template's floor, each in its best pose.
 
-    The score here is the strokes' weighted mean strength.
+    The score here is the strokes' weighted mean strength. An infinite floor saves the scan.
     """
     settings, strokes = dictionary.settings, [t.strokes for t in dictionary.templates]
     full = np.array([s.weight.sum() * settings.strokes.saturation for s in strokes])
@@ -45,4 +45,5 @@ def scan_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Matc
         score, ratio = total / full[poses.template], total - log_z[poses.template]
         return replace(poses, x=x, y=y, score=score, log_likelihood=ratio)
 
-    return Matches.join([candidates(one) for one in plan(dictionary)])
+    wanted = (one for one in plan(dictionary) if np.isfinite(least[one.poses.template]).any())
+    return Matches.join([candidates(one) for one in wanted])

@@ -53,6 +53,12 @@ class Patch:
         return np.ascontiguousarray(self.values[:, self.used], np.float32)
 
     @cached_property
+    def sparse(self) -> "Patch":
+        """The patch at every other point, which is enough to choose among rough poses."""
+        kept = np.indices(self.weights.shape).sum(0) % 2 * self.weights
+        return Patch(self.values, kept, self.spacing) if np.count_nonzero(kept) >= 30 else self
+
+    @cached_property
     def contrast(self) -> float:
         """The weighted standard deviation of the values, summed over the channels."""
         centred = self.samples - (self.samples @ self.shares)[:, None]

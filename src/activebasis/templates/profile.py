@@ -22,6 +22,8 @@ class Typical:
     """The log of the scale."""
     verdict: float = 0.0
     """The network's logit."""
+    others: float = 0.0
+    """Its logit for the few things most like the examples, before any learning; 0 if not known."""
 
     def __post_init__(self) -> None:
         require_within("a typical value", tuple(vars(self).values()), -10, 10)

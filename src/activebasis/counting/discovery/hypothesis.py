@@ -1,30 +1,29 @@
-"""A template hypothesis: grown from a seed, and judged by how like objects its matches are."""
+"""A template hypothesis: the template of an example that nobody drew, and what it finds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from pathlib import Path
+from functools import partial
 
+import numpy as np
 from scipy.special import expit
 
-from activebasis.appearance.head import Cues, read_perceptron
+from activebasis.appearance.crops import crop_at
 from activebasis.arrays import Array
-from activebasis.counting.detect import detect
-from activebasis.counting.discovery.cues import kind_cues
-from activebasis.counting.discovery.framing import reframed
+from activebasis.counting.discovery.seeds import Seeds
+from activebasis.counting.extent import object_extent
 from activebasis.counting.profiles import Anchors, fit_profiled
-from activebasis.counting.relearn import supported, surest
-from activebasis.learning.fitting import PageMatches, alone, blank_template
+from activebasis.counting.relearn import search, supported, surest, surveyed
+from activebasis.counting.start import searching
+from activebasis.learning.fitting import PageMatches, alone
+from activebasis.learning.patches import sample_of_each, upright_crops
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.candidates import Candidates
+from activebasis.search.found import upright_boxes
+from activebasis.search.matches import Matches
 from activebasis.templates.template import Template
 
-KIND = Path(__file__).with_name("kind.json")
-"""The perceptron that tells whole objects from parts, pairs, gaps and texture."""
-NEAR_SCALE = 1.45
-"""A hypothesis is judged by its matches within this factor of its size."""
-PEAKS = (600, 5000)
-"""Most peaks of a page that are looked at: to find a seed's like, and to judge a hypothesis."""
+SHOWN = 3
+"""Crops of further objects that the network is shown beside the seed's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,67 +33,72 @@ class Hypothesis:
     template: Template
     anchors: Anchors
     found: Sequence[Candidates]
-    cues: Cues
+    """With the cue "whole": the logit that each is a whole object, of whatever kind."""
 
-    @cached_property
+    @property
+    def counted(self) -> list[Candidates]:
+        """The matches that reach the threshold."""
+        return [own[own.matches.score >= self.template.threshold] for own in self.found]
+
+    @property
     def confidence(self) -> float:
-        """The probability that what it matches are whole objects, and no parts, gaps or texture."""
-        return float(expit(read_perceptron(KIND)(self.cues)[0])) if self.cues else 0.0
+        """The probability that a match is a whole object, and no part, gap or texture."""
+        every = Candidates.join(self.found)
+        weights = every.matches.score**2
+        return float(weights @ expit(every.cues["whole"]) / (weights.sum() + 1e-9))
 
 
-def seeded(
-    training: TrainingSet, seed: PageMatches, extent: tuple[float, float, float]
-) -> Hypothesis:
-    """Return the template of one outline. It cannot be judged until it has been relearned."""
-    anchors = Anchors(seed)
-    template = fit_profiled(training, blank_template(training, *extent), anchors)
-    return Hypothesis(template, anchors, _search(training, template, PEAKS[0]), {})
+def seeded(training: TrainingSet, seeds: Seeds, seed: int) -> Hypothesis:
+    """Return the hypothesis of one seed, as if a person had drawn its box."""
+    (x, y), (width, height), page = seeds.centres[seed], seeds.boxes[seed], int(seeds.pages[seed])
+    box = {"x": x, "y": y, "width": width, "height": height}
+    extent, crop = (training.on(page, partial(work, **box)) for work in (object_extent, crop_at))
+    examples = [Matches.at([x], [y])[: number == page] for number in range(len(training))]
+    anchors = Anchors(examples, crops=(crop,))
+    template = fit_profiled(training, searching(training, *extent), anchors)
+    return searched(training, seeds, surveyed(training, template, anchors), anchors)
 
 
 def relearned(
-    training: TrainingSet,
-    hypothesis: Hypothesis,
-    shares: Sequence[Array],
-    crops: int,
-    outlines: PageMatches,
+    training: TrainingSet, seeds: Seeds, one: Hypothesis, shares: Sequence[Array], crops: int
 ) -> Hypothesis:
-    """Return a hypothesis learned again from the surest matches that are its own, and framed anew.
+    """Return a hypothesis learned again from its surest whole objects (Hong et al., step II).
 
     `shares` are how much of each page's matches nothing else explains.
     """
     found = [
-        own.scored(own.matches.score * share)
-        for own, share in zip(hypothesis.found, shares, strict=True)
+        own.scored(share * expit(own.logits + own.cues["whole"].clip(-4, 1.5)))
+        for own, share in zip(one.found, shares, strict=True)
     ]
-    others, support = surest(found, hypothesis.anchors, hypothesis.template, crops)
+    others, support = surest(found, one.anchors, one.template, crops)
     if not support:
-        return replace(hypothesis, cues={})
-    seed = hypothesis.anchors.examples
-    return fitted(training, hypothesis.template, seed, others, found, support, outlines)
+        return one
+    every, _ = surest(found, one.anchors, one.template, support)
+    return fitted(training, seeds, one, others, found, support, sample_of_each(every, SHOWN))
 
 
 def fitted(
     training: TrainingSet,
-    template: Template,
-    seed: PageMatches,
+    seeds: Seeds,
+    one: Hypothesis,
     others: PageMatches,
     found: Sequence[Candidates],
-    support: float,
-    outlines: PageMatches,
+    support: int,
+    shown: PageMatches,
 ) -> Hypothesis:
-    """Return the hypothesis of a seed and some of the other matches that a template has found."""
-    template, seed, others, outline = reframed(training, template, seed, others)
-    template = fit_profiled(training, template, Anchors(seed), others)
-    template = supported(template, found, support)
-    found = _search(training, template, PEAKS[1])
-    return Hypothesis(
-        template, Anchors(seed), found, kind_cues(training, template, found, outline, outlines)
-    )
+    """Return the hypothesis of a seed and some other matches, of which the network sees a few."""
+    crops = one.anchors.crops[:1] + upright_crops(training, alone(training, one.template), shown)
+    anchors = replace(one.anchors, crops=crops)
+    template = supported(fit_profiled(training, one.template, anchors, others), found, support)
+    return searched(training, seeds, template, anchors)
 
 
-def _search(training: TrainingSet, template: Template, peaks: int) -> list[Candidates]:
-    near = tuple(scale for scale in template.scales if 1 / NEAR_SCALE < scale < NEAR_SCALE)
-    dictionary = alone(training, replace(template, scales=near or template.scales))
-    limit = max(peaks // len(training), PEAKS[0] // 2)
-    pages = training.map(partial(detect, dictionary=dictionary, limit=limit))
-    return [own for [own] in pages]
+def searched(
+    training: TrainingSet, seeds: Seeds, template: Template, anchors: Anchors
+) -> Hypothesis:
+    """Return a template with what it finds (Hong et al., step I)."""
+    found = []
+    for page, own in enumerate(search(training, template)):
+        sizes = np.sqrt(upright_boxes(own.matches, alone(training, template)).prod(1))
+        found.append(own.with_cues(whole=seeds.wholeness(page, own.matches.centres, sizes)))
+    return Hypothesis(template, anchors, found)

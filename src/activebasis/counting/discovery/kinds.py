@@ -6,13 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from activebasis.appearance.crops import Crop
-from activebasis.appearance.head import THRESHOLD
+from activebasis.appearance.network import RECOGNISED, on_crops
 from activebasis.arrays import Array
 from activebasis.counting.discovery.hypothesis import Hypothesis
 from activebasis.counting.profiles import profile_of
-from activebasis.counting.relearn import surest, with_crops
-from activebasis.counting.start import searched_scales
 from activebasis.learning.fitting import alone
 from activebasis.learning.patches import best_of_each
 from activebasis.learning.training_set import TrainingSet
@@ -43,14 +40,11 @@ def by_kind(training: TrainingSet, hypotheses: Sequence[Hypothesis]) -> list[Kin
     return kinds
 
 
-def finished(training: TrainingSet, kinds: Sequence[Kind]) -> list[Template]:
-    """Return the templates with their names, confidences, scales, threshold and crops."""
+def finished(kinds: Sequence[Kind]) -> list[Template]:
+    """Return the templates with their names and confidences."""
     return [
         replace(
             one.template,
-            scales=searched_scales(training),
-            threshold=THRESHOLD,
-            crops=_crops(training, one),
             kind=f"shape-{number}",
             confidence=round(one.confidence, 3),
         )
@@ -59,15 +53,15 @@ def finished(training: TrainingSet, kinds: Sequence[Kind]) -> list[Template]:
     ]
 
 
-def _crops(training: TrainingSet, one: Hypothesis) -> tuple[Crop, ...]:
-    sure, _ = surest(one.found, one.anchors, one.template, training.settings.sketch.crops)
-    own = [Matches.join(pair) for pair in zip(one.anchors.examples, sure, strict=True)]
-    return with_crops(training, one.template, one.anchors, own).crops
-
-
 def _share(training: TrainingSet, earlier: Template, one: Hypothesis) -> float:
-    """Return how strong a template's strokes are on another's objects, over their usual."""
+    """Return how strong a template's strokes are on another's objects, over their usual.
+
+    It is 0 unless the network takes those for the same sort of thing too, in any size or hue.
+    """
     ratio = one.template.equivalent_size / earlier.equivalent_size
+    shown, own = ([crop.gray() for crop in t.crops] for t in (earlier, one.template))
+    if np.median(on_crops(shown, own)) < RECOGNISED:
+        return 0.0
     best = best_of_each([own.matches for own in one.found], 6)
     placed = [Matches.at(own.x, own.y, scale=own.scale * ratio) for own in best]
     scales = tuple(np.clip(np.multiply(earlier.scales, ratio), 0.05, 20))

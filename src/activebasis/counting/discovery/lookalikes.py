@@ -13,9 +13,11 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.counting.discovery.hypothesis import Hypothesis, fitted
 from activebasis.counting.discovery.kinds import Kind
-from activebasis.counting.discovery.objective import FIRST_COST, shares_left
-from activebasis.learning.fitting import PATCH_MARGIN, PageMatches, patches_of
-from activebasis.learning.patches import best_of_each, by_page, chosen
+from activebasis.counting.discovery.objective import shares_left
+from activebasis.counting.discovery.seeds import Seeds
+from activebasis.counting.profiles import Anchors
+from activebasis.learning.fitting import PATCH_MARGIN, PageMatches, alone, patches_of
+from activebasis.learning.patches import best_of_each, by_page, chosen, upright_crops
 from activebasis.learning.training_set import TrainingSet
 from activebasis.templates.patch import ring_points, standardised
 from activebasis.templates.template import Template
@@ -32,18 +34,18 @@ SAMPLING = 0.001
 """The misfit that the pixel grid alone leaves between copies."""
 
 
-def told_apart(training: TrainingSet, kinds: Sequence[Kind], outlines: PageMatches) -> list[Kind]:
+def told_apart(training: TrainingSet, seeds: Seeds, kinds: Sequence[Kind]) -> list[Kind]:
     """Return the kinds, with each template that holds several groups of copies split."""
     every, result = [one for kind in kinds for one in kind], []
     for kind in kinds:
         others = [one for one in every if one not in kind]
-        parts = _split(training, kind[0], shares_left(training, others, kind[0]), outlines)
+        parts = _split(training, seeds, kind[0], shares_left(training, others, kind[0]))
         result += [[part] for part in parts] or [kind]
     return result
 
 
 def _split(
-    training: TrainingSet, one: Hypothesis, shares: Sequence[Array], outlines: PageMatches
+    training: TrainingSet, seeds: Seeds, one: Hypothesis, shares: Sequence[Array]
 ) -> list[Hypothesis]:
     """Return a hypothesis for each group of some matches; none, if they are one group."""
     pages = zip(one.found, shares, strict=True)
@@ -63,9 +65,13 @@ def _split(
         seed, members = chosen(turned, is_head), chosen(turned, group & ~is_head)
         pages = zip(one.found, chosen(placed, group), strict=True)
         found = [own.scored(1.0 * np.isin(own.matches.x, kept.x)) for own, kept in pages]
-        return fitted(training, one.template, seed, members, found, group.sum() - 1, outlines)
+        crops = upright_crops(training, alone(training, one.template), seed)
+        own = replace(one, anchors=Anchors(seed, crops=crops))
+        return fitted(
+            training, seeds, own, members, found, group.sum() - 1, best_of_each(members, 1)
+        )
 
-    return [part for part in map(hypothesis_of, heads, groups) if part.confidence > FIRST_COST]
+    return list(map(hypothesis_of, heads, groups))
 
 
 def _groups_of_copies(misfit: Array) -> tuple[list[np.intp], list[Array]]:
@@ -93,7 +99,7 @@ def _groups_of_copies(misfit: Array) -> tuple[list[np.intp], list[Array]]:
 def _compare_all(
     training: TrainingSet, template: Template, placed: PageMatches
 ) -> tuple[Array, Array]:
-    """Return (match, other): 1 less their best correlation, and the other's turn that gives it."""
+    """Return (match, other): their least misfit, and the other's turn that gives it."""
     radii = np.linspace(0, 0.65 * template.size, RINGS + 1)[1:]
     points, shares = ring_points(radii, TURNS), np.repeat(radii / radii.sum() / TURNS, TURNS)
     # Neighbours would sort the objects of a lattice by their place in it.
@@ -104,5 +110,8 @@ def _compare_all(
     # By lightness alone, as one shape in several colours is one kind.
     unit = standardised(values[:, :1], shares)[0] * shares**0.5
     waves = np.fft.rfft(unit.reshape(len(unit), -1, TURNS))
+    # Without what is the same all the way round, in which blur sets small discs apart from large.
+    waves[..., 0] = 0
     correlation = np.fft.irfft(np.einsum("arf,brf->abf", waves.conj(), waves))
-    return 1 - correlation.max(2), correlation.argmax(2) * (360 / TURNS)
+    own = correlation[..., 0].diagonal()
+    return (own + own[:, None]) / 2 - correlation.max(2), correlation.argmax(2) * (360 / TURNS)

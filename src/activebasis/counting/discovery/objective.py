@@ -1,83 +1,100 @@
-"""The one number that a dictionary is judged by (after Hong et al., 3.7).
+"""The one number that a dictionary is judged by (after Hong et al., 3.7 and 3.8).
 
-It is the length of outline of the objects that it is expected to find, with each edge and each
-place explained once, less a cost for each template. A part, a pair and a gap lose to the whole
-object, as they are less likely to be objects, and then have no edges left of their own.
+It is the log-odds of the matches that would be counted, each by its size and with each place
+explained once, less a cost for each template. A part, a pair and a gap have poor odds of being a
+whole object, and then have no place left of their own.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
 from activebasis.arrays import Array
 from activebasis.counting.discovery.hypothesis import Hypothesis
-from activebasis.learning.fitting import PageMatches
+from activebasis.counting.discovery.seeds import Seeds
+from activebasis.learning.fitting import appearance_of
 from activebasis.learning.training_set import TrainingSet
+from activebasis.search.candidates import Candidates
 from activebasis.search.explain import explain_away
 from activebasis.search.found import lie_on
-from activebasis.search.matches import Matches
+from activebasis.teaching.teachable import SHARED
 from activebasis.templates.template import Dictionary
 
-LIKELY = 0.3
-"""A match explains its place from this probability on."""
-WARINESS = 2.0
-"""The power of a template's confidence. A kind is counted whole, so its doubts weigh more."""
-FIRST_COST, FURTHER_COST = 0.3, 0.6
-"""A match pays its way if its template has this confidence: the first one, and any other."""
-TEMPLATE_COST = (0.5, 0.02)
-"""In its own objects; and as a share of what the first template explains."""
+SURE = 3.0
+"""No logit counts for more, or a second template would pay by making sure matches surer."""
+CONTRAST = 0.2
+"""Of the range of tones. Below it, grain and compression can look like objects."""
+MATCH_COST = (-0.55, -0.25)
+"""In logits: for the first template, which any honest guess is worth, and for a further one."""
+FURTHER_COST = 0.1
+"""Of a further template, as a share of what the first explains."""
+
+
+def objective(training: TrainingSet, members: Sequence[Hypothesis]) -> float:
+    """Return the worth of a dictionary, which is 0 for an empty one."""
+    if not members:
+        return 0.0
+    sizes = np.array([one.template.equivalent_size for one in members])
+    contrasts = np.array([appearance_of(one.template).patch.contrast for one in members])
+    priors = np.log((contrasts / CONTRAST).clip(max=1)) / 2
+    priors -= [MATCH_COST[bool(number)] for number in range(len(members))]
+    gains, best = np.zeros((2, len(members)))
+    for tables in zip(*(one.counted for one in members), strict=True):
+        table = _joined(training, members, tables)
+        owner = table.matches.template
+        odds = (table.logits.clip(max=SURE) + table.cues["whole"].clip(max=SURE)) / 2
+        size, odds = sizes[owner] * table.matches.scale, odds + priors[owner]
+        worth = size * odds * _left(training, members, table, size * expit(odds))
+        np.add.at(gains, owner, worth)
+        np.maximum.at(best, owner, worth)
+    # One match is the seed, which is no evidence. The more places, the more recurs by chance.
+    places = sum(map(math.prod, training.shapes)) / sizes**2
+    costs = best + sizes * np.log(places.clip(2))
+    return float((gains - costs).sum() - FURTHER_COST * (len(members) - 1) * max(gains[0], 0))
 
 
 def shares_left(
-    training: TrainingSet, frozen: Sequence[Hypothesis], hypothesis: Hypothesis
+    training: TrainingSet, frozen: Sequence[Hypothesis], one: Hypothesis
 ) -> list[Array]:
     """Return the share of each match, on each page, that the frozen templates leave unexplained."""
-    if not frozen:
-        return [np.ones(len(own)) for own in hypothesis.found]
-    members = [*frozen, hypothesis]
-    dictionary = Dictionary(tuple(one.template for one in members), training.settings)
-    shares, most = [], dictionary.most_strokes
-    for page in range(len(training)):
-        tables = [one.found[page].numbered(index, most) for index, one in enumerate(members)]
-        tables = [*(table[table.matches.score > LIKELY] for table in tables[:-1]), tables[-1]]
-        matches = Matches.join([table.matches for table in tables])
-        strokes = np.concatenate([table.strokes for table in tables])
-        is_own = matches.template == len(frozen)
-        first = replace(matches, score=np.where(is_own, 1.0, 2.0))
-        rows, left = explain_away(
-            first, strokes, dictionary, np.full(len(members), 1e-3), is_own * 1
-        )
-        shares.append(np.bincount(rows, left, len(matches))[is_own] ** 2)
+    members, shares = [*frozen, one], []
+    for tables in zip(*(other.counted for other in frozen), one.found, strict=True):
+        table = _joined(training, members, tables)
+        is_own = table.matches.template == len(frozen)
+        shares.append(_left(training, members, table, 2.0 - is_own)[is_own])
     return shares
 
 
-def explained(training: TrainingSet, frozen: Sequence[Hypothesis], places: PageMatches) -> Array:
-    """Return whether each of some places, of all pages, lies in a likely match."""
-    taken = np.zeros(sum(map(len, places)), bool)
-    for one in frozen:
+def unexplained(training: TrainingSet, members: Sequence[Hypothesis], seeds: Seeds) -> Array:
+    """Return whether each seed lies outside all that would be counted."""
+    free = np.ones(len(seeds.pages), bool)
+    for one in members:
         dictionary = Dictionary((one.template,), training.settings)
-        likely = [own.matches[own.matches.score > LIKELY] for own in one.found]
-        pages = zip(places, likely, strict=True)
-        taken |= np.concatenate(
-            [lie_on(own.centres, found, dictionary, 1.0) for own, found in pages]
-        )
-    return taken
+        for page, own in enumerate(one.counted):
+            rows = seeds.pages == page
+            free[rows] &= ~lie_on(seeds.centres[rows], own.matches, dictionary, 1.0)
+    return free
 
 
-def worth(training: TrainingSet, frozen: Sequence[Hypothesis], hypothesis: Hypothesis) -> float:
-    """Return the length of outline that a hypothesis adds, by its confidence, before any cost."""
-    matches = Matches.join([own.matches for own in hypothesis.found])
-    new = np.concatenate(shares_left(training, frozen, hypothesis)) * matches.score**2
-    # The seed is sure to match, which is no evidence.
-    length = (new @ matches.scale - new.max(initial=0)) * hypothesis.template.equivalent_size
-    return float(max(length, 0) * hypothesis.confidence**WARINESS)
+def _dictionary(training: TrainingSet, members: Sequence[Hypothesis]) -> Dictionary:
+    return Dictionary(tuple(one.template for one in members), training.settings)
 
 
-def gain(training: TrainingSet, frozen: Sequence[Hypothesis], hypothesis: Hypothesis) -> float:
-    """Return how much a hypothesis raises the objective."""
-    least = (FURTHER_COST if frozen else FIRST_COST) ** WARINESS
-    paid = 1 - least / max(hypothesis.confidence**WARINESS, 1e-9)
-    cost = TEMPLATE_COST[0] * hypothesis.template.equivalent_size * least
-    cost += TEMPLATE_COST[1] * worth(training, [], frozen[0]) if frozen else 0
-    return float(worth(training, frozen, hypothesis) * paid - cost)
+def _joined(
+    training: TrainingSet, members: Sequence[Hypothesis], tables: Sequence[Candidates]
+) -> Candidates:
+    most = _dictionary(training, members).most_strokes
+    return Candidates.join([own.numbered(index, most) for index, own in enumerate(tables)])
+
+
+def _left(
+    training: TrainingSet, members: Sequence[Hypothesis], table: Candidates, claims: Array
+) -> Array:
+    """Return the share of each match that other templates' stronger claims leave."""
+    matches, floors = replace(table.matches, score=claims), np.full(len(members), 1e-3)
+    dictionary = _dictionary(training, members)
+    rows, left = explain_away(matches, table.strokes, dictionary, floors, matches.template)
+    return np.asarray(np.bincount(rows, left, len(table)) / claims) ** SHARED

@@ -1,108 +1,97 @@
-"""Where to start learning with no example: closed outlines that have many look-alikes.
+"""Where to start learning with no example: whole objects that have many look-alikes.
 
-A seed decides what is learned. A random patch mostly holds a corner, a pair or the gap between
-two objects; a level line that follows an edge all the way round holds one whole object, and so
-does a circle that fits snugly into a heap of round ones.
+A seed decides what is learned, and a random patch mostly holds a corner, a pair or a gap. Shown no
+crop, the network marks what it takes for whole objects of any kind.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import expit
 
+from activebasis.appearance.network import FEATURES, Pyramid
 from activebasis.arrays import Array
-from activebasis.learning.fitting import PageMatches, patches_of
-from activebasis.learning.level_lines import Tracer, closed_outlines
 from activebasis.learning.training_set import TrainingSet
-from activebasis.search.matches import Matches
-from activebasis.templates.patch import ring_points, standardised
+from activebasis.strokes.scene import Scene
 
-LEAST_SIZE, MOST_SIZE = 9, 560
-SIZE_RANGE = 1.35
-"""A given size is taken to be right within this factor."""
-SPECK = 6.0
-"""The size, in pixels, at which an object has no shape left to recognise."""
+SIZES = (8.0, 400.0)
+"""The equivalent sizes that are looked at, in pixels."""
+OF_GIVEN = (0.62, 1.25)
+"""The longer side of a seed's upright box, over a size that was given."""
 MOST_SEEDS = 1500
-TURNS = 24
-LIKE = 0.6
-"""The correlation from which two outlines' contents begin to count as alike."""
+NEAR, SIZE_SPREAD = 0.35, 0.45
+"""A match is of a seed's object within so many of its sizes; and how much log sizes may differ."""
+NO_OBJECT = -4.0
+"""The logit that a match on no seed is a whole object."""
 
 
 @dataclass(frozen=True, eq=False)
 class Seeds:
-    """Outlines, each as the pose that takes a disc of diameter 1 onto it."""
+    """What may be objects, with a row for each."""
 
-    placed: PageMatches
-    """Their `score` is the slope across the outline."""
-    alike: Array
-    """(seed, seed), from 0 to 1: how alike in looks and size, for those that lie apart."""
-    untried: Array
-    """From 1 down to 0, as a seed or its like is tried."""
+    pages: Array
+    centres: Array
+    boxes: Array
+    """Upright width and height."""
+    logits: Array
+    """That it is one whole object: no part, gap, clump or texture."""
+    clear: Array
+    """Whether it may start a template: it is clear of the border, and of any size given."""
+    features: Array
 
-    def example(self, seed: int) -> tuple[PageMatches, tuple[float, float, float]]:
-        """Return a seed as an upright match on its page; and its width, height and tilt."""
-        own, page = Matches.join(self.placed)[seed : seed + 1], _pages(self.placed)[seed]
-        anchors = [Matches.at(own.x, own.y)[: int(n == page)] for n in range(len(self.placed))]
-        size, stretch = own.scale.item(), own.aspect.item() ** 0.5
-        return anchors, (size * stretch, size / stretch, own.angle.item())
+    @cached_property
+    def sizes(self) -> Array:
+        """The equivalent sizes."""
+        return np.asarray(np.sqrt(self.boxes.prod(1)))
 
-    def promising(self, explained: Array, count: int) -> list[int]:
-        """Return the seeds most like much unexplained outline. Their like count as tried."""
-        poses = Matches.join(self.placed)
-        # The root keeps bold clutter from crowding out faint objects.
-        worth = np.maximum(poses.scale - SPECK, 1) * np.sqrt(poses.score) * ~explained
-        # A seed with no look-alike among the outlines may still have some that are not closed.
-        support = (self.alike @ worth + 0.2 * worth) * np.sqrt(poses.score) * ~explained
+    @cached_property
+    def alike(self) -> Array:
+        """(seed, seed), from 0 to 1: how alike in looks and in size."""
+        unit = self.features / (np.linalg.norm(self.features, axis=1, keepdims=True) + 1e-9)
+        ratios = np.log(self.sizes[:, None] / self.sizes) / SIZE_SPREAD
+        return np.asarray(np.exp(4 * (unit @ unit.T - 1) - ratios**2 / 2))
+
+    def promising(self, unexplained: Array, count: int) -> list[int]:
+        """Return seeds that are like many unexplained others, and unlike each other."""
+        chances = expit(self.logits) * unexplained
+        worth = chances**2 * self.sizes
+        support = (self.alike @ worth - worth) * chances * self.clear
         chosen: list[int] = []
-        while len(chosen) < count and (left := support * self.untried).max(initial=0) > 0:
-            chosen.append(int(left.argmax()))
-            self.untried[:] *= (1 - self.alike[chosen[-1]]) ** 1.5
-            self.untried[:] *= 1 - _same_extent(poses, poses[np.array(chosen[-1:])])[:, 0] / 2
-            self.untried[chosen[-1]] = 0
+        while len(chosen) < count and support.max(initial=0) > 0:
+            chosen.append(int(support.argmax()))
+            support *= (1 - self.alike[chosen[-1]].clip(max=1)) ** 2
+            support[chosen[-1]] = 0
         return chosen
 
-
-def _same_extent(poses: Matches, others: Matches) -> Array:
-    """Return (pose, other), from 0 to 1: how alike they are in size and proportions."""
-    size = np.log(poses.scale[:, None] / others.scale)
-    stretch = np.log(poses.aspect[:, None] / others.aspect)
-    return np.asarray(np.exp(-((size / 0.35) ** 2) - (stretch / 0.5) ** 2))
-
-
-def _pages(placed: PageMatches) -> Array:
-    return np.repeat(np.arange(len(placed)), [len(own) for own in placed])
-
-
-def outlines_of(training: TrainingSet, trace: Tracer, size: float | None) -> PageMatches:
-    """Return the clearest outlines of all pages; if a size is given, those about so long."""
-    sizes = (size / SIZE_RANGE, size * SIZE_RANGE) if size else (LEAST_SIZE, MOST_SIZE)
-    return training.map(
-        partial(closed_outlines, trace=trace, sizes=sizes, count=MOST_SEEDS // len(training))
-    )
+    def wholeness(self, page: int, centres: Array, sizes: Array) -> Array:
+        """Return the logits that some matches on a page are whole objects."""
+        rows = np.flatnonzero(self.pages == page)
+        if not len(rows) or not len(centres):
+            return np.full(len(centres), NO_OBJECT)
+        gaps, nearest = KDTree(self.centres[rows]).query(centres, range(1, min(len(rows), 4) + 1))
+        own, sizes = rows[nearest], sizes[:, None]
+        same = (gaps < NEAR * sizes) & (np.abs(np.log(self.sizes[own] / sizes)) < SIZE_SPREAD)
+        return np.asarray(np.where(same, self.logits[own], NO_OBJECT).max(1).clip(NO_OBJECT))
 
 
-def find_seeds(training: TrainingSet, trace: Tracer, size: float | None) -> Seeds:
-    """Return those outlines, and how alike they are."""
-    placed = outlines_of(training, trace, size)
-    poses, page = Matches.join(placed), _pages(placed)
-    if not len(poses):
-        return Seeds(placed, np.zeros((0, 0)), np.ones(0))
-    looks = np.clip((_correlations(training, placed) - LIKE) / (1 - LIKE), 0, 1)
-    alike = looks * _same_extent(poses, poses)
-    gaps = np.hypot(np.subtract.outer(poses.x, poses.x), np.subtract.outer(poses.y, poses.y))
-    together = (page[:, None] == page) & (gaps < poses.scale / np.sqrt(poses.aspect) / 2)
-    return Seeds(placed, alike * ~together, np.ones(len(poses)))
+def find_seeds(training: TrainingSet, size: float | None) -> Seeds:
+    """Return the likeliest objects of all pages."""
+    tables = training.map(partial(_seeds_in, size=size, count=MOST_SEEDS // len(training)))
+    pages = np.repeat(np.arange(len(tables)), [len(logits) for _, _, logits, *_ in tables])
+    return Seeds(pages, *map(np.concatenate, zip(*tables, strict=True)))
 
 
-def _correlations(training: TrainingSet, placed: PageMatches) -> Array:
-    """Return (seed, seed): the correlation of what two outlines hold, at the best of some turns."""
-    points = ring_points(np.linspace(0.1, 0.7, 6), TURNS)
-    values, _ = patches_of(training, placed, points, 0.1)
-    rings = standardised(values, np.ones(len(points), np.float32))[0].reshape(
-        len(values), -1, TURNS
-    )
-    flat = rings.reshape(len(rings), -1) / len(points)
-    best = np.full((len(rings),) * 2, -1, np.float32)
-    for roll in range(0, TURNS, 2):
-        np.maximum(best, flat @ np.roll(rings, roll, 2).reshape(flat.shape).T, out=best)
-    return best
+def _seeds_in(scene: Scene, size: float | None, count: int) -> tuple[Array, ...]:
+    shape = scene.pixels.shape[1::-1]
+    sizes = (size / 3.5, 1.5 * size) if size else (SIZES[0], min(SIZES[1], max(shape) / 2))
+    pyramid = Pyramid.unprompted(scene, sizes)
+    peaks = pyramid.peaks()
+    peaks = peaks[np.argsort(-expit(peaks[:, 5]) * peaks[:, 2:4].prod(1) ** 0.25)[:count]]
+    centres, boxes = peaks[:, :2], peaks[:, 2:4]
+    clear = ((centres > 0.55 * boxes) & (centres + 0.55 * boxes < shape)).all(1)
+    if size:
+        clear &= (boxes.max(1) > OF_GIVEN[0] * size) & (boxes.max(1) < OF_GIVEN[1] * size)
+    features = pyramid.features(centres, boxes)[:, FEATURES // 3 :]
+    return centres, boxes, peaks[:, 5], clear, features
