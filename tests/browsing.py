@@ -12,7 +12,11 @@ import httpx
 
 def on_screen(page, x, y, shape):
     """Return where a point of the image, measured from its corner, is while the image is fitted."""
-    view, (rows, columns) = page.locator("#view").bounding_box(), shape
+    return in_view(page.locator("#view").bounding_box(), x, y, shape)
+
+
+def in_view(view, x, y, shape):
+    rows, columns = shape
     zoom = min(view["width"] / columns, view["height"] / rows)
     left, top = view["x"] + view["width"] / 2, view["y"] + view["height"] / 2
     return left + (x - columns / 2) * zoom, top + (y - rows / 2) * zoom

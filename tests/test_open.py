@@ -24,7 +24,7 @@ from activebasis.app.results import Search
 from activebasis.app.routes import MAX_UPLOAD
 from activebasis.app.searching import search_images
 from activebasis.app.store import Store, default_folder
-from activebasis.app.tiles import TILE, Tiles
+from activebasis.app.tiles import TILE, Tiles, View
 from activebasis.files.model_file import encode_model
 from activebasis.names import Export
 
@@ -65,7 +65,7 @@ def test_the_folder_holds_what_the_repeating_command_writes(site, cli, monkeypat
     site.edit("region", box=[0, 0, 150, 180])
     site.edit("scale", pixel_size="0.5um")
     site.edit("threshold", score=0.6)
-    command = site.settled()["command"]
+    command = site.settled()["commands"]["sh"][0]
     monkeypatch.chdir(site.folder)
     words = [tmp_path if w == "RESULTS" else w for w in shlex.split(command)]
     assert "broken.png" in cli(*words[1:])[2]
@@ -157,7 +157,7 @@ def test_folders_of_one_name_do_not_share_their_work(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     first, second = tmp_path / "may/scans", tmp_path / "june/scans"
     first.mkdir(parents=True)
-    Store(default_folder([first])).write_work([bytes(first)], History())
+    Store(default_folder([first])).write_work([bytes(first)], History(), {})
     assert default_folder([first]).name == "scans-counts"
     assert default_folder([second]).name == "scans-counts-2"
     first.parent.rename(second.parent)
@@ -251,13 +251,14 @@ def test_the_finest_tiles_are_the_pixels_of_a_channel(tmp_path):
     tifffile.imwrite(tmp_path / "a.ome.tif", stack, metadata=metadata)
     tiles = Tiles(*ab.pages_of(tmp_path / "a.ome.tif"))
 
-    def tile(*place, window=(0, 1)):
-        return cv2.imdecode(np.frombuffer(tiles.tile(*place, "GFP", window)[0], np.uint8), 0)
+    def tile(*place, white=1):
+        content, _ = tiles.tile(*place, View(channel="GFP", white=white))
+        return cv2.imdecode(np.frombuffer(content, np.uint8), 0)
 
     assert tiles.facts()["channels"] == [("DAPI", "0 (DAPI)"), ("GFP", "1 (GFP)")]
     corner = stack[1, TILE:, 2 * TILE :]
     assert np.array_equal(tile(0, 2, 1), corner)
-    assert np.array_equal(tile(0, 2, 1, window=(0, 0.5)), np.minimum(2.0 * corner, 255))
+    assert np.array_equal(tile(0, 2, 1, white=0.5), np.minimum(2.0 * corner, 255))
     assert tile(2, 0, 0).shape == (150, 275)
 
 

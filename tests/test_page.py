@@ -10,8 +10,11 @@ import browsing
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from browsing import drag, opened, wait_for_colour
 from playwright.sync_api import expect
+from test_exact import plate
+from test_inspection import sibling, stain
 
 import activebasis as ab
 from activebasis.pictures.pen import template_colour
@@ -19,6 +22,7 @@ from activebasis.pictures.pen import template_colour
 SHAPE = 180, 240
 RED = 255, 82, 82
 """The cross on an object that is being removed."""
+DEFECT = 255, 213, 74
 DROP = """([name, bytes]) => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
@@ -331,7 +335,7 @@ def test_doubtful_matches_are_answered_by_key_and_the_threshold_counts_live(show
         expect(page.locator("#threshold-shown")).to_have_text(f"{score:.2f}: {count} here")
     page.dispatch_event("#threshold", "change")
     expect_counts(page, 4, 3)
-    assert "--min-score 0.25" in running.settled()["command"]
+    assert "--min-score 0.25" in running.settled()["commands"]["sh"][0]
     page.click("#reset-threshold")
     expect_counts(page, 4, 3)
     page.keyboard.press("d")
@@ -457,6 +461,56 @@ def test_the_browser_is_given_a_private_file_and_not_the_token(running, browser,
     monkeypatch.setattr("webbrowser.open", given.put)
     monkeypatch.setattr("activebasis.app.server.serve", serve)
     assert cli("open")[:2] == (0, running.address + "\n")
+
+
+def test_a_rigid_part_is_taught_good_ones_and_then_passes_or_fails(tab, tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), np.uint8(60 + 140 * plate()))
+    cv2.imwrite(str(tmp_path / "b.png"), np.hstack([sibling(seed) for seed in range(5)]))
+    cv2.imwrite(str(tmp_path / "c.png"), np.hstack([sibling(5), sibling(20, stain, 0.5)]))
+    with opened(tmp_path, "a.png", "b.png", "c.png") as site:
+        page = tab(site.address)
+        expect(page.locator("#view")).to_have_attribute("aria-busy", "false")
+        drag(page, *(browsing.on_screen(page, side, side, (120, 120)) for side in (2, 118)))
+        page.check("#exact")
+        page.click("#learn")
+        expect(page.locator("#summary")).to_have_text("8 objects in 3 images")
+        expect(page.locator("#tool-remove")).to_be_hidden()
+        page.click("tbody >> text=b.png")
+        page.click("text=All are good")
+        expect(page.locator("#check")).to_have_text("✓ Taught as good")
+        page.click("tbody >> text=c.png")
+        expect(page.locator("#view")).to_have_attribute("aria-busy", "false")
+        good, stained = (browsing.on_screen(page, x, 85, (170, 340)) for x in (85, 255))
+        page.mouse.click(*good)
+        expect_counts(page, 2)
+        expect(page.locator("#summary")).to_have_text("8 objects in 3 images; 1 failed")
+        expect(page.locator("tbody td:last-child")).to_have_text(["pass", "✓", "1 failed"])
+        expect(page.locator("#pointer")).to_contain_text("Passes")
+        page.mouse.click(*stained, button="right")
+        expect(page.locator("#notices")).to_contain_text("taught only good parts")
+        expect(page.locator("#pointer")).to_contain_text("Fails: largest defect")
+        wait_for_colour(page, DEFECT, present=True)
+        assert site.state()["steps"] == 3
+    found = ab.load(tmp_path / "a-counts/model.json").find(tmp_path / "c.png")
+    assert found.passed[found.x.argsort()].tolist() == [True, False]
+
+
+def test_an_object_in_a_stack_counts_once_or_in_every_slice(tab, tmp_path, pond, pond_model):
+    slices = np.stack([np.roll(pond[0], shift, 1) for shift in range(3)])
+    tifffile.imwrite(tmp_path / "a.tif", slices, imagej=True, metadata={"axes": "ZYX"})
+    pond_model.save(tmp_path / "pond.json")
+    once, apart = (
+        sum(map(len, pond_model.find_all(tmp_path / "a.tif", per_slice=way)))
+        for way in (False, True)
+    )
+    with opened(tmp_path, "a.tif", "--model", "pond.json") as site:
+        page = tab(site.address)
+        expect(page.locator("#summary")).to_have_text(f"{once} objects in 3 images")
+        page.click("text=What counts")
+        expect(page.locator("#image-count")).to_contain_text("more counted in other slices")
+        page.select_option("#slices", "apart")
+        expect(page.locator("#summary")).to_have_text(f"{apart} objects in 3 images")
+        assert "--per-slice" in site.settled()["commands"]["sh"][1]
 
 
 def test_from_an_empty_page_to_a_count(tab, tmp_path):

@@ -26,7 +26,7 @@ import activebasis as ab
 from activebasis.app import output
 from activebasis.app.auditing import start_audit
 from activebasis.app.commands import QUOTING
-from activebasis.app.edits import Check, Edit, Mark
+from activebasis.app.edits import Check, Edit, Mark, Omit, Region
 from activebasis.app.history import digest
 from activebasis.app.overview import overview
 from activebasis.app.scheduler import working
@@ -36,6 +36,7 @@ from activebasis.app.tasks import next_task
 from activebasis.app.tiles import View
 from activebasis.app.worker import DIED, DiedError, StoppedError, Worker
 from activebasis.app.workspace import Errand, Workspace
+from activebasis.counting.method import Counting
 from activebasis.errors import InputError
 
 SAVED = Path(__file__).with_name("page")
@@ -161,6 +162,18 @@ def test_a_preview_shows_the_objects_that_the_result_then_has(desk, seen, monkey
         file = desk.space.results.objects(row["key"], row["result"])
         shown.append([mark[:8] for mark in msgspec.json.decode(file.read_bytes())["marks"]])
     assert shown[0] == shown[1]
+
+
+def test_the_first_click_on_an_image_that_was_counted_unseen_needs_no_search(desk, monkeypatch):
+    desk.settled()
+    monkeypatch.setattr("activebasis.teaching.memory._kept", {})
+    desk.space.view(desk.key("b.png"))
+    before = desk.rows()["b.png"]
+    first = desk.space.prepared.objects(desk.space.store).marks[0]
+    monkeypatch.setattr(Counting, "propose", lambda *_: pytest.fail("it was searched again"))
+    desk.edit("replace", "b.png", gone=[(first.x, first.y, 6)])
+    assert [desk.step().title for _ in range(2)] == ["Learning", "Counting"]
+    assert total(overview(desk.space)["images"][1]) == total(before) - 1
 
 
 def test_resume_tries_again_an_edit_and_an_image_that_failed(desk, seen):
@@ -370,7 +383,7 @@ def test_the_commands_repeat_every_count(ponds, pond, pond_model, cli):
     desk.edit("plan", group="folder", gates={"big": "area>5"})
     rows = []
     pond_model.save("out/model.json")
-    for number, line in enumerate(desk.settled()["command"].splitlines()):
+    for number, line in enumerate(desk.settled()["commands"]["sh"][0].splitlines()):
         assert cli(*shlex.split(line)[1:])[0] == 0
         rows += table(f"RESULTS{'-2' * number}/summary.csv")
     assert [(row["image"], row["page"]) for row in rows[::2]] == [
@@ -378,6 +391,27 @@ def test_the_commands_repeat_every_count(ponds, pond, pond_model, cli):
         ("ponds/a.png", "0"),
     ]
     assert rows[2:] + rows[:2] == table("out/summary.csv")
+
+
+def test_a_stack_is_counted_exported_and_repeated_as_the_command_does_it(pond, pond_model, cli):
+    slices = np.stack([np.roll(pond[0], shift, 1) for shift in range(4)])
+    tifffile.imwrite("c.tif", slices, imagej=True, metadata={"axes": "ZYX"})
+    desk = Desk("c.tif", out="stack", model=pond_model)
+    keys = [*desk.space.images]
+    desk.space.edit(Omit("1", keys[0]))
+    for key, box in ((keys[1], (0, 0, 9, 9)), (keys[3], BOX)):
+        desk.space.edit(Region(key, box, key))
+    state = desk.settled()
+    assert [row["region"] for row in state["images"]] == [BOX] * 3
+    assert sum(map(total, state["images"])) == len(pond_model.find(slices[2], region=BOX))
+    pond_model.save("stack/model.json")
+    assert cli(*shlex.split(state["commands"]["sh"][0])[1:], "--export", "coco")[0] == 0
+    for name in ("detections.csv", "summary.csv"):
+        assert table(f"stack/{name}") == table(f"RESULTS/{name}")
+    desk.space.ask(errand := Errand("coco"))
+    desk.settled()
+    exported = zipfile.ZipFile(errand.file.result()).read("coco.json")
+    assert exported == Path("RESULTS/coco.json").read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -4,16 +4,14 @@ from functools import reduce
 from typing import Any
 from uuid import uuid4
 
-import msgspec
 import numpy as np
 import shapely
 
 from activebasis.analysis.audit import Surveyed, draw_audit
 from activebasis.api.audits import BY_SLICE, audit_methods
-from activebasis.api.finding import stack_of
 from activebasis.app.edits import Survey
 from activebasis.app.history import digest
-from activebasis.app.results import Objects, Summary
+from activebasis.app.results import Summary
 from activebasis.app.workspace import Workspace
 from activebasis.errors import require
 
@@ -26,7 +24,7 @@ def start_audit(space: Workspace, windows: int) -> None:
         summaries = [one for one in results if one and not one.problem]
         require(summaries, "no image is counted, so there is nothing to audit")
         for image in space.counted:
-            require(not stack_of(image.page), f"{image.page.name}: {BY_SLICE}")
+            require(not space.search_of(image).stack, f"{image.page.name}: {BY_SLICE}")
         # Another audit of the same counts must be a new sample.
         seed = sum(isinstance(edit, Survey) for edit in space.history.done)
         drawn = draw_audit([_surveyed(space, summary) for summary in summaries], windows, seed)
@@ -35,8 +33,7 @@ def start_audit(space: Workspace, windows: int) -> None:
 
 
 def _surveyed(space: Workspace, summary: Summary) -> Surveyed:
-    text = space.store.read(summary.search.file(space.store, "objects"))
-    found = msgspec.json.decode(text, type=Objects)
+    found = summary.search.objects(space.store)
     centres = np.reshape([(mark.x, mark.y) for mark in found.marks if mark.accepted], (-1, 2))
     # A ring inside another is a hole.
     regions = {
@@ -48,7 +45,7 @@ def _surveyed(space: Workspace, summary: Summary) -> Surveyed:
 
 def _scope(space: Workspace) -> str:
     """Name what a total is of. A better model leaves an audit as unbiased as it was."""
-    regions = [(image.key, space.history.region_of(image.key)) for image in space.counted]
+    regions = [(image.key, space.search_of(image).region) for image in space.counted]
     return digest((sorted(regions), sorted(space.history.rules().items())))
 
 

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from activebasis.api.finding import stack_of
 from activebasis.app.catalogue import Image, within
 from activebasis.app.edits import Place
 from activebasis.app.workspace import Workspace
@@ -41,7 +40,7 @@ def commands(space: Workspace, shell: str) -> tuple[str, str]:
     """Return the lines that repeat these counts, one a region; and the line for another folder."""
     common, alike = space.history.regions[None], defaultdict(list)
     for image in space.counted:
-        alike[space.history.region_of(image.key)].append(image)
+        alike[space.search_of(image).region].append(image)
     lines = []
     for number, region in enumerate(sorted(alike, key=lambda region: region != common), 1):
         files = [*dict.fromkeys(image.page.paths[0] for image in alike[region])]
@@ -55,14 +54,14 @@ def commands(space: Workspace, shell: str) -> tuple[str, str]:
         out = "RESULTS" if number == 1 else f"RESULTS-{number}"
         words = _find(space, list(map(_path, inputs)), out, region)
         words += [word for text in _excluded(others, files) for word in ("--exclude", text)]
-        lines.append(words + ["--per-slice"] * any(stack_of(one.page) for one in alike[region]))
+        lines.append(words)
     lines.append(_find(space, ["FOLDER"], "RESULTS", common))
     *these, another = (" ".join(QUOTING[shell](as_text(word)) for word in one) for one in lines)
     return "\n".join(these), another
 
 
 def _find(space: Workspace, inputs: Sequence[str], out: str, region: Place | None) -> list[str]:
-    history, study = space.history, space.study
+    history = space.history
     if isinstance(region, tuple):
         region = ",".join(f"{side:.10g}" for side in region)
     flags = [
@@ -70,11 +69,12 @@ def _find(space: Workspace, inputs: Sequence[str], out: str, region: Place | Non
         ("--region", region),
         ("--pixel-size", history.pixel_size),
         ("--min-score", history.min_score),
-        ("--group", study.group),
+        ("--group", space.study()[0].group),
         *(("--gate", f"{name}={text}") for name, text in history.plan.gates.items()),
         ("--sheet", history.plan.sheet),
     ]
-    given = (str(word) for flag in flags if flag[1] is not None for word in flag)
+    given = [str(word) for flag in flags if flag[1] is not None for word in flag]
+    given += ["--per-slice"] * history.per_slice
     return ["activebasis", "find", str(space.store.out / MODEL), *inputs, *given]
 
 

@@ -32,6 +32,7 @@ class Learn(_Edit, frozen=True):
     """Learn a first model: from the boxes drawn so far, or else from what recurs."""
 
     channel: Name = "auto"
+    exact: bool | msgspec.UnsetType = msgspec.UNSET
 
 
 class Load(_Edit, frozen=True):
@@ -46,7 +47,7 @@ class Restart(_Edit, frozen=True):
 
 
 class Mark(_Edit, frozen=True):
-    """A click or a box, as `Example` takes them."""
+    """A click or a box, as `Example` takes them. To an exact model it shows a good part."""
 
     image: str
     point: Point | None = None
@@ -86,7 +87,7 @@ class Amend(_Edit, frozen=True):
 
 
 class Check(_Edit, frozen=True):
-    """Take the objects that an image shows as all that it has, as `Labels` do."""
+    """Take the objects that an image shows as all that it has; or, if exact, as good parts."""
 
     image: str
     boxes: list[Box]
@@ -135,6 +136,12 @@ class Threshold(_Edit, frozen=True):
     """Count from another least score, or with none from the model's own."""
 
     score: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+
+
+class Slices(_Edit, frozen=True):
+    """Count an object of a z-stack in every slice that shows it, or else once."""
+
+    apart: bool
 
 
 class Region(_Edit, frozen=True):
@@ -200,4 +207,6 @@ Teaching: TypeAlias = (
     Learn | Load | Restart | Mark | Replace | Check | Uncheck | Rename | Merge | Drop | Count
 )
 """The edits that change the model."""
-Edit: TypeAlias = Teaching | Amend | Threshold | Region | Plan | Survey | Tally | Scale | Omit
+Edit: TypeAlias = (
+    Teaching | Amend | Threshold | Slices | Region | Plan | Survey | Tally | Scale | Omit
+)

@@ -24,6 +24,7 @@ from activebasis.app.edits import (
     Rename,
     Restart,
     Scale,
+    Slices,
     Survey,
     Tally,
     Teaching,
@@ -167,9 +168,10 @@ class History:
                     regions[edit.image] = edit.box
         return regions
 
-    def region_of(self, image: str) -> Place | None:
-        """Return where an image is counted, or None for everywhere."""
-        return self.regions.get(image, self.regions[None])
+    @cached_property
+    def per_slice(self) -> bool:
+        """Whether the slices of a z-stack are separate images."""
+        return (self._latest(Slices) or Slices("", apart=False)).apart
 
     @cached_property
     def pixel_size(self) -> str | None:

@@ -3,7 +3,6 @@
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -18,10 +17,10 @@ from activebasis.api.results import exported_files, file_stems, result_files
 from activebasis.api.tables import Records
 from activebasis.app.catalogue import Image
 from activebasis.app.results import Search
-from activebasis.app.searching import Searches, find
+from activebasis.app.searching import Counted, Searches, by_stack, counted_in
 from activebasis.app.store import Store
 from activebasis.app.tiles import View
-from activebasis.errors import require
+from activebasis.errors import InputError, require
 from activebasis.files.folder import publish
 from activebasis.files.whole import Content, write_whole, writing
 from activebasis.parallel import stream
@@ -75,42 +74,44 @@ def write_export(
 ) -> None:
     """Write a ZIP of what `--export` writes. The images are searched again for it."""
     require(searches, "no image could be searched, so there is nothing to export")
-    stems = file_stems([image.page for _, image in searches])
-    tasks = list(zip(searches, stems, strict=True))
-    work = partial(_exported, store, export, marks, view, len(tasks))
-    records = []
+    keys, stacks = [image.key for _, image in searches], by_stack(searches)
+    stems = dict(zip(keys, file_stems([image.page for _, image in searches]), strict=True))
+
+    def work(stack: Searches) -> dict[str, Record]:
+        results = zip(stack, counted_in(store, stack), strict=True)
+        return {image.key: exported(_found(one), stems[image.key]) for (_, image), one in results}
+
+    def exported(found: Detections, stem: str) -> Record:
+        record = record_of(found, stem, {export} - DRAWN.keys(), len(keys))
+        if suffix := DRAWN.get(export):
+            record.files[f"{export}/{stem}{suffix}"] = _picture(found, marks, view, suffix)
+        return record
+
+    records = {}
     with writing(store.out), zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        with stream(work, tasks) as results:
-            for _, record in zip(steps("Exporting", tasks), results, strict=True):
-                for name, content in record.files.items():
-                    archive.writestr(name, content)
-                records.append(structs.replace(record, files={}))
+        with stream(work, stacks) as results:
+            for _, own in zip(steps("Exporting", stacks), results, strict=True):
+                for key, record in own.items():
+                    for name, content in record.files.items():
+                        archive.writestr(name, content)
+                    records[key] = structs.replace(record, files={})
         kinds = store.model(searches[0][0].version).kinds
-        for name, text in exported_files(kinds, lambda: records, [export]):
+        for name, text in exported_files(kinds, lambda: (records[key] for key in keys), [export]):
             archive.writestr(name, text if isinstance(text, bytes) else "".join(text))
 
 
-def _exported(
-    store: Store,
-    export: str,
-    marks: Sequence[str],
-    view: View,
-    images: int,
-    task: tuple[tuple[Search, Image], str],
-) -> Record:
-    (search, image), stem = task
-    found = find(store, search, image)
-    record = record_of(found, stem, {export} - DRAWN.keys(), images)
-    if suffix := DRAWN.get(export):
-        record.files[f"{export}/{stem}{suffix}"] = _picture(found, marks, view, suffix)
-    return record
-
-
 def write_picture(
-    store: Store, search: Search, image: Image, marks: Sequence[str], view: View, path: Path
+    store: Store, stack: Searches, key: str, marks: Sequence[str], view: View, path: Path
 ) -> None:
-    """Write one image with its objects marked, as SVG or else as PNG."""
-    store.write(path, _picture(find(store, search, image), marks, view, path.suffix))
+    """Write one image of a stack with its objects marked, as SVG or else as PNG."""
+    result = counted_in(store, stack)[[image.key for _, image in stack].index(key)]
+    store.write(path, _picture(_found(result), marks, view, path.suffix))
+
+
+def _found(result: Counted | str) -> Detections:
+    if isinstance(result, str):
+        raise InputError(result)
+    return result.found
 
 
 def _picture(found: Detections, marks: Sequence[str], view: View, suffix: str) -> bytes:

@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from activebasis.api.finding import stack_of
 from activebasis.app.auditing import audit_of
 from activebasis.app.catalogue import Image, plainly
 from activebasis.app.commands import SHELLS, commands
 from activebasis.app.edits import Check, Edit, Survey, Uncheck
-from activebasis.app.history import History, digest
+from activebasis.app.history import digest
+from activebasis.app.stacks import region_holders
 from activebasis.app.takeaway import is_published
 from activebasis.app.workspace import Workspace
 from activebasis.names import as_text
@@ -17,6 +19,8 @@ from activebasis.templates.template import Dictionary
 from activebasis.units import PixelSize
 
 Json = dict[str, Any]
+Checks = dict[str, tuple[Check | Uncheck, int]]
+"""The latest such edit on each image, and its step."""
 LATEST = 20
 """Edits that are named, so that a tab knows which of its own have arrived."""
 TOLD = 5
@@ -32,11 +36,15 @@ def overview(space: Workspace, since: int | None = None) -> Json:
     """
     history = space.history
     ages = {step.version: age for age, step in enumerate(history.steps)}
-    checks, known = _checks(history), ages if space.learned else {}
-    rows = [_row(space, image, known, checks) for image in space.counted]
+    checks: Checks = {
+        edit.image: (edit, age)
+        for age, (edit, _) in enumerate(history.steps)
+        if isinstance(edit, Check | Uncheck)
+    }
+    rows = [_row(space, image, ages if space.learned else {}, checks) for image in space.counted]
     learned = len(history.steps) - len(space.unlearned)
     oldest = min([learned - 1, learned if since is None else since, *(row["age"] for row in rows)])
-    lines = {shell: commands(space, shell) for shell in SHELLS}
+    stacked = any(stack_of(image.page) for image in space.counted)
     return {
         "revision": space.revision,
         "folder": as_text(str(space.store.out)),
@@ -66,20 +74,20 @@ def overview(space: Workspace, since: int | None = None) -> Json:
         "failed": bool(space.stuck or history.waiting or any(row["problem"] for row in rows)),
         "published": space.published if is_published(space) else None,
         "notices": [(digest(text), text) for text in _notices(space)],
-        "command": lines[SHELLS[0]][0],
-        "commands": lines,
+        "commands": {shell: commands(space, shell) for shell in SHELLS},
         "cwd": as_text(str(Path.cwd())),
-        "ownRegions": [key for key in history.regions if key in space.images],
+        "ownRegions": list(region_holders(space.images, history)),
+        "perSlice": history.per_slice if stacked else None,
         "minScore": history.min_score,
         "plan": history.plan,
-        "grouped": space.study.is_grouped,
+        "grouped": space.study()[0].is_grouped,
         "audit": audit_of(space),
     }
 
 
 def _notices(space: Workspace) -> list[str]:
     """Return what is true now, so that no notice outlives its cause."""
-    history, notices = space.history, [*space.catalogue.notes, *space.notes, space.plan_problem]
+    history, notices = space.history, [*space.catalogue.notes, *space.notes, space.study()[1]]
     away = sum(map(space.is_away, history.waiting))
     for count, until in ((away, "its image is back"), (len(history.waiting) - away, "it works")):
         edits = f"{count:,} edits are kept. Each" if count > 1 else "An edit is kept. It"
@@ -94,21 +102,7 @@ def _brief(edit: Edit) -> object:
     return Check(edit.id, edit.image, [], []) if isinstance(edit, Check) else edit
 
 
-def _checks(history: History) -> dict[str, tuple[bool, int]]:
-    """Return whether each image that was ever checked still is, and since which step."""
-    return {
-        edit.image: (
-            isinstance(edit, Check) and edit.region in (None, history.region_of(edit.image)),
-            age,
-        )
-        for age, (edit, _) in enumerate(history.steps)
-        if isinstance(edit, Check | Uncheck)
-    }
-
-
-def _row(
-    space: Workspace, image: Image, ages: dict[str, int], checks: dict[str, tuple[bool, int]]
-) -> Json:
+def _row(space: Workspace, image: Image, ages: dict[str, int], checks: Checks) -> Json:
     search = space.search_of(image)
     summary = space.results.nearest(search, ages) if ages else None
     row: Json = {"key": image.key, "name": str(image.page), "region": search.region}
@@ -116,15 +110,19 @@ def _row(
         problem = image.page.flaw and plainly(f"{image.page}: {image.page.flaw}")
         return row | {"result": None, "age": 0, "current": False, "problem": problem}
     age = ages.get(summary.search.version, len(ages))
-    said, since = checks.get(image.key, (summary.search.version in ages, 0))
+    edit, since = checks.get(image.key, (None, 0))
+    said = isinstance(edit, Check) and edit.region in (None, search.region)
+    said |= not edit and summary.search.version in ages
     # Once it has learned the check, the model knows whether these are the pixels that were checked.
-    checked = said and (summary.checked or age < since)
+    # An exact model keeps no marks, so there the edit alone says it.
+    checked = said and (summary.checked or age < since or bool(edit and summary.failed is not None))
     return row | {
         "result": None if summary.problem else digest(summary.search),
         "age": age,
         "current": summary.search == search,
         "counts": summary.counts,
         "doubtful": summary.doubtful,
+        "failed": summary.failed,
         "checked": checked,
         "concern": "" if checked else summary.concern,
         "problem": summary.problem,
@@ -139,6 +137,7 @@ def _model(space: Workspace) -> Json:
     colours = kind_colours(dictionary) if dictionary else {}
     return {
         "version": version,
+        "exact": bool(dictionary and dictionary.inspects),
         "channel": str(dictionary.settings.channel) if dictionary else "auto",
         "border": dictionary.rules.border if dictionary else None,
         "kinds": [

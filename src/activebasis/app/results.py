@@ -28,12 +28,18 @@ class Search(msgspec.Struct, frozen=True):
     pixel_size: str | None
     release: str
     min_score: float | None = None
+    stack: str = ""
+    """A digest of the slices that are linked with it, if there are any."""
     preview: bool = False
     """Whether it only has to be shown, with the outlines of an earlier result, and no record."""
 
     def file(self, store: Store, part: str) -> Path:
         """Return where one of `PARTS` is kept."""
         return store.private / "results" / f"{digest(self)}.{part}"
+
+    def objects(self, store: Store) -> "Objects":
+        """Return what it found, once it is done."""
+        return msgspec.json.decode(store.read(self.file(store, "objects")), type=Objects)
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -49,6 +55,8 @@ class Summary(msgspec.Struct, frozen=True):
     made: float = msgspec.field(default_factory=time.time)
     concern: str = ""
     """Why the image may be beyond the model."""
+    failed: int | None = None
+    """Parts that fail inspection, if the model can fail any."""
 
 
 class Objects(msgspec.Struct, frozen=True):
@@ -66,7 +74,7 @@ class Objects(msgspec.Struct, frozen=True):
     floor: float
     """The score down to which there are near misses."""
     left_out: dict[str, tuple[list[Mark], list[float]]]
-    """What the rules of size and border did not count, with its areas, by reason."""
+    """What a rule leaves out or another slice counts, with its areas, by reason."""
     limits: tuple[float, float]
     """The least and the greatest area that counts, in square pixels; 0 for none."""
     region: Place | None
@@ -74,6 +82,10 @@ class Objects(msgspec.Struct, frozen=True):
     shape: tuple[int, int]
     size: float
     """That of a usual object."""
+    faults: list[str | None]
+    """Why each part fails: empty if it passes, and None if it is not judged."""
+    defects: list[list[list[float]]]
+    """Lines on those that fail."""
 
 
 class Results:

@@ -46,13 +46,10 @@ APART = {"content-security-policy": "sandbox allow-scripts allow-downloads; conn
 """The report runs its own scripts, but cannot act on the work."""
 
 
-class _Tile(msgspec.Struct):
+class _Tile(View, frozen=True):
     level: Annotated[int, msgspec.Meta(ge=0, le=30)]
     column: Annotated[int, msgspec.Meta(ge=0)]
     row: Annotated[int, msgspec.Meta(ge=0)]
-    channel: str = "auto"
-    black: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
-    white: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0
 
 
 class _Wish(msgspec.Struct):
@@ -179,8 +176,7 @@ def tile(request: Request) -> Response:
     """Answer with a part of an image."""
     asked = msgspec.convert(dict(request.query_params), _Tile, strict=False)
     tiles = tiles_of(_space(request).image(request.path_params["key"]).page)
-    window = asked.black, asked.white
-    content, media = tiles.tile(asked.level, asked.column, asked.row, asked.channel, window)
+    content, media = tiles.tile(asked.level, asked.column, asked.row, asked)
     return Response(content, media_type=media)
 
 

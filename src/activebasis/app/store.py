@@ -3,7 +3,7 @@
 import os
 import shutil
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -89,12 +89,10 @@ class Store:
             done, undone = (tuple(map(_from_version_1, edits)) for edits in (done, undone))
         return work.sources, History(done, undone, work.held), work.images
 
-    def write_work(
-        self, sources: list[bytes], history: History, images: Mapping[str, Seen] | None = None
-    ) -> None:
+    def write_work(self, sources: list[bytes], history: History, images: dict[str, Seen]) -> None:
         """Save what `read_work` returns."""
         edits = history.done, history.undone, dict(history.held)
-        work = _WorkFile(FORMAT, VERSION, sources, *edits, dict(images or {}))
+        work = _WorkFile(FORMAT, VERSION, sources, *edits, images)
         self.write(self.work_file, msgspec.json.encode(work))
 
     def model_file(self, version: str) -> Path:

@@ -49,7 +49,7 @@ def _run(space: Workspace) -> tuple[Run, list[str]]:
     controls: dict[str, object] = {"regions": regions, "pixel_size": history.pixel_size}
     controls |= {} if history.min_score is None else {"min_score": history.min_score}
     command = commands(space, SHELLS[0])[0]
-    run = Run(model.dictionary, model.rules, space.study, controls, command, omitted)
+    run = Run(model.dictionary, model.rules, space.study()[0], controls, command, omitted)
     return run, list(dict.fromkeys(space.catalogue.notes + notes))
 
 
@@ -80,8 +80,8 @@ def errand_task(space: Workspace, errand: Errand, *, searched: bool) -> Task | N
     path = store.passing / f"{uuid4().hex}{Path(what).suffix or '.zip'}"
     look = errand.marks, errand.view
     if errand.image in space.images:
-        image = space.image(errand.image)
-        work = partial(output.write_picture, store, space.search_of(image), image, *look, path)
+        stack = space.with_stacks([space.images[errand.image]])
+        work = partial(output.write_picture, store, stack, errand.image, *look, path)
     elif errand.image:
         work = partial(require, False, "the image is no longer there")
     elif what == REPORT and errand.view != View() and is_published(space):

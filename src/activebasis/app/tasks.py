@@ -11,7 +11,7 @@ from activebasis.app import searching, teaching
 from activebasis.app.catalogue import Image
 from activebasis.app.edits import Edit, Learn, Load
 from activebasis.app.history import WAITING, Step
-from activebasis.app.results import Summary
+from activebasis.app.results import Search, Summary
 from activebasis.app.takeaway import errand_task, tables_task
 from activebasis.app.worker import AwayError, DiedError
 from activebasis.app.workspace import BOXES_AWAY, Task, Workspace
@@ -39,6 +39,8 @@ def next_task(space: Workspace) -> Task | None:
     for errand in space.errands:
         if task := errand_task(space, errand, searched=not waiting):
             return task
+    if not space.errands and (task := _preparing(space)):
+        return task
     if not waiting:
         return tables_task(space)
     goes_on = space.errands or not space.paused
@@ -103,6 +105,10 @@ def _forget_models(space: Workspace) -> None:
     space.store.keep_models({space.learned or "", *bases, *(s.version for s in near + firsts)})
 
 
+def _is_current(space: Workspace, search: Search) -> bool:
+    return search.image in space.images and space.search_of(space.images[search.image]) == search
+
+
 def _previewing(space: Workspace, image: Image) -> Task | None:
     """Return the task that shows a click's effect first, if measuring every object takes long."""
     search, steps = space.search_of(image), space.history.steps
@@ -111,25 +117,53 @@ def _previewing(space: Workspace, image: Image) -> Task | None:
     if not earlier or sum(earlier.counts.values()) < MANY or space.results.get(preview):
         return None
     is_click = getattr(steps[-1].edit, "image", None) == image.key
-    if not is_click or space.store.model(search.version).rules.need_outlines:
+    method = space.store.model(search.version).dictionary
+    if not is_click or search.stack or method.inspects or method.rules.need_outlines:
         return None
 
     def fail(error: InputError) -> None:
         space.results.add(Summary(preview, problem=f"{image.page}: {error}"))
 
     def wanted() -> bool:
-        return space.search_of(image) == search and space.viewed == image.key
+        return _is_current(space, search) and space.viewed == image.key
 
     work = partial(searching.preview, space.store, preview, image, earlier.search)
     return Task("Counting", work, space.results.add, fail, wanted, interruptible=True)
 
 
+def _preparing(space: Workspace) -> Task | None:
+    """Return the task that searches the image in view again, so that no click waits for that."""
+    if not (image := space.images.get(space.viewed or "")):
+        return None
+    search, first = space.search_of(image), space.history.steps[:1]
+    summary, exact = (
+        space.results.get(search),
+        space.store.model(search.version).dictionary.inspects,
+    )
+    if search == space.prepared or exact or not summary or summary.problem:
+        return None
+
+    def close(_: object) -> None:  # If it fails, so will the click, and that is told.
+        space.prepared = search
+
+    def wanted() -> bool:
+        # It goes on after a click, which needs what it finds.
+        same_model = space.history.steps[:1] == first
+        return space.viewed == image.key and same_model and not space.errands
+
+    work = partial(searching.prepare, space.store, search, image)
+    return Task("Preparing for corrections", work, close, close, wanted, interruptible=True)
+
+
 def _searching(space: Workspace, images: Sequence[Image]) -> Task:
-    searches = [(space.search_of(image), image) for image in images]
+    searches, first = space.with_stacks(images), space.search_of(images[0])
+    viewed = space.viewed or space.counted[0].key  # A tab that opens shows the first.
 
     def finish(summaries: list[Summary]) -> None:
         for summary in summaries:
             space.results.add(summary)
+            if summary.search.image == viewed:
+                space.prepared = summary.search
 
     def fail(error: InputError) -> None:
         if not isinstance(error, DiedError):
@@ -137,9 +171,8 @@ def _searching(space: Workspace, images: Sequence[Image]) -> Task:
         finish([Summary(search, problem=f"{one.page}: {error}") for search, one in searches])
 
     def wanted() -> bool:
-        asked = not space.paused or space.errands or space.viewed == images[0].key
-        return bool(asked) and space.search_of(images[0]) == searches[0][0]
+        asked = not space.paused or space.errands or space.viewed == first.image
+        return bool(asked) and _is_current(space, first)
 
-    viewed = space.viewed or space.counted[0].key  # A tab that opens shows the first.
     work = partial(searching.search_images, space.store, searches, len(space.counted), viewed)
     return Task("Counting", work, finish, fail, wanted, interruptible=True)

@@ -10,7 +10,6 @@ import numpy as np
 
 from activebasis.api import Example, Labels, Model, learn
 from activebasis.api.batch import readable
-from activebasis.api.channels import to_search
 from activebasis.app.catalogue import Image, plainly
 from activebasis.app.edits import (
     Check,
@@ -25,15 +24,15 @@ from activebasis.app.edits import (
     Uncheck,
 )
 from activebasis.app.replacing import replaced
+from activebasis.app.searching import marks_on
 from activebasis.app.store import Store
 from activebasis.counting.learn import evenly
 from activebasis.errors import InputWarning, require
 from activebasis.files.model_file import encode_model
-from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import Page
-from activebasis.teaching.teachable import Teachable
 
 NOTHING_RECURS = "Nothing convincing recurs. Draw a box around one object, and learn from that."
+ONLY_GOOD = "an exact model is taught only good parts; undo one that is wrong"
 
 
 def first_model(
@@ -49,10 +48,10 @@ def first_model(
     loaded = {key: image.loaded() for key, image in pages.items()}
     with warnings.catch_warnings(record=True, action="always") as said:
         lessons = [_example(mark, loaded[mark.image]) for mark, _ in examples]
-        model = learn(usable, examples=lessons, channel=edit.channel).counting(**rules)
+        model = learn(usable, examples=lessons, channel=edit.channel, exact=bool(edit.exact))
     require(model.kinds, NOTHING_RECURS)
     notes = [str(one.message) for one in said or () if one.category is InputWarning]
-    return encode_model(model.dictionary), notes
+    return encode_model(model.counting(**rules).dictionary), notes
 
 
 def next_model(
@@ -60,9 +59,8 @@ def next_model(
 ) -> tuple[bytes, list[str]]:
     """Return the file of a model after one edit, which may be on an image."""
     model = store.model(version)
-    advice = "learn it again with more examples or negatives"
-    teachable = not image or isinstance(model.dictionary, Teachable)
-    require(teachable, f"an exact model cannot be corrected here; {advice}")
+    exact = model.dictionary.inspects
+    require(not (exact and isinstance(edit, Replace | Uncheck)), ONLY_GOOD)
     match edit:
         case Rename(kind=kind, name=name):
             model = model.rename({kind: name})
@@ -73,9 +71,13 @@ def next_model(
         case Count(rules=rules):
             model = model.counting(**rules)  # type: ignore[arg-type]
         case Uncheck() if image:
-            model = _unchecked(model, image.loaded())
+            marks = replace(marks_on(model, image.loaded()), checked=())
+            model = Model(model.dictionary.with_marks(marks))
         case Mark() if image:
             model = model.teach(_example(edit, image.loaded()))
+        case Check() if image and exact:
+            page, parts = image.loaded(), zip(edit.boxes, edit.kinds, strict=True)
+            model = model.teach([Example(page, box, kind) for box, kind in parts])
         case Check() if image:
             model = model.teach(_labels(edit, image.loaded()))
         case Replace() if image:
@@ -93,9 +95,3 @@ def _labels(edit: Check, page: Page) -> Labels:
         rings = [np.rint(np.subtract(ring, 0.5)).astype(np.int32) for ring in edit.edges]
         region = cv2.fillPoly(np.zeros(page.shape, np.uint8), rings, (1,))
     return Labels(page, boxes=edit.boxes, kinds=edit.kinds, region=region)
-
-
-def _unchecked(model: Model, page: Page) -> Model:
-    [page] = to_search(model.settings, None, [page])
-    marks = model.dictionary.marks_on(fingerprint(page.read()))
-    return Model(model.dictionary.with_marks(replace(marks, checked=())))

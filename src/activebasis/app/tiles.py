@@ -34,16 +34,19 @@ class View(msgspec.Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         require(self.black < self.white, "black must be below white")
 
+    def tones(self, whole: tuple[float, float]) -> tuple[float, float]:
+        """Return the values that are shown as black and as white, given the image's range."""
+        low, high = whole
+        return low + self.black * (high - low), low + self.white * (high - low)
+
+    def pixels(self, page: Page) -> Array:
+        """Return the channel that is shown."""
+        return (replace(page, channel=as_channel(self.channel)) if self.channel else page).read()
+
     def picture(self, page: Page) -> Array:
         """Return a whole image as RGB."""
-        chosen = replace(page, channel=as_channel(self.channel)) if self.channel else page
-        pixels = chosen.read()
-        return to_rgb(pixels, _within(tone_range(pixels), (self.black, self.white)))
-
-
-def _within(tones: tuple[float, float], window: tuple[float, float]) -> tuple[float, float]:
-    low, high = tones
-    return low + window[0] * (high - low), low + window[1] * (high - low)
+        pixels = self.pixels(page)
+        return to_rgb(pixels, self.tones(tone_range(pixels)))
 
 
 class Tiles:
@@ -51,19 +54,19 @@ class Tiles:
 
     def __init__(self, page: Page) -> None:
         self._page, self._lock = page, threading.Lock()
-        self._shown: tuple[str, Array, tuple[float, float]] | None = None
+        self._shown: tuple[str | None, Array, tuple[float, float]] | None = None
 
     def _loaded(self) -> Page:
         with self._lock:
             self._page = self._page.loaded()
             return self._page
 
-    def _channel(self, channel: str) -> tuple[Array, tuple[float, float]]:
+    def _channel(self, view: View) -> tuple[Array, tuple[float, float]]:
         page = self._loaded()
         with self._lock:
-            if not self._shown or self._shown[0] != channel:
-                pixels = replace(page, channel=as_channel(channel)).read()
-                self._shown = channel, pixels, tone_range(pixels)
+            if not self._shown or self._shown[0] != view.channel:
+                pixels = view.pixels(page)
+                self._shown = view.channel, pixels, tone_range(pixels)
             return self._shown[1:]
 
     def facts(self) -> dict[str, Any]:
@@ -81,20 +84,15 @@ class Tiles:
             "micrometres": page.layout.micrometres,
         }
 
-    def tile(
-        self, level: int, column: int, row: int, channel: str, window: tuple[float, float]
-    ) -> tuple[bytes, str]:
-        """Return a tile's file and media type. Each level halves the size, and level 0 is exact.
-
-        `window` is what to show as black and as white, as shares of the image's range.
-        """
-        pixels, tones = self._channel(channel)
+    def tile(self, level: int, column: int, row: int, view: View) -> tuple[bytes, str]:
+        """Return a tile's file and media type. Each level halves the size, and level 0 is exact."""
+        pixels, tones = self._channel(view)
         (rows, columns), side = pixels.shape[:2], TILE << level
         left, top = column * side, row * side
-        require(left < columns and top < rows and window[0] < window[1], "there is no such tile")
+        require(left < columns and top < rows, "there is no such tile")
         width, height = min(side, columns - left), min(side, rows - top)
         budget = max(width * height >> 2 * level, 1)
-        rgb = reduced_part(pixels, _within(tones, window), (left, top, width, height), budget)
+        rgb = reduced_part(pixels, view.tones(tones), (left, top, width, height), budget)
         return (jpeg_bytes(rgb), "image/jpeg") if level else (png_bytes(rgb), "image/png")
 
 

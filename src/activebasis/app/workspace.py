@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from msgspec import structs
+
 from activebasis.analysis.summary import Study
 from activebasis.api.model import Model
-from activebasis.api.provenance import release
 from activebasis.api.summaries import study_of
 from activebasis.app.catalogue import Catalogue, Image
 from activebasis.app.edits import (
@@ -26,12 +27,14 @@ from activebasis.app.edits import (
     Mark,
     Omit,
     Plan,
+    Region,
     Rename,
     Restart,
     Teaching,
 )
 from activebasis.app.history import History, Step, digest
 from activebasis.app.results import Results, Search
+from activebasis.app.stacks import region_holders, searches_of
 from activebasis.app.store import Store
 from activebasis.app.tiles import View
 from activebasis.errors import InputError, require
@@ -92,6 +95,8 @@ class Workspace:
         """What the last learning had to say."""
         self.viewed: str | None = None
         """The image that was last looked at, which is searched first."""
+        self.prepared: Search | None = None
+        """The search whose candidates the worker keeps for the next click."""
         self.paused = False
         """Whether the other images are left unsearched."""
         self.halted = False
@@ -106,6 +111,7 @@ class Workspace:
         self.published: str | None = None
         """A digest of the searches whose tables are in the folder."""
         self._study: tuple[Plan | None, Study, str] = None, Study(), ""
+        self._searches: tuple[int, dict[str, Search]] = -1, {}
         self._retry()
         store.clear_passing()
 
@@ -124,17 +130,8 @@ class Workspace:
         """The images that are there, by key."""
         return self.catalogue.images
 
-    @property
-    def study(self) -> Study:
-        """How the counts are summed up."""
-        return self._planned()[0]
-
-    @property
-    def plan_problem(self) -> str:
-        """Why the summary has to do without the plan's sheet, if it has."""
-        return self._planned()[1]
-
-    def _planned(self) -> tuple[Study, str]:
+    def study(self) -> tuple[Study, str]:
+        """Return how the counts are summed up, and why that has to do without the plan's sheet."""
         if (plan := self.history.plan) != self._study[0]:
             try:
                 self._study = plan, study_of(plan.group, plan.gates, plan.sheet), ""
@@ -166,9 +163,15 @@ class Workspace:
 
     def search_of(self, image: Image) -> Search:
         """Return the search that takes every edit into account."""
-        history = self.history
-        settings = history.region_of(image.key), history.pixel_size, release(), history.min_score
-        return Search(image.key, image.stamp, history.version or "", *settings)
+        if self._searches[0] != self.revision:
+            self._searches = self.revision, searches_of(self.images, self.history)
+        return self._searches[1][image.key]
+
+    def with_stacks(self, images: Sequence[Image]) -> list[tuple[Search, Image]]:
+        """Return the searches of some images, and of all the slices that are linked with them."""
+        wanted = {self.search_of(image).stack or image.key for image in images}
+        every = ((self.search_of(image), image) for image in self.images.values())
+        return [(search, image) for search, image in every if (search.stack or image.key) in wanted]
 
     def is_away(self, edit: Edit) -> bool:
         """Return whether an edit is on an image that is not there."""
@@ -200,8 +203,12 @@ class Workspace:
             if any(edit.id == earlier.id for earlier in self.history.done):
                 return
             self._require_sense(edit)
+            viewed = getattr(edit, "image", None) or self.viewed
+            if isinstance(edit, Region) and edit.image:
+                holder = region_holders(self.images, self.history).get(edit.image, edit.image)
+                edit = structs.replace(edit, image=holder)
             self.set_history(self.history.adding(edit))
-            self.viewed, self.halted = getattr(edit, "image", None) or self.viewed, False
+            self.viewed, self.halted = viewed, False
             if isinstance(edit, Learn | Load | Restart):
                 self.paused, self.notes = False, []
 
@@ -213,6 +220,7 @@ class Workspace:
         if isinstance(edit, Learn):
             require(not has_model, "there is a model already; start again to learn another")
             require(not examples or not all(map(self.is_away, examples)), BOXES_AWAY)
+            require(examples or not edit.exact, "an exact model needs a box around one part")
         elif isinstance(edit, Load):
             require(self.store.model_file(edit.version).exists(), "there is no such model")
         elif isinstance(edit, Amend):
@@ -282,7 +290,7 @@ class Workspace:
         with self.changing():
             self.fail_errands("the download was cancelled")
             self.paused = self.halted = True
-            self.viewed, self.cancels = None, self.cancels + 1
+            self.viewed, self.prepared, self.cancels = None, None, self.cancels + 1
 
     def resume(self) -> None:
         """Go on with the work, and try again all that has failed."""

@@ -1,10 +1,17 @@
 // The line under the image: its name and count, and marking it as checked or leaving it out.
 
 import { byId, figure, once, plural } from "../../pictures/page/dom.js";
-import { currentRow, editsAwaited, shown } from "./derived.js";
+import { currentRow, editsAwaited, isExact, shown } from "./derived.js";
 import { boxOf } from "./replace.js";
 import { edit } from "./server.js";
 import { state, watch } from "./state.js";
+
+// The button's text and title, before and after it is pressed.
+const CHECK = [
+  ["Mark as checked", "These are all its objects: fix its count, and learn from it (C)"],
+  ["✓ Checked", "Let the model find more here (C)"],
+];
+const GOOD = [["All are good", "Learn from every whole part that is shown (C)"], ["✓ Taught as good", ""]];
 
 function isChecked() {
   const last = state.unsent.findLast(
@@ -20,11 +27,18 @@ function canCheck() {
   return Boolean(state.objects) && settled && `${row.region}` === `${state.objects.region}`;
 }
 
+function isWhole(mark) {
+  const [[left, top, width, height], [rows, columns]] = [boxOf(mark), state.objects.shape];
+  return Math.min(left, top, columns - left - width, rows - top - height) >= 0;
+}
+
+// What only a rule leaves out is an object all the same, but may be no good part.
+const toCheck = ({ marks, leftOut }) => (isExact() ? marks.filter(isWhole) : marks.concat(leftOut));
+
 function toggleCheck() {
   const { image, objects } = state;
   if (isChecked()) return edit("uncheck", { image });
-  // What only a rule leaves out is an object all the same.
-  const [{ region, rings }, marks] = [objects, objects.marks.concat(objects.leftOut)];
+  const [{ region, rings }, marks] = [objects, toCheck(objects)];
   const labels = { boxes: marks.map(boxOf), kinds: marks.map(({ kind }) => kind) };
   edit("check", { image, region, ...labels, edges: Array.isArray(region) ? undefined : rings });
 }
@@ -35,19 +49,23 @@ function showCaption() {
   byId("image-name").textContent = row?.name.split("/").at(-1) ?? "";
   byId("image-name").title = row?.name ?? "";
   const { marks, leftOut } = shown();
-  const ruled = leftOut.length ? `; ${figure(leftOut.length)} more left out by the rules` : "";
+  const elsewhere = leftOut.filter(({ why }) => why.endsWith("slice")).length;
+  const others = [
+    [marks.filter(({ fault }) => fault).length, "failed"],
+    [elsewhere, "more counted in other slices"],
+    [leftOut.length - elsewhere, "more left out by the rules"],
+  ].map(([count, words]) => (count ? `; ${figure(count)} ${words}` : ""));
   const unsure = row?.concern && !editsAwaited().length ? "?" : "";
-  const count = `${plural(marks.length, "object")}${unsure}${ruled}`;
+  const count = `${plural(marks.length, "object")}${unsure}${others.join("")}`;
   byId("image-count").textContent = state.objects && state.tool !== "audit" ? count : "";
   byId("omit").hidden = !row;
+  const [textContent, title] = (isExact() ? GOOD : CHECK)[Number(checked)];
   Object.assign(byId("check"), {
     hidden: !row || !state.work.model.version,
-    disabled: !checked && !canCheck(),
+    disabled: checked ? isExact() : !canCheck() || (isExact() && !toCheck(state.objects).length),
     ariaPressed: checked,
-    textContent: checked ? "✓ Checked" : "Mark as checked",
-    title: checked
-      ? "Let the model find more here (C)"
-      : "These are all its objects: fix its count, and learn from it (C)",
+    textContent,
+    title,
   });
 }
 

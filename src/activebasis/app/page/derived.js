@@ -5,10 +5,14 @@ import { state } from "./state.js";
 
 const UNNAMED = "shape-0"; // As the library calls a kind that nobody has named.
 const USUAL_SIZE = 20; // Of a clicked object, in pixels, when nothing tells.
+const [PASSED, FAILED] = ["#3ddc84", "#ff5252"];
 
 export const rowOf = (work, image) => work.images.find(({ key }) => key === image);
 export const currentRow = () => rowOf(state.work, state.image);
-export const total = (counts) => Object.values(counts ?? {}).reduce((sum, n) => sum + n, 0);
+export const sum = (items, numberOf) => items.reduce((all, one) => all + numberOf(one), 0);
+export const total = (counts) => sum(Object.values(counts ?? {}), Number);
+export const isExact = () => state.work.model.exact;
+export const isJudged = ({ fault }) => typeof fault === "string";
 
 // The boxes that the first model is learned from, in all images.
 function firstBoxes() {
@@ -124,7 +128,9 @@ function corrected() {
   const effects = { mark, replace, rename, merge: rename, drop };
   for (const edit of editsAwaited()) effects[edit.type]?.(edit);
   const colours = new Map(kinds().map(({ name, colour }) => [name, colour]));
-  for (const one of marks.concat(nearMisses, leftOut)) one.colour = colours.get(one.kind) ?? one.colour;
+  for (const one of marks.concat(nearMisses, leftOut)) {
+    one.colour = isJudged(one) ? (one.fault ? FAILED : PASSED) : (colours.get(one.kind) ?? one.colour);
+  }
   return { marks, nearMisses, leftOut, removed };
 }
 

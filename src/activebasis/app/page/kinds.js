@@ -23,7 +23,9 @@ function showStart() {
   byId("start").hidden = Boolean(model.version);
   byId("start-help").textContent = startHelp();
   byId("learn").textContent = examples.length ? `Learn from ${boxes}` : "Learn with no hints";
+  byId("exact-row").hidden = !examples.length || steps > 0;
   byId("learn").disabled = !images.length || steps > 0;
+  byId("new-kind").hidden = model.exact;
   byId("restart").hidden = !steps && !examples.length;
   byId("kinds-heading").hidden = !images.length;
   byId("kinds-panel").hidden = !images.length && !model.version;
@@ -97,7 +99,8 @@ function forgetLearnedKinds() {
 export function startKinds() {
   byId("learn").onclick = () => {
     change({ tool: null });
-    edit("learn", { channel: channel() });
+    const exact = (byId("exact").checked && !byId("exact-row").hidden) || undefined;
+    edit("learn", { channel: channel(), exact });
   };
   byId("restart").onclick = () => {
     change({ tool: null, newKinds: [] });

@@ -1,10 +1,10 @@
 // The chosen image in the viewer, with its objects, its region and the corrections under way.
 
 import { byId } from "../../pictures/page/dom.js";
-import { drawBox, drawCross, drawMarks } from "../../pictures/page/draw.js";
+import { drawBox, drawCross, drawMarks, drawRimmed } from "../../pictures/page/draw.js";
 import { describe } from "../../pictures/page/marks.js";
 import { Viewer } from "../../pictures/page/viewer.js";
-import { channel, scale, shown, style } from "./derived.js";
+import { channel, isJudged, scale, shown, style } from "./derived.js";
 import { paintRegion } from "./regions.js";
 import { poll } from "./server.js";
 import { change, state, watch } from "./state.js";
@@ -12,6 +12,7 @@ import { Tiles } from "./tiles.js";
 import { remove, toolName, TOOLS } from "./tools.js";
 
 const REMOVED = "#ff5252";
+const DEFECT = "#ffd54a";
 const AT_REST_MS = 1000; // A pointer that has been still so long is aiming at nothing.
 
 function paintCorrections(context, { zoom }) {
@@ -20,9 +21,14 @@ function paintCorrections(context, { zoom }) {
   for (const mark of marks) {
     if (mark.box) drawBox(context, mark.box, zoom, mark.colour);
     else if (mark.pending || mark.corrected) drawCross(context, mark, zoom, mark.colour);
+    else if (mark.fault && style() !== "none") drawCross(context, mark, zoom, mark.colour, true);
   }
+  if (style() !== "none") drawRimmed(context, state.objects?.defects ?? [], zoom, DEFECT);
   for (const mark of removed) drawCross(context, mark, zoom, REMOVED, true);
 }
+
+// A verdict comes first, as the line may be cut short.
+const verdict = (mark) => (mark && isJudged(mark) ? (mark.fault ? `Fails: ${mark.fault}. ` : "Passes. ") : "");
 
 function showCovers() {
   const empty = !state.work.images.length;
@@ -66,7 +72,7 @@ export function startPicture() {
     shape: (shifted, from) => (shifted ? null : tool().shape?.(from, viewer.camera.zoom)),
     onPoint(point, mark) {
       const read = tiles && point && viewer.camera.covers(point);
-      byId("pointer").textContent = read ? describe(point, mark, scale()) : "";
+      byId("pointer").textContent = read ? verdict(mark) + describe(point, mark, scale()) : "";
     },
     onTap(point, mark, secondary) {
       if (toolName() === "select") viewer.chosen = null; // That tool shows its own choice.

@@ -1,10 +1,10 @@
 // The edit that names objects as they are on screen, so that no later result can misplace it.
 
 import { outlineOf } from "../../pictures/page/marks.js";
-import { shown } from "./derived.js";
+import { isExact, shown } from "./derived.js";
 import { edit } from "./server.js";
 import { boxAround, rounded } from "./shapes.js";
-import { state } from "./state.js";
+import { state, tell } from "./state.js";
 
 const SAME_OBJECT = 0.3; // Of its shorter side: so far may a later result have moved its centre.
 const OF_GAP = 0.45; // To the nearest neighbour, which is thus never taken for it.
@@ -29,6 +29,7 @@ export const polygonOf = (mark) => (mark.outline || mark.points ? outlineOf(mark
 export const asKind = (mark, kind) => drawn(kind, polygonOf(mark), boxOf(mark));
 
 export function replace(marks, added = []) {
+  if (isExact()) return tell("An exact model is taught only good parts. Undo one that is wrong.");
   const going = new Set(marks);
   const staying = [...shown().marks, ...shown().leftOut].filter((mark) => !going.has(mark));
   const gone = marks.map(({ x, y, width, height, pending, box }) => {

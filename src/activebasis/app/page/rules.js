@@ -40,6 +40,8 @@ function showRules() {
   byId("rules").hidden = !work.model.version || !work.images.length;
   byId("rule-fields").disabled = !objects;
   byId("border").value = work.model.border;
+  byId("slices").hidden = work.perSlice === null;
+  byId("slices").value = work.perSlice ? "apart" : "";
   byId("reset-threshold").hidden = work.minScore === null;
   if (!objects || !byId("rules").open) return;
   const score = draft?.score ?? work.minScore ?? Math.min(...objects.thresholds);
@@ -78,6 +80,7 @@ export function startRules() {
     };
   });
   byId("border").onchange = ({ target }) => edit("count", { rules: { border: target.value } });
+  byId("slices").onchange = ({ target }) => edit("slices", { apart: Boolean(target.value) });
   byId("rules").ontoggle = showRules;
   watch(["work", "objects", "draft"], dropDraft);
   watch(["work", "objects", "unsent", "draft", "facts"], showRules);

@@ -39,6 +39,7 @@ async function objectsOf(row) {
   const read = (rows, areas, why) =>
     readMarks(rows, templates).map((mark, i) => Object.assign(mark, { area: areas[i], why }));
   const marks = read(found.marks, found.areas);
+  found.faults.forEach((fault, index) => (marks[index].fault = fault));
   const leftOut = Object.entries(found.left_out).flatMap(([why, some]) => read(...some, why));
   for (const mark of leftOut) Object.assign(mark, { label: null, counted: false });
   return {

@@ -4,7 +4,7 @@ import { byId, isTyping } from "../../pictures/page/dom.js";
 import { kinds } from "./derived.js";
 import { change, state } from "./state.js";
 import { stepImage } from "./table.js";
-import { TOOLS } from "./tools.js";
+import { TOOLS, usable } from "./tools.js";
 
 const press = (id) => () => byId(id).closest("[hidden]") || byId(id).click();
 
@@ -23,7 +23,7 @@ function actionOf({ key, ctrlKey, metaKey, shiftKey, altKey, target }) {
   const letter = key.toLowerCase();
   if (altKey || (key === " " && (state.tool !== "audit" || target !== byId("view")))) return null;
   if (ctrlKey || metaKey) return { z: press(shiftKey ? "redo" : "undo"), y: press("redo") }[letter];
-  const tool = Object.keys(TOOLS).find((name) => TOOLS[name].key === letter);
+  const tool = Object.keys(TOOLS).find((name) => TOOLS[name].key === letter && usable(name));
   if (tool === "doubts" && state.tool === tool) return press("skip");
   if (tool) return press(`tool-${tool}`);
   const kind = /^[1-9]$/.test(key) && kinds()[key - 1]?.name;

@@ -1,7 +1,7 @@
 // The header and the notices: the total, the work under way, undo and redo.
 
 import { byId, element, figure, plural } from "../../pictures/page/dom.js";
-import { currentRow, total } from "./derived.js";
+import { currentRow, sum, total } from "./derived.js";
 import { act, showImage } from "./server.js";
 import { change, state, watch } from "./state.js";
 
@@ -12,16 +12,18 @@ const EDITS = {
   merge: "a merge", drop: "dropping a kind", region: "a region", scale: "the scale",
   omit: "leaving an image out", count: "the counting rules", replace: "a correction",
   amend: "a change of a first box", threshold: "the threshold", plan: "the groups and gates",
-  survey: "beginning an audit", tally: "a window's count",
+  survey: "beginning an audit", tally: "a window's count", slices: "the rule for stacks",
 };
 
 function showSummary() {
   const { images, model } = state.work;
   const counted = images.filter(({ result }) => result);
-  const objects = plural(counted.reduce((sum, { counts }) => sum + total(counts), 0), "object");
+  const objects = plural(sum(counted, ({ counts }) => total(counts)), "object");
   const some = counted.length < images.length ? `${figure(counted.length)} of ` : "";
   const all = plural(images.length, "image");
-  const summary = model.version ? `${objects} in ${some}${all}` : all;
+  const judged = counted.filter(({ failed }) => failed !== null);
+  const failed = judged.length ? `; ${figure(sum(judged, (row) => row.failed))} failed` : "";
+  const summary = model.version ? `${objects} in ${some}${all}${failed}` : all;
   byId("summary").textContent = images.length ? summary : "activebasis";
 }
 

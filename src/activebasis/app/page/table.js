@@ -1,7 +1,7 @@
 // The counts by image and kind.
 
 import { byId, element, figure, swatch } from "../../pictures/page/dom.js";
-import { rowOf, total } from "./derived.js";
+import { rowOf, sum, total } from "./derived.js";
 import { showImage } from "./server.js";
 import { change, state, watch } from "./state.js";
 
@@ -13,7 +13,8 @@ let listed = []; // The keys, in the order shown.
 
 const doubt = (row) =>
   row.checked || !row.result ? -1 : (row.doubtful + 1) / (total(row.counts) + 1);
-const lessSure = (a, b) => Boolean(b.concern) - Boolean(a.concern) || doubt(b) - doubt(a);
+const lessSure = (a, b) =>
+  (b.failed ?? 0) - (a.failed ?? 0) || Boolean(b.concern) - Boolean(a.concern) || doubt(b) - doubt(a);
 const cell = (text, properties) => element("td", properties, text);
 const countOf = (row, kind) => (Object.hasOwn(row.counts ?? {}, kind) ? row.counts[kind] : null);
 
@@ -28,9 +29,11 @@ function sharedFolder(rows) {
 
 function statusCell(row) {
   if (row.problem) return cell("⚠", { className: "problem", title: row.problem });
+  if (row.failed) return cell(`${figure(row.failed)} failed`, { className: "problem" });
   if (row.checked) return cell("✓", { className: "checked", title: "Checked" });
   if (!row.result) return cell("");
   if (row.concern) return cell("unsure", { className: "doubtful", title: row.concern });
+  if (row.failed === 0 && total(row.counts)) return cell("pass", { className: "checked" });
   const many = row.doubtful >= DOUBTFUL_SHARE * (total(row.counts) + 1);
   return cell(figure(row.doubtful), { className: many ? "doubtful" : "" });
 }
@@ -44,8 +47,8 @@ function lineOf(row, kinds, folder) {
   if (!lines.has(row.key)) lines.set(row.key, newLine(row));
   const line = lines.get(row.key);
   const counts = kinds.map(({ name }) => countOf(row, name));
-  const { result, doubtful, checked, problem, concern } = row;
-  const content = JSON.stringify([counts, !result, doubtful, checked, problem, concern, folder, row.name]);
+  const { result, doubtful, failed, checked, problem, concern, name } = row;
+  const content = JSON.stringify([counts, !result, doubtful, failed, checked, problem, concern, folder, name]);
   line.classList.toggle("stale", !row.current);
   if (line.content === content) return line;
   line.content = content;
@@ -65,10 +68,10 @@ function showHead(rows, kinds) {
   const heading = (title, ...content) => element("th", { scope: "col", title }, ...content);
   const label = (name, colour) => element("div", { className: "one-line" }, swatch(colour), name);
   const names = kinds.map(({ name, colour }) => heading(name, label(name, colour)));
-  const sum = (name) => figure(rows.reduce((all, row) => all + countOf(row, name), 0));
-  const doubts = heading("Matches near the threshold", kinds.length ? "doubt" : "");
-  const sums = kinds.map(({ name }) => cell(sum(name)));
-  const all = totalCells(kinds, figure(rows.reduce((sum, row) => sum + total(row.counts), 0)));
+  const judged = rows.some(({ failed }) => Number.isInteger(failed));
+  const doubts = heading("Matches near the threshold", kinds.length && !judged ? "doubt" : "");
+  const sums = kinds.map(({ name }) => cell(figure(sum(rows, (row) => countOf(row, name)))));
+  const all = totalCells(kinds, figure(sum(rows, (row) => total(row.counts))));
   byId("table").classList.toggle("many", kinds.length > MOST_LEVEL);
   byId("table").tHead.hidden = !kinds.length || !rows.length;
   byId("table").tHead.replaceChildren(

@@ -5,7 +5,7 @@
 
 import { byId, element } from "../../pictures/page/dom.js";
 import { AUDIT } from "./audit.js";
-import { chosenKind, examples, scale } from "./derived.js";
+import { chosenKind, examples, isExact, scale } from "./derived.js";
 import { DOUBTS } from "./doubts.js";
 import { REGION } from "./regions.js";
 import { asKind, replace } from "./replace.js";
@@ -16,6 +16,7 @@ import { change, state, watch } from "./state.js";
 
 const mark = (fields) => edit("mark", { image: state.image, ...fields });
 const hasModel = () => Boolean(state.work.model.version);
+const corrects = () => hasModel() && !isExact();
 
 export function remove(point, under, zoom) {
   if (hasModel()) return under && replace([under]);
@@ -28,6 +29,12 @@ function add({ x, y }, under) {
   const kind = chosenKind()?.name;
   if (under && kind && under.kind !== kind) replace([under], [asKind(under, kind)]);
   else mark({ point: [x - 0.5, y - 0.5], kind });
+}
+
+// The part is named by its centre, as a click may have fallen in one of its holes.
+function teachGood(point, under) {
+  const { x, y } = under ?? point;
+  mark({ point: [x - 0.5, y - 0.5], kind: under?.kind });
 }
 
 const named = () => (chosenKind() ? `, to count it as ${chosenKind().name}` : "");
@@ -44,23 +51,27 @@ export const TOOLS = {
     help: () => "Drag to pan, and scroll or pinch to zoom. Point at an object to read it.",
   },
   add: {
-    title: "Add", key: "a", usable: hasModel, tap: add,
+    title: "Add", key: "a", usable: corrects, tap: add,
     help: () => `Click a missed object, or one of another kind${named()}.`,
   },
+  good: {
+    title: "Good", key: "a", usable: isExact, tap: teachGood,
+    help: () => "Click parts that are good, eight or more. The others then pass or fail.",
+  },
   remove: {
-    title: "Remove", key: "r", usable: hasModel, tap: remove,
+    title: "Remove", key: "r", usable: corrects, tap: remove,
     help: () => "Click what should not be counted. A right click does this with any tool.",
   },
   box: {
-    title: "Box", key: "b", shape: () => "box",
+    title: "Box", key: "b", usable: () => !isExact(), shape: () => "box",
     drag: ({ box }) => mark({ box, kind: chosenKind()?.name }),
     help: () => `Drag a tight box around one whole object${named()}.`,
   },
   select: {
-    title: "Select", key: "e", usable: () => hasModel() || examples().length > 0, ...SELECT,
+    title: "Select", key: "e", usable: () => corrects() || examples().length > 0, ...SELECT,
     onDelete: removeSelected,
   },
-  doubts: { title: "Doubts", key: "d", usable: hasModel, ...DOUBTS },
+  doubts: { title: "Doubts", key: "d", usable: corrects, ...DOUBTS },
   region: { title: "Region", key: "g", ...REGION },
   scale: {
     title: "Scale", key: "s", shape: () => "line", drag: ({ length }) => askScale(length),
@@ -69,12 +80,12 @@ export const TOOLS = {
   audit: { blind: true, ...AUDIT },
 };
 
-const usable = (name) => TOOLS[name].usable?.() ?? true;
+export const usable = (name) => TOOLS[name].usable?.() ?? true;
 
 // Until one is chosen, the tool is that of the next step.
 export function toolName() {
   if (state.tool && usable(state.tool)) return state.tool;
-  return hasModel() ? "add" : "box";
+  return ["add", "good", "box"].find(usable);
 }
 
 function showTools() {
