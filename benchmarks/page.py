@@ -4,7 +4,7 @@
 
 The cases are a click on one megapixel, 10,000 objects in one image, 1,000 images while they are
 being counted, and an image of 400 million pixels. The last needs 400 MB of disk, and is viewed but
-not searched. The first two also time a search, which is the unit of their targets.
+not searched. The first two end with each wait beside its target, whose unit is a search.
 """
 
 import shutil
@@ -24,6 +24,7 @@ from playwright.sync_api import sync_playwright
 import activebasis as ab
 
 SIZE = 16
+STAGES = "a removal shows", "the model has learned it, and the view follows", "all is saved"
 FRAMES = """async (frames) => {
     const view = document.getElementById("view");
     const { left, top, width, height } = view.getBoundingClientRect();
@@ -56,11 +57,15 @@ REMOVAL = """async () => {
 }"""
 
 
+def say(what, milliseconds, more=""):
+    print(f"  {what:<48}{milliseconds:9,.0f} ms{more}", flush=True)
+
+
 @contextmanager
 def timed(what):
     start = time.perf_counter()
     yield
-    print(f"  {what:<48}{1000 * (time.perf_counter() - start):9,.0f} ms", flush=True)
+    say(what, 1000 * (time.perf_counter() - start))
 
 
 @contextmanager
@@ -92,8 +97,8 @@ def frames(page, what):
     times = page.evaluate(FRAMES, 60)
     used = {one["name"]: one["value"] for one in tab.send("Performance.getMetrics")["metrics"]}
     tab.detach()
-    more = f"the slowest {max(times):,.0f}; CPU {1000 * used['TaskDuration'] / len(times):.0f}"
-    print(f"  {what:<48}{np.median(times):9,.0f} ms; {more}", flush=True)
+    more = f"; the slowest {max(times):,.0f}; CPU {1000 * used['TaskDuration'] / len(times):.0f}"
+    say(what, np.median(times), more)
 
 
 def zoom_in(page, steps):
@@ -111,39 +116,42 @@ def save_model(folder):
     ab.learn([], examples=[ab.Example(pixels, box)]).save(folder / "discs.json")
 
 
-def write_and_search(folder, name, pixels):
+@contextmanager
+def counted(page, folder, pixels):
+    """Show an image once it is counted, and give the milliseconds of one search."""
+    name, model = f"{pixels.size}.png", ab.load(folder / "discs.json")
     cv2.imwrite(str(folder / name), pixels)
-    model = ab.load(folder / "discs.json")
     model.find(discs(60)[0])  # This loads the kernels.
-    print(f"{pixels.size / 1e6:.0f} megapixels")
-    with timed("a search"):
-        model.find(pixels)
+    start = time.perf_counter()
+    count = len(model.find(pixels))
+    search = 1000 * (time.perf_counter() - start)
+    print(f"{count:,} objects in {pixels.size / 1e6:.0f} megapixels")
+    say("a search", search)
+    with served(folder, name, "--model", "discs.json") as address:
+        page.goto(address)
+        until(page, "$('image-count').textContent && $('cancel').hidden")
+        yield search
 
 
-def removal(page):
-    """Remove the next object, and time each stage from the key, by the page's own clock."""
-    page.locator("#view").press("n")
-    stages = "a removal shows", "the model has learned it, and the view follows", "all is saved"
-    for stage, wait in zip(stages, page.evaluate(REMOVAL), strict=True):
-        print(f"  {stage:<48}{wait:9,.0f} ms", flush=True)
+def removals(page, count, limit):
+    """Remove some objects, and time each stage from the key, by the page's own clock."""
+    waits = []
+    for _ in range(count):
+        page.locator("#view").press("n")
+        waits.append(page.evaluate(REMOVAL))
+    for stage, own, target in zip(STAGES, np.transpose(waits), (100, limit, None), strict=True):
+        more = f"; the first {own[0]:,.0f}; the slowest {own.max():,.0f}"
+        say(stage, np.median(own), more + (f"; target {target:,.0f}" if target else ""))
 
 
 def click(page, folder):
     pixels, _ = ab.simulate.scene({"disc": 300}, size=SIZE, image_shape=(1000, 1000))
-    write_and_search(folder, "one.png", pixels)
-    with served(folder, "one.png", "--model", "discs.json") as address:
-        page.goto(address)
-        until(page, "$('image-count').textContent && $('cancel').hidden")
-        for _ in range(3):
-            removal(page)
+    with counted(page, folder, pixels) as search:
+        removals(page, 5, search / 2)
 
 
 def objects(page, folder):
-    write_and_search(folder, "many.png", discs(10_000)[0])
-    with served(folder, "many.png", "--model", "discs.json") as address:
-        page.goto(address)
-        until(page, "$('image-count').textContent && $('cancel').hidden")
-        print(page.inner_text("#summary"))
+    with counted(page, folder, discs(10_000)[0]) as search:
         with timed("open the page"):
             page.reload()
             until(page, "$('image-count').textContent && $('view').ariaBusy === 'false'")
@@ -151,8 +159,7 @@ def objects(page, folder):
         zoom_in(page, 4)
         until_sharp(page)
         frames(page, "a frame at 5 times the zoom")
-        for _ in range(2):
-            removal(page)
+        removals(page, 3, search / 10)
 
 
 def images(page, folder):

@@ -19,7 +19,7 @@ function doubtful() {
   return [...marks, ...nearMisses].filter(inDoubt).sort((a, b) => margin(a) - margin(b));
 }
 
-export function nextDoubt() {
+function nextDoubt() {
   if (state.doubt) skipped.push(state.doubt);
   const all = doubtful();
   const fresh = all.find((mark) => !skipped.some((other) => isSame(mark, other)));

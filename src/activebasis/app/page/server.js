@@ -8,7 +8,7 @@ const BUSY_MS = 150;
 const IDLE_MS = 1000; // So soon does another tab's edit show.
 const LOST = "The server has stopped, so that was not saved.";
 
-export class Refusal extends Error {}
+class Refusal extends Error {}
 
 export async function request(path, options) {
   const response = await fetch(path, options);
