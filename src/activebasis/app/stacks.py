@@ -19,7 +19,7 @@ def _stacks(images: Mapping[str, Image], history: History) -> list[list[str]]:
 
 def region_holders(images: Mapping[str, Image], history: History) -> dict[str, str]:
     """Return, for each image whose region is not the common one, the image it was drawn on."""
-    holders = {}
+    holders: dict[str, str] = {}
     for keys in _stacks(images, history):
         if own := [key for key in keys if key in history.regions]:
             holders |= dict.fromkeys(keys, own[0]) | {key: key for key in own}
