@@ -8,7 +8,7 @@ const BUSY_MS = 150;
 const IDLE_MS = 1000; // So soon does another tab's edit show.
 const LOST = "The server has stopped, so that was not saved.";
 
-export class Refusal extends Error {}
+class Refusal extends Error {}
 
 export async function request(path, options) {
   const response = await fetch(path, options);
@@ -39,6 +39,7 @@ async function objectsOf(row) {
   const read = (rows, areas, why) =>
     readMarks(rows, templates).map((mark, i) => Object.assign(mark, { area: areas[i], why }));
   const marks = read(found.marks, found.areas);
+  found.faults.forEach((fault, index) => (marks[index].fault = fault));
   const leftOut = Object.entries(found.left_out).flatMap(([why, some]) => read(...some, why));
   for (const mark of leftOut) Object.assign(mark, { label: null, counted: false });
   return {
