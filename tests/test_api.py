@@ -1,6 +1,7 @@
 """The library as Python users call it."""
 
 import io
+import json
 import pickle
 
 import numpy as np
@@ -107,3 +108,18 @@ def test_kinds_are_kept_dropped_merged_and_renamed():
         THREE.drop("d")
     with pytest.raises(ab.InputError, match="merge them"):
         THREE.rename({"a": "b"})
+
+
+def test_a_misspelt_control_is_refused_in_the_callers_own_words(pond_model):
+    with pytest.raises(TypeError, match=r"find_all\(\) .* 'min_scor'"):
+        pond_model.find_all([], min_scor=0.5)
+
+
+def test_an_export_records_the_controls_that_found_it(pond, pond_model, tmp_path):
+    ab.export(pond_model.find(pond[0], min_score=0.625, max_count=3), tmp_path)
+    methods = (tmp_path / "methods.txt").read_text()
+    assert "The least score was 0.625. At most 3 counted" in methods
+    assert "convolutional network" in methods
+    record = json.loads((tmp_path / "run.json").read_text())
+    assert record["controls"] == {"min_score": 0.625, "max_count": 3}
+    assert '"threshold":0.625' in (tmp_path / "report.html").read_text()

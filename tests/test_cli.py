@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from PIL import Image
 import activebasis as ab
 from activebasis.cli.examples import examples_from_flags, split_example
 from activebasis.cli.terminal import COMPILING
+from activebasis.errors import InputWarning
 
 FIND = ("find", "model.json", "in", "--out", "out")
 
@@ -241,3 +243,12 @@ def test_a_cached_kernel_follows_a_change_to_one_that_it_calls(tmp_path):
     for value in "12":
         (package / "inner.py").write_text(f"{head}@kernel\ndef inner(): return {value}\n")
         assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == value
+
+
+def test_a_warning_about_a_model_is_one_note(cli, monkeypatch, pond_model):
+    def read_model(path):
+        warnings.warn(f"{path}: teach it again", InputWarning, stacklevel=1)
+        return pond_model.dictionary
+
+    monkeypatch.setattr("activebasis.api.model.read_model", read_model)
+    assert cli("kinds", "old.json")[::2] == (0, "note: old.json: teach it again\n")

@@ -10,7 +10,8 @@ import pytest
 from PIL import Image
 
 import activebasis as ab
-from activebasis.pictures.evaluation import MARKS
+from activebasis.pictures.evaluation import MARKS, draw_counts
+from activebasis.pictures.pen import template_colour
 from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import one_page
 
@@ -176,3 +177,13 @@ def test_a_count_says_when_it_leaves_out_label_images(cli, pond, pond_model):
     pond_model.save("model.json")
     _, said, noted = cli("find", "model.json", "in", "--out", "out", "--no-rejected")
     assert ("in 2 images" in said, "in/a_masks.png: taken for label" in noted) == (True, True)
+
+
+def test_the_plot_puts_too_high_a_count_above_the_diagonal():
+    picture = draw_counts({"_$a^": np.array([[10, 90]]), "魚": np.array([[90, 10]])})
+    (high, left), (low, right) = (
+        np.median(np.nonzero((picture[:, :520] == template_colour(kind)).all(axis=2)), axis=1)
+        for kind in (0, 1)
+    )
+    assert low - high == pytest.approx(right - left, abs=2)
+    assert right - left > 200

@@ -114,3 +114,16 @@ def test_marks_on_the_command_line(cli, pond, pond_model):
     expected = pond_model.find("a.png").draw("dots", "legend")
     np.testing.assert_array_equal(Image.open("out/overlay/a.png"), expected)
     assert cli("find", "model.json", "a.png", "--out", "other", "--marks", "stars")[0] == 2
+
+
+def test_objects_that_were_chosen_by_a_measure_keep_it():
+    x, y, zeros = np.array([60.0, 92.0]), np.array([60.0, 60.0]), np.zeros(2)
+    truth = ab.simulate.Truth(np.array(["disc"] * 2), x, y, zeros, zeros + 1)
+    image = 200 - 130 * ab.simulate.render(planted.true_outlines(truth, 40), (120, 150))
+    pair = ab.Detections(
+        Page(image, "a"), image.shape, FOUND.dictionary, planted.found_at(truth, 40)
+    )
+    table = pair.to_table()
+    for name, column in pair[:1].to_table().items():
+        if name != "nearest":
+            assert column.tolist() == table[name][:1].tolist(), name

@@ -44,22 +44,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from activebasis import simulate
-    from activebasis.api import (
-        Detections,
-        Example,
-        Labels,
-        Model,
-        audit,
-        evaluate,
-        examples_from_rois,
-        export,
-        learn,
-        learn_aligned,
-        load,
-        pages_of,
-        read_labels,
-        summary,
-    )
+    from activebasis.api import *
 else:
 
     def __getattr__(name: str) -> object:

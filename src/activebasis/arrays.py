@@ -57,4 +57,4 @@ def _digest_of_kernels(package: str) -> str:
     folders = getattr(sys.modules[package], "__path__", ())
     sources = (path.read_bytes() for top in folders for path in sorted(Path(top).rglob("*.py")))
     kernels = [source for source in sources if _COMPILED.search(source)]
-    return sha256(b"".join(kernels)).hexdigest()[:8]
+    return sha256(b"".join([Path(__file__).read_bytes(), *kernels])).hexdigest()[:8]

@@ -1,6 +1,7 @@
-"""What the files in a folder of results are called, and how any name is written in them."""
+"""What the files in a folder of results are called, and how names and counts are written."""
 
 import sys
+from collections.abc import Sequence
 from enum import StrEnum
 
 MODEL = "model.json"
@@ -43,3 +44,13 @@ def as_text(name: str) -> str:
 def printable(name: str) -> str:
     """Return a name with spaces for the characters that XML forbids or a font cannot show."""
     return "".join(letter if letter.isprintable() else " " for letter in name)
+
+
+def counted(count: int, noun: str) -> str:
+    """Return "1 image" or "2 images"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """Return the first few names, and how many more there are."""
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

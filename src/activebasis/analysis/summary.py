@@ -12,6 +12,7 @@ import numpy as np
 from activebasis.analysis.gates import Columns, Gate
 from activebasis.analysis.samples import Sample, SampleSheet
 from activebasis.errors import InputError, InputWarning, require
+from activebasis.names import listed
 from activebasis.units import PixelSize
 
 FIRST = ("image", "page", "kind", "group", "count", "region", "area", "density")
@@ -80,8 +81,8 @@ class Study:
             skipped[f"no row in {self.sheet.name}"] = [one for one in images if one not in joined]
         for what, some in skipped.items():
             if names := list(dict.fromkeys(some)):
-                more = f" and {len(names) - 1:,} more have" if len(names) > 1 else " has"
-                warnings.warn(f"{names[0]}{more} {what}", InputWarning, stacklevel=4)
+                have = "have" if len(names) > 1 else "has"
+                warnings.warn(f"{listed(names, 1)} {have} {what}", InputWarning, stacklevel=4)
 
     def _named_group(self, image: str) -> str:
         """Return the folder's name, or what the pattern captures: in the name, or else the path."""

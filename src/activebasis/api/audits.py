@@ -15,7 +15,7 @@ from activebasis.api.detections import Detections, pages_found
 from activebasis.api.provenance import Run, record_bytes
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
-from activebasis.files.labels.cells import read_rows
+from activebasis.files.labels.cells import read_cells
 from activebasis.files.labels.sheet import text_of
 from activebasis.files.tables import csv_text
 from activebasis.files.whole import Content
@@ -87,7 +87,7 @@ def read_audit(folder: Path) -> tuple[Audit, list[float]]:
     except msgspec.DecodeError as error:
         raise InputError(f"{folder / RECORD}: the audit's record is damaged: {error}") from None
     columns = {"window", "count"}
-    header, rows = read_rows(folder / TABLE, columns.issubset, columns)
+    _, header, rows = read_cells(folder / TABLE, columns.issubset, columns)
     require(header, f"{folder / TABLE}: it needs the columns window and count")
     counts: dict[float | None, float | None] = {}
     for row in rows:

@@ -22,7 +22,6 @@ from activebasis.api.model import Model
 from activebasis.api.provenance import Run, model_digest, release
 from activebasis.api.record import Record, record_of
 from activebasis.api.results import file_stems, result_files
-from activebasis.arrays import Array
 from activebasis.errors import InputError
 from activebasis.files.folder import publish
 from activebasis.files.journal import Journal
@@ -61,10 +60,10 @@ class Job:
     excluded: Sequence[str] = ()
 
     @property
-    def floors(self) -> Array:
-        """Each template's least score under the controls."""
-        model = self.model.dictionary.seeing(self.controls.get("min_visible"))
-        return model.floors(self.controls.get("min_score"))
+    def run(self) -> Run:
+        """What its record says."""
+        model = self.model.dictionary
+        return Run(model, model.rules, self.study, self.controls, self.command, self.excluded)
 
     def identity(self) -> dict[str, str]:
         """Return a digest of each thing that results depend on, the images aside."""
@@ -134,9 +133,8 @@ def run(
         summary.failed += len(record.failed)
     linked = [f"{pages[min(stack)].name}: {LINKED}" for stack in stacks if len(stack) > 1]
     summary.notes = list(dict.fromkeys(summary.notes + linked[:1] + _mixed_channels(pages)))
-    model, remarks = job.model.dictionary, summary.problems + summary.notes
-    made = Run(model, model.rules, job.study, job.controls, job.command, job.excluded)
-    files = result_files(made, records, job.formats, remarks, job.floors)
+    remarks = summary.problems + summary.notes
+    files = result_files(job.run, records, job.formats, remarks, job.run.floors)
     publish(folder, extra, files)
     if not failed:  # Otherwise it is kept, so that mending a few files need not repeat the rest.
         journal.clear()
@@ -248,15 +246,15 @@ def _mixed_channels(pages: Sequence[Page]) -> list[str]:
 
 def with_near_misses(job: Job, page: Page) -> _Searched:
     """Return a page's objects before the rules, and the near misses on free ground."""
-    limits, method = job.floors, job.model.dictionary
+    limits, method = job.run.floors, job.model.dictionary
     wider, lowest = None, None
     if job.near_misses and limits.any():
         lowest = float(method.near_miss * limits.min())
-        wider = searched(method, page, **{**job.controls, "min_score": lowest})
+        wider = searched(method, page, {**job.controls, "min_score": lowest})
     if wider is not None and method.floor_only_filters:
         found = wider[wider.score >= limits[wider.template]]
     else:
-        found = searched(method, page, **job.controls)
+        found = searched(method, page, job.controls)
     if wider is None:
         return _Searched(found, found[:0], None)
     distance, _ = KDTree(np.c_[found.x, found.y]).query(np.c_[wider.x, wider.y])

@@ -16,6 +16,10 @@ from activebasis.units import PixelSize
 
 MOST_TEMPLATES = 5000
 """As many as a model can hold."""
+STEERING = ("angles", "scales", "inverted", "mirror", "appearance")
+"""The arguments of `find` that replace the model's settings of those names."""
+SEARCH = (*STEERING, "min_score", "max_count", "region", "pixel_size", "channel", "min_visible")
+"""All that its results depend on."""
 
 
 def check_controls(**controls: Any) -> dict[str, Any]:

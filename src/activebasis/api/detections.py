@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -83,12 +83,14 @@ class Detections:
     rules: Rules = field(default_factory=Rules)
     regions: Shapes = field(default_factory=dict)
     """Shapely polygons by name, from the image's corner; none if all of the image counts."""
+    controls: Mapping[str, Any] = field(default_factory=dict)
+    """The other arguments of `find` that were given."""
     left_out: Mapping[str, "Detections"] = field(default_factory=dict)
     """What was found and not counted, by the reason."""
     added: Mapping[str, Array] = field(default_factory=dict)
     """Columns that do not follow from the matches, such as `region`."""
     traced: Sequence[Array] | None = None
-    """The outlines that the rules have judged."""
+    """The outlines, if they were traced among more objects than these."""
 
     template = _Column("found.matches")
     x = _Column("found.matches")
@@ -334,10 +336,15 @@ class Detections:
         return len(self.found)
 
     def __getitem__(self, rows: ArrayLike | slice) -> Self:
-        """Return some rows, chosen by a slice, by numbers or by a condition on a column."""
+        """Return some rows, chosen by a slice, by numbers or by a condition on a column.
+
+        They keep what was measured already: among fewer neighbours, it would come out otherwise.
+        """
         chosen = np.atleast_1d(np.arange(len(self))[rows])  # type: ignore[index]
-        added = {name: column[chosen] for name, column in self.added.items()}
-        traced = None if self.traced is None else [self.traced[row] for row in chosen]
+        columns = {**vars(self).get("_intensities", {}), **self.added}
+        added = {name: column[chosen] for name, column in columns.items()}
+        outlines = vars(self).get("outlines", self.traced)
+        traced = None if outlines is None else [outlines[row] for row in chosen]
         return replace(self, found=self.found[chosen], added=added, traced=traced)
 
     def __repr__(self) -> str:

@@ -21,7 +21,7 @@ from activebasis.files.folder import claimed, publish
 from activebasis.files.tables import csv_text
 from activebasis.files.whole import Content
 from activebasis.learning.labels import Labels
-from activebasis.names import MISTAKES, PLOT
+from activebasis.names import MISTAKES, PLOT, listed
 from activebasis.parallel import jobs, stream
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.evaluation import draw_counts
@@ -33,8 +33,6 @@ FIGURES = ("true", "found", "right", "precision", "recall", "f1", "count_error")
 COLUMNS = ("image", "page", "kind", *FIGURES, "seen")
 TABLE, RECORD = "evaluation.csv", "evaluation.json"
 FILES = (TABLE, RECORD, PLOT, MISTAKES)
-LISTED = 5
-"""Names that a message gives, before it says how many more there are."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -131,17 +129,18 @@ def evaluate(
     if seen := [str(one.labels.page) for one in compared if one.seen]:
         share = f"{len(seen)} of the {len(sets)} images" if len(sets) > 1 else "this image"
         effect = "so expect worse figures on new images"
-        notes.insert(0, f"the model was learned or taught on {share} ({_listed(seen)}), {effect}")
+        notes.insert(0, f"the model was learned or taught on {share} ({listed(seen)}), {effect}")
     if left_out := sum(one.left_out for one in compared):
         notes.append(f"the counting rules leave out {left_out:,} of the labelled objects")
     total = sum((one.tally() for one in compared), Tally())
     kinds = model.kinds if by_kind else (ANY_KIND,)
+    given = ("channel", channel), ("pixel_size", pixel_size)
     return Evaluation(
         **vars(total),
         comparisons=compared,
         kinds=kinds,
         notes=tuple(notes),
-        run=Run(model.dictionary, model.rules),
+        run=Run(model.dictionary, model.rules, controls={k: v for k, v in given if v is not None}),
     )
 
 
@@ -159,15 +158,11 @@ def _agree_on_kinds(known: Sequence[str], names: Sequence[str | None]) -> tuple[
     named = sorted({name for name in names if name is not None})
     if known and set(names) <= set(known):
         absent = [kind for kind in known if kind not in named]
-        note = f"nothing is labelled {_listed(absent)}, so all that is found as such is false"
+        note = f"nothing is labelled {listed(absent)}, so all that is found as such is false"
         return True, [note] if absent and names else []
-    theirs = _listed(named + ["some without a kind"] * (None in names)) if named else "no kinds"
-    sides = f"the labels have {theirs}, and the model has {_listed(known) or 'none'}"
+    theirs = listed(named + ["some without a kind"] * (None in names)) if named else "no kinds"
+    sides = f"the labels have {theirs}, and the model has {listed(known) or 'none'}"
     if len(named) > 1 and len(known) > 1:
         advice = "name them alike; `activebasis kinds` renames and merges a model's"
         raise InputError(f"the kinds differ: {sides}; {advice}")
     return False, [f"kinds are ignored: {sides}"] if max(len(named), len(known)) > 1 else []
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:LISTED]) + f" and {len(names) - LISTED} more" * (len(names) > LISTED)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +11,9 @@ from activebasis.analysis.regions import OUTSIDE, holding
 from activebasis.analysis.rules import BEYOND, Rules
 from activebasis.analysis.slices import Slice, linked
 from activebasis.api.channels import doubts_of, to_search
-from activebasis.api.controls import check_controls
+from activebasis.api.controls import STEERING, check_controls
 from activebasis.api.detections import Detections
-from activebasis.api.rules import Region, regions_of, shapes_in
+from activebasis.api.rules import regions_of, shapes_in
 from activebasis.arrays import Array
 from activebasis.errors import InputWarning
 from activebasis.learning.colour import FIXED
@@ -26,34 +27,18 @@ from activebasis.units import PixelSize
 ELSEWHERE = "counted in another slice"
 
 
-def searched(
-    dictionary: Method,
-    page: Page,
-    *,
-    min_score: float | None = None,
-    max_count: int | None = None,
-    region: Region = None,
-    angles: tuple[float, float] | None = None,
-    scales: tuple[float, float] | None = None,
-    inverted: bool | None = None,
-    mirror: bool | None = None,
-    appearance: bool | None = None,
-    pixel_size: str | None = None,
-    channel: int | str | None = None,
-    min_visible: float | None = None,
-) -> Detections:
-    """Return all that a search finds, for `ruled`, which also keeps to `max_count`."""
-    steering = check_controls(
-        angles=angles, scales=scales, inverted=inverted, mirror=mirror, appearance=appearance
-    )
-    check_controls(min_score=min_score, max_count=max_count, min_visible=min_visible)
-    rules = dictionary.rules
+def searched(dictionary: Method, page: Page, controls: Mapping[str, Any]) -> Detections:
+    """Return all that a search with some arguments of `Model.find` finds, for `ruled`."""
+    given = {name: value for name, value in controls.items() if value is not None}
+    rules, region = dictionary.rules, given.pop("region", None)
     rules = rules if region is None else replace(rules, region=regions_of(region))
-    (page,) = to_search(dictionary.settings, channel, [page])
-    unit, name = pixel_size_of(page, pixel_size), str(page)
+    check_controls(**given)
+    (page,) = to_search(dictionary.settings, given.get("channel"), [page])
+    unit, name = pixel_size_of(page, given.get("pixel_size")), str(page)
     if page.channel != dictionary.settings.channel and page.channel in FIXED:
         dictionary = replace(dictionary, colour=FIXED[str(page.channel)])
-    method, loaded = restricted(dictionary.seeing(min_visible), **steering), page.loaded()
+    steering, loaded = {name: given.get(name) for name in STEERING}, page.loaded()
+    method = restricted(dictionary.seeing(given.get("min_visible")), **steering)
     with explained(name):
         rules.limits(unit)
         method.inspected(None, unit)  # A gauge with a unit needs a pixel size.
@@ -65,9 +50,12 @@ def searched(
     size = min((t.size * t.usual_scale for t in dictionary.templates), default=0)
     regions = shapes_in(rules.region, pixels, name, size, page.layout.orientation)
     found = method.find(
-        pixels, name, min_score=min_score, within=lambda at: holding(regions, at, shape) != OUTSIDE
+        pixels,
+        name,
+        min_score=given.get("min_score"),
+        within=lambda at: holding(regions, at, shape) != OUTSIDE,
     )
-    return Detections(page, shape, dictionary, found, unit, checksum, rules, regions)
+    return Detections(page, shape, dictionary, found, unit, checksum, rules, regions, given)
 
 
 def pixel_size_of(page: Page, given: str | None) -> PixelSize | None:

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from activebasis.analysis.rules import Rules
 from activebasis.api.channels import prepared, to_search
-from activebasis.api.controls import check_controls
+from activebasis.api.controls import SEARCH, check_controls
 from activebasis.api.detections import Detections
 from activebasis.api.finding import check_rules, once_each, ruled, searched, stacks_in
 from activebasis.api.lessons import lessons_of, named_after
@@ -154,22 +154,9 @@ class Model:
             channel_axis: The axis of an array that counts its channels.
             min_visible: For an exact model, the least share of the example's edges to be found.
         """
+        controls = {name: value for name, value in locals().items() if name in SEARCH}
         with jobs(n_jobs):
-            found = searched(
-                self.dictionary,
-                one_page(image, channel_axis),
-                min_score=min_score,
-                max_count=max_count,
-                region=region,
-                angles=angles,
-                scales=scales,
-                inverted=inverted,
-                mirror=mirror,
-                appearance=appearance,
-                pixel_size=pixel_size,
-                channel=channel,
-                min_visible=min_visible,
-            )
+            found = searched(self.dictionary, one_page(image, channel_axis), controls)
             return ruled(found, max_count)
 
     def find_all(
@@ -180,12 +167,14 @@ class Model:
         An object in a z-stack is only in the slice nearest its middle, unless `per_slice`.
         """
         pages = pages_of(images, channel_axis=controls.pop("channel_axis", None))
+        if unknown := sorted(controls.keys() - SEARCH):
+            raise TypeError(f"find_all() got an unexpected keyword argument {unknown[0]!r}")
         pages = to_search(self.settings, controls.get("channel"), pages)
         check_controls(per_slice=per_slice)
         check_rules(self.rules, pages, controls.get("pixel_size"))
         controls["region"] = regions_of(controls.get("region"))
         with jobs(n_jobs):
-            found = each(partial(searched, self.dictionary, **controls), pages)
+            found = each(partial(searched, self.dictionary, controls=controls), pages)
             for stack in stacks_in(pages, per_slice=per_slice):
                 for number, one in zip(stack, once_each([found[n] for n in stack]), strict=True):
                     found[number] = one

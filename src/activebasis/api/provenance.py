@@ -11,8 +11,21 @@ from activebasis import __version__
 from activebasis.analysis.rules import Rules
 from activebasis.analysis.summary import FOLDER, Study
 from activebasis.appearance.network import score_digest
+from activebasis.arrays import Array
 from activebasis.files.model_file import encode_model
 from activebasis.method import Method
+from activebasis.names import counted
+
+TEMPLATES = (
+    "matches active basis templates (Hong, Si, Hu, Zhu and Wu, Quarterly of Applied Mathematics "
+    "72(2), 2014)"
+)
+HOW = {
+    "counting": f"{TEMPLATES} and scores them with a small convolutional network",
+    "hierarchy": "matches hierarchies of active basis templates (Kortylewski, Blumer and Vetter)",
+    "exact": "fits the edges of an example as a rigid part",
+}
+"""What a paper should say of each method but Hong's."""
 
 
 def release() -> str:
@@ -36,6 +49,12 @@ class Run:
     """The arguments of `find` that were given."""
     command: str | None = None
     excluded: Sequence[str] = ()
+
+    @property
+    def floors(self) -> Array:
+        """Each template's least score under the controls."""
+        model = self.model.seeing(self.controls.get("min_visible"))
+        return model.floors(self.controls.get("min_score"))
 
     def record(self, **results: object) -> dict[str, Any]:
         """Return what run.json holds, with some figures of the result."""
@@ -63,22 +82,22 @@ class Run:
 
     def methods(self, record: Mapping[str, Any]) -> str:
         """Return a paragraph on a record that has `images`, `objects`, `left_out` and `linked`."""
-        model, study, least = record["model"], self.study, self.controls.get("min_score")
-        floors = self.model.seeing(self.controls.get("min_visible")).floors(least).tolist()
-        thresholds = sorted({round(floor, 3) for floor in floors} if least is None else {least})
+        model, study, taught = record["model"], self.study, len(self.model.marks)
+        digits = 3 if self.controls.get("min_score") is None else 15
+        thresholds = sorted({round(floor, digits) for floor in self.floors.tolist()})
         left_out = ", ".join(f"{count:,} {why}" for why, count in record["left_out"].items())
         grouped = "their folders" if study.group == FOLDER else f"`{study.group or 'group'}`"
         sentences = [
             f"Objects ({', '.join(model['kinds']) or 'none learned'}) were found in "
-            f"{_images(record['images'])} with activebasis {__version__}, which matches active "
-            "basis templates (Hong, Si, Hu, Zhu and Wu, Quarterly of Applied Mathematics 72(2), "
-            f"2014), using one model (SHA-256 {model['sha256'][:12]}) for all images.",
+            f"{counted(record['images'], 'image')} with activebasis {__version__}, which "
+            f"{HOW.get(model['method'], TEMPLATES)}, using one model "
+            f"(SHA-256 {model['sha256'][:12]}) for all images.",
             thresholds and f"The least score was {' or '.join(f'{t:g}' for t in thresholds)}.",
-            self.model.marks and f"The model was corrected on {_images(len(self.model.marks))}.",
+            taught and f"The model was corrected on {counted(taught, 'image')}.",
             *self.rules.sentences(),
             (most := self.controls.get("max_count")) and f"At most {most} counted in an image.",
             record["linked"] and "An object was linked through a stack's slices, and counted once.",
-            self.excluded and f"The count excludes {_images(len(self.excluded))}.",
+            self.excluded and f"The count excludes {counted(len(self.excluded), 'image')}.",
             f"In all, {record['objects']:,} objects were counted"
             + (f" (left out: {left_out})." if left_out else "."),
             *(f"An object was called {gate.name} if {gate}." for gate in study.gates),
@@ -97,7 +116,3 @@ def record_bytes(record: Mapping[str, Any]) -> bytes:
     """Return a record as indented JSON."""
     text = msgspec.json.encode(record, enc_hook=lambda number: number.tolist())
     return msgspec.json.format(text) + b"\n"
-
-
-def _images(count: int) -> str:
-    return f"{count:,} image{'s' * (count != 1)}"

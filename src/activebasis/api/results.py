@@ -62,11 +62,11 @@ def export(
     require(alike, "detections of different models cannot share a table")
     check_controls(marks=marks)
     check_study(study, pages)
-    run, names = Run(dictionary, pages[0].rules, study), result_names(formats, study.is_grouped)
-    with claimed(Path(folder), names, overwrite=overwrite):
+    run = Run(dictionary, pages[0].rules, study, pages[0].controls)
+    with claimed(Path(folder), result_names(formats, study.is_grouped), overwrite=overwrite):
         stems = zip(pages, file_stems([page.source for page in pages]), strict=True)
         records = each(lambda named: record_of(*named, formats, len(pages), marks=marks), stems)
-        publish(Path(folder), result_files(run, lambda: records, formats))
+        publish(Path(folder), result_files(run, lambda: records, formats, floors=run.floors))
 
 
 def result_names(formats: Collection[str], grouped: bool = False) -> list[str]:

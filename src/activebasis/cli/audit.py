@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from activebasis.cli import options
-from activebasis.cli.terminal import counted
+from activebasis.names import counted
 
 
 def audit(
     context: typer.Context,
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json from `learn`.")],
-    images: Annotated[list[str], typer.Argument(metavar="IMAGES", help="Files or folders.")],
+    model: options.ModelFile,
+    images: options.Images,
     out: options.Out,
     windows: Annotated[int, typer.Option(min=2, metavar="N", help="How many to draw.")] = 30,
     seed: options.Seed = 0,

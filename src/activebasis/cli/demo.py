@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from activebasis.cli import options
-from activebasis.cli.terminal import counted
-from activebasis.names import MODEL
+from activebasis.names import MODEL, counted
 
 SCENE = {"fish": 12, "leaf": 8}
 SIZE = 56

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from activebasis.cli import options
-from activebasis.cli.terminal import complain, counted
+from activebasis.cli.terminal import complain
 from activebasis.errors import require
+from activebasis.names import counted
 
 if TYPE_CHECKING:
     from activebasis.analysis.tally import Tally
@@ -22,7 +23,7 @@ HEADER = ("image", "kind", "true", "found", "precision", "recall", "F1", "count 
 
 def evaluate(
     context: typer.Context,
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json from `learn`.")],
+    model: options.ModelFile,
     labels: Annotated[Path, options.LABELS],
     images: Annotated[
         list[str] | None,
@@ -48,7 +49,6 @@ def evaluate(
     from activebasis.api.controls import check_controls
     from activebasis.api.evaluation import FILES
     from activebasis.cli import planning, running
-    from activebasis.cli.labels import labels_from_flag
     from activebasis.files.folder import claimed
 
     with options.wrong_call():
@@ -63,7 +63,7 @@ def evaluate(
     if problems:
         raise running.give_up(problems)
     require(pages or not images, f"{labels}: the images given are all label images")
-    marked = labels_from_flag(labels, pages)
+    marked = api.read_labels(labels, pages)
     given = set(pages)
     chosen = [one for one in marked if not given or one.page in given]
     require(chosen, f"{labels}: it labels {marked[0].page}, and none of the images given")

@@ -12,8 +12,8 @@ from activebasis.errors import require
 
 def find(
     context: typer.Context,
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json from `learn`.")],
-    images: Annotated[list[str], typer.Argument(metavar="IMAGES", help="Files or folders.")],
+    model: options.ModelFile,
+    images: options.Images,
     out: options.Out,
     min_score: Annotated[
         float | None,

@@ -6,14 +6,13 @@ from typing import Annotated
 import typer
 
 from activebasis.cli import options
-from activebasis.cli.terminal import counted
 from activebasis.errors import require
 from activebasis.files.folder import claim_file
-from activebasis.names import as_text
+from activebasis.names import as_text, counted
 
 
 def kinds(
-    path: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json from `learn`.")],
+    path: options.ModelFile,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="KIND", help="Keep only these. Repeatable.")
     ] = None,

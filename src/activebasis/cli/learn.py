@@ -95,7 +95,6 @@ def learn(
     from activebasis.api.rules import changed_rules
     from activebasis.cli import gating, planning, running
     from activebasis.cli.examples import examples_from_flags
-    from activebasis.cli.labels import labels_from_flag
     from activebasis.search.controls import steered
     from activebasis.templates.template import CONVINCING
 
@@ -127,7 +126,7 @@ def learn(
     pages, problems = running.gather(images or (), channel_files, project, labels)
     joined = pages if channel_files or project else ()
     examples = examples_from_flags(example, example_mask, negative, rois, images, joined)
-    labelled = labels_from_flag(labels, pages)
+    labelled = api.read_labels(labels, pages) if labels else []
     pages = pages if images else list(dict.fromkeys(one.page for one in labelled))
     pages, excluded = planning.without(pages, exclude)
     labelled = [one for one in labelled if str(one.page) not in excluded]

@@ -1,5 +1,7 @@
 """The `activebasis` command, and its exit status."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -17,11 +19,13 @@ from activebasis.cli.learn import learn
 from activebasis.cli.open import open_page
 from activebasis.cli.sketch import sketch
 from activebasis.cli.teach import teach
-from activebasis.cli.terminal import complain, noted
+from activebasis.cli.terminal import complain, noted, notes
 from activebasis.errors import InputError
 from activebasis.files.folder import BusyError, OccupiedError
 
 UNUSABLE_INPUT, WRONG_CALL = 1, 2
+COLLECTIONS = 10_000, 20, 100
+"""The garbage collector's thresholds. Images are in no cycles, so they are freed at once."""
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -31,9 +35,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("open")(open_page)
-for command in (demo, learn, find, teach, evaluate, audit, estimate, kinds, train, classify):
+COMMANDS = demo, learn, find, teach, evaluate, audit, estimate, kinds, train, classify, sketch
+for command in COMMANDS:
     app.command()(command)
-app.command()(sketch)
 
 
 def _print_version(asked: bool) -> None:
@@ -55,11 +59,15 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command, and exit with 0, 1 for unusable input, 2 for a wrong call or 3 for a fail."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name in any script must not end a run.
         sys.stdout.reconfigure(errors="backslashreplace")
+    if arguments is None:  # The process is ours.
+        # Imports and Numba make many lasting objects. Seldom look through them, and not at exit.
+        gc.set_threshold(*COLLECTIONS)
+        atexit.register(gc.freeze)
+    words = sys.argv[1:] if arguments is None else arguments
     noted.clear()
     try:
-        app(
-            arguments, prog_name="activebasis", obj=sys.argv[1:] if arguments is None else arguments
-        )
+        with notes():
+            app(arguments, prog_name="activebasis", obj=words)
     except OccupiedError as error:
         complain(f"{error}; choose another --out, or start anew with --overwrite")
         sys.exit(WRONG_CALL)

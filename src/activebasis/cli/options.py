@@ -11,6 +11,8 @@ import typer
 from activebasis.errors import InputError
 from activebasis.names import BORDERS, MARKS, Export
 
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json from `learn`.")]
+Images = Annotated[list[str], typer.Argument(metavar="IMAGES", help="Files or folders.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
 Angles = Annotated[

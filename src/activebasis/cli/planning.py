@@ -16,7 +16,7 @@ from activebasis.analysis.summary import Study
 from activebasis.api.finding import check_rules
 from activebasis.api.rules import CIRCLE, POLYGON, changed_rules, regions_of
 from activebasis.api.summaries import check_before
-from activebasis.cli import options, running
+from activebasis.cli import options
 from activebasis.errors import require
 from activebasis.files.samples import read_sheet
 from activebasis.names import as_text
@@ -73,7 +73,7 @@ def check_plan(
     kinds: Collection[str] | None = None,
 ) -> None:
     """Refuse rules, groups and gates that fit none of the pages. See `check_before`."""
-    with options.wrong_call(), running.notes():
+    with options.wrong_call():
         check_rules(rules, pages, pixel_size)
         check_before(study, rules, pages, pixel_size, more, kinds)
 

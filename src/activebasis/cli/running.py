@@ -2,11 +2,9 @@
 
 import asyncio
 import logging
-import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
 
 import joblib
 import typer
@@ -16,13 +14,14 @@ from activebasis.api.batch import Job, Summary, run
 from activebasis.api.results import result_names
 from activebasis.cli import options
 from activebasis.cli.gating import REFUSED
-from activebasis.cli.terminal import compile_notice, complain, counted, note_once, progress_bars
-from activebasis.errors import InputError, InputWarning, require
+from activebasis.cli.terminal import compile_notice, complain, note_once, progress_bars
+from activebasis.cli.terminal import notes as notes
+from activebasis.errors import InputError, require
 from activebasis.files.folder import OccupiedError, claimed
 from activebasis.files.journal import Journal
 from activebasis.files.labels.formats import without_label_images
 from activebasis.files.model_file import encode_model
-from activebasis.names import MODEL, as_text
+from activebasis.names import MODEL, as_text, counted
 from activebasis.parallel import jobs
 from activebasis.reading.pages import Page, distinct, pages_of
 
@@ -32,26 +31,8 @@ CONNECT_SECONDS = 10
 @contextmanager
 def working(n_jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Work in threads or on a cluster, and show the progress."""
-    with ExitStack() as stack:
-        if scheduler:
-            stack.enter_context(_cluster(scheduler))
-        for context in (jobs(n_jobs), compile_notice(), progress_bars(), notes()):
-            stack.enter_context(context)
-        yield
-
-
-@contextmanager
-def notes() -> Iterator[None]:
-    """Print each warning about the input as a note."""
-
-    def show(message: Warning | str, category: type[Warning], *more: Any, **named: Any) -> None:
-        if issubclass(category, InputWarning):
-            note_once(str(message))
-        else:
-            usual(message, category, *more, **named)
-
-    with warnings.catch_warnings(action="always", category=InputWarning):
-        usual, warnings.showwarning = warnings.showwarning, show
+    cluster = _cluster(scheduler) if scheduler else nullcontext()
+    with cluster, jobs(n_jobs), compile_notice(), progress_bars():
         yield
 
 
@@ -98,8 +79,7 @@ def gather(
     pages, problems = [], []
     for path in paths:
         try:
-            with notes():
-                pages += pages_of(path)
+            pages += pages_of(path)
         except InputError as error:
             problems.append(as_text(str(error)))
     pages = without_label_images(pages, labels) if labels else pages

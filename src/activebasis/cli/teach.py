@@ -7,12 +7,12 @@ import typer
 
 from activebasis.cli import options
 from activebasis.errors import require
-from activebasis.names import MODEL
+from activebasis.names import MODEL, counted
 
 
 def teach(
     context: typer.Context,
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json from `learn`.")],
+    model: options.ModelFile,
     out: options.Out,
     images: Annotated[
         list[str] | None,
@@ -41,13 +41,11 @@ def teach(
 ) -> None:
     """Improve a model from labelled images or good parts, and count again."""
     from activebasis.analysis.summary import Study
-    from activebasis.api import load
+    from activebasis.api import load, read_labels
     from activebasis.api.batch import Job
     from activebasis.api.controls import check_controls
     from activebasis.cli import gating, planning, running
     from activebasis.cli.examples import good_from_flags
-    from activebasis.cli.labels import labels_from_flag
-    from activebasis.cli.terminal import counted
     from activebasis.learning.labels import Lesson
     from activebasis.reading.pages import distinct, one_page
 
@@ -61,7 +59,8 @@ def teach(
     gating.inspecting(loaded, max_defect, gauges)  # Refused before the work, if it is wrong.
     pages, problems = running.gather(images or (), channel_files, project, labels)
     joined = pages if channel_files or project else ()
-    lessons: list[Lesson] = [*labels_from_flag(labels, pages), *good_from_flags(good, joined)]
+    labelled = read_labels(labels, pages) if labels else []
+    lessons: list[Lesson] = [*labelled, *good_from_flags(good, joined)]
     taught = distinct([one_page(one.image) for one in lessons])
     pages = pages if images else taught
     planning.check_plan(loaded.rules, Study(), pages, pixel_size)

@@ -1,9 +1,15 @@
 """What a command says: results on standard output, and all else on standard error."""
 
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
+from typing import Any
+
+from activebasis.errors import InputWarning
+from activebasis.names import counted as counted
+from activebasis.progress import listening
 
 COMPILING = "Compiling for this computer. This happens once for each kind of job and image."
 noted: set[str] = set()
@@ -21,22 +27,30 @@ def note_once(note: str) -> None:
         complain(note, "note")
 
 
-def counted(count: int, noun: str) -> str:
-    """Return "1 image" or "2 images"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+@contextmanager
+def notes() -> Iterator[None]:
+    """Print each warning about the input as a note."""
+
+    def show(message: Warning | str, category: type[Warning], *more: Any, **named: Any) -> None:
+        if issubclass(category, InputWarning):
+            note_once(str(message))
+        else:
+            usual(message, category, *more, **named)
+
+    with warnings.catch_warnings(action="always", category=InputWarning):
+        usual, warnings.showwarning = warnings.showwarning, show
+        yield
 
 
 @contextmanager
 def progress_bars() -> Iterator[None]:
     """Show a bar for each stage of the work under way, if there is a terminal to show it on."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress, TaskID
-
-    from activebasis.progress import listening
-
     if not sys.stderr.isatty():
         yield
         return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, TaskID
+
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     tasks: dict[str, TaskID] = {}

@@ -38,7 +38,6 @@ class Header(msgspec.Struct):
 
 
 Content = TypeVar("Content", bound=Header)
-Result = TypeVar("Result")
 
 
 class _ModelFile(Header, forbid_unknown_fields=True):

@@ -12,13 +12,13 @@ JPEG_QUALITY = 75
 
 def png_bytes(rgb: Array) -> bytes:
     """Return a (rows, columns, 3) uint8 picture as a PNG file."""
-    return cv2.imencode(".png", rgb[..., ::-1])[1].tobytes()
+    return cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
 def jpeg_bytes(rgb: Array) -> bytes:
     """Return a (rows, columns, 3) uint8 picture as a JPEG file."""
     options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
-    return cv2.imencode(".jpg", rgb[..., ::-1], options)[1].tobytes()
+    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
 def png_url(rgb: Array) -> str:

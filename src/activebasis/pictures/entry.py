@@ -1,6 +1,8 @@
 """What the report keeps of one page, within a budget that the run's pages share."""
 
+import math
 from collections.abc import Sequence
+from itertools import chain, repeat
 
 import cv2
 import msgspec
@@ -104,27 +106,23 @@ def marks_of(
     found: Found, accepted: Array, outlines: Sequence[Array] | None, sketches: int
 ) -> list[Mark]:
     """Return a mark for each match. So many, the accepted first, keep their strokes and outline."""
-    kept, rejected = np.flatnonzero(accepted), np.flatnonzero(np.logical_not(accepted))
-    marks = [_mark(found, row, bool(accepted[row])) for row in range(len(found))]
-    outline_of = dict(zip(kept, outlines, strict=True)) if outlines else {}
-    for row in np.concatenate([kept, rejected])[:sketches]:
-        marks[row] = _sketched(marks[row], found.strokes[row], outline_of.get(row))
+    matches, order = found.matches, np.argsort(np.logical_not(accepted), kind="stable")
+    boxes = np.c_[matches.centres, found.width, found.height].astype(float).round(1).tolist()
+    scores = (float(f"{score:.{SCORE_DIGITS}g}") for score in matches.score.tolist())
+    columns = matches.template.tolist(), scores, map(bool, accepted), boxes, found.tilt.tolist()
+    marks = [Mark(*firsts, *box, round(tilt)) for *firsts, box, tilt in zip(*columns, strict=True)]
+    if rows := order[:sketches].tolist():
+        strokes = [found.strokes[row] for row in rows]
+        ends = bar_ends(*np.vstack(strokes).T[:4]).reshape(-1, 2)
+        bars = np.split(ends, 2 * np.cumsum([*map(len, strokes)]))
+        for row, own, outline in zip(rows, bars, chain(outlines or (), repeat(None)), strict=False):
+            marks[row] = _sketched(marks[row], own, outline)
     return marks
 
 
-def _mark(found: Found, row: int, accepted: bool) -> Mark:
-    matches = found.matches
-    score = float(f"{matches.score[row]:.{SCORE_DIGITS}g}")
-    box = (matches.x, matches.y, found.width, found.height)
-    x, y, width, height = (round(float(column[row]), 1) for column in box)
-    template, tilt = int(matches.template[row]), round(float(found.tilt[row]))
-    return Mark(template, score, accepted, x, y, width, height, tilt)
-
-
-def _sketched(mark: Mark, strokes: Array, outline: Array | None) -> Mark:
-    ends = bar_ends(*strokes.T[:4]).reshape(-1, 2)
-    points = np.vstack([ends] if outline is None else [ends, outline]) - (mark.x, mark.y)
-    unit = float(np.ceil(np.abs(points).max(initial=1) / 127 * 1000) / 1000)
+def _sketched(mark: Mark, ends: Array, outline: Array | None) -> Mark:
+    points = (ends if outline is None else np.concatenate([ends, outline])) - (mark.x, mark.y)
+    unit = math.ceil(np.abs(points).max(initial=1) / 127 * 1000) / 1000
     steps = np.rint(points / unit).astype(np.int8)
     bars, loop = steps[: len(ends)].tobytes(), steps[len(ends) :].tobytes()
     return msgspec.structs.replace(mark, unit=unit, strokes=bars, outline=loop)

@@ -1,20 +1,23 @@
 """Pictures of how a model did: its counts against the true ones, and its mistakes."""
 
-import math
+import io
 from collections.abc import Mapping
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from activebasis.arrays import Array
-from activebasis.pictures.pen import Colour, draw_lines, template_colour, write
+from activebasis.names import printable
+from activebasis.pictures.pen import BLACK, WHITE, Colour, draw_lines, template_colour, write
+from activebasis.pictures.plots import plotting
 from activebasis.pictures.tones import to_rgb
 
-BLACK, WHITE, GRID, AXIS = (0, 0, 0), (255, 255, 255), (228, 228, 228), (120, 120, 120)
-BAND, CLOSE = (238, 244, 238), 0.1
+BAND, CLOSE = "#e4f0e4", 0.1
 """The plot shades the counts that are within this share of the truth."""
-SIDE, MARGIN, LINE, LETTER = 420, 60, 22, 10
-"""In pixels: the plot's square, the space around it, a line of text, and a letter at most."""
+PLOT_ROWS, PLOT_COLUMNS, DPI = 520, 760, 100
+LINE, LETTER = 22, 10
+"""In pixels: a line of text, and a letter at most."""
 LONGEST_NAME = 24
 RADIUS_PER_WIDTH = 10
 """Marks are drawn one pixel wide for this many pixels of the usual object's radius."""
@@ -66,45 +69,20 @@ def _mark(picture: Array, outcome: str, circles: Array, width: int) -> None:
 
 def draw_counts(counts: Mapping[str, Array]) -> Array:
     """Return an RGB plot with a dot for each row of true and found count, a colour a kind."""
-    most = max(int(rows.max()) for rows in counts.values())
-    step = _tick_step(most)
-    top = (most // step + 1) * step
-    names = [name[:LONGEST_NAME] for name in counts]
-    legend = LINE + LETTER * max(map(len, [*names, "within 10%"]))
-    rows = max(SIDE + 2 * MARGIN, MARGIN + LINE * (len(names) + 2))
-    picture = np.full((rows, MARGIN + SIDE + LINE + legend, 3), WHITE, np.uint8)
-
-    def at(*points: tuple[float, float]) -> Array:
-        placed = np.array(points) * (1, -1) * SIDE / top + np.array([MARGIN, MARGIN + SIDE])
-        return np.asarray(np.rint(placed), np.int32)
-
-    cv2.fillPoly(
-        picture, [at((0, 0), (top, top * (1 - CLOSE)), (top, top), (top / (1 + CLOSE), top))], BAND
-    )
-    for tick in range(0, top + 1, step):
-        draw_lines(picture, [at((tick, 0), (tick, top)), at((0, tick), (top, tick))], GRID, 1)
-        (x, bottom), (left, y) = at((tick, 0), (0, tick)).tolist()
-        write(picture, str(tick), (x - LETTER * len(str(tick)) // 2, bottom + LINE))
-        write(picture, str(tick), (left - LETTER * len(str(tick)) - 6, y + 5))
-    draw_lines(picture, [at((0, top), (0, 0), (top, 0)), at((0, 0), (top, top))], AXIS, 1)
-    write(picture, "true count", (MARGIN + SIDE // 2 - 4 * LETTER, MARGIN + SIDE + 2 * LINE + 2))
-    write(picture, "found count", (MARGIN - 4 * LETTER, MARGIN - LINE))
-
-    left = MARGIN + SIDE + LINE
-    for number, (name, pairs) in enumerate(zip(names, counts.values(), strict=True)):
-        y = MARGIN + LINE * number
-        radius = 4 + 2 * min(len(names) - 1 - number, 2)  # A dot shows round the next kind's.
-        for centre in [*at(*pairs).tolist(), (left, y)]:
-            cv2.circle(picture, centre, radius + 1, WHITE, cv2.FILLED, cv2.LINE_AA)
-            cv2.circle(picture, centre, radius, template_colour(number), cv2.FILLED, cv2.LINE_AA)
-        write(picture, name, (left + 14, y + 5))
-    y = MARGIN + LINE * len(names)
-    cv2.rectangle(picture, (left - 7, y - 7), (left + 7, y + 7), BAND, cv2.FILLED)
-    write(picture, f"within {CLOSE:.0%}", (left + 14, y + 5))
-    return picture
-
-
-def _tick_step(most: int) -> int:
-    """Return 1, 2 or 5 times a power of ten, for at most seven ticks up to a count."""
-    power = 10 ** int(math.log10(max(most / 6, 1)))
-    return int(next(power * factor for factor in (1, 2, 5, 10) if 6 * power * factor >= most))
+    top, pixels = 1.05 * max(int(rows.max()) for rows in counts.values()) + 1, io.BytesIO()
+    rows = max(PLOT_ROWS, LINE * (len(counts) + 2))
+    with plotting(PLOT_COLUMNS / DPI, rows / DPI) as figure:
+        axes = figure.add_subplot(xlabel="true count", ylabel="found count", aspect=1)
+        band = axes.fill_between([0, top], [0, top * (1 - CLOSE)], [0, top * (1 + CLOSE)], fc=BAND)
+        axes.axline((0, 0), slope=1, color="gray", lw=1)
+        dots = []
+        for number, pairs in enumerate(counts.values()):
+            size = 7 + 3 * min(len(counts) - 1 - number, 2)  # A dot shows round the next kind's.
+            colour = np.divide(template_colour(number), 255)
+            dots += axes.plot(*pairs.T, "o", color=colour, ms=size, mec="white", clip_on=False)
+        axes.set(xlim=(0, top), ylim=(0, top))
+        axes.locator_params(integer=True)
+        names = [*(printable(name[:LONGEST_NAME]) for name in counts), f"within {CLOSE:.0%}"]
+        figure.legend([*dots, band], names, loc="outside right upper", frameon=False)
+        figure.savefig(pixels, format="png", dpi=DPI)
+    return np.array(Image.open(pixels).convert("RGB"))

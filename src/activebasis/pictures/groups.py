@@ -1,8 +1,6 @@
 """The figure that compares groups: a point for each image, with the mean and its interval."""
 
 import io
-import threading
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -11,33 +9,20 @@ import numpy as np
 from activebasis.analysis.groups import Compared, Group
 from activebasis.names import printable
 from activebasis.pictures.pen import template_colour
+from activebasis.pictures.plots import plotting
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_PANELS, ACROSS = 24, 3
-STYLE = {
-    "svg.fonttype": "none",  # Text stays text, to be edited.
-    "svg.hashsalt": "activebasis",  # The same results are the same bytes.
-    "text.parse_math": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
-_styling = threading.Lock()
-"""Matplotlib's settings belong to the whole process."""
 
 
 def groups_svg(comparison: Compared, names: Sequence[str]) -> str:
     """Return a panel for each measure and kind, given the names of all groups in order."""
-    import matplotlib
-    from matplotlib.figure import Figure
-
     panels, text = list(comparison.items())[:MOST_PANELS], io.StringIO()
     across, several_kinds = min(len(panels), ACROSS), len({kind for _, kind in comparison}) > 1
     down, width = -(-len(panels) // across), min(1.3 + 0.9 * len(names), 12)
-    # The SVG names no glyphs, so one that Matplotlib's font lacks is still shown.
-    with _styling, matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
-        figure = Figure((across * width, 3.2 * down), layout="constrained")
+    with plotting(across * width, 3.2 * down) as figure:
         for number, ((measure, kind), groups) in enumerate(panels, 1):
             axes = figure.add_subplot(down, across, number)
             axes.set(ylabel=printable(measure), title=printable(kind) * several_kinds)

@@ -10,6 +10,7 @@ from activebasis.arrays import Array
 
 Colour = tuple[int, int, int]
 
+BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 FIRST_COLOURS: tuple[Colour, ...] = (
     (255, 106, 0),
     (0, 168, 255),

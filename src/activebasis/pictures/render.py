@@ -11,10 +11,9 @@ from PIL import Image, ImageDraw, ImageFont
 from activebasis.arrays import Array
 from activebasis.pictures.encode import png_url
 from activebasis.pictures.marks import Dot, Overlay, Text
-from activebasis.pictures.pen import FRACTION_BITS, Colour, draw_lines
+from activebasis.pictures.pen import BLACK, FRACTION_BITS, WHITE, Colour, draw_lines
 from activebasis.pictures.tones import to_rgb
 
-BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 RIM = 0.25
 """The dark rim of a dot over its radius, and that of text over half its height."""
 

@@ -4,7 +4,7 @@ import base64
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jinja2
@@ -44,6 +44,7 @@ class Findings(NamedTuple):
     verdicts: Verdicts | None = None
 
 
+@cache
 def environment() -> jinja2.Environment:
     """Return the templates of the pages that are written as files."""
     environment = jinja2.Environment(

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from activebasis.arrays import Array
+from activebasis.reading.raster import bands
 from activebasis.strokes.tones import measure_tones, percentiles
 from activebasis.templates.template import GRAY
 
@@ -11,8 +12,6 @@ SAMPLES = 1_000_000
 """Pixels looked at to find an image's range."""
 CLIPPED = 0.01
 """Percent of the pixels lost at each end, so that a few hot ones do not darken the rest."""
-BAND = 256
-"""Rows converted at a time, so that a large image is never copied as floats."""
 
 
 def tone_range(pixels: Array) -> tuple[float, float]:
@@ -42,8 +41,8 @@ def to_rgb(pixels: Array, tones: tuple[float, float] | None = None) -> Array:
         shown = cv2.LUT(np.ascontiguousarray(planes), stretched(np.arange(256)))
         return shown if planes.shape[2] == 3 else cv2.cvtColor(shown, cv2.COLOR_GRAY2RGB)
     rgb = np.empty((*planes.shape[:2], 3), np.uint8)
-    for top in range(0, len(rgb), BAND):
-        rgb[top : top + BAND] = stretched(planes[top : top + BAND])
+    for rows in bands(rgb):
+        rgb[rows] = stretched(planes[rows])
     return rgb
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from activebasis.errors import InputWarning, require
-from activebasis.names import EVIDENCE, MISTAKES, PLOT, RUN_FOLDER, Export, as_text
+from activebasis.names import EVIDENCE, MISTAKES, PLOT, RUN_FOLDER, Export, as_text, listed
 from activebasis.reading.microscopes.files import MAKERS
 from activebasis.reading.photos import open_photo
 from activebasis.reading.tiff import is_tiff
@@ -36,8 +36,8 @@ def image_files(path: Path) -> list[Path]:
     closed: list[OSError] = []
     files = [file for file in files_in(path, closed.append) if _is_image(file)]
     if masks := _label_images(files, path):
-        more = f" and {len(masks) - 1:,} more" * (len(masks) > 1)
-        note = f"{masks[0].as_posix()}{more}: taken for label images and not counted, unless named"
+        names = listed([mask.as_posix() for mask in masks], 1)
+        note = f"{names}: taken for label images and not counted, unless named"
         warnings.warn(as_text(note), InputWarning, stacklevel=2)
     files = [*{*files} - {*masks}, *(Path(error.filename) for error in closed)]
     require(files, f"{path}: the folder holds no images")

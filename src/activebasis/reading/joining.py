@@ -17,7 +17,9 @@ def paired(pages: Sequence[Page], names: Sequence[str]) -> list[Page]:
 
     A file that is left over gives a page whose `read` says what is missing.
     """
-    check_channel_files(names)
+    listed = isinstance(names, list | tuple) and all(isinstance(n, str) and n for n in names)
+    distinct = listed and len({name.casefold() for name in names}) == len(names) > 1
+    require(distinct, f"the channels' files need two or more different names, not {names!r}")
     sets: dict[object, dict[str, Page]] = defaultdict(dict)
     for page in pages:
         require(isinstance(page.source, Path), f"{page}: only files can be paired by their names")
@@ -26,13 +28,6 @@ def paired(pages: Sequence[Page], names: Sequence[str]) -> list[Page]:
         end, length, name = max(ends, default=(0, 0, ""))
         sets[page.name[: end - length], page.name[end:], page.index][name] = page
     return [_of_files(files, names) for files in sets.values()]
-
-
-def check_channel_files(names: Sequence[str]) -> None:
-    """Refuse anything but several different names."""
-    listed = isinstance(names, list | tuple) and all(isinstance(n, str) and n for n in names)
-    distinct = listed and len({name.casefold() for name in names}) == len(names) > 1
-    require(distinct, f"the channels' files need two or more different names, not {names!r}")
 
 
 def projected(pages: Sequence[Page]) -> list[Page]:

@@ -55,13 +55,6 @@ class Table(NamedTuple):
     rows: list[Row]
 
 
-def read_rows(
-    path: Path, is_header: Callable[[Collection[str]], object], numeric: Collection[str]
-) -> tuple[list[str], list[Row]]:
-    """Return the plain header and the rows of `read_cells`."""
-    return read_cells(path, is_header, numeric)[1:]
-
-
 def read_cells(
     path: Path, is_header: Callable[[Collection[str]], object], numeric: Collection[str]
 ) -> Table:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from activebasis.arrays import Array
-from activebasis.errors import InputError, require
+from activebasis.errors import InputError, InputWarning, require
 from activebasis.files.exports import TO_CORNER
 from activebasis.files.labels.matching import Stack, name_of
 from activebasis.files.labels.sheet import Mark, Place, Sheet, Zone
@@ -46,7 +46,7 @@ def warn_of_spellings(labels: Iterable[Labels], name: str) -> None:
             problem = (
                 f"{first!r} and {kind!r} are taken as two kinds; if they are one, spell it alike"
             )
-            warnings.warn(f"{name}: {problem}", stacklevel=3)
+            warnings.warn(f"{name}: {problem}", InputWarning, stacklevel=3)
 
 
 def _by_page(sheet: Sheet, stack: Stack, own: int | None) -> Iterator[tuple[Page, Sheet]]:

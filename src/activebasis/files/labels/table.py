@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from activebasis.errors import require
+from activebasis.errors import InputWarning, require
 from activebasis.files.exports import TO_CORNER
 from activebasis.files.labels.cells import NUMBER, Row, Table, read_cells
 from activebasis.files.labels.napari import AXES, read_napari
@@ -117,8 +117,9 @@ def _require_objects(path: Path, table: Table) -> None:
     advice = "its x and y place each image on a map; export the points instead"
     require(not counts, f"{path}: this is DotDotGoose's table of counts, and {advice}")
     if _is_doubtful(header):
+        doubt = f"{path}: x and y are taken as each box's centre"
         advice = "if they are its corner, call them left and top"
-        warnings.warn(f"{path}: x and y are taken as each box's centre; {advice}", stacklevel=3)
+        warnings.warn(f"{doubt}; {advice}", InputWarning, stacklevel=3)
 
 
 def _image_column(path: Path, table: Table, kind: str | None, stems: Collection[str]) -> str | None:
