@@ -123,3 +123,11 @@ def test_an_export_records_the_controls_that_found_it(pond, pond_model, tmp_path
     record = json.loads((tmp_path / "run.json").read_text())
     assert record["controls"] == {"min_score": 0.625, "max_count": 3}
     assert '"threshold":0.625' in (tmp_path / "report.html").read_text()
+
+
+def test_a_change_to_the_last_row_of_a_tall_image_is_noticed(pond, pond_model):
+    image = np.vstack([pond[0]] * 2)
+    found = pond_model.find(image)
+    image[-1, -1] ^= 1
+    with pytest.raises(ab.InputError, match="has changed"):
+        found.to_table()

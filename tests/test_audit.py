@@ -10,7 +10,7 @@ import tifffile
 from test_rules import rows_of
 
 import activebasis as ab
-from activebasis.analysis.audit import Surveyed, draw_audit
+from activebasis.analysis.audit import Audit, Surveyed, Window, draw_audit
 
 RNG = np.random.default_rng(0)
 TRUTH = [RNG.beta(2, 2, (count, 2)) * (599, 399) for count in (0, 40, 300, 900)]
@@ -80,3 +80,9 @@ def test_the_commands_go_from_a_model_to_an_estimate(cli, monkeypatch):
     expected = drawn.estimate([one.found + 1 for one in drawn.windows])
     assert f"The total is {expected}" in cli("estimate", "out")[1]
     assert expected.total > len(DISCS)
+
+
+def test_the_total_is_never_put_under_what_a_person_has_counted():
+    windows = tuple(Window(0, (0, 0, 9, 9), 0, 0.5) for _ in range(3))
+    estimate = Audit(windows, found=0).estimate([30, 0, 0])
+    assert (estimate.low, estimate.total) == (30, 60)

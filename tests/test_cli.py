@@ -6,8 +6,10 @@ import shutil
 import subprocess
 import sys
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
+import blobs
 import numpy as np
 import pytest
 import roifile
@@ -15,6 +17,7 @@ import tifffile
 from PIL import Image
 
 import activebasis as ab
+from activebasis.api.batch import Job, with_near_misses
 from activebasis.cli.examples import examples_from_flags, split_example
 from activebasis.cli.terminal import COMPILING
 from activebasis.errors import InputWarning
@@ -252,3 +255,15 @@ def test_a_warning_about_a_model_is_one_note(cli, monkeypatch, pond_model):
 
     monkeypatch.setattr("activebasis.api.model.read_model", read_model)
     assert cli("kinds", "old.json")[::2] == (0, "note: old.json: teach it again\n")
+
+
+def test_a_near_miss_on_a_counted_object_is_not_shown():
+    class Doubles(blobs.Blobs):
+        def search(self, pixels, floors):
+            found = super().search(pixels, floors)[np.array([0, 0, 1])]
+            return replace(found, matches=replace(found.matches, score=np.array([0.9, 0.45, 0.4])))
+
+    model = ab.Model(Doubles(blobs.model().templates, ab.Settings()))
+    [page] = ab.pages_of(blobs.drawn([(13, 30, 30), (13, 90, 90)]))
+    found, near, _ = with_near_misses(Job(model), page)
+    assert (blobs.places(found), blobs.places(near)) == ([(30, 30)], [(90, 90)])

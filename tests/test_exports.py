@@ -22,6 +22,7 @@ import activebasis as ab
 from activebasis.api.results import file_stems
 from activebasis.files.exports import label_image
 from activebasis.files.folder import claimed, publish
+from activebasis.files.tables import csv_text
 from activebasis.names import Export
 from activebasis.reading.pages import Page
 from activebasis.units import PixelSize
@@ -250,3 +251,29 @@ def test_examples_from_imagej_selections(tmp_path):
     ):
         with pytest.raises(ab.InputError, match=f"{name}: .*{cause}"):
             ab.examples_from_rois(IMAGE, tmp_path / name)
+
+
+def test_a_forged_list_of_earlier_files_removes_nothing_outside_the_folder(tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    ab.export(FOUND, tmp_path / "out")
+    (tmp_path / "out/.activebasis/written").write_text(f"../thesis.txt\0{tmp_path}/thesis.txt")
+    ab.export(FOUND, tmp_path / "out", overwrite=True)
+    assert (tmp_path / "thesis.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("sign", "=+-@")
+def test_no_cell_starts_a_formula(sign):
+    assert csv_text([[f"{sign}A1", f"a;{sign}A1", -1]]) == f"'{sign}A1,a;'{sign}A1,-1\r\n"
+
+
+def test_review_leads_with_a_concern_and_then_goes_by_doubt(tmp_path):
+    facts = {"sure": (0, ""), "unsure": (4, ""), "beyond": (0, "too large")}
+    pages = [
+        replace(
+            FOUND, source=Page(IMAGE, name), found=replace(FOUND.found, doubtful=n, concern=why)
+        )
+        for name, (n, why) in facts.items()
+    ]
+    ab.export(pages, tmp_path)
+    rows = (tmp_path / "review.csv").read_text().splitlines()[1:]
+    assert [row.partition(",")[0] for row in rows] == ["beyond", "unsure", "sure"]

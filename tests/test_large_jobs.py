@@ -199,3 +199,15 @@ def test_a_scheduler_that_dies_ends_the_run_with_one_line(tmp_path, monkeypatch)
     (line,) = [line for line in run.stderr.decode().splitlines() if line != COMPILING]
     assert (run.returncode, "the Dask scheduler was lost" in line) == (1, True)
     assert Journal(tmp_path / "out").unfinished
+
+
+def test_resuming_notices_a_new_image_of_the_same_length_and_another_way_of_counting(cli, pond):
+    run = ("find", "model.json", "a.bmp", "empty.png", "--out", "out", "--resume")
+    Path("empty.png").touch()  # The run stays unfinished.
+    Image.fromarray(pond[0]).save("a.bmp")
+    assert cli(*run)[1].startswith("Found 7 objects")
+    Image.fromarray(pond[0] * 0).save("a.bmp")
+    os.utime("a.bmp", (1e9, 1e9))
+    assert cli(*run)[1].startswith("Found 0 objects")
+    for flags in (["--per-slice"], ["--containing", "model.json"]):
+        assert "differs in its options" in cli(*run, *flags)[2]

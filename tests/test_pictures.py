@@ -10,7 +10,7 @@ from activebasis.pictures import sketch
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.overlay import draw_overlay
 from activebasis.pictures.pen import bar_ends, template_colour
-from activebasis.pictures.tones import to_rgb
+from activebasis.pictures.tones import to_rgb, tone_range
 
 IMAGE, TRUTH = simulate.scene({"fish": 2, "leaf": 2})
 FOUND = planted.found_at(TRUTH, 60)
@@ -80,3 +80,9 @@ def test_a_png_keeps_the_colours():
     picture = draw_overlay(IMAGE, FOUND)
     decoded = cv2.imdecode(np.frombuffer(png_bytes(picture), np.uint8), cv2.IMREAD_COLOR_RGB)
     assert np.array_equal(decoded, picture)
+
+
+def test_one_hot_pixel_does_not_darken_the_picture():
+    ramp = np.tile(np.arange(200, dtype=np.uint16), (200, 1))
+    ramp[7, 7] = 400
+    assert tone_range(ramp) == (0, 199)

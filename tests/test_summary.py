@@ -15,6 +15,8 @@ from test_rules import rows_of
 
 import activebasis as ab
 from activebasis.analysis.groups import Group
+from activebasis.analysis.neighbours import held_counts
+from activebasis.analysis.slices import Slice, linked
 from activebasis.files.samples import read_sheet
 
 MODEL = blobs.model()
@@ -260,3 +262,20 @@ def test_an_image_without_a_dish_is_an_error_and_has_no_row(find):
     assert [(row["image"], row["count"]) for row in rows_of("out/counts.csv")] == [
         ("dish.tif", "1")
     ]
+
+
+def test_a_spot_is_not_linked_to_the_nucleus_in_the_next_slice():
+    def stands(size):
+        slices = [
+            Slice(z, np.zeros((1, 2)), np.array([side]), np.array([kind]), np.ones(1))
+            for z, (kind, side) in enumerate([("nucleus", 20.0), ("spot", size)])
+        ]
+        return sum(own.sum() for own, _, _ in linked(slices))
+
+    assert (stands(5.0), stands(18.0)) == (2, 1)
+
+
+def test_a_spot_does_not_contain_the_nucleus_whose_centre_it_covers():
+    spot, centre = [ab.simulate.outline("disc", 5)], np.zeros((1, 2))
+    held = [held_counts(spot, np.array([25]), centre, np.array([size]))[0] for size in (400, 4)]
+    assert held == [0, 1]
