@@ -110,7 +110,10 @@ def marks_of(
     boxes = np.c_[matches.centres, found.width, found.height].astype(float).round(1).tolist()
     scores = (float(f"{score:.{SCORE_DIGITS}g}") for score in matches.score.tolist())
     columns = matches.template.tolist(), scores, map(bool, accepted), boxes, found.tilt.tolist()
-    marks = [Mark(*firsts, *box, round(tilt)) for *firsts, box, tilt in zip(*columns, strict=True)]
+    marks = [
+        Mark(template, score, kept, x, y, width, height, round(tilt))
+        for template, score, kept, (x, y, width, height), tilt in zip(*columns, strict=True)
+    ]
     if rows := order[:sketches].tolist():
         strokes = [found.strokes[row] for row in rows]
         ends = bar_ends(*np.vstack(strokes).T[:4]).reshape(-1, 2)
