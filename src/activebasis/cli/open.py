@@ -53,7 +53,7 @@ def open_page(
     from activebasis.app.routes import check_plan
     from activebasis.app.server import serve
     from activebasis.app.store import default_folder
-    from activebasis.cli import planning, running
+    from activebasis.cli import planning
 
     rules = planning.rules_from_flags(min_area, max_area, border)
     study = planning.study_from_flags(group, gates, sheet)
@@ -71,7 +71,7 @@ def open_page(
     def prepare(space: "Workspace") -> None:
         pages = [image.page for image in space.images.values()]
         kept, _ = planning.without(pages, exclude)
-        with options.wrong_call(), running.notes():
+        with options.wrong_call():
             check_plan(plan, kept, "1um")  # The page can still give a scale.
         space.plan(rules, plan, set(pages) - set(kept))
 

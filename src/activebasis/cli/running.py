@@ -15,7 +15,6 @@ from activebasis.api.results import result_names
 from activebasis.cli import options
 from activebasis.cli.gating import REFUSED
 from activebasis.cli.terminal import compile_notice, complain, note_once, progress_bars
-from activebasis.cli.terminal import notes as notes
 from activebasis.errors import InputError, require
 from activebasis.files.folder import OccupiedError, claimed
 from activebasis.files.journal import Journal
