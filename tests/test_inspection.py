@@ -11,7 +11,6 @@ from scipy.ndimage import map_coordinates
 from test_exact import (
     CORNERS,
     HOLES,
-    MIDDLE,
     SIDE,
     drawn,
     exact,
@@ -22,7 +21,7 @@ from test_exact import (
 )
 
 import activebasis as ab
-from activebasis.exact.bending import places_in
+from activebasis.exact.blend import unexplained
 from activebasis.exact.light import evenly_lit
 from activebasis.exact.planes import View
 
@@ -128,6 +127,37 @@ def test_what_varies_among_good_parts_is_no_defect(plain):
     model = plain.teach([ab.Example(sibling(i, stain, tone)) for i, tone in enumerate(tones)])
     assert model.find(sibling(30, stain, 0.6)).passed.tolist() == [True]
     assert model.find(sibling(30, *FLAWS["chip"])).passed.tolist() == [False]
+
+
+def test_parts_of_two_makes_pass_and_a_stain_where_they_differ_fails(plain):
+    def part(seed, make, stained=False):
+        stripes = 0.75 + 0.2 * np.sin(np.indices((SIDE, SIDE))[make] / 1.5)
+        own = plate() * stripes - 0.2 * stained * drawn(stain)
+        return photographed((own.astype(np.float32), 85, 85, 50 * seed), shape=SHAPE)
+
+    model = plain.teach([ab.Example(part(seed, seed % 2)) for seed in range(6)])
+    scenes = [part(9, make, stained) for stained in (False, True) for make in (0, 1)]
+    assert [model.find(one).passed[0] for one in scenes] == [True, True, False, False]
+
+
+def test_specks_on_good_parts_raise_the_limit_but_one_flawed_part_does_not(plain, taught):
+    def specked(seed, x, y):
+        return sibling(seed, lambda fine: cv2.circle(fine, (8 * x, 8 * y), 22, 1, -1), 0.4)
+
+    places = (30, 32), (55, 30), (80, 30), (92, 55), (65, 60)
+    dusty = plain.teach([ab.Example(specked(i, *place)) for i, place in enumerate(places)])
+    other = specked(9, 30, 72)
+    assert [model.find(other).passed[0] for model in (taught, dusty)] == [False, True]
+    flawed = taught.teach(ab.Example(sibling(7, *FLAWS["scratch"])))
+    assert flawed.max_defect["plate"] < 1.5 * taught.max_defect["plate"]
+
+
+def test_debris_in_a_narrow_slot_is_a_defect():
+    slotted = plate() * (1 - drawn(lambda fine: cv2.line(fine, (560, 0), (560, 480), 1, 96)))
+    blocked = np.maximum(slotted, drawn(lambda fine: cv2.circle(fine, (560, 360), 30, 1, -1)))
+    model = exact(example(slotted), scales=(1, 1)).inspecting(max_defect=12)
+    scenes = (photographed((part, 85, 85, 30), shape=SHAPE) for part in (slotted, blocked))
+    assert [model.find(one).passed[0] for one in scenes] == [True, False]
 
 
 def test_the_examples_own_speck_is_no_longer_asked_for():
@@ -280,13 +310,18 @@ def test_sampling_agrees_with_scipy():
     np.testing.assert_allclose(fast, map_coordinates(plane, (y, x), order=1), atol=0.03)
 
 
-def test_a_planted_light_and_a_planted_stretch_are_recovered(plain):
+def test_a_planted_light_is_recovered(plain):
     pattern = plain.templates[0].pattern
     lit = (0.3 + 0.5 * pattern.plane) * np.linspace(0.7, 1.2, SIDE)
-    picture, black = evenly_lit(lit, pattern.plane, pattern.body)
+    picture = evenly_lit(lit, pattern.plane, pattern.body)
     np.testing.assert_allclose(picture, pattern.plane, atol=1e-3)
-    assert black == pytest.approx(-0.6, abs=0.01)
-    stretch = np.array([[1.04, 0, -0.04 * MIDDLE], [0, 1, 0]])
-    places = places_in(cv2.warpAffine(pattern.plane, stretch, (SIDE, SIDE)), pattern)
-    shifts = (places - pattern.centre - pattern.grid)[60, [16, 104], 0]
-    assert shifts == pytest.approx([-1.74, 1.78], abs=0.9)
+
+
+def test_a_blend_follows_another_good_part_on_each_side_and_leaves_a_stain():
+    grain = np.random.default_rng(0).normal(0.5, 0.6, (14, 60, 170)).astype(np.float32)
+    good = np.array([cv2.GaussianBlur(one, (0, 0), 2) for one in grain])
+    picture, planted = np.hstack([good[3, :, :85], good[12, :, 85:]]), np.zeros((60, 170))
+    planted[25:33, 20:28] = 0.3
+    left = unexplained(picture + planted, good, np.median(good, 0))
+    sides = np.r_[:50, 120:170]
+    np.testing.assert_allclose(left[:, sides], planted[:, sides], atol=0.02)

@@ -13,6 +13,8 @@ GAPS = (1, 3, 6)
 """Half the widths of the gaps that are bridged, in turn. A tight crop cuts the outline."""
 SNAP = 2.0
 """Pixels within which the outline moves onto an edge."""
+SLOT = 0.2
+"""Of a part's size: the widest gap that holds no neighbour. Some are faces with a faint side."""
 SQUARE = np.ones((3, 3), bool)
 
 
@@ -28,6 +30,14 @@ def body_of(points: Array, mask: Array) -> Array:
         if ndimage.binary_dilation(inside, iterations=2)[row, column].mean() >= ENCLOSED:
             return np.asarray(inside & mask) if (inside & mask).any() else mask
     return mask
+
+
+def with_slots(body: Array, size: float) -> Array:
+    """Return a body with its narrow gaps filled: its closing by a disc."""
+    radius = SLOT * size / 2
+    pad = int(radius) + 2
+    grown = ndimage.distance_transform_edt(~np.pad(body, pad)) <= radius
+    return np.asarray(ndimage.distance_transform_edt(grown) > radius)[pad:-pad, pad:-pad]
 
 
 def outline_of(body: Array, points: Array) -> Array:

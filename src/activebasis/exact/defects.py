@@ -6,17 +6,16 @@ import cv2
 import numpy as np
 
 from activebasis.arrays import Array
+from activebasis.exact.blend import NEAR
 from activebasis.exact.inspection import Fit, Inspection
-from activebasis.exact.light import evenly_lit, lit_as_at_edges
+from activebasis.exact.light import evenly_lit, lit_as_at_edges, unshaded
 from activebasis.exact.pattern import Pattern
-from activebasis.exact.variation import NEAR, Sample, Variation, good_samples, variation_of
+from activebasis.exact.variation import unlike_example, variation_of, weights_of
 
 SPECK = 12.0
 """Square pixels of a pattern. Every limit allows as much, and without one no less is listed."""
-MARGIN = 1.2
-"""The limit is that, and this many times the defect of a good part that is left out."""
-DIRTY = (2, 4)
-"""That part is the worst after this many, or after one in so many: some good parts have dust."""
+SHADED = 0.25
+"""Of the tones' range. With one example, a broad change over this is a shadow or a cover."""
 BURR = np.ones((11, 11), np.uint8)
 """The ground counts only so near a missing edge, where the part may have grown into it."""
 WHOLE = 0.4
@@ -45,31 +44,26 @@ class Patches:
 
 def limit_of(pattern: Pattern) -> float | None:
     """Return the largest defect that passes, in the example's square pixels; None for one part."""
-    good, defects = good_samples(pattern), []
-    if len(good) < 2:
+    if not pattern.varies:
         return None
-    for index, one in enumerate(good):
-        others = Variation.of(good[:index] + good[index + 1 :])
-        weights = others.unusual(one, pattern.body)[0] * _inspected(pattern, one)
-        defects.append(Patches.of(weights).sizes.max())
-    worst = sorted(defects)[-1 - min(DIRTY[0], len(good) // DIRTY[1])]
-    return round(float(SPECK + MARGIN * worst) / pattern.zoom**2, 1)
+    variation, sides = variation_of(pattern), []
+    for index, (plane, left) in enumerate(zip(variation.good, variation.left, strict=True)):
+        weights = weights_of(left, variation.without(index).spreads) * _inspected(pattern, plane)
+        sides.append(np.sqrt(Patches.of(weights).sizes.max()))
+    # Sides are steadier than areas. The worst is left out, as one good part may have a real flaw.
+    side = np.sqrt(SPECK) + np.mean(sorted(sides)[:-1])
+    return round(float(side / pattern.zoom) ** 2, 1)
 
 
 def with_defects(fit: Fit, pattern: Pattern, limit: float | None) -> Inspection:
     """Return a fit's inspection with the tones compared, listing only defects over the limit."""
     pose, inspection = fit.pose, fit.inspection
     picture = fit.fitter.view.in_frame(pattern, pose)[0]
-    if pattern.good is None:
-        picture, black = lit_as_at_edges(picture, pattern)
-    else:
-        picture, black = evenly_lit(picture, pattern.plane, pattern.body)
-    unknown = np.isnan(picture)
-    sample = Sample.of(np.where(unknown, pattern.plane, picture), pattern, black)
-    weights, or_shadow = variation_of(pattern).unusual(sample, pattern.body)
+    weights, shaded = _unusual(picture, pattern)
     # A part that the border cuts cannot be seen to be good. A tight crop cuts only its blur.
-    unseen = unknown & (cv2.erode(pattern.body.astype(np.uint8), NEAR, iterations=2) > 0)
-    patches = Patches.of(np.maximum(weights * _inspected(pattern, sample), unseen))
+    inner = cv2.erode(pattern.body.astype(np.uint8), NEAR, iterations=2) > 0
+    weights = np.maximum(weights, np.isnan(picture) & inner)
+    patches = Patches.of(weights)
     matrix = pose.matrices[0] / pattern.zoom
 
     def pixels(edges: Array) -> Array:
@@ -79,7 +73,7 @@ def with_defects(fit: Fit, pattern: Pattern, limit: float | None) -> Inspection:
     missing, extra = inspection.missing, inspection.extra
     allowed = SPECK if limit is None else limit * pattern.zoom**2
     if fit.resemblance >= WHOLE:
-        differs = cv2.dilate(Patches.of(np.maximum(or_shadow, unseen)).over(allowed), NEAR)
+        differs = cv2.dilate(Patches.of(np.maximum(weights, shaded)).over(allowed), NEAR)
         missing, extra = (own[differs[*pixels(own)] > 0] for own in (missing, extra))
     edged = np.zeros(picture.shape, np.uint8)
     edged[*pixels(np.r_[missing, extra])] = 1
@@ -92,17 +86,33 @@ def with_defects(fit: Fit, pattern: Pattern, limit: float | None) -> Inspection:
         inspection,
         missing=missing,
         extra=extra,
-        patches=tuple(
-            pose.centres + (sample.places[*o] - pattern.centre) @ matrix.T for o in loops
-        ),
+        patches=tuple(pose.centres + pattern.grid[*loop] @ matrix.T for loop in loops),
         soft=sum(int(soft[*loop].sum()) for loop in loops),
         largest_defect=float(patches.sizes.max()) / pattern.zoom**2,
     )
 
 
-def _inspected(pattern: Pattern, sample: Sample) -> Array:
-    """Return (row, column): the body, and the ground beside the edges that a part lacks."""
+def _unusual(picture: Array, pattern: Pattern) -> tuple[Array, Array]:
+    """Return how much each pixel counts as a defect; and where it may lie in a shadow instead.
+
+    One example does not tell a shadow from a broad stain. Good parts show the usual light.
+    """
+    example = pattern.plane
+    if pattern.varies:
+        lit = evenly_lit(picture, example, pattern.body)
+        detail = lit = np.where(np.isnan(lit), example, lit)
+        weights = variation_of(pattern).unusual(lit)
+    else:
+        lit, black = lit_as_at_edges(picture, pattern)
+        lit = np.where(np.isnan(lit), example, lit)
+        detail = unshaded(lit, example, black)
+        weights = unlike_example(detail, lit - detail, example, pattern.body)
+    return weights * _inspected(pattern, detail), np.abs(lit - detail) > SHADED
+
+
+def _inspected(pattern: Pattern, plane: Array) -> Array:
+    """Return (row, column): the body, its slots, and the ground beside the edges that a part lacks."""
     edges, lacking = pattern.edges, np.zeros(pattern.mask.shape, np.uint8)
-    missing = edges.majority(~pattern.shown(edges, sample.detail)[None])[0]
+    missing = edges.majority(~pattern.shown(edges, plane)[None])[0]
     lacking[*pattern.pixels_of(edges.points[missing] + pattern.centre)[::-1]] = 1
-    return np.asarray(pattern.body | (cv2.dilate(lacking, BURR) & pattern.mask > 0))
+    return np.asarray(pattern.filled | (cv2.dilate(lacking, BURR) & pattern.mask > 0))

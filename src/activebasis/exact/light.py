@@ -17,14 +17,14 @@ SHADOW = 7
 REDUCED = 4
 
 
-def evenly_lit(picture: Array, example: Array, area: Array) -> tuple[Array, float]:
-    """Return a picture in the example's tones, less any slope of light; and its black in those.
+def evenly_lit(picture: Array, example: Array, area: Array) -> Array:
+    """Return a picture in the example's tones, less any slope of light.
 
     The picture has its black at 0, and NaN where it is unknown. The fit is to an area.
     """
     rows, columns = np.nonzero(area & np.isfinite(picture))
     if len(rows) < 20:
-        return np.full_like(picture, np.nan), 0.0
+        return np.full_like(picture, np.nan)
     every = len(rows) // SAMPLES + 1
     rows, columns = rows[::every], columns[::every]
     y, x = (np.linspace(-1, 1, side, dtype=np.float32) for side in picture.shape)
@@ -42,11 +42,11 @@ def evenly_lit(picture: Array, example: Array, area: Array) -> tuple[Array, floa
         weights = 1 / (1 + (left / (OUTLIER * np.median(left) + 1e-6)) ** 2)
     light = np.maximum(1 + slope[0] * x + slope[1] * y[:, None], DARKEST)
     gain = np.copysign(max(abs(gain), 1e-6), gain)
-    return ((picture / light - offset) / gain).astype(np.float32), float(-offset / gain)
+    return np.asarray((picture / light - offset) / gain, np.float32)
 
 
 def lit_as_at_edges(picture: Array, pattern: Pattern) -> tuple[Array, float]:
-    """Return what `evenly_lit` does, but for the slope, from a picture that may have a shadow.
+    """Return a picture that may have a shadow in the example's tones; and its black in those.
 
     The two sides of an edge share their light, so their tones show where black lies.
     """

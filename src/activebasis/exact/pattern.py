@@ -8,7 +8,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import require, require_within
-from activebasis.exact.body import body_of, outline_of
+from activebasis.exact.body import body_of, outline_of, with_slots
 from activebasis.exact.edges import Edges, find_edges, gradients
 from activebasis.exact.gauge import Gauge
 from activebasis.maps.edges import edges_along
@@ -59,8 +59,6 @@ class Pattern:
     """Whether it was filled in from a line drawing, so that either side may be the lighter."""
     good: Array | None = None
     """(part, row, column), over `WHITE`: good parts, aligned and evenly lit, if it was taught."""
-    black: float = 0.0
-    """The tone, over `WHITE`, that no light would give in those."""
 
     def __post_init__(self) -> None:
         shape = self.picture.shape
@@ -72,7 +70,6 @@ class Pattern:
             require_within("a pattern's centre", place, -1, side)
         require_within("a pattern's zoom", self.zoom, 1e-3, 1)
         require_within("a pattern's noise", self.noise, 0, 1)
-        require_within("a pattern's black", self.black, -1e6, 1e6)
         if self.good is not None:
             require(self.good.shape[1:] == shape, "a pattern's good parts do not agree with it")
             require_within("the number of good parts", len(self.good), 1, MOST_GOOD)
@@ -92,10 +89,14 @@ class Pattern:
 
     @cached_property
     def good_planes(self) -> Array:
-        """(part, row, column): the good parts, or else the example, smoothed."""
-        if self.good is None:
-            return self.plane[None]
-        return np.array([smoothed(one.astype(np.float32), SMOOTHING) for one in self.good])
+        """(part, row, column): the good parts, smoothed."""
+        good = () if self.good is None else self.good.astype(np.float32)
+        return np.array([smoothed(one, SMOOTHING) for one in good])
+
+    @property
+    def varies(self) -> bool:
+        """Whether it has enough good parts to show how they differ."""
+        return len(self.good_planes) > 1
 
     @cached_property
     def edges(self) -> Edges:
@@ -104,7 +105,7 @@ class Pattern:
         # Noise on a gentle slope makes ripples, which more smoothing takes away.
         lasting = self.shown(edges, smoothed(self.plane, 2 * SMOOTHING), 0.0)
         edges = edges[lasting | (edges.gradient >= strong / 2)]
-        if self.good is None:
+        if not self.varies:
             return edges
         stable = np.mean([self.shown(edges, plane) for plane in self.good_planes], 0) > STABLE
         return edges[stable] if stable.sum() >= LEAST_EDGES else edges
@@ -138,7 +139,8 @@ class Pattern:
     @cached_property
     def grid(self) -> Array:
         """(row, column, 2): each pixel's x and y from the centre."""
-        return (pixel_grid(self.mask.shape) - self.centre).astype(np.float32)
+        pixels = np.indices(self.mask.shape)[::-1].transpose(1, 2, 0)
+        return np.ascontiguousarray(pixels - self.centre, np.float32)
 
     @cached_property
     def slopes(self) -> Array:
@@ -155,6 +157,11 @@ class Pattern:
     def body(self) -> Array:
         """(row, column): where an edge that the example lacks is a flaw, and not the ground's."""
         return body_of(self.edges.points + self.centre, self.mask > 0)
+
+    @cached_property
+    def filled(self) -> Array:
+        """(row, column): the body with its narrow slots."""
+        return np.asarray(with_slots(self.body, self.size) & (self.mask > 0))
 
     @cached_property
     def outline(self) -> Array:
@@ -225,11 +232,6 @@ def threshold_for(pattern: Pattern) -> float:
     """Return the least score of a match."""
     threshold = THRESHOLDS[0] * np.sqrt(AMPLE_EDGES / len(pattern.edges))
     return round(float(np.clip(threshold, *THRESHOLDS)), 2)
-
-
-def pixel_grid(shape: tuple[int, ...]) -> Array:
-    """Return (row, column, 2): each pixel's x and y."""
-    return np.ascontiguousarray(np.indices(shape, np.float32)[::-1].transpose(1, 2, 0))
 
 
 def smoothed(plane: Array, sigma: float) -> Array:

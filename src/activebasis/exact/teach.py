@@ -28,9 +28,6 @@ GROWTH, MARGIN = 3, 5
 WHOLE = 0.9
 """The least share of a good part that its image must hold."""
 
-Lit = tuple[Array, float]
-"""What `evenly_lit` returns."""
-
 
 def taught(
     model: Dictionary, templates: Sequence[Rigid], examples: Sequence[Example]
@@ -48,7 +45,7 @@ def taught(
     learned = tuple(templates)
     # The first round's pattern lacks the example's own flaws, so it aligns the parts better.
     for _ in range(2):
-        pictures: list[list[Lit]] = [[] for _ in templates]
+        pictures: list[list[Array]] = [[] for _ in templates]
         for one, (pixels, place) in zip(examples, windows, strict=True):
             before = sum(map(len, pictures))
             for fit in _meant(model, learned, one, pixels, place):
@@ -107,12 +104,11 @@ def _meant(
     fits = fits_in(model, templates, pixels, floors, wanted)
     if place is None:
         return fits
-    return [fit for fit in fits if templates[fit.pose.template[0]].pattern.holds(fit.pose, place)][
-        :1
-    ]
+    there = [fit for fit in fits if templates[fit.pose.template[0]].pattern.holds(fit.pose, place)]
+    return there[:1]
 
 
-def _aligned(model: Dictionary, pattern: Pattern, pixels: Array, fit: Fit) -> Iterator[Lit]:
+def _aligned(model: Dictionary, pattern: Pattern, pixels: Array, fit: Fit) -> Iterator[Array]:
     """Yield a part's picture in a pattern's frame and tones, unless the border cuts it."""
     step = float(fit.pose.scale[0]) / pattern.zoom
     scene, reach = GrayScene.mixed(model.scene(pixels)), math.hypot(*pattern.mask.shape) * step
@@ -133,10 +129,9 @@ def _framed(pattern: Pattern) -> Pattern:
     return replace(pattern, picture=picture, mask=mask, centre=centre)
 
 
-def _with(template: Rigid, parts: list[Lit]) -> Rigid:
+def _with(template: Rigid, pictures: list[Array]) -> Rigid:
     """Return a template whose picture is the median of its good parts, the example included."""
     old, pattern = template.pattern, _framed(template.pattern)
-    pictures, black = [picture for picture, _ in parts], np.median([black for _, black in parts])
     mask, earlier = pattern.mask, [] if old.good is None else list(old.good)
     if old.good is None:
         own = np.pad(old.picture / WHITE, GROWTH + MARGIN, constant_values=np.nan)
@@ -151,8 +146,5 @@ def _with(template: Rigid, parts: list[Lit]) -> Rigid:
     low, span = usual.min(), max(float(np.ptp(usual)), 1e-9)
     good = ((np.where(np.isfinite(stack), stack, usual) - low) / span).clip(-10, 10)
     picture = np.rint((usual - low) / span * WHITE).astype(np.int64)
-    black = float(np.clip((black - low) / span, -1e6, 1e6))
-    pattern = replace(
-        pattern, picture=picture, mask=mask, good=good.astype(np.float16), black=black
-    )
+    pattern = replace(pattern, picture=picture, mask=mask, good=good.astype(np.float16))
     return replace(template, pattern=pattern, threshold=threshold_for(pattern))

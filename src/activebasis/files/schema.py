@@ -117,7 +117,6 @@ class Pattern(Stored):
     noise: float
     drawn: bool = False
     good: Array | None = None
-    black: float = 0.0
 
 
 class Gauge(Stored):
