@@ -1,9 +1,9 @@
 """Measure exact templates: under a cover, on poor images, for speed, for memory, on broken parts.
 
-python benchmarks/exact.py DATA {cover,poor,speed,memory,clips}
+python benchmarks/exact.py DATA {cover,lenient,poor,speed,memory,clips}
 
 DATA holds background/ and unlabelled/machine_vision/. Boxes, versions and the peer are those of
-score_locating.py. `cover` also draws its curve as cover.svg.
+score_locating.py.
 """
 
 import argparse
@@ -31,7 +31,15 @@ def exact(image, box=None, **hints):
     return ab.learn(examples=[ab.Example(image, box)], exact=True, n_jobs=1, **hints)
 
 
-def cover(data):
+def report(results):
+    print("scenes; found; alone; 90th percentile of pixels and of degrees")
+    for name, rows in results.items():
+        table = np.array(rows, float)
+        figures = *table[:, :2].mean(0), *np.nanpercentile(table[:, 2:], 90, 0)
+        print(f"{name:10}", len(rows), *(f"{value:7.3f}" for value in figures))
+
+
+def cover(data, min_visible=None):
     """Cover a share of each box from each side with another photograph, then turn the whole."""
     photos, rng, results = photographs(data), np.random.default_rng(0), {}
     for image, other in zip(photos, photos[1:] + photos[:1], strict=True):
@@ -46,38 +54,15 @@ def cover(data):
                 hidden = near & (depth < share * side) & (share > 0)
                 covered = np.where(hidden[..., None], sheet, image)
                 _, scene, truth = list(versions(covered, box, other, rng))[1]
-                both = (model.find(scene, n_jobs=1, min_visible=v) for v in (None, 0.3))
-                rows = [judge(np.c_[found.x, found.y, found.angle], truth) for found in both]
-                results.setdefault(share, []).append(rows)
-    print(f"{len(results[0])} scenes a row; found, alone and 90th percentile of pixels and degrees")
-    print("hidden  defaults                       min_visible=0.3")
-    for share, rows in results.items():
-        table = np.array(rows, float)
-        figures = np.c_[table[..., :2].mean(0), np.nanpercentile(table[..., 2:], 90, 0)]
-        print(f"{share:6.0%}", *(f"{value:7.3f}" for value in figures.ravel()))
-    found = [np.array(rows, float)[..., 0].mean(0) for rows in results.values()]
-    Path("cover.svg").write_text("\n".join(curve(np.transpose(found))) + "\n")
+                found = model.find(scene, n_jobs=1, min_visible=min_visible)
+                row = judge(np.c_[found.x, found.y, found.angle], truth)
+                results.setdefault(f"{share:.0%}", []).append(row)
+    report(results)
 
 
-def curve(found):
-    """Yield an SVG of the shares found, (control, share hidden)."""
-    yield '<svg xmlns="http://www.w3.org/2000/svg" width="460" height="270" font-size="13"'
-    yield ' font-family="sans-serif"><rect width="460" height="270" fill="#fff"/>'
-    xs = 70 + 600 * np.array(SHARES)
-    for share in (0, 0.25, 0.5, 0.75, 1):
-        y = 220 - 200 * share
-        yield f'<path d="M70 {y:g}H430" stroke="#ddd"/>'
-        yield f'<text x="62" y="{y + 4:g}" text-anchor="end">{share:.0%}</text>'
-    for x, share in zip(xs, SHARES, strict=True):
-        yield f'<text x="{x:g}" y="238" text-anchor="middle">{share:.0%}</text>'
-    yield '<text x="250" y="260" text-anchor="middle">share of the box hidden</text>'
-    yield '<text transform="translate(18 138) rotate(-90)">found</text>'
-    legend = ("defaults", "#c50", 160), ("min_visible=0.3", "#06b", 140)
-    for shares, (name, colour, y) in zip(found, legend, strict=True):
-        points = " ".join(f"{x:g},{220 - 200 * s:.1f}" for x, s in zip(xs, shares, strict=True))
-        yield f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>'
-        yield f'<text x="90" y="{y}" fill="{colour}">{name}</text>'
-    yield "</svg>"
+def lenient(data):
+    """Do the same with min_visible=0.3."""
+    cover(data, 0.3)
 
 
 def poor(data):
@@ -101,11 +86,7 @@ def poor(data):
                 found = model.find(spoil(scene).clip(0, 255).astype(np.uint8), n_jobs=1)
                 row = judge(np.c_[found.x, found.y, found.angle], truth)
                 results.setdefault(name, []).append(row)
-    print(f"{len(results['blur 1'])} boxes; found, alone and 90th percentile of pixels and degrees")
-    for name, rows in results.items():
-        table = np.array(rows, float)
-        figures = *table[:, :2].mean(0), *np.nanpercentile(table[:, 2:], 90, 0)
-        print(f"{name:10}", *(f"{value:7.3f}" for value in figures))
+    report(results)
 
 
 def mosaic(photos):
@@ -129,7 +110,7 @@ def speed(data):
     matrix = cv2.getRotationMatrix2D((FRAME[1] / 2, FRAME[0] / 2), 37, 1)
     turned = cv2.warpAffine(frame, matrix, FRAME[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_WRAP)
     print("side  found  exact ms  OpenCV ms  ratio")
-    for side in (50, 64, 85, 120, 200):
+    for side in (50, 85, 200):
         left, top, _ = unique_box(frame, rng)
         model = exact(frame, (left, top, side, side), scales=(1, 1))
         found = model.find(turned, n_jobs=1)
@@ -160,11 +141,8 @@ def memory(data):
 
 
 def clips(data):
-    """Count overlapping clips, and inspect whole and broken ones under uneven light."""
+    """Inspect whole and broken clips under uneven light."""
     folder, rng = data / "unlabelled/machine_vision", np.random.default_rng(0)
-    for example, image in (("Dst9", "Src9"), ("Dst8_drawing", "Src8")):
-        found = exact(folder / f"{example}.png").find(folder / f"{image}.png")
-        print(example, "in", image, len(found), "visible", found.visible.round(2))
     whole = cv2.imread(str(folder / "Dst8.png"), cv2.IMREAD_GRAYSCALE)
     model, toothless = exact(whole), whole.copy()
     toothless[50:72, 85:118] = 255
@@ -183,7 +161,7 @@ def clips(data):
 
 
 if __name__ == "__main__":
-    measures = {one.__name__: one for one in (cover, poor, speed, memory, clips)}
+    measures = {one.__name__: one for one in (cover, lenient, poor, speed, memory, clips)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("measure", choices=measures)

@@ -1,4 +1,4 @@
-"""Measure inspection: counts of real parts, verdicts on diodes, and how well gauges repeat.
+"""Measure inspection: counts of real parts, verdicts on them, and how well gauges repeat.
 
 python benchmarks/inspection.py DATA {pairs,diodes,cells,gauges} [--seed N]
 
@@ -6,11 +6,13 @@ DATA holds unlabelled/machine_vision/.
 """
 
 import argparse
-import time
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 import numpy as np
+from exact import exact, seconds
 
 import activebasis as ab
 
@@ -24,11 +26,8 @@ PAIRS = (
     ("sbm_case1_train.png", "sbm_case1_test.png"),
     ("sbm_case2_train.png", "sbm_case2_test.png"),
 )
-DRAWS, TAUGHT, FINER = 5, 8, 4
-
-
-def exact(example):
-    return ab.learn(examples=[ab.Example(example)], exact=True, n_jobs=1)
+TAUGHT, FINER = 8, 4
+FLAWS = "stain", "scratch", "chip"
 
 
 def pairs(folder, _):
@@ -41,24 +40,25 @@ def pairs(folder, _):
         print(f"{example:20} {len(found):5} {len(whole):6}", defect)
 
 
-def painted(image, centres, flaw, rng):
-    """Return an image with a flaw at a random place on each diode."""
+def painted(image, centres, half, flaw, rng):
+    """Return an image with a flaw at a random place on each part, whose half sides are given."""
     fine = np.zeros(np.multiply(image.shape, FINER), np.uint8)
     tones = image.astype(np.float32)
     for centre in centres:
         if flaw == "stain":
-            place = centre + rng.uniform(-1, 1, 2) * (58, 40)
+            place = centre + rng.uniform(-1, 1, 2) * (half - (10, 9))
             cv2.circle(fine, np.int32(FINER * place), 5 * FINER, 255, -1)
         elif flaw == "scratch":
-            place, turn = centre + rng.uniform(-1, 1, 2) * (50, 32), rng.uniform(0, np.pi)
+            place = centre + rng.uniform(-1, 1, 2) * (half - (18, 17))
+            turn = rng.uniform(0, np.pi)
             ends = place + np.outer((-15, 15), (np.cos(turn), np.sin(turn)))
             cv2.line(fine, *np.int32(FINER * ends), 255, 2 * FINER - 1)
         else:
             along, side = rng.uniform(-0.9, 0.9), rng.choice((-1, 1))
-            place = centre + np.roll((along, side), rng.integers(2)) * (68, 49)
+            place = centre + np.roll((along, side), rng.integers(2)) * half
             cv2.circle(fine, np.int32(FINER * place), 6 * FINER, 255, -1)
-        x, y = centre.astype(int)
-        own = np.s_[max(y - 64, 0) : y + 64, x - 90 : x + 90]
+        (left, top), (right, bottom) = (centre + np.outer((-1, 1), half + 8)).clip(0).astype(int)
+        own = np.s_[top:bottom, left:right]
         tones[own] = 70 if flaw == "chip" else image[own] + rng.choice((-40.0, 40.0))
     share = cv2.resize(fine, image.shape[::-1], interpolation=cv2.INTER_AREA) / 255
     return (image + share * (tones - image)).clip(0, 255).astype(np.uint8)
@@ -72,35 +72,41 @@ def passes(model, image, centres):
     return found.passed[distances.argmin(1)] & there, there
 
 
-def diodes(folder, rng):
-    """Teach eight diodes at random, then inspect the others as they are and with painted flaws."""
-    example, image = (cv2.imread(str(folder / n), cv2.IMREAD_GRAYSCALE) for n in PAIRS[0])
-    peaks = cv2.matchTemplate(image, example, cv2.TM_CCOEFF_NORMED)
-    corners = np.argwhere((peaks == cv2.dilate(peaks, np.ones((61, 61)))) & (peaks > 0.8))[:, ::-1]
-    centres, plain, rows = corners + np.array(example.shape[::-1]) / 2 - 0.5, exact(example), []
-    print("limit  passed of 28  failed of 28: stain, scratch, chip  not found")
-    for _ in range(DRAWS):
-        order = rng.permutation(len(corners))
-        boxes = [(*corners[i], *example.shape[::-1]) for i in order[:TAUGHT]]
-        model, others = plain.teach(ab.Labels(image, boxes), n_jobs=1), centres[order[TAUGHT:]]
-        scenes = [painted(image, others, flaw, rng) for flaw in ("stain", "scratch", "chip")]
+def verdicts(example, image, centres, half, draws, rng):
+    """Teach eight parts at random, then inspect the others as they are and with painted flaws."""
+    plain, sides, rows = exact(example), np.array(example.shape[::-1]), []
+    print(f"limit; of {len(centres) - TAUGHT}: passed; failed with {', '.join(FLAWS)}; not found")
+    for _ in range(draws):
+        good, others = np.split(centres[rng.permutation(len(centres))], [TAUGHT])
+        boxes = [(*np.rint(centre + 0.5 - sides / 2), *sides) for centre in good]
+        model = plain.teach(ab.Labels(image, boxes), n_jobs=1)
+        scenes = [painted(image, others, np.array(half), flaw, rng) for flaw in FLAWS]
         passed, there = np.swapaxes([passes(model, one, others) for one in (image, *scenes)], 0, 1)
         rows.append([passed[0].sum(), *np.sum(~passed[1:], 1), np.sum(~there)])
         print(*model.max_defect.values(), *rows[-1], sep="\t", flush=True)
     print("shares", *(np.mean(rows, 0) / len(others)).round(3), sep="\t")
+    search = partial(model.find, image, n_jobs=1)
+    with patch("activebasis.exact.locate.with_defects", lambda fit, *_: fit.inspection):
+        locating = seconds(search, 1)
+    print(f"CPU seconds: {locating:.2f} to locate, {seconds(search, 1):.2f} to inspect as well")
+
+
+def diodes(folder, rng):
+    """Inspect the diodes that OpenCV's correlation finds."""
+    example, image = (cv2.imread(str(folder / n), cv2.IMREAD_GRAYSCALE) for n in PAIRS[0])
+    peaks = cv2.matchTemplate(image, example, cv2.TM_CCOEFF_NORMED)
+    corners = np.argwhere((peaks == cv2.dilate(peaks, np.ones((61, 61)))) & (peaks > 0.8))[:, ::-1]
+    verdicts(example, image, corners + np.array(example.shape[::-1]) / 2 - 0.5, (68, 49), 5, rng)
 
 
 def cells(folder, rng):
-    """Teach eight of the whole parts of Src6.jpg at random, and inspect the other whole ones."""
-    plain = exact(folder / "Dst6.png")
-    found = plain.find(folder / "Src6.jpg", n_jobs=1)
-    centres = rng.permutation(np.c_[found.x, found.y][~found.at_border])
-    model = plain.teach(ab.Labels(folder / "Src6.jpg", points=centres[:TAUGHT]), n_jobs=1)
-    start, found = time.process_time(), model.find(folder / "Src6.jpg", n_jobs=1)
-    print(f"{time.process_time() - start:.1f} s, limit", *model.max_defect.values())
-    others = found[[np.hypot(found.x - x, found.y - y).argmin() for x, y in centres[TAUGHT:]]]
-    print(f"{others.passed.sum()} of {len(others)} passed", others.largest_defect.round())
-    print("defect", others.defect.round())
+    """Inspect the whole cells of a wafer, at a quarter of their size."""
+    example, image = (
+        cv2.resize(full, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+        for full in (cv2.imread(str(folder / n), cv2.IMREAD_GRAYSCALE) for n in PAIRS[2])
+    )
+    found = exact(example).find(image, n_jobs=1)
+    verdicts(example, image, np.c_[found.x, found.y][~found.at_border], (100, 50), 3, rng)
 
 
 def gauges(_, rng):

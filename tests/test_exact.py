@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import activebasis as ab
+from activebasis.exact.planes import GrayScene
 from activebasis.search import tiles
 
 SIDE = 120
@@ -125,6 +126,14 @@ def test_a_crack_in_the_shadow_and_a_lost_hole_are_listed_and_drawn(model):
     found = model.find(photographed((plate(HOLES[:1]), 100 + MIDDLE, 50 + MIDDLE, 0)))
     np.testing.assert_allclose(np.hypot(*(found.missing_edges[0] - (181.5, 131.5)).T), 7, atol=0.5)
     assert found.defect[0] == pytest.approx(2 * np.pi * 7, rel=0.2)
+
+
+def test_a_corroded_part_is_found_however_many_edges_its_face_has(model):
+    grain = cv2.GaussianBlur(np.random.default_rng(2).normal(0, 2, (SIDE, SIDE)), (0, 0), 1)
+    face = cv2.erode(plate(), np.ones((9, 9))) * (grain > 0)
+    found = model.find(photographed(((plate() - 0.9 * face).astype(np.float32), 150, 110, 30)))
+    assert len(found.extra_edges[0]) > 2 * len(model.templates[0].pattern.edges)
+    assert found.score[0] > 0.8
 
 
 def test_what_lies_beside_a_part_is_no_defect(model):
@@ -260,9 +269,13 @@ def test_a_large_example_is_reduced():
 def test_tiles_and_threads_change_nothing(model, monkeypatch):
     poses = [(75 + 135 * i, 80 + 9 * i, 40 * i - 170) for i in range(8)]
     image = photographed(*((plate(), *pose) for pose in poses), shape=(220, 1120))
+    whole, mixed, widths = model.find(image), GrayScene.mixed, []
     monkeypatch.setattr(tiles, "TILE", 100)
+    monkeypatch.setattr(GrayScene, "mixed", lambda s: widths.append(s.pixels.shape[1]) or mixed(s))
     one, three = (model.find(image, n_jobs=n) for n in (1, 3))
+    assert max(widths) < image.shape[1]
     assert_at(one, *poses)
+    assert_at(whole, *poses)
     np.testing.assert_equal(one.to_table(), three.to_table())
 
 
@@ -338,10 +351,16 @@ def test_the_commands(cli, tmp_path):
 
 @pytest.mark.shared
 @pytest.mark.parametrize(
-    ("part", "image", "count"), [("Dst9", "Src9", 4), ("Dst8_drawing", "Src8", 3)]
+    ("part", "image", "count", "visible"),
+    [
+        ("Dst9", "Src9", 4, 0.7),
+        ("Dst8_drawing", "Src8", 3, 0.7),
+        ("Dst3", "Src3", 36, 0.1),
+        ("sbm_case2_train", "sbm_case2_test", 3, 0.1),
+    ],
 )
-def test_overlapping_clips(shared, part, image, count):
+def test_real_parts_are_counted(shared, part, image, count, visible):
     folder = shared / "data/unlabelled/machine_vision"
     found = exact(ab.Example(folder / f"{part}.png")).find(folder / f"{image}.png")
     assert len(found) == count
-    assert found.visible.min() > 0.7
+    assert found.visible.min() > visible

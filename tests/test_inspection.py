@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -22,8 +23,14 @@ from test_exact import (
 
 import activebasis as ab
 from activebasis.exact.blend import unexplained
+from activebasis.exact.inspection import inspect
 from activebasis.exact.light import evenly_lit
-from activebasis.exact.planes import View
+from activebasis.exact.planes import GrayScene, View
+from activebasis.exact.refine import close_fitter
+from activebasis.exact.scan import Limits
+from activebasis.search.matches import Matches
+from activebasis.strokes.scene import Scene
+from activebasis.templates.template import GRAY
 
 SHAPE = (170, 170)
 GAUGES = {
@@ -77,6 +84,20 @@ def test_a_sibling_whose_edges_all_lie_aside_is_found():
     found = exact(example(textured(0, 1))).find(photographed((textured(1, 4), 150, 110, 40)))
     assert np.c_[found.x, found.y, found.angle] == pytest.approx(np.array([[150, 110, 40]]), abs=2)
     assert found.visible[0] < 0.4 < found.score[0] <= 0.8
+
+
+def test_a_resemblance_counts_less_with_few_edges_found(plain):
+    pattern, poses = plain.templates[0].pattern, Matches.at([85.0], [85.0])
+    scores = []
+    for grown in (1, 5):
+        part = cv2.dilate(plate(), np.ones((grown, grown)))
+        part[:, :30] = plate()[:, :30]
+        image = photographed((part, 85, 85, 0), shape=SHAPE)
+        scene = GrayScene.mixed(Scene.of(image, plain.settings.strokes, GRAY))
+        fitter = close_fitter(scene, pattern, Limits(), poses)
+        scores.append(inspect(fitter, pattern, replace(poses, score=np.array([0.45])), 0.4))
+    assert scores[0].pose.score[0] > 0.9
+    assert scores[1] is None
 
 
 def test_a_caption_that_shares_a_word_is_no_match_but_a_covered_one_is():
@@ -182,9 +203,8 @@ def test_the_limit_moves_and_comes_back(taught):
 
 
 def test_a_part_that_the_border_cuts_fails(taught):
-    assert taught.find(np.pad(sibling(10)[:, :112], ((0, 0), (20, 0)), "edge")).passed.tolist() == [
-        False
-    ]
+    cut = np.pad(sibling(10)[:, :112], ((0, 0), (20, 0)), "edge")
+    assert taught.find(cut).passed.tolist() == [False]
 
 
 def test_boxes_clicks_and_whole_images_teach_alike_and_add_up(plain):

@@ -1,1 +1,1 @@
-"""Locating a rigid part by its edges: scan, fit, inspect."""
+"""Locating a rigid part by its edges: scan, fit, inspect and gauge."""

@@ -111,7 +111,7 @@ def _unusual(picture: Array, pattern: Pattern) -> tuple[Array, Array]:
 
 
 def _inspected(pattern: Pattern, plane: Array) -> Array:
-    """Return (row, column): the body, its slots, and the ground beside the edges that a part lacks."""
+    """Return (row, column): the body, its slots, and the ground beside missing edges."""
     edges, lacking = pattern.edges, np.zeros(pattern.mask.shape, np.uint8)
     missing = edges.majority(~pattern.shown(edges, plane)[None])[0]
     lacking[*pattern.pixels_of(edges.points[missing] + pattern.centre)[::-1]] = 1

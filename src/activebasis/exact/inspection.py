@@ -14,12 +14,17 @@ from activebasis.exact.pattern import Pattern
 from activebasis.search.found import Found
 from activebasis.search.matches import Matches
 
-EXTRA_COST = 0.25
-"""Of an extra edge in the score, against a missing one. A cover brings its own edges."""
+EXTRA_COST, MOST_EXTRA = 0.25, 0.5
+"""Of an extra edge in the score, against a missing one; and how many count, for each edge.
+
+A cover or a corroded face brings any number of its own.
+"""
 LOOSE_COST = 0.5
 """What an edge at the limit of the tolerance loses. Those found by chance lie anywhere in it."""
 AS_SCORE = (0, 0.6, 1), (0, 0.6, 0.8)
 """Resemblances and their scores. Only the edges can show a part to be a true copy."""
+FEW_FOUND = (0, 0.35), (0.175, 0)
+"""Shares of the edges found, and what that score loses. Clutter may resemble a part, with few."""
 FAINT_RESEMBLANCE = 0.2
 """Any two shapes of a size may have as much, so it does not decide between fits."""
 FIRM = 0.5
@@ -77,9 +82,8 @@ class Fit:
     def agreement(self) -> float:
         """The resemblance, plus the found edges' share of the example's and the image's."""
         flaws = len(self.inspection.missing) + len(self.inspection.extra)
-        return max(self.resemblance - FAINT_RESEMBLANCE, 0) + len(self.found) / (
-            len(self.found) + flaws
-        )
+        share = len(self.found) / (len(self.found) + flaws)
+        return max(self.resemblance - FAINT_RESEMBLANCE, 0) + share
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +112,7 @@ def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fi
     credit = edges.leverage * (1 - LOOSE_COST * np.minimum((seen.offset[0] / TOLERANCE) ** 2, 1))
     share, used = credit[found].sum(), found & close
     resemblance = float(pose.score[0])
-    whole = float(np.interp(resemblance, *AS_SCORE))
+    whole = float(np.interp(resemblance, *AS_SCORE) - np.interp(found.mean(), *FEW_FOUND))
     if max(share, whole) < least or not used.any():
         return None
     spacing, matrix = float(pose.scale[0]) / pattern.zoom, pose.matrices[0] / pattern.zoom
@@ -118,7 +122,7 @@ def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fi
     ]
     extra = extra_edges(fitter, pattern, pose, seen, used)
     residual = float(np.sqrt(np.mean(seen.offset[0, used] ** 2))) * spacing
-    score = min(share, 1.0) * len(edges) / (len(edges) + EXTRA_COST * len(extra))
+    score = min(share, 1.0) / (1 + EXTRA_COST * min(len(extra) / len(edges), MOST_EXTRA))
     loose = score < min(resemblance, FIRM)
     picture = fitter.view.in_frame(pattern, pose)[0]
     score = min(max(score, whole), ceiling(replaced(pattern, picture, found)))

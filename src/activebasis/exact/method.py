@@ -79,13 +79,11 @@ class Exact(Method):
         return any(template.judges for template in self.templates)
 
     def inspected(self, found: Found | None, pixel: PixelSize | None) -> dict[str, Array]:
-        return columns_of(self.templates, found or self._nothing(), pixel)
+        found = found or measure(*joined([], self), self, (1, 1))
+        return columns_of(self.templates, found, pixel)
 
     def faults(self, found: Found, pixel: PixelSize | None) -> list[list[str]]:
         return faults_of(self.templates, found, pixel)
-
-    def _nothing(self) -> Found:
-        return measure(*joined([], self), self, (1, 1))
 
     def outlines(
         self, read: Callable[[], Array], found: Found, shape: tuple[int, int]

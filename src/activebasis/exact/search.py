@@ -58,7 +58,7 @@ class Search:
             before = len(known)
             poses = refined(scene, self.pattern, self.limits, batch, self.least)
             known += self._while_promising(self._by_edges, scene, poses)
-            if not self.pattern.drawn and len(batch := self._unexplained(batch, known)):
+            if not self.pattern.drawn and len(batch := self._off_sure_parts(batch, known)):
                 poses = resembling(scene, self.pattern, self.limits, batch)
                 known += self._while_promising(self._as_a_whole, scene, poses)
             if not any(fit.pose.score[0] >= self.promising for fit in known[before:]):
@@ -76,7 +76,7 @@ class Search:
                 last = row if fit.pose.score[0] >= self.promising else last
                 yield fit
 
-    def _unexplained(self, poses: Matches, fits: Sequence[Fit]) -> Matches:
+    def _off_sure_parts(self, poses: Matches, fits: Sequence[Fit]) -> Matches:
         """Return the poses that do not lie on a part which has been found beyond doubt."""
         sure = Matches.join(
             [fit.pose for fit in fits if fit.pose.score[0] >= SURE and not fit.loose]

@@ -32,16 +32,13 @@ def failures(
     """Return the parts that have faults, cut from the picture of the page that `draw` gives."""
     rows = [row for row, own in enumerate(faults) if own]
     drawn, failed = draw() if rows else np.empty(0), []
+    last = np.array(drawn.shape[1::-1]) - 1
     for number, row in enumerate(rows):
-        half, last = (
-            MARGIN * max(found.width[row], found.height[row]),
-            np.array(drawn.shape[1::-1]) - 1,
-        )
-        ends = np.clip(found.matches.centres[row] + [[-half], [half]], 0, last).astype(int)
-        left, top, right, bottom = ends.ravel().tolist()
-        box = left, top, right - left + 1, bottom - top + 1
-        jpeg = (
-            jpeg_bytes(reduced_part(drawn, (0, 255), box, PIXELS)) if number < MOST_SHOWN else b""
-        )
+        half = MARGIN * max(found.width[row], found.height[row])
+        ends = found.matches.centres[row] + [[-half], [half]]
+        (left, top), (right, bottom) = ends.clip(0, last).astype(int).tolist()
+        box, jpeg = (left, top, right - left + 1, bottom - top + 1), b""
+        if number < MOST_SHOWN:
+            jpeg = jpeg_bytes(reduced_part(drawn, (0, 255), box, PIXELS))
         failed.append(Failure(row + 1, "; ".join(faults[row]), jpeg))
     return failed
