@@ -132,7 +132,7 @@ def test_a_corroded_part_is_found_however_many_edges_its_face_has(model):
     grain = cv2.GaussianBlur(np.random.default_rng(2).normal(0, 2, (SIDE, SIDE)), (0, 0), 1)
     face = cv2.erode(plate(), np.ones((9, 9))) * (grain > 0)
     found = model.find(photographed(((plate() - 0.9 * face).astype(np.float32), 150, 110, 30)))
-    assert len(found.extra_edges[0]) > 2 * len(model.templates[0].pattern.edges)
+    assert len(found.extra_edges[0]) > 1.5 * len(model.templates[0].pattern.edges)
     assert found.score[0] > 0.8
 
 

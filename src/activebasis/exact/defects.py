@@ -18,6 +18,8 @@ SHADED = 0.25
 """Of the tones' range. With one example, a broad change over this is a shadow or a cover."""
 BURR = np.ones((11, 11), np.uint8)
 """The ground counts only so near a missing edge, where the part may have grown into it."""
+GROUND = 0.65
+"""Its weight there. It also differs where a good part is a little wider or less rounded."""
 WHOLE = 0.4
 """From this resemblance, edges that differ are texture or glints unless the tones differ too."""
 
@@ -111,8 +113,8 @@ def _unusual(picture: Array, pattern: Pattern) -> tuple[Array, Array]:
 
 
 def _inspected(pattern: Pattern, plane: Array) -> Array:
-    """Return (row, column): the body, its slots, and the ground beside missing edges."""
+    """Return each pixel's weight: the body, its slots, and the ground beside missing edges."""
     edges, lacking = pattern.edges, np.zeros(pattern.mask.shape, np.uint8)
     missing = edges.majority(~pattern.shown(edges, plane)[None])[0]
     lacking[*pattern.pixels_of(edges.points[missing] + pattern.centre)[::-1]] = 1
-    return np.asarray(pattern.filled | (cv2.dilate(lacking, BURR) & pattern.mask > 0))
+    return np.asarray(np.maximum(pattern.filled, GROUND * cv2.dilate(lacking, BURR) * pattern.mask))
