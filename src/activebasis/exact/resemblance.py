@@ -23,6 +23,8 @@ SIDE = 22.0
 """A pattern's size in the pixels in which it is compared, so shapes may differ by 5% of that."""
 CHANCE = 0.74
 """The correlation that scores 0. Clutter reaches it, and so does a part that is half covered."""
+AGREEMENT = 0.55
+"""The least score of a candidate in the scan. Real parts have over 0.75, and most clutter less."""
 PROMISING = ((0, 0.5), (1, 0.65), (1, 0.7))
 """Rounds of fitting in the scan's view, and the least correlation after them."""
 ONE_WAY = 0.005
@@ -100,7 +102,7 @@ def blurred(pattern: Pattern, level: float) -> Blurred:
 def resembling(scene: GrayScene, pattern: Pattern, limits: Limits, poses: Matches) -> Matches:
     """Return those of the scan's candidates that correlate with the pattern there, best first."""
     tables = []
-    for scale, own in scale_groups(poses, limits):
+    for scale, own in scale_groups(poses[poses.score >= AGREEMENT], limits):
         zoom = scan_zoom(pattern, scale)
         example = blurred(pattern, level_of(pattern, zoom, scale))
         planes = partial(example.in_reduced, scene.view(zoom))
