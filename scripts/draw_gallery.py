@@ -4,6 +4,7 @@ python scripts/draw_gallery.py docs/images
 """
 
 import sys
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -54,6 +55,20 @@ def horse(seed: int) -> np.ndarray:
     return np.uint8(ground - 0.6 * ink * ground)
 
 
+def street(seed: int) -> np.ndarray:
+    """Return a drawing of three gabled houses, each with two rows of three arched windows."""
+    rng, image = np.random.default_rng(seed), np.full((340, 930), 225, np.uint8)
+    for left in (25, 335, 645):
+        corner = rng.integers(-8, 9, 2) + np.array([left, 110])
+        walls = np.array([(0, 0), (130, -85), (260, 0), (260, 200), (0, 200)]) + corner
+        cv2.fillPoly(image, [np.int32(walls)], int(rng.integers(130, 170)), cv2.LINE_AA)
+        for place in product((55, 130, 205), (45, 125)):
+            x, y = (corner + place + rng.integers(-1, 2, 2)).tolist()
+            cv2.circle(image, (x, y), 16, 40, cv2.FILLED, cv2.LINE_AA)
+            cv2.rectangle(image, (x - 16, y), (x + 16, y + 26), 40, cv2.FILLED)
+    return np.uint8(np.clip(image + rng.normal(0, 4, image.shape), 0, 255))
+
+
 def write(path: Path, *rows: np.ndarray) -> None:
     """Write rows one above the other."""
     cv2.imwrite(str(path), np.vstack(rows)[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
@@ -74,7 +89,7 @@ if __name__ == "__main__":
     model = ab.learn(pond, settings=ab.HONG)
     write(folder / "sketch.jpg", rows[0], figure_3(model, pond))
     write(folder / "gallery-unseen.jpg", figure_3(model, unseen))
-    write(folder / "gallery-bic.jpg", row(draw_trials(model.trials), model.draw_emergence()))
+    write(folder / "gallery-bic.jpg", row(draw_trials(model.dictionary), model.draw_emergence()))
 
     model = ab.learn([horse(seed) for seed in range(12)], settings=ab.KORTYLEWSKI)
     tree = draw_tree(model.dictionary, model.templates[0].root)

@@ -101,6 +101,16 @@ MOVABLE = replace(
 """For examples: two layers, whose larger parts move farther (Hong et al., §5.2)."""
 
 
+def layout_over(flat: Settings) -> Settings:
+    """Return the settings of a second layer over flat templates, whose strokes stay as they are."""
+    # Templates were learned from edges that their patches share, so `support` need not ask again.
+    hierarchy = HierarchySettings(enabled=True, diagonal=500.0, cell=4, parts=4, support=0.0)
+    learning = replace(flat.learning, iterations=3, min_patches=3)
+    # Nearer groups would share templates: a grid also matches itself one step along.
+    search = replace(flat.search, spacing=0.8)
+    return replace(flat, hierarchy=hierarchy, learning=learning, search=search)
+
+
 def default_settings(*, hierarchy: bool, examples: bool) -> Settings:
     """Return what `learn` uses when it is given no settings."""
     return (MOVABLE if examples else OBJECTS) if hierarchy else Settings()

@@ -1,20 +1,25 @@
-"""The files of `activebasis sketch`."""
+"""The models and the files of `activebasis sketch`."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from activebasis.api.channels import on_channel
+from activebasis.api.learning import learn
 from activebasis.api.model import Model
 from activebasis.api.results import file_stems
 from activebasis.errors import InputError
 from activebasis.files.model_file import encode_model
 from activebasis.files.whole import Content
+from activebasis.hierarchy.layout import learn_layout
+from activebasis.hong.em import combined
 from activebasis.hong.relearn import PAPER_WINDOW
 from activebasis.names import MODEL, as_text
 from activebasis.pictures import sketch_report as report
 from activebasis.pictures.encode import jpeg_bytes
 from activebasis.pictures.sketch import dictionary_svg
 from activebasis.pictures.tones import to_rgb
+from activebasis.presets import HONG
 from activebasis.progress import steps
 from activebasis.reading.pages import Page
 
@@ -29,6 +34,18 @@ def usual_size(pages: Sequence[Page]) -> float:
     shapes = np.array([page.shape for page in pages])
     larger = max(np.median(shapes.prod(1)) / PAPER_PIXELS, 1) ** 0.5
     return float(round(min(PAPER_WINDOW * larger, np.median(shapes.min(1)))))
+
+
+def learn_sketch(
+    pages: Sequence[Page], sizes: Sequence[float], templates: int | None, layout: bool, seed: int
+) -> Model:
+    """Return Hong et al.'s templates at each size; with `layout`, the groups that those make."""
+    models = (
+        learn(pages, size=size, templates=templates, settings=HONG, seed=seed)
+        for size in sorted(set(sizes)) or [usual_size(pages)]
+    )
+    flat = combined([model.dictionary for model in models])
+    return Model(learn_layout(on_channel(pages, HONG.channel), flat, seed) if layout else flat)
 
 
 def sketch_names(pages: Sequence[Page]) -> list[str]:

@@ -7,8 +7,9 @@ import typer
 
 from activebasis.cli import options
 from activebasis.cli.terminal import counted
+from activebasis.errors import require
 from activebasis.files.folder import claimed, publish
-from activebasis.presets import HONG, KORTYLEWSKI
+from activebasis.presets import KORTYLEWSKI
 
 
 def sketch(
@@ -18,8 +19,12 @@ def sketch(
         int | None, typer.Option(metavar="T", help="How many templates.  [default: chosen]")
     ] = None,
     size: Annotated[
-        float | None,
-        typer.Option(metavar="D", help="A template's side, or a hierarchy's object's, in pixels."),
+        list[float] | None,
+        typer.Option(
+            metavar="D",
+            help="A template's side, or a hierarchy's object's, in pixels. "
+            "Repeat it for templates of several sizes.",
+        ),
     ] = None,
     hierarchy: Annotated[
         bool, typer.Option("--hierarchy", help="Run Kortylewski et al.: an object as a tree.")
@@ -27,17 +32,24 @@ def sketch(
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,
     jobs: options.Jobs = None,
+    layout: Annotated[
+        bool, typer.Option("--layout", help="Learn the groups in which the templates recur.")
+    ] = False,
 ) -> None:
     """Redraw images in strokes, by the templates that Hong et al. learn from them."""
     from activebasis import api
     from activebasis.api.batch import readable
     from activebasis.api.controls import check_controls
     from activebasis.api.learning import NOTHING_RECURS
-    from activebasis.api.sketches import REPORT, sketch_files, sketch_names, usual_size
+    from activebasis.api.sketches import REPORT, learn_sketch, sketch_files, sketch_names
     from activebasis.cli import running
 
+    sizes = size or []
     with options.wrong_call():
-        check_controls(size=size, templates=templates)
+        for one in sizes or [None]:
+            check_controls(size=one, templates=templates)
+        require(not (hierarchy and layout), "give --hierarchy or --layout, not both")
+        require(len(sizes) < 2 or not (hierarchy or layout), "a hierarchy or layout has one --size")
     pages, problems = running.gather(images)
     with running.working(jobs), warnings.catch_warnings():
         warnings.filterwarnings("ignore", NOTHING_RECURS)  # Said below, in terms of flags.
@@ -46,12 +58,17 @@ def sketch(
         if not pages:
             raise running.give_up(problems)
         with claimed(out, sketch_names(pages), overwrite=overwrite):
-            size = size or (None if hierarchy else usual_size(pages))
-            settings = KORTYLEWSKI if hierarchy else HONG
-            model = api.learn(pages, size=size, templates=templates, settings=settings, seed=seed)
+            if hierarchy:
+                side = sizes[0] if sizes else None
+                model = api.learn(
+                    pages, size=side, templates=templates, settings=KORTYLEWSKI, seed=seed
+                )
+            else:
+                model = learn_sketch(pages, sizes, templates, layout, seed)
             publish(out, sketch_files(model, pages, problems))
     if model.templates:
-        learned = counted(len(model.templates), "object" if hierarchy else "template")
+        noun = "object" if hierarchy else "group" if layout else "template"
+        learned = counted(len(model.templates), noun)
         print(f"Learned {learned} from {counted(len(pages), 'image')}. See {out / REPORT}")
     else:
         print("Nothing recurs, so the sketches are empty. Try more images, or another --size.")

@@ -12,7 +12,7 @@ from activebasis.hierarchy.compose import Patches
 from activebasis.hierarchy.part import Part
 from activebasis.hierarchy.response_maps import ResponseMaps, poses_of, strength_at
 from activebasis.hierarchy.verifier import Verifier
-from activebasis.hierarchy.whitened import WhitenedTemplate
+from activebasis.hierarchy.whitened import DIRECTIONS, WhitenedTemplate
 from activebasis.learning.patches import by_page, chosen
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
@@ -32,8 +32,8 @@ LONE = 0.65
 """What a single example is taken to correlate with the rest of its class."""
 MARGIN = 6.0
 """Cells by which a whitened template reaches beyond the strokes on each side."""
-CONVINCING = 0.09
-"""Ten or more pictures of stray lines or of unrelated scenes gain less by lying upright."""
+AGREEMENT = 0.29
+"""Sets of 10 or 25 unrelated photographs reached at most 0.28."""
 CLUTTERED = 8
 """Pictures on which the correlation by chance is measured."""
 
@@ -48,9 +48,7 @@ class Alignment:
     @classmethod
     def of(cls, whitened: WhitenedTemplate, patches: Patches) -> "Alignment":
         """Return the whitened template of the poses that agree."""
-        crops = np.vstack(
-            [whitened.crops(whitened.maps(image), at) for image, at in patches if len(at)]
-        )
+        crops = _crops(whitened, patches)
         images, poses = zip(*patches, strict=True)
         kept = np.ones(len(crops), bool)
         for _ in range(ROUNDS):
@@ -83,12 +81,15 @@ class Alignment:
         images, poses = zip(*self.patches, strict=True)
         return list(zip(images, chosen(poses, _akin(self.scores, len(images))), strict=True))
 
-    def convinces(self, settings: Settings) -> bool:
-        """Tell whether the images fit better as they lie than turned on end."""
-        turned = _mean_best(
-            self.whitened, [image for image, _ in self.patches], _poses_near(90, settings)
-        )
-        return self.merit > turned + CONVINCING
+    @property
+    def convinces(self) -> bool:
+        """Whether the images agree on where their edges lie, and not just on their directions."""
+        crops = _crops(self.whitened, self.patches)
+        crops = crops.reshape(len(crops), DIRECTIONS, -1)
+        crops = (crops - crops.mean(2, keepdims=True)).reshape(len(crops), -1)
+        crops /= np.linalg.norm(crops, axis=1, keepdims=True) + 1e-6
+        scores = _left_out(crops, np.ones(len(crops), bool)).clip(0)
+        return bool(np.sqrt(np.mean(scores**2)) > AGREEMENT)
 
     def verifier(self, root: Part, settings: Settings) -> Verifier:
         """Return the verifier of the object whose instances these are."""
@@ -108,7 +109,9 @@ def as_taken(images: Sequence[ResponseMaps], settings: Settings) -> Alignment:
     """Align whole pictures that are about centred and upright, each to the mean of the others."""
     rows, columns = np.median([image.strokes.shape[1:] for image in images], axis=0)
     blank = WhitenedTemplate.covering(columns, rows)
-    poses = _poses_near(0, settings)
+    scales, turns = settings.search.scales, 2 * settings.strokes.orientations
+    scales = (min(scales) * LOOSE, min(scales) * LOOSE**0.5, *scales)
+    poses = poses_of(turns, (-UPRIGHT, UPRIGHT), scales)
     maps = [blank.maps(image) for image in images]
     placed = [Matches.at([own.shape[2] / 2], [own.shape[1] / 2]) for own in maps]
     crops = np.vstack(list(map(blank.crops, maps, placed)))
@@ -124,20 +127,14 @@ def as_taken(images: Sequence[ResponseMaps], settings: Settings) -> Alignment:
     return Alignment.of(blank, list(zip(images, placed, strict=True)))
 
 
-def _poses_near(angle: float, settings: Settings) -> Matches:
-    scales, turns = settings.search.scales, 2 * settings.strokes.orientations
-    scales = (min(scales) * LOOSE, min(scales) * LOOSE**0.5, *scales)
-    return poses_of(turns, (angle - UPRIGHT, angle + UPRIGHT), scales)
+def _crops(whitened: WhitenedTemplate, patches: Patches) -> Array:
+    return np.vstack([whitened.crops(whitened.maps(image), at) for image, at in patches if len(at)])
 
 
 def _chance_of(whitened: WhitenedTemplate, settings: Settings) -> float:
     """Return a whitened template's best correlation with a picture of clutter, on average."""
     images = _clutter(settings)
     poses = poses_of(len(images[0].strokes), scales=(0.85, 1.0, 1.15))
-    return _mean_best(whitened, images, poses)
-
-
-def _mean_best(whitened: WhitenedTemplate, images: Sequence[ResponseMaps], poses: Matches) -> float:
     return float(
         np.mean([whitened.peaks(whitened.maps(v), poses).score.max(initial=0) for v in images])
     )

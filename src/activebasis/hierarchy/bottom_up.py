@@ -44,12 +44,10 @@ def learn_layers(
     """Compose each layer from the whole maps of the one below, until no composition is found."""
     layers: Layers = ((stroke(2 * settings.strokes.orientations),),)
     while len(layers) <= settings.hierarchy.layers:
-        learner = LayerLearner(images, layers[-1], settings, rng)
-        rounds = [settings.hierarchy.rivals // 2 or 1] + [1] * (settings.learning.iterations - 1)
-        parts = grow(learner.seeds, learner.improve, rounds, settings.hierarchy.parts)
+        parts = LayerLearner(images, layers[-1], settings, rng).learn()
         if not parts:
             break
-        layers += (tuple(parts),)
+        layers += (parts,)
     return layers
 
 
@@ -61,6 +59,8 @@ class LayerLearner:
     children: Sequence[Part]
     settings: Settings
     rng: np.random.Generator
+    radius: int = 0
+    """Cells from a part's centre within which its children lie. With 0, they lie side by side."""
     _claimed: dict[int, list[Array]] = field(default_factory=dict)
     _wins: dict[Part, int] = field(default_factory=dict)
 
@@ -71,11 +71,17 @@ class LayerLearner:
         radius = min(
             extent * math.sqrt(hierarchy.children / 2), hierarchy.diagonal / hierarchy.cell / 4
         )
-        self.radius = math.ceil(radius) + 1
+        self.radius = self.radius or math.ceil(radius) + 1
         away = distances(self.radius) / self.radius
         self.window = np.where(away <= 1, 1 - hierarchy.vetoes * COMPACTNESS * away**2, 0)
         self.poses = poses_of(self.children[0].turns)
         self.responses = [_best_of(image, self.children) for image in self.images]
+
+    def learn(self) -> tuple[Part, ...]:
+        """Return the layer's parts, each learned against the earlier ones (lines 6 to 17)."""
+        hierarchy = self.settings.hierarchy
+        rounds = [hierarchy.rivals // 2 or 1] + [1] * (self.settings.learning.iterations - 1)
+        return tuple(grow(self.seeds, self.improve, rounds, hierarchy.parts))
 
     def seeds(self, frozen: Sequence[Part]) -> list[Part]:
         """Return parts sketched at places drawn in proportion to the unexplained response."""

@@ -165,4 +165,5 @@ def _spaced(hierarchy: "Hierarchy", matches: Matches, merit: Array) -> Array:
     if not len(matches):
         return np.arange(0)
     sizes = np.array([template.size for template in hierarchy.templates])[matches.template]
-    return pick_apart(matches.x, matches.y, SPACING * sizes * matches.scale, merit)
+    spacing = max(SPACING, hierarchy.settings.search.spacing)
+    return pick_apart(matches.x, matches.y, spacing * sizes * matches.scale, merit)

@@ -1,15 +1,15 @@
 """The way in to learning a hierarchy: parts bottom-up, then objects top-down."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from activebasis.errors import require
-from activebasis.hierarchy.bottom_up import learn_layers
+from activebasis.hierarchy.bottom_up import Layers, learn_layers
 from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, colour_of, with_crops
-from activebasis.hierarchy.objects import learn_objects
-from activebasis.hierarchy.sample import sample_images
+from activebasis.hierarchy.objects import Learned, learn_objects
+from activebasis.hierarchy.sample import Sample, sample_images
 from activebasis.hierarchy.supervised import learn_from_examples
 from activebasis.learning.example import Example
 from activebasis.learning.training_set import TrainingSet
@@ -43,16 +43,28 @@ def learn_hierarchy(
     zooms, scales = sample.zooms, settings.search.scales
     small = "the image, or its objects, are too small to have parts"
     require(zooms.max() <= MOST_ZOOM, f"{sample.pages[zooms.argmax()]}: {small}")
-    layers, zoom = learn_layers(sample.images, settings, rng), float(np.median(zooms))
+    layers = learn_layers(sample.images, settings, rng)
+    objects = learn_objects(sample.images, layers, templates, settings, whole=not size)
     if not size and scales == OBJECTS.search.scales:
         scales += (SMALLEST,)
+    return hierarchy_of(sample, layers, objects, scales, settings)
+
+
+def hierarchy_of(
+    sample: Sample,
+    layers: Layers,
+    objects: Iterable[Learned],
+    scales: Sequence[float],
+    settings: Settings,
+) -> Hierarchy:
+    """Return the model of some objects, which is searched at scales about those of the sample."""
+    zooms, zoom = sample.zooms, float(np.median(sample.zooms))
     scales = scales_between(min(scales) * zoom / zooms.max(), max(scales) * zoom / zooms.min())
     training = TrainingSet(sample.pages, settings, colour_of(settings))
     composites: list[Composite] = []
-    for root, aligned in learn_objects(sample.images, layers, templates, settings, whole=not size):
-        bare = Composite.of(
-            root, aligned.verifier(root, settings), settings, zoom=zoom, scales=scales
-        )
+    for root, aligned in objects:
+        verifier = aligned.verifier(root, settings)
+        bare = Composite.of(root, verifier, settings, zoom=zoom, scales=scales)
         placed = sample.in_pixels(aligned.instances, zoom, settings.hierarchy.cell)
         template = with_crops(training, bare, placed)
         composites.append(replace(template, kind=f"shape-{len(composites)}"))

@@ -6,7 +6,7 @@ import numpy as np
 
 from activebasis.hierarchy.alignment import Alignment, as_taken, whitened_around
 from activebasis.hierarchy.bottom_up import Layers
-from activebasis.hierarchy.compose import Patches, strengths_of
+from activebasis.hierarchy.compose import strengths_of
 from activebasis.hierarchy.hinges import with_limbs
 from activebasis.hierarchy.parse import settled
 from activebasis.hierarchy.part import Part
@@ -18,8 +18,6 @@ from activebasis.settings import Settings
 MOST_OBJECTS = 4
 MINOR = 0.25
 """A further object must gain this share of the first one's gain; leftovers gain less."""
-BLENDED = 0.05
-"""If a rival's own instances agree by this much more, the pictures as taken blend several kinds."""
 
 Learned = tuple[Part, Alignment]
 
@@ -33,27 +31,32 @@ def learn_objects(
     whole: bool,
 ) -> Iterator[Learned]:
     """Yield objects where no earlier one lies. With `whole`, each image shows just one."""
-    learner = ObjectLearner(
-        images, layers, settings, [np.zeros(v.strokes.shape[1:]) for v in images]
-    )
+    learner = ObjectLearner.of(images, layers, settings)
     # The paper completes one object. Further seeds would only draw the background.
     most = 1 if whole and settings.hierarchy.keep_seed else MOST_OBJECTS
     for number in range(count or most):
         body = _seeded(learner)
         learned = None
         if whole and settings.hierarchy.as_taken and not number:
-            learned = _from_pictures(learner, body)
+            learned = _from_pictures(learner, body, asked=bool(count))
         if start := learned[0] if learned else body:
             root = with_limbs(start, learner)
             if root or not learned:
-                root = root or learner.completed(start)
-                learned = root, Alignment.of(whitened_around(root), _strong(learner, root))
+                learned = aligned_by(learner, root or learner.completed(start))
         if learned is None:
             return
         if not number and not count:
             learner.least = MINOR * max(learner.merit(body or learned[0]), 0)
         learner.take(learned[0], learned[1].instances)
         yield learned
+
+
+def aligned_by(learner: ObjectLearner, root: Part) -> Learned:
+    """Return an object with the alignment that its own strong matches give."""
+    # Weaker ones may be of another kind.
+    least = PEERS * np.median(strengths_of(learner.instances(root)))
+    strong = [(v, settled(v, root, at[at.score >= least])) for v, at in learner.matches(root)]
+    return root, Alignment.of(whitened_around(root), strong)
 
 
 def _seeded(learner: ObjectLearner) -> Part | None:
@@ -66,26 +69,21 @@ def _seeded(learner: ObjectLearner) -> Part | None:
     return bodies[0] if bodies and len(bodies[0].strokes) >= chance_strokes(settings) else None
 
 
-def _strong(learner: ObjectLearner, root: Part) -> Patches:
-    """Return an object's strong matches. Weaker ones may be of another kind."""
-    least = PEERS * np.median(strengths_of(learner.instances(root)))
-    return [(v, settled(v, root, at[at.score >= least])) for v, at in learner.matches(root)]
+def _from_pictures(learner: ObjectLearner, rival: Part | None, *, asked: bool) -> Learned | None:
+    """Return what the pictures share as they were taken, unless a rival aligns them better.
 
-
-def _from_pictures(learner: ObjectLearner, rival: Part | None) -> Learned | None:
-    """Return what the pictures share as they were taken, unless a rival aligns them better."""
+    Where neither a rival nor the user, by asking for it, vouches for an object, it may be chance.
+    """
     images, settings = learner.images, learner.settings
     if len(images) < settings.learning.min_patches:
         return None
     aligned = as_taken(images, settings)
-    if settings.hierarchy.vetoes and not rival and not aligned.convinces(settings):
+    doubted = settings.hierarchy.vetoes and not rival and not asked
+    if doubted and not aligned.convinces:
         return None
     if rival:
         best = [(image, settled(image, rival, at[:1])) for image, at in learner.matches(rival)]
-        every, own = (
-            Alignment.of(aligned.whitened.blank(), p) for p in (best, _strong(learner, rival))
-        )
-        if every.merit > aligned.merit or own.usual > aligned.usual + BLENDED:
+        if Alignment.of(aligned.whitened.blank(), best).merit > aligned.merit:
             return None
     root = assemble(aligned.instances, learner.layers, settings, joined=True)
     if root is None:
@@ -93,6 +91,8 @@ def _from_pictures(learner: ObjectLearner, rival: Part | None) -> Learned | None
     # The whitened template's grid is coarse, so the strokes fix the poses for a second sketch.
     exact = [(image, settled(image, root, at)) for image, at in aligned.instances]
     root = assemble(exact, learner.layers, settings, joined=True) or root
+    if doubted and len(root.strokes) < chance_strokes(settings):
+        return None
     root, centre = root.centred()
     patches = [(image, at.moved(centre)) for image, at in aligned.patches]
     return root, Alignment.of(whitened_around(root), patches)

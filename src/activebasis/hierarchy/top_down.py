@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Self
 
 import cv2
 import numpy as np
@@ -100,6 +101,11 @@ class ObjectLearner:
     most_tilt: float = 180.0
     """Of the angles that the settings allow, only those this near to upright are tried."""
     _instances: dict[tuple[Part, float], Patches] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, images: Sequence[ResponseMaps], layers: Layers, settings: Settings) -> Self:
+        """Return the learner of a first object, to which all places are free."""
+        return cls(images, layers, settings, [np.zeros(v.strokes.shape[1:]) for v in images])
 
     def seeds(self, _: Sequence[Part]) -> list[Part]:
         """Return the parts to be completed: those of the highest layers.

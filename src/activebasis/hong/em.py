@@ -14,6 +14,7 @@ from activebasis.hong.start import starts
 from activebasis.learning.colour import choose_colour
 from activebasis.learning.patches import best_of_each, sample_of_each
 from activebasis.learning.training_set import TrainingSet, require_room
+from activebasis.method import Method
 from activebasis.progress import steps
 from activebasis.reading.pages import Page
 from activebasis.search.matches import Matches
@@ -41,6 +42,14 @@ def learn_by_em(
     tried = [pair for side in sizes for pair in _trials(training, counts, side, rng)]
     _, best = max(tried, key=lambda pair: pair[0].bic_per_pixel)
     return replace(best, trials=tuple(trial for trial, _ in tried))
+
+
+def combined(dictionaries: Sequence[Method]) -> Method:
+    """Return as one the dictionaries of several resolutions, as §4.1 suggests."""
+    every = (template for own in dictionaries for template in own.templates)
+    templates = tuple(replace(one, kind=f"shape-{i}") for i, one in enumerate(every))
+    trials = tuple(trial for own in dictionaries for trial in own.trials)
+    return replace(dictionaries[0], templates=templates, trials=trials)
 
 
 def iterate(training: TrainingSet, dictionary: Hong) -> Hong:

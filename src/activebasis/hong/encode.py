@@ -4,6 +4,7 @@ A match's score is its strokes' weighted mean strength, which rises with the log
 A template's threshold is the score at which that ratio just pays nγ.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,11 +23,37 @@ from activebasis.strokes.gabor import stroke_layer
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
 
+Encoding = tuple[Matches, Array]
+"""A page's matches and their strokes."""
 
-def encode_image(pixels: Array, dictionary: Dictionary, floors: Array) -> tuple[Matches, Array]:
-    """Return the matches that explain an image of any size, best first, and their strokes."""
 
-    def work(tile: Scene, in_core: InCore) -> tuple[Matches, Array]:
+def encode_image(pixels: Array, dictionary: Dictionary, floors: Array) -> Encoding:
+    """Return the matches that explain an image of any size, best first, and their strokes.
+
+    The templates of each resolution encode it on their own, so a house hides no window (§4.1).
+    """
+    zooms = np.array([template.zoom for template in dictionary.templates])
+    if len(set(zooms)) < 2:
+        return _encode_at_one_zoom(pixels, dictionary, floors)
+    encodings = []
+    for own in (np.flatnonzero(zooms == zoom) for zoom in np.unique(zooms)):
+        some = dictionary.with_templates(own.tolist())
+        matches, strokes = _encode_at_one_zoom(pixels, some, floors[own])
+        encodings.append((replace(matches, template=own[matches.template]), strokes))
+    matches, strokes = merged(encodings, dictionary)
+    rows = np.argsort(-matches.score, kind="stable")
+    return matches[rows], strokes[rows]
+
+
+def merged(encodings: Sequence[Encoding], dictionary: Dictionary) -> Encoding:
+    """Return as one the encodings by parts of a dictionary, whose longest templates differ."""
+    longest = dictionary.most_strokes
+    padded = [(m, np.pad(s, ((0, 0), (0, longest - s.shape[1]), (0, 0)))) for m, s in encodings]
+    return joined(padded, dictionary)
+
+
+def _encode_at_one_zoom(pixels: Array, dictionary: Dictionary, floors: Array) -> Encoding:
+    def work(tile: Scene, in_core: InCore) -> Encoding:
         matches, strokes = candidates(tile, dictionary, floors)
         rows, _ = pursue(matches, strokes, dictionary, floors)
         rows = rows[in_core(matches[rows])]
@@ -46,7 +73,7 @@ def encode_roughly(scene: Scene, dictionary: Dictionary, min_score: float | None
     return pursue(*candidates(scene, dictionary, floors), dictionary, floors)[1]
 
 
-def candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> tuple[Matches, Array]:
+def candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Encoding:
     """Return the matches that lie ρD apart, scored exactly, and their strokes."""
     coarse = _coarse_candidates(scene, dictionary, floors)
     return deformed(scene, dictionary, best_pixel(scene, dictionary, coarse))

@@ -10,7 +10,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.hong.bic import penalised_likelihood
-from activebasis.hong.encode import candidates, pursue
+from activebasis.hong.encode import Encoding, candidates, merged, pursue
 from activebasis.hong.method import Hong
 from activebasis.hong.relearn import PAPER_WINDOW, relearn, remembered
 from activebasis.learning.patches import best_of_each
@@ -28,9 +28,6 @@ FIRST_PATCHES = 3
 SEED_ROUNDS = 3
 CELL = 4
 """Working pixels between the places at which a seed may be cut."""
-
-Encoding = tuple[Matches, Array]
-"""A page's matches and their strokes."""
 
 
 def starts(
@@ -106,9 +103,7 @@ def _beside(
 
 
 def _compete(old: Encoding, new: Encoding, dictionary: Hong, floors: Array) -> Encoding:
-    longest = dictionary.most_strokes
-    padded = [(m, np.pad(s, ((0, 0), (0, longest - s.shape[1]), (0, 0)))) for m, s in (old, new)]
-    matches, strokes = joined(padded, dictionary)
+    matches, strokes = merged([old, new], dictionary)
     rows, picked = pursue(matches, strokes, dictionary, floors)
     return picked, strokes[rows]
 

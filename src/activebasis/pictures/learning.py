@@ -1,14 +1,12 @@
 """How a dictionary was learned: templates emerging (Hong et al., Fig. 7) and the BIC (Fig. 8)."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.pictures.pen import draw_lines, template_colour, write
 from activebasis.pictures.sketch import captioned, draw_strokes
-from activebasis.templates.template import Dictionary, Trial
+from activebasis.templates.template import Dictionary
 
 STAGES = (1, 3, 5, 10, 20, 30)
 """The numbers of strokes in Fig. 7(b), before the whole template."""
@@ -28,8 +26,8 @@ def learning_figures(dictionary: Dictionary, most: int = REPORTED) -> list[tuple
         if template.history
     ]
     if dictionary.trials:
-        caption = "The adjusted BIC of each dictionary that was tried. The ringed one was kept."
-        figures.insert(0, (caption, draw_trials(dictionary.trials)))
+        caption = "The adjusted BIC of each dictionary that was tried. A ring marks what was kept."
+        figures.insert(0, (caption, draw_trials(dictionary)))
     return figures
 
 
@@ -54,8 +52,9 @@ def draw_emergence(dictionary: Dictionary, index: int) -> Array:
     return picture
 
 
-def draw_trials(trials: Sequence[Trial]) -> Array:
+def draw_trials(dictionary: Dictionary) -> Array:
     """Return the BIC against the number of templates; per pixel, a line a size, if sizes differ."""
+    trials, kept = dictionary.trials, {template.size for template in dictionary.templates}
     sizes = np.array([trial.size for trial in trials])
     per_pixel = np.ptp(sizes) > 0
     values = np.array([(t.templates, t.bic_per_pixel if per_pixel else t.bic) for t in trials])
@@ -75,6 +74,7 @@ def draw_trials(trials: Sequence[Trial]) -> Array:
         draw_lines(picture, [own], colour, 2)
         draw_lines(picture, np.stack([own, own], axis=1), colour, 8)
         write(picture, f"{size:g} pixels", (right + 15, top + 20 * number + 10), colour)
-    kept = np.rint(points[values[:, 1].argmax()]).astype(int).tolist()
-    cv2.circle(picture, kept, 10, (0, 0, 0), 1, cv2.LINE_AA)
+        if size in kept:
+            best = np.rint(own[own[:, 1].argmin()]).astype(int).tolist()
+            cv2.circle(picture, best, 10, (0, 0, 0), 1, cv2.LINE_AA)
     return picture

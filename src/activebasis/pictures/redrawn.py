@@ -21,16 +21,20 @@ def add_sketch(overlay: Overlay, found: Found, dictionary: Dictionary) -> None:
         return
     bars = np.vstack(found.strokes)
     colours = np.repeat(found.matches.template, list(map(len, found.strokes)))
+    zooms, widths = np.array([t.zoom for t in dictionary.templates])[colours], np.ones_like(colours)
+    for zoom in np.unique(zooms):
+        widths[zooms == zoom] = max(round(np.median(bars[zooms == zoom, 3]) / LENGTH_PER_WIDTH), 1)
     if isinstance(dictionary, Hierarchy):
         pieces = [piece_of_each_stroke(dictionary, t.root) for t in dictionary.templates]
         colours = np.concatenate([pieces[template] for template in found.matches.template])
     ends, shades = bar_ends(*bars.T[:4]), np.rint(bars[:, 4] * SHADES).astype(int)
-    width = max(round(float(np.median(bars[:, 3])) / LENGTH_PER_WIDTH), 1)
+    # The widest come first, so that coarse templates lie under fine ones.
+    pens = np.c_[-widths, shades, colours]
     overlay.lines[:0] = [
         Lines(
-            list(ends[(shades == shade) & (colours == colour)]),
+            list(ends[(pens == (thinness, shade, colour)).all(1)]),
             faded(template_colour(colour), (shade / SHADES) ** 0.5),
-            width,
+            -thinness,
         )
-        for shade, colour in np.unique(np.c_[shades, colours][shades > 0], axis=0).tolist()
+        for thinness, shade, colour in np.unique(pens[shades > 0], axis=0).tolist()
     ]
