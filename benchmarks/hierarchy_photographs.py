@@ -1,6 +1,6 @@
 """Hierarchies of photographed classes: how they tell unseen members from the background.
 
-    python benchmarks/hierarchy_photographs.py DATA [--classes NAME ...] [--out DIR]
+    python benchmarks/hierarchy_photographs.py DATA [--classes NAME ... | --random N] [--out DIR]
 
 DATA holds caltech101/. Each class is learned from its first 25 images, and tested on the next 25
 and on the first of the background class. The models and their pictures are kept, to be looked at.
@@ -21,7 +21,20 @@ CLASSES = (
     *("stop_sign", "Motorbikes", "watch", "windsor_chair", "airplanes", "Faces_easy"),
     *("butterfly", "grand_piano", "ketch"),
 )
+SEEN = (
+    *("rooster", "tick", "brain", "barrel", "saxophone", "elephant", "cougar_body", "crocodile"),
+    *("headphone", "lotus", "ant", "beaver", "wild_cat", "crab", "Faces", "BACKGROUND_Google"),
+    *("laptop", "ewer", "helicopter", "starfish", "revolver", "menorah", "buddha", "car_side"),
+    *("electric_guitar", "sunflower", "trilobite", "euphonium", "minaret", "umbrella"),
+)
+"""Never drawn at random, as the score was fitted or settings were chosen on them."""
 PICTURES = 25
+
+
+def drawn_at_random(folder, count):
+    """Return the first of a fixed shuffle of the classes that had no part in any choice."""
+    names = {own.name for own in folder.iterdir() if own.is_dir()} - {*CLASSES, *SEEN}
+    return np.random.default_rng(0).permutation(sorted(names))[:count].tolist()
 
 
 def best_scores(model, pages):
@@ -33,13 +46,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--classes", nargs="+", default=CLASSES)
+    parser.add_argument("--random", type=int, help="so many classes, in place of those")
     parser.add_argument("--background", type=int, default=100, help="how many of its images")
     parser.add_argument("--out", type=Path, default=Path("results"))
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     folder, rows, figures = options.data / "caltech101", [], []
     background = ab.pages_of(folder / "BACKGROUND_Google")[: options.background]
-    for name in options.classes:
+    for name in drawn_at_random(folder, options.random) if options.random else options.classes:
         pages, start = ab.pages_of(folder / name), time.process_time()
         model = ab.learn(pages[:PICTURES], hierarchy=True, n_jobs=1)
         seconds = round(time.process_time() - start)

@@ -14,6 +14,7 @@ from sklearn.svm import LinearSVC
 
 import activebasis as ab
 from activebasis.estimators import HierarchyFeatures
+from activebasis.hierarchy.alignment import as_taken
 from activebasis.hierarchy.bottom_up import learn_layers
 from activebasis.hierarchy.model import THRESHOLD
 from activebasis.hierarchy.response_maps import poses_of
@@ -214,6 +215,12 @@ def upright(kind, count, first=0):
     return [ab.Example(image, (at.x[0] - 32, at.y[0] - 32, 64, 64)) for image, at in scenes]
 
 
+def test_asking_for_a_kind_overrules_the_doubt():
+    options = {"image_shape": (84, 84), "clutter": 12}
+    images = [ab.simulate.scene({}, seed=seed, **options)[0] for seed in range(10)]
+    assert len(ab.learn(images, templates=1, settings=quick(OBJECTS, limbs=0)).kinds) == 1
+
+
 def test_the_score_is_a_probability_with_the_usual_threshold(model, scene):
     assert {template.threshold for template in model.templates} == {THRESHOLD}
     scores = model.find(scene[0], min_score=0).score
@@ -237,6 +244,16 @@ def test_pictures_of_a_varied_class_give_the_whole_object_and_refuse_thickets():
     assert not any(len(model.find(image)) for image in (thicket, picture(0, "heart"), thicket[:5]))
 
 
+def test_a_round_class_convinces_and_unrelated_photographs_do_not():
+    def convinces(images):
+        sample = sample_images(ab.pages_of(images), None, OBJECTS, np.random.default_rng(0))
+        return as_taken(sample.images, OBJECTS).convinces
+
+    assert convinces(images_of(portraits("disc", 10, clutter=12)))
+    photographs = data.camera(), data.coins(), data.text(), data.brick(), data.coffee(), data.cat()
+    assert not convinces([half for one in photographs for half in np.array_split(one, 2, axis=1)])
+
+
 def test_mirror_images_are_found_when_asked_for(model, scene):
     plain, flipped = model.find(scene[0]), scene[0][:, ::-1]
     found = model.find(flipped, mirror=True)
@@ -245,9 +262,8 @@ def test_mirror_images_are_found_when_asked_for(model, scene):
     # A fish is symmetric, so it may be found either way round.
     mirrored = found.mirrored[rows]
     assert mirrored.sum() >= 3
-    # Tones are measured on a sample of the pixels, which differs in the flipped image.
-    assert np.allclose(found.x[rows][mirrored], 619 - plain.x[mirrored], atol=0.5)
-    assert np.allclose(found.angle[rows][mirrored], -plain.angle[mirrored], atol=2)
+    assert np.allclose(found.x[rows][mirrored], 619 - plain.x[mirrored], atol=0.01)
+    assert np.allclose(found.angle[rows][mirrored], -plain.angle[mirrored], atol=0.01)
     edges = cv2.morphologyEx(flipped, cv2.MORPH_GRADIENT, np.ones((7, 7)))
     x, y = np.vstack(found.found.strokes)[:, :2].round().astype(int).T
     assert np.mean(edges[y, x] > 60) > 0.9
@@ -257,7 +273,7 @@ def test_tiles_find_what_the_whole_image_does(model, scene, monkeypatch):
     whole = model.find(scene[0])
     monkeypatch.setattr("activebasis.hierarchy.find.TILE", 40)
     tiled = model.find(scene[0])
-    assert np.allclose(np.sort(tiled.x), np.sort(whole.x), atol=1)
+    assert np.allclose(np.sort(tiled.x), np.sort(whole.x), atol=0.01)
 
 
 def test_a_hierarchy_obeys_clicks_and_keeps_them(model, scene, tmp_path):

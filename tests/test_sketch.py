@@ -13,6 +13,8 @@ import pytest
 
 import activebasis as ab
 from activebasis.api.sketches import usual_size
+from activebasis.hierarchy.layout import learn_layout
+from activebasis.hong.em import combined
 from activebasis.pictures.pen import template_colour
 from activebasis.pictures.sketch_report import best_patches
 
@@ -86,7 +88,42 @@ def test_a_hierarchy_is_drawn_with_a_colour_for_each_part(cli, monkeypatch):
     assert "tree of composition" in Path("out/report.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize("flags", [(), ("--hierarchy",)])
+def trios(places):
+    """Return an image with three fish, one above the other, at each of some places."""
+    outlines = [
+        ab.simulate.outline("fish", 80, x, y + dy) for x, y in places for dy in (-75, 0, 75)
+    ]
+    return np.uint8(220 - 160 * ab.simulate.render(outlines, (280, 860)))
+
+
+@pytest.fixture
+def upright(monkeypatch):
+    search = replace(ab.HONG.search, angles=(0, 0), scales=(1.0,))
+    learning = replace(ab.HONG.learning, iterations=2)
+    settings = replace(ab.HONG, search=search, learning=learning)
+    monkeypatch.setattr("activebasis.api.sketches.HONG", settings)
+    cv2.imwrite("trios.png", trios([(120, 135), (430, 145), (745, 130)]))
+
+
+def test_a_layout_is_the_group_in_which_a_template_recurs(cli, upright):
+    status, said, _ = cli("sketch", "trios.png", "--layout", "--templates", "1", "--out", "out")
+    assert (status, "Learned 1 group " in said) == (0, True)
+    image = trios([(300, 140), (700, 140)])
+    image[100:, 600:] = 220  # One fish alone is no group.
+    (parse,) = ab.load("out/model.json").find(image).parses
+    places = np.array(sorted((part.y, part.x) for part in parse.children))
+    assert np.abs(places - [(65, 300), (140, 300), (215, 300)]).max() < 15
+
+
+def test_templates_of_two_sizes_do_not_hide_each_other(cli, upright):
+    sizes = "--size", "90", "--size", "280"
+    assert cli("sketch", "trios.png", *sizes, "--templates", "1", "--out", "out")[0] == 0
+    model = ab.load("out/model.json")
+    assert [template.size for template in model.templates] == [90, 280]
+    assert model.find("trios.png").counts == {"shape-0": 9, "shape-1": 3}
+
+
+@pytest.mark.parametrize("flags", [(), ("--hierarchy",), ("--layout",)])
 def test_a_blank_image_gives_an_empty_sketch(cli, flags):
     cv2.imwrite("blank.png", np.full((120, 120), 128, np.uint8))
     status, said, _ = cli("sketch", "blank.png", "--out", "out", *flags)
@@ -96,6 +133,8 @@ def test_a_blank_image_gives_an_empty_sketch(cli, flags):
 
 def test_wrong_calls_are_refused(cli):
     assert cli("sketch", "a.png", "--out", "out", "--templates", "0")[0] == 2
+    for flags in (("--hierarchy",), ("--size", "50", "--size", "90")):
+        assert cli("sketch", "a.png", "--out", "out", "--layout", *flags)[0] == 2
     status, _, errors = cli("sketch", "absent.png", "--out", "out")
     assert (status, "absent.png" in errors, Path("out").exists()) == (1, True, False)
 
@@ -139,6 +178,7 @@ def test_the_functions_that_the_manual_names_really_run():
         model = ab.learn(images[:2], settings=hong, **one)
         found = model.find(images[0], **one)
         found.region_map(), found.reconstruct(), found.draw("sketch"), model.draw_emergence()
+        learn_layout(ab.pages_of(images[:1]), combined([model.dictionary]), 0)
         plain = replace(hong, learning=replace(brief, seeds=0))
         ab.learn(images[0], templates=1, settings=plain, **one)
         ab.learn_aligned(

@@ -41,8 +41,12 @@ HOPEFUL = -4.0
 
 
 def parsed_objects(hierarchy: "Hierarchy", pixels: Array, kept: Matches) -> Parsed:
-    """Return the objects that a search has kept, each settled on its strokes and parsed."""
-    found = list(chain(*_by_tile(pixels, hierarchy, partial(_parsed, hierarchy, kept))))
+    """Return the objects that a search has kept, each settled on its strokes and parsed.
+
+    Their tiles are filtered again: that takes less than parsing, and holding all would take memory.
+    """
+    work = partial(_parsed, hierarchy, kept, pixels.shape[1])
+    found = list(chain(*_by_tile(pixels, hierarchy, work)))
     matches = Matches.join([one[0] for one in found])
     strokes, parses = [s for one in found for s in one[1]], [p for one in found for p in one[2]]
     rows = np.argsort(-matches.score, kind="stable")
@@ -56,7 +60,7 @@ def propose_objects(pixels: Array, hierarchy: "Hierarchy") -> list[Candidates]:
 
     def work(tile: Scene, in_core: InCore) -> list[Candidates]:
         tables: list[list[Candidates]] = [[] for _ in hierarchy.templates]
-        for reader, poses in _readers(hierarchy, tile, _poses(hierarchy)):
+        for reader, poses in _readers(hierarchy, tile, pixels.shape[1], _poses(hierarchy)):
             table = _candidates(tile, reader, poses)
             tables[poses.template[0]].append(table[in_core(table.matches)])
         return list(map(Candidates.join, tables))
@@ -110,10 +114,12 @@ def _candidates(tile: Scene, reader: Reader, poses: Matches) -> Candidates:
     return Candidates(matches, strokes, cues, features)
 
 
-def _parsed(hierarchy: "Hierarchy", matches: Matches, tile: Scene, in_core: InCore) -> list[Read]:
+def _parsed(
+    hierarchy: "Hierarchy", matches: Matches, width: int, tile: Scene, in_core: InCore
+) -> list[Read]:
     """Return a tile's share of some matches, parsed. What a person has marked stays in place."""
     found = []
-    for reader, own in _readers(hierarchy, tile, matches[in_core(matches)], placed=True):
+    for reader, own in _readers(hierarchy, tile, width, matches[in_core(matches)], placed=True):
         exact, strokes, parses = reader.read(reader.in_cells(own))
         exact = replace(exact, log_likelihood=own.log_likelihood)
         found.append(
@@ -127,13 +133,18 @@ def _poses(hierarchy: "Hierarchy") -> Matches:
     turns = hierarchy.layers[0][0].turns
     search = replace(hierarchy.settings.search, rotations=turns, inverted=False)
     poses = Matches.join([scanned_poses(t, i, search) for i, t in enumerate(hierarchy.templates)])
-    return poses[np.argsort(poses.angle % 360, kind="stable")]
+    # The first of equal poses wins, so a mirrored tile must meet them in the same order.
+    turned = np.where(poses.mirrored, -poses.angle, poses.angle) % 360
+    return poses[np.argsort(turned, kind="stable")]
 
 
 def _readers(
-    hierarchy: "Hierarchy", tile: Scene, matches: Matches, *, placed: bool = False
+    hierarchy: "Hierarchy", tile: Scene, width: int, matches: Matches, *, placed: bool = False
 ) -> Iterator[tuple[Reader, Matches]]:
-    """Yield each template's matches that share a reader; unless `placed`, as poses in its cells."""
+    """Yield each template's matches that share a reader; unless `placed`, as poses in its cells.
+
+    `width` is the whole image's.
+    """
     own = np.array([template.zoom for template in hierarchy.templates])[matches.template]
     # In a chain, all but the last part would keep their places, so each scale needs its own zoom.
     ratio = 2 ** (1 / 8) if hierarchy.settings.hierarchy.keep_seed else RUNG
@@ -141,7 +152,7 @@ def _readers(
     # Enlarging an image far adds work and no detail.
     zooms = own / np.maximum(rungs, np.minimum(own, 1) / RUNG**2)
     for zoom, mirrored in sorted(set(zip(zooms.tolist(), matches.mirrored.tolist(), strict=True))):
-        reader = Reader.of(hierarchy, tile, zoom, mirrored)
+        reader = Reader.of(hierarchy, tile, zoom, width - 1 if mirrored else None)
         some = matches[(zooms == zoom) & (matches.mirrored == mirrored)]
         for index in np.unique(some.template):
             one = some[some.template == index]

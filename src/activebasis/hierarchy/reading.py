@@ -11,11 +11,12 @@ from activebasis.hierarchy.parse import Placed, fitted, parse, strokes_in
 from activebasis.hierarchy.parsed import Parse
 from activebasis.hierarchy.part import Part
 from activebasis.hierarchy.response_maps import ResponseMaps
+from activebasis.hierarchy.whitened import STRIDE
 from activebasis.maps.layer import TOP, wrapped
 from activebasis.maps.pool import deform
 from activebasis.search.matches import Matches
 from activebasis.strokes.gabor import stroke_bars
-from activebasis.strokes.scene import Level, Scene
+from activebasis.strokes.scene import Level, Scene, octave_of
 
 if TYPE_CHECKING:
     from activebasis.hierarchy.model import Hierarchy
@@ -32,17 +33,21 @@ class Reader:
     level: Level
     image: ResponseMaps
     mirror: int | None
-    """If the tile is mirrored, the sum of a point's x in it and in the input."""
+    """If the tile is mirrored, the x of the whole image's last column."""
 
     @classmethod
-    def of(cls, hierarchy: "Hierarchy", tile: Scene, zoom: float, mirrored: bool) -> "Reader":
+    def of(cls, hierarchy: "Hierarchy", tile: Scene, zoom: float, mirror: int | None) -> "Reader":
         """Return the reader of a tile, whose cells lie on the grid of the whole image."""
-        mirror, cell = None, hierarchy.settings.hierarchy.cell
-        if mirrored:
-            mirror = 2 * tile.origin[0] + tile.pixels.shape[1] - 1
-            tile = Scene(tile.pixels[:, ::-1], tile.settings, tile.colour, tile.tones, tile.origin)
+        cell = hierarchy.settings.hierarchy.cell
+        if mirror is not None:
+            # A tile of the mirrored image, which must start on its grid as any tile does.
+            start = mirror + 1 - tile.origin[0] - tile.pixels.shape[1]
+            cut = -start % 2 ** (octave_of(zoom) + 1)
+            pixels, origin = tile.pixels[:, ::-1][:, cut:], (start + cut, tile.origin[1])
+            tile = Scene(pixels, tile.settings, tile.colour, tile.tones, origin)
         level = tile.level(zoom)
-        left, top = first = (-level.corner % cell).astype(int)
+        # A whitened template is scanned at only some cells, which must be the same in any tile.
+        left, top = first = (-level.corner % (cell * STRIDE)).astype(int)
         stack = replace(level.stack, codes=np.ascontiguousarray(level.stack.codes[:, top:, left:]))
         level = Level(zoom, level.corner + first, stack, level.layer)
         return cls(hierarchy, level, ResponseMaps.of(level, cell), mirror)
