@@ -12,6 +12,8 @@ import numpy as np
 import skimage.data
 
 import activebasis as ab
+from activebasis.hierarchy.layout import learn_layout
+from activebasis.hong.em import combined
 from activebasis.pictures.hierarchy import draw_tree
 from activebasis.pictures.learning import draw_trials
 from activebasis.pictures.sketch import draw_template
@@ -74,8 +76,8 @@ def write(path: Path, *rows: np.ndarray) -> None:
     cv2.imwrite(str(path), np.vstack(rows)[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
 
 
-if __name__ == "__main__":
-    folder = Path(sys.argv[1])
+def draw_photographs(folder: Path) -> None:
+    """Draw the figures of Hong et al."""
     photographs = [
         (skimage.data.coins(), 64),
         (skimage.data.brick()[200:, :400], 64),
@@ -91,8 +93,31 @@ if __name__ == "__main__":
     write(folder / "gallery-unseen.jpg", figure_3(model, unseen))
     write(folder / "gallery-bic.jpg", row(draw_trials(model.dictionary), model.draw_emergence()))
 
+
+def draw_street(folder: Path) -> None:
+    """Draw templates of two sizes, and the layout of the smaller on another street."""
+    image, unseen = street(0), street(1)
+    fine, coarse = (ab.learn(image, size=size, settings=ab.HONG).dictionary for size in (60, 340))
+    both = ab.Model(combined([fine, coarse]))
+    write(
+        folder / "gallery-sizes.jpg",
+        row(to_rgb(image), both.find(image).draw("sketch")),
+        row(both.draw()),
+    )
+    layout = learn_layout(ab.pages_of(image), fine, 0)
+    found, tree = ab.Model(layout).find(unseen), draw_tree(layout, layout.templates[0].root)
+    write(folder / "gallery-layout.jpg", row(tree, np.vstack([found.draw(), found.draw("sketch")])))
+
+
+def draw_horses(folder: Path) -> None:
+    """Draw the figures of Kortylewski et al."""
     model = ab.learn([horse(seed) for seed in range(12)], settings=ab.KORTYLEWSKI)
     tree = draw_tree(model.dictionary, model.templates[0].root)
     unseen = [horse(seed) for seed in (12, 13, 14)]
     parses = [p for one in unseen for p in (to_rgb(one), model.find(one).draw("sketch"))]
     write(folder / "gallery-tree.jpg", row(tree), row(*parses))
+
+
+if __name__ == "__main__":
+    for draw in (draw_photographs, draw_street, draw_horses):
+        draw(Path(sys.argv[1]))

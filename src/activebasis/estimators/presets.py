@@ -32,7 +32,7 @@ PARTS = replace(
 )
 """Small templates of fine strokes, each the sketch of one random patch.
 
-Relearning makes templates alike, and loses accuracy: see docs/benchmarks.md.
+Relearning raises the likelihood, and not the accuracy: see docs/benchmarks.md.
 """
 
 SIGNED = replace(PARTS, strokes=replace(PARTS.strokes, polarity=0.6))

@@ -26,7 +26,6 @@ RIVALS = (0, -1, 1, -2, 2)
 """Turns, and cells across, within which two strokes respond to the same edge."""
 FAINTEST = 0.7
 """A stroke with no stronger neighbour is still held against this share of the strongest."""
-
 FAINTEST_JOINED = 0.35
 """Or this share, where it joins those: a head or a strap lies less steadily than a body."""
 

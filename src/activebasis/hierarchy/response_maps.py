@@ -48,7 +48,7 @@ class ResponseMaps:
             return self.strokes
         if part not in self._sums:
             weights = np.broadcast_to(part.sketch.weight, part.rotated.shape[:2])
-            children = self.laid_out(part.children, int(np.abs(part.rotated[..., 1:]).max()))
+            children = lay_out(self.joined(part.children), int(np.abs(part.rotated[..., 1:]).max()))
             self._sums[part] = scan_each(children, part.rotated, weights)
         return self._sums[part]
 
@@ -57,10 +57,6 @@ class ResponseMaps:
         if part not in self._maxima:
             self._maxima[part] = pool_part(self.sums(part), part)
         return self._maxima[part]
-
-    def laid_out(self, parts: Sequence[Part], reach: int) -> Pooled:
-        """Return `joined`, ready to be scanned."""
-        return lay_out(self.joined(parts), reach)
 
     def joined(self, parts: Sequence[Part]) -> Array:
         """Return the maxima of some parts, one after the other."""
@@ -97,7 +93,7 @@ class Scanner:
 
     def best(self, image: ResponseMaps) -> tuple[Array, Array]:
         """Return the best strength, from 0 to 1, at each place, and the pose that gave it."""
-        children = image.laid_out(self.part.children, self.reach)
+        children = lay_out(image.joined(self.part.children), self.reach)
         return scan(children, self.elements, self.weights, np.zeros(len(self.poses)))
 
     def peaks(self, image: ResponseMaps, floor: Array | float) -> Matches:

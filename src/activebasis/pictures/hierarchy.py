@@ -10,7 +10,7 @@ from activebasis.hierarchy.model import Hierarchy
 from activebasis.hierarchy.overlap import stroke_reach
 from activebasis.hierarchy.part import Part
 from activebasis.pictures.pen import bar_ends, draw_lines, template_colour, write
-from activebasis.pictures.sketch import draw_dictionary
+from activebasis.pictures.sketch import draw_dictionary, stacked
 from activebasis.templates.template import Dictionary
 
 TILE, OBJECT_TILE = 96, 288
@@ -36,15 +36,10 @@ def hierarchy_figures(dictionary: Dictionary) -> list[tuple[str, Array]]:
     ]
 
 
-def draw_model(hierarchy: Dictionary) -> Array:
+def draw_model(dictionary: Dictionary) -> Array:
     """Return the templates' sketches and, below those of a hierarchy, its trees and its layers."""
-    if not isinstance(hierarchy, Hierarchy):
-        return draw_dictionary(hierarchy)
-    trees = [draw_tree(hierarchy, template.root) for template in hierarchy.templates]
-    pictures = [draw_dictionary(hierarchy), *trees, draw_layers(hierarchy)]
-    spare = max(picture.shape[1] for picture in pictures) - np.array([p.shape[1] for p in pictures])
-    padded = zip(pictures, spare, strict=True)
-    return np.vstack([np.pad(p, ((0, 0), (0, s), (0, 0)), constant_values=255) for p, s in padded])
+    figures = (picture for _, picture in hierarchy_figures(dictionary))
+    return stacked([draw_dictionary(dictionary), *figures])
 
 
 def draw_layers(hierarchy: Hierarchy) -> Array:

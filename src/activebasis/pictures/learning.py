@@ -5,7 +5,8 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.pictures.pen import draw_lines, template_colour, write
-from activebasis.pictures.sketch import captioned, draw_strokes
+from activebasis.pictures.sketch import captioned, draw_strokes, stacked
+from activebasis.templates.sketch import Sketch
 from activebasis.templates.template import Dictionary
 
 STAGES = (1, 3, 5, 10, 20, 30)
@@ -40,16 +41,12 @@ def draw_emergence(dictionary: Dictionary, index: int) -> Array:
     rounds = [(f"round {number}", sketch) for number, sketch in enumerate((*history, strokes))]
     stages = [(f"{count} of {len(strokes)}", strokes[:count]) for count in counts]
     rows = [[*rounds[:-1][: len(STAGES)], rounds[-1]], stages] if history else [stages]
-    picture = np.full((0, TILE * max(map(len, rows)), 3), 255, np.uint8)
-    for row in rows:
-        drawn = [draw_strokes(s, dictionary.settings.strokes, index, reach) for _, s in row]
-        small = (cv2.resize(tile, (TILE, TILE), interpolation=cv2.INTER_AREA) for tile in drawn)
-        line = np.hstack(
-            [captioned(tile, text) for tile, (text, _) in zip(small, row, strict=True)]
-        )
-        spare = ((0, 0), (0, picture.shape[1] - line.shape[1]), (0, 0))
-        picture = np.vstack([picture, np.pad(line, spare, constant_values=255)])
-    return picture
+
+    def tile(text: str, sketch: Sketch) -> Array:
+        drawn = draw_strokes(sketch, dictionary.settings.strokes, index, reach)
+        return captioned(cv2.resize(drawn, (TILE, TILE), interpolation=cv2.INTER_AREA), text)
+
+    return stacked([np.hstack([tile(*one) for one in row]) for row in rows])
 
 
 def draw_trials(dictionary: Dictionary) -> Array:

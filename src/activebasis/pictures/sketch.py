@@ -1,5 +1,6 @@
 """Templates drawn as the papers draw them: a bar for each stroke."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -61,9 +62,16 @@ def draw_dictionary(dictionary: Dictionary) -> Array:
         captioned(draw_template(dictionary, index), f"{index}: {template.kind}")
         for index, template in enumerate(dictionary.templates)
     ] or [captioned(np.full((SIDE, SIDE, 3), 255, np.uint8), "no templates")]
-    columns = min(len(tiles), COLUMNS)
-    tiles += [np.full_like(tiles[0], 255)] * (-len(tiles) % columns)
-    return np.vstack([np.hstack(tiles[i : i + columns]) for i in range(0, len(tiles), columns)])
+    return stacked([np.hstack(tiles[i : i + COLUMNS]) for i in range(0, len(tiles), COLUMNS)])
+
+
+def stacked(pictures: Sequence[Array]) -> Array:
+    """Return pictures one above the other, the narrower ones filled out with white."""
+    width = max(picture.shape[1] for picture in pictures)
+    spare = (((0, 0), (0, width - picture.shape[1]), (0, 0)) for picture in pictures)
+    return np.vstack(
+        [np.pad(p, s, constant_values=255) for p, s in zip(pictures, spare, strict=True)]
+    )
 
 
 def captioned(picture: Array, text: str) -> Array:
