@@ -250,8 +250,8 @@ def test_a_round_class_convinces_and_unrelated_photographs_do_not():
         return as_taken(sample.images, OBJECTS).convinces
 
     assert convinces(images_of(portraits("disc", 10, clutter=12)))
-    photographs = data.camera(), data.coins(), data.text(), data.brick(), data.coffee(), data.cat()
-    assert not convinces([half for one in photographs for half in np.array_split(one, 2, axis=1)])
+    names = "camera coins text brick coffee cat moon astronaut rocket grass clock page"
+    assert not convinces([getattr(data, name)() for name in names.split()])
 
 
 def test_mirror_images_are_found_when_asked_for(model, scene):
