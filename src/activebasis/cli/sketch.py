@@ -46,8 +46,9 @@ def sketch(
 
     sizes = size or []
     with options.wrong_call():
-        for one in sizes or [None]:
-            check_controls(size=one, templates=templates)
+        check_controls(templates=templates)
+        for one in sizes:
+            check_controls(size=one)
         require(not (hierarchy and layout), "give --hierarchy or --layout, not both")
         require(len(sizes) < 2 or not (hierarchy or layout), "a hierarchy or layout has one --size")
     pages, problems = running.gather(images)
