@@ -7,10 +7,9 @@ from typing import Annotated
 import typer
 
 from activebasis.cli import options
-from activebasis.cli.terminal import counted
 from activebasis.errors import require
 from activebasis.files.folder import claim_file, claimed, publish
-from activebasis.names import EVIDENCE, as_text
+from activebasis.names import EVIDENCE, as_text, counted
 
 LABELS = "labels.csv"
 HEADER = ("image", "page", "label", "probability", "picture")

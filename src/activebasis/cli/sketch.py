@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from activebasis.cli import options
-from activebasis.cli.terminal import counted
 from activebasis.errors import require
 from activebasis.files.folder import claimed, publish
+from activebasis.names import counted
 from activebasis.presets import KORTYLEWSKI
 
 

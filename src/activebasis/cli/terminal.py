@@ -8,7 +8,6 @@ from functools import cache
 from typing import Any
 
 from activebasis.errors import InputWarning
-from activebasis.names import counted as counted
 from activebasis.progress import listening
 
 COMPILING = "Compiling for this computer. This happens once for each kind of job and image."
