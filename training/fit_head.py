@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit
 
 import activebasis as ab
 from activebasis.analysis.pairing import UNPAIRED, pair, reach_of
@@ -39,6 +40,8 @@ SHARES = {"new": 20, "met": 22, "drawn": 8, "shapes": 14, "designs": 25, "unique
 STEADY = (*OF_NETWORK, "left", "support")
 JITTER = (0.4, 0.05)
 """Of the other cues: in the labelled sets, which could be learned by heart, and elsewhere."""
+PHOTOGRAPHS, TRUSTED = ("new", "met", "drawn"), 0.5
+"""Where labels are too few to improve on the network, and how far its verdict stands in for them."""
 ROUNDS = 2
 """Which candidates are left, and which of them is an object's best, depends on the head."""
 
@@ -140,7 +143,9 @@ def fit_to(tables: list[Table], answers: list[tuple[Candidates, Array]]) -> Perc
         )
         * np.where(real, *JITTER)[:, None]
     )
-    targets = np.concatenate([right for _, right in answers])
+    targets = np.concatenate(
+        [_targets(t, *answer) for t, answer in zip(tables, answers, strict=True)]
+    )
     return fit_perceptron(
         CUES,
         rows,
@@ -152,6 +157,14 @@ def fit_to(tables: list[Table], answers: list[tuple[Candidates, Array]]) -> Perc
         jitter=jitter,
         decay=0.015,
     )
+
+
+def _targets(table: Table, found: Candidates, right: Array) -> Array:
+    """Return the answers; in photographs, mixed with what the network says of its own peaks."""
+    if not (table.group in PHOTOGRAPHS and "verdict" in found.cues and len(table.truth)):
+        return right
+    own = expit(found.cues["verdict"] - 0.2 + 2 * np.log(found.cues["left"]))
+    return np.asarray(right + TRUSTED * found.cues["peak"] * (own - right))
 
 
 def fit_head(tables: list[Table]) -> None:
