@@ -114,12 +114,12 @@ def test_kinds_come_in_the_order_of_how_much_they_explain():
 
 
 def test_a_long_folder_is_learned_from_a_sample_that_reaches_its_end():
-    fish, moons = (
-        [simulate.scene({name: 4}, size=36, image_shape=(150, 150), seed=n)[0] for n in range(4)]
-        for name in ("fish", "moon")
-    )
-    model = ab.learn(fish * 200 + moons * 50)
-    assert [counts(model, images[0]) for images in (fish, moons)] == [[0, 4], [0, 4]]
+    images = [
+        simulate.scene({name: 4}, size=36, image_shape=(150, 150), seed=seed)[0]
+        for seed, name in enumerate(["fish"] * 40 + ["moon"] * 10)
+    ]
+    model = ab.learn(images)
+    assert [counts(model, images[number]) for number in (1, -2)] == [[0, 4], [0, 4]]
 
 
 def test_hearts_that_lie_on_each_other_are_counted():
@@ -186,3 +186,10 @@ def test_the_fish_and_the_leaves_are_told_apart(shared):
     assert (
         len({(row["kind"], found.template[i]) for row, i in zip(truth, nearest, strict=True)}) == 2
     )
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("name", ["p3_56.png", "p6_37.jpg", "p8_108.jpg"])
+def test_pills_are_one_kind_and_all_counted(shared, name):
+    path = shared / "data/unlabelled/pills" / name
+    assert counts(ab.learn(path), path) == [int(path.stem.split("_")[1])]

@@ -1,11 +1,13 @@
 """The object inside an upright box: how it lies, and how long and wide it is."""
 
 import math
+from collections.abc import Iterator
 from itertools import product
 
 import cv2
 import numpy as np
 
+from activebasis.arrays import Array
 from activebasis.counting.level_lines import Line, level_lines
 from activebasis.maps.layer import pose_matrices
 from activebasis.search.correlation import warp
@@ -20,6 +22,8 @@ UPRIGHT = 0.9
 """An object that fills this share of its box is taken to lie as the box does."""
 THINNESS_COST = 0.3
 """A thin ellipse can follow any one edge, so it has to fit that much better."""
+SNAPS = 0.65
+"""The intersection over union from which an outline is that of the object in a rough box."""
 LOOSE = 0.8
 """The share of a box drawn loosely that its object spans. Marks on an object have edges too, so
 an ellipse this small has to fit better in proportion."""
@@ -35,24 +39,51 @@ def object_extent(
     return traced if traced[0] * traced[1] < UPRIGHT * width * height else (width, height, 0.0)
 
 
+def object_in(
+    scene: Scene, x: float, y: float, width: float, height: float
+) -> tuple[float, float, float, float, float]:
+    """Return the x, y, width, height and tilt of the object in a rough box."""
+    lines, spacing, middle = _lines_near(scene, x, y, width, height)
+    half = np.array([width, height]) / spacing / 2
+
+    def overlap(line: Line) -> float:
+        low, sides = np.subtract(line.box[:2], middle) - 0.5, np.array(line.box[2:])
+        shared = (np.minimum(low + sides, half) - np.maximum(low, -half)).clip(0).prod()
+        return float(shared / (sides.prod() + 4 * half.prod() - shared))
+
+    best = max((n for n in lines if overlap(n) > SNAPS), key=lambda n: n.slope, default=None)
+    if best is None:
+        return x, y, *_ellipse_extent(scene, x, y, width, height)
+    (dx, dy), (length, breadth) = ((best.x, best.y) - middle) * spacing, np.add(best.sides, 1)
+    return x + dx, y + dy, length * spacing, breadth * spacing, best.tilt
+
+
+def _lines_near(
+    scene: Scene, x: float, y: float, width: float, height: float
+) -> tuple[Iterator[Line], float, Array]:
+    """Return the lines in a small picture of a box, its pixels' spacing, and its middle."""
+    box, spacing = np.array([width, height]), max(math.sqrt(width * height) / (2 * RADIUS), 0.5)
+    columns, rows = sides = (box / spacing * 1.3).astype(int) + 5 | 1
+    values, _ = warp(scene, Matches.at([x], [y]), grid_points((rows, columns), spacing), spacing)
+    picture = np.atleast_3d(cv2.GaussianBlur(values[0].T.reshape(rows, columns, -1), (0, 0), 1))
+    return level_lines(picture, box.max() / spacing / 2, rows + columns), spacing, sides // 2
+
+
 def _traced_extent(
     scene: Scene, x: float, y: float, width: float, height: float
 ) -> tuple[float, float, float] | None:
     """Return the extent of the clearest closed outline that fills the box, if there is one."""
-    box, spacing = np.array([width, height]), max(math.sqrt(width * height) / (2 * RADIUS), 0.5)
-    columns, rows = (box / spacing * 1.3).astype(int) + 5 | 1
-    values, _ = warp(scene, Matches.at([x], [y]), grid_points((rows, columns), spacing), spacing)
-    picture = np.atleast_3d(cv2.GaussianBlur(values[0].T.reshape(rows, columns, -1), (0, 0), 1))
+    lines, spacing, middle = _lines_near(scene, x, y, width, height)
+    box = np.array([width, height])
 
     def fills_box(line: Line) -> bool:
         spans = np.abs(pose_matrices(line.tilt)[0]) * line.sides * spacing
-        astray = np.abs([line.x - columns // 2, line.y - rows // 2]) * spacing
+        astray = np.abs((line.x, line.y) - middle) * spacing
         # An object's upright box lies between those of its ellipse and of its rectangle.
         fits = (np.hypot(*spans.T) < 1.1 * box) & (spans.sum(1) > 0.88 * box)
         return bool((fits & (astray < 0.15 * box)).all())
 
-    lines = filter(fills_box, level_lines(picture, box.max() / spacing / 2, rows + columns))
-    best = max(lines, key=lambda line: line.slope, default=None)
+    best = max(filter(fills_box, lines), key=lambda line: line.slope, default=None)
     return best and (spacing * best.sides[0], spacing * best.sides[1], best.tilt)
 
 

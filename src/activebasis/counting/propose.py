@@ -18,6 +18,7 @@ from activebasis.counting.cues import (
 )
 from activebasis.counting.posing import LEAST_PROMISE, Poser, as_scanned
 from activebasis.counting.profiles import profile_of
+from activebasis.search.align import NEAR_COPY
 from activebasis.search.candidates import Candidates
 from activebasis.search.correlation import warp_as
 from activebasis.search.deformation import deformed
@@ -26,14 +27,12 @@ from activebasis.search.matches import Matches
 from activebasis.search.scan import scan_candidates
 from activebasis.strokes.scene import Scene
 from activebasis.strokes.tones import is_missing
-from activebasis.templates.template import Dictionary, Template
+from activebasis.templates.template import ROUND, Dictionary, Template
 
 STRENGTH, PROMISE = (0.28, 0.7), (LEAST_PROMISE, 0.65)
 """The share of the typical strokes, and the promise, that a peak of the scan needs: alone, and
-beside the network. There the scan only has to find the near copies that the network misses, so
-objects that are no copies of each other are not scanned for at all."""
-COPIES = 0.97
-"""The usual correlation with their mean from which a template's objects are copies."""
+beside the network. There the scan only has to find and turn near copies, so varied objects and round
+ones are not scanned for at all."""
 BATCH = 2048
 """Matches looked at together, which bounds the memory for their patches."""
 
@@ -50,8 +49,9 @@ def scan_peaks(scene: Scene, dictionary: Dictionary, beside_network: bool = Fals
 
     def floor(template: Template) -> float:
         typical, seen = profile_of(template).typical, beside_network and bool(template.crops)
-        varied = seen and typical.correlation < COPIES
-        return np.inf if varied else STRENGTH[seen] * max(typical.strokes, 0.3)
+        if seen and (typical.correlation < NEAR_COPY or template.symmetry == ROUND):
+            return np.inf
+        return STRENGTH[seen] * max(typical.strokes, 0.3)
 
     floors = np.array([*map(floor, dictionary.templates)])
     return scan_candidates(scene, as_scanned(dictionary), floors)

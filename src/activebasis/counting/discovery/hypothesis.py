@@ -10,11 +10,11 @@ from scipy.special import expit
 from activebasis.appearance.crops import crop_at
 from activebasis.arrays import Array
 from activebasis.counting.discovery.seeds import Seeds
-from activebasis.counting.extent import object_extent
+from activebasis.counting.extent import object_in
 from activebasis.counting.profiles import Anchors, fit_profiled
 from activebasis.counting.relearn import search, supported, surest, surveyed
 from activebasis.counting.start import searching
-from activebasis.learning.fitting import PageMatches, alone
+from activebasis.learning.fitting import alone
 from activebasis.learning.patches import sample_of_each, upright_crops
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.candidates import Candidates
@@ -52,7 +52,8 @@ def seeded(training: TrainingSet, seeds: Seeds, seed: int) -> Hypothesis:
     """Return the hypothesis of one seed, as if a person had drawn its box."""
     (x, y), (width, height), page = seeds.centres[seed], seeds.boxes[seed], int(seeds.pages[seed])
     box = {"x": x, "y": y, "width": width, "height": height}
-    extent, crop = (training.on(page, partial(work, **box)) for work in (object_extent, crop_at))
+    x, y, *extent = training.on(page, partial(object_in, **box))
+    crop = training.on(page, partial(crop_at, **box))
     examples = [Matches.at([x], [y])[: number == page] for number in range(len(training))]
     anchors = Anchors(examples, crops=(crop,))
     template = fit_profiled(training, searching(training, *extent), anchors)
@@ -60,7 +61,7 @@ def seeded(training: TrainingSet, seeds: Seeds, seed: int) -> Hypothesis:
 
 
 def relearned(
-    training: TrainingSet, seeds: Seeds, one: Hypothesis, shares: Sequence[Array], crops: int
+    training: TrainingSet, seeds: Seeds, one: Hypothesis, shares: Sequence[Array], count: int
 ) -> Hypothesis:
     """Return a hypothesis learned again from its surest whole objects (Hong et al., step II).
 
@@ -70,23 +71,11 @@ def relearned(
         own.scored(share * expit(own.logits + own.cues["whole"].clip(-4, 1.5)))
         for own, share in zip(one.found, shares, strict=True)
     ]
-    others, support = surest(found, one.anchors, one.template, crops)
+    others, support = surest(found, one.anchors, one.template, count)
     if not support:
         return one
     every, _ = surest(found, one.anchors, one.template, support)
-    return fitted(training, seeds, one, others, found, support, sample_of_each(every, SHOWN))
-
-
-def fitted(
-    training: TrainingSet,
-    seeds: Seeds,
-    one: Hypothesis,
-    others: PageMatches,
-    found: Sequence[Candidates],
-    support: int,
-    shown: PageMatches,
-) -> Hypothesis:
-    """Return the hypothesis of a seed and some other matches, of which the network sees a few."""
+    shown = sample_of_each(every, SHOWN)
     crops = one.anchors.crops[:1] + upright_crops(training, alone(training, one.template), shown)
     anchors = replace(one.anchors, crops=crops)
     template = supported(fit_profiled(training, one.template, anchors, others), found, support)

@@ -5,20 +5,20 @@ groups whose members are copies of each other and of no one else.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.counting.discovery.hypothesis import Hypothesis, fitted
+from activebasis.counting.discovery.hypothesis import Hypothesis, relearned, seeded
 from activebasis.counting.discovery.kinds import Kind
 from activebasis.counting.discovery.objective import shares_left
 from activebasis.counting.discovery.seeds import Seeds
-from activebasis.counting.profiles import Anchors
-from activebasis.learning.fitting import PATCH_MARGIN, PageMatches, alone, patches_of
-from activebasis.learning.patches import best_of_each, by_page, chosen, upright_crops
+from activebasis.learning.fitting import PATCH_MARGIN, PageMatches, patches_of
+from activebasis.learning.patches import best_of_each, chosen
 from activebasis.learning.training_set import TrainingSet
+from activebasis.search.candidates import Candidates
+from activebasis.search.matches import Matches
 from activebasis.templates.patch import ring_points, standardised
 from activebasis.templates.template import Template
 
@@ -30,6 +30,8 @@ COPIES = 0.96
 """The correlation from which objects are copies of each other."""
 APART = 2.5
 """Objects of two groups differ this many times as much as those within either."""
+TOLD = 1.5
+"""A group is a kind only if the other groups' templates misfit it by this factor."""
 SAMPLING = 0.001
 """The misfit that the pixel grid alone leaves between copies."""
 
@@ -53,25 +55,34 @@ def _split(
     placed = best_of_each(sure, MOST_COMPARED)
     if sum(map(len, placed)) < 2 * LEAST_GROUP:
         return []
-    misfit, turn = _compare_all(training, one.template, placed)
-    heads, groups = _groups_of_copies(misfit)
+    size = one.template.equivalent_size
+    heads, groups = _groups_of_copies(_compare_all(training, one.template, placed))
+    every, parts = Matches.join(placed), []
+    numbers = np.repeat(np.arange(len(placed)), [len(own) for own in placed])
+    for head, group in sorted(zip(heads, groups, strict=True), key=lambda pair: -pair[1].sum()):
+        seed = seeds.at(numbers[head], every.centres[head], every.scale[head] * size)
+        if seed is None:
+            continue
+        members, lone = chosen(placed, group), seeded(training, seeds, seed)
+        pairs = zip(lone.found, members, strict=True)
+        shares = [1.0 * _lying_near(own, kept, size).any(1) for own, kept in pairs]
+        part = relearned(training, seeds, lone, shares, training.settings.sketch.crops)
+        if all(_misfit(other, members) > TOLD * _misfit(part, members) for other in parts):
+            parts.append(part)
+    return parts if len(parts) > 1 else []
 
-    def hypothesis_of(head: np.intp, group: Array) -> Hypothesis:
-        turned = [
-            replace(own, angle=own.angle + by)
-            for own, by in zip(placed, by_page(turn[head], placed), strict=True)
-        ]
-        is_head = np.arange(len(group)) == head
-        seed, members = chosen(turned, is_head), chosen(turned, group & ~is_head)
-        pages = zip(one.found, chosen(placed, group), strict=True)
-        found = [own.scored(1.0 * np.isin(own.matches.x, kept.x)) for own, kept in pages]
-        crops = upright_crops(training, alone(training, one.template), seed)
-        own = replace(one, anchors=Anchors(seed, crops=crops))
-        return fitted(
-            training, seeds, own, members, found, group.sum() - 1, best_of_each(members, 1)
-        )
 
-    return list(map(hypothesis_of, heads, groups))
+def _misfit(one: Hypothesis, objects: PageMatches) -> float:
+    """Return the usual misfit of a hypothesis to some objects, as a search would see it."""
+    fits = []
+    for own, wanted in zip(one.found, objects, strict=True):
+        near = _lying_near(own, wanted, one.template.equivalent_size)
+        fits.append((near * own.cues["similarity"][:, None]).max(0, initial=0))
+    return float(1 - np.median(np.concatenate(fits)))
+
+
+def _lying_near(found: Candidates, objects: Matches, size: float) -> Array:
+    return np.linalg.norm(found.matches.centres[:, None] - objects.centres, axis=2) < size / 2
 
 
 def _groups_of_copies(misfit: Array) -> tuple[list[np.intp], list[Array]]:
@@ -96,10 +107,8 @@ def _groups_of_copies(misfit: Array) -> tuple[list[np.intp], list[Array]]:
     return finest
 
 
-def _compare_all(
-    training: TrainingSet, template: Template, placed: PageMatches
-) -> tuple[Array, Array]:
-    """Return (match, other): their least misfit, and the other's turn that gives it."""
+def _compare_all(training: TrainingSet, template: Template, placed: PageMatches) -> Array:
+    """Return (match, other): their least misfit, at any turn."""
     radii = np.linspace(0, 0.65 * template.size, RINGS + 1)[1:]
     points, shares = ring_points(radii, TURNS), np.repeat(radii / radii.sum() / TURNS, TURNS)
     # Neighbours would sort the objects of a lattice by their place in it.
@@ -114,4 +123,4 @@ def _compare_all(
     waves[..., 0] = 0
     correlation = np.fft.irfft(np.einsum("arf,brf->abf", waves.conj(), waves))
     own = correlation[..., 0].diagonal()
-    return (own + own[:, None]) / 2 - correlation.max(2), correlation.argmax(2) * (360 / TURNS)
+    return np.asarray((own + own[:, None]) / 2 - correlation.max(2))

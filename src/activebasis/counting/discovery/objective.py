@@ -29,7 +29,9 @@ CONTRAST = 0.2
 """Of the range of tones. Below it, grain and compression can look like objects."""
 MATCH_COST = (-0.55, -0.25)
 """In logits: for the first template, which any honest guess is worth, and for a further one."""
-FURTHER_COST = 0.1
+RESIZED = 0.5
+"""Of a match, for the log of its scale: a seed should be of its objects' usual size."""
+FURTHER_COST = 0.04
 """Of a further template, as a share of what the first explains."""
 
 
@@ -46,7 +48,8 @@ def objective(training: TrainingSet, members: Sequence[Hypothesis]) -> float:
         table = _joined(training, members, tables)
         owner = table.matches.template
         odds = (table.logits.clip(max=SURE) + table.cues["whole"].clip(max=SURE)) / 2
-        size, odds = sizes[owner] * table.matches.scale, odds + priors[owner]
+        odds += priors[owner] - RESIZED * np.abs(np.log(table.matches.scale))
+        size = sizes[owner] * table.matches.scale
         worth = size * odds * _left(training, members, table, size * expit(odds))
         np.add.at(gains, owner, worth)
         np.maximum.at(best, owner, worth)

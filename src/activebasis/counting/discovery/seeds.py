@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from activebasis.appearance.network import FEATURES, Pyramid
 from activebasis.arrays import Array
+from activebasis.counting.discovery.parts import joined_pairs, without_parts
 from activebasis.learning.training_set import TrainingSet
 from activebasis.strokes.scene import Scene
 
@@ -65,6 +66,12 @@ class Seeds:
             support[chosen[-1]] = 0
         return chosen
 
+    def at(self, page: int, centre: Array, size: float) -> int | None:
+        """Return the likeliest seed on an object, if there is one."""
+        near = np.linalg.norm(self.centres - centre, axis=1) < NEAR * size
+        rows = np.flatnonzero(near & (self.pages == page))
+        return int(rows[self.logits[rows].argmax()]) if len(rows) else None
+
     def wholeness(self, page: int, centres: Array, sizes: Array) -> Array:
         """Return the logits that some matches on a page are whole objects."""
         rows = np.flatnonzero(self.pages == page)
@@ -85,13 +92,14 @@ def find_seeds(training: TrainingSet, size: float | None) -> Seeds:
 
 def _seeds_in(scene: Scene, size: float | None, count: int) -> tuple[Array, ...]:
     shape = scene.pixels.shape[1::-1]
-    sizes = (size / 3.5, 1.5 * size) if size else (SIZES[0], min(SIZES[1], max(shape) / 2))
+    sizes = (size / 3.5, 2.5 * size) if size else (SIZES[0], min(SIZES[1], max(shape) / 2))
     pyramid = Pyramid.unprompted(scene, sizes)
-    peaks = pyramid.peaks()
-    peaks = peaks[np.argsort(-expit(peaks[:, 5]) * peaks[:, 2:4].prod(1) ** 0.25)[:count]]
+    peaks = np.delete(pyramid.peaks(), 4, axis=1)
+    peaks = peaks[np.argsort(-expit(peaks[:, 4]) * peaks[:, 2:4].prod(1) ** 0.25)[:count]]
+    peaks = peaks if size else np.vstack([peaks, joined_pairs(peaks)])
     centres, boxes = peaks[:, :2], peaks[:, 2:4]
     clear = ((centres > 0.55 * boxes) & (centres + 0.55 * boxes < shape)).all(1)
     if size:
         clear &= (boxes.max(1) > OF_GIVEN[0] * size) & (boxes.max(1) < OF_GIVEN[1] * size)
     features = pyramid.features(centres, boxes)[:, FEATURES // 3 :]
-    return centres, boxes, peaks[:, 5], clear, features
+    return centres, boxes, without_parts(peaks), clear, features
