@@ -87,9 +87,8 @@ def test_an_outline_enters_the_narrow_bays_between_lobes(lobes):
 
 
 def test_an_outline_does_not_shrink_onto_an_open_marking_inside_its_match():
-    image = np.zeros((80, 120))
-    cv2.ellipse(image, (60, 40), (14, 14), 0, 0, 300, 1, -1)
-    (outline,) = trace_outlines(cv2.GaussianBlur(image, (0, 0), 1), discs([60], 40)[1], GRAY)
+    fading = np.clip((76 - np.arange(120)) / 30, 0, 1) ** 2
+    (outline,) = trace_outlines(discs([60], 28)[0] * fading, discs([60], 40)[1], GRAY)
     assert measure_outline(outline)[0] == pytest.approx(np.pi * 20**2, rel=0.1)
 
 

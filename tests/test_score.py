@@ -54,12 +54,11 @@ def test_a_crop_of_one_key_finds_that_key_under_another_theme(sign):
         screen
     )
     assert (found.x[0], found.y[0]) == pytest.approx((x, y), abs=2)
-    if sign in "45" and len(found) == 2:
+    if sign == "5" and len(found) == 2:
         pytest.xfail("a second key passes too")
     assert len(found) == 1
 
 
-@pytest.mark.xfail(reason="three of 38 are missed")
 def test_note_heads_are_found_on_staves_and_in_chords():
     page, heads, rng = np.full((330, 640), 255, np.uint8), [], np.random.default_rng(0)
     for top in (60, 210):
@@ -92,8 +91,9 @@ def test_the_tip_of_a_pen_is_found_once(angle, side):
     assert (*found.x + 0.5, *found.y + 0.5) == pytest.approx((centre.real, centre.imag), abs=1)
 
 
-@pytest.mark.xfail(reason="a rod of twice the example's length is taken for two, or for its end")
-@pytest.mark.parametrize("head", [0, 4])
+@pytest.mark.parametrize(
+    "head", [pytest.param(0, marks=pytest.mark.xfail(reason="a long rod is taken for two")), 4]
+)
 def test_rods_and_bolts_of_many_lengths_count_once_each(head):
     rng, rods, places = np.random.default_rng(head), [], []
     for number, length in enumerate([44, 30, 36, 44, 52, 60, 70, 80, 90, 100, 48, 64]):

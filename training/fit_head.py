@@ -32,7 +32,7 @@ OF_TEMPLATE = (
     *("typical misfit", "typical strokes"),
 )
 CUES = (*OF_NETWORK, *OF_MATCH, *OF_TEMPLATE)
-TASKS = {"drawn": 200, "shapes": 110, "designs": 330, "unique": 130, "aligned": 40}
+TASKS = {"drawn": 200, "shapes": 400, "designs": 1000, "unique": 160, "aligned": 40}
 OF_A_SET = {True: 10, False: 6}
 """Tasks of each labelled set that the network has not met, and has."""
 SHARES = {"new": 20, "met": 22, "drawn": 8, "shapes": 14, "designs": 25, "unique": 8, "aligned": 3}
@@ -153,7 +153,7 @@ def fit_to(tables: list[Table], answers: list[tuple[Candidates, Array]]) -> Perc
         weights,
         hidden=(48, 24),
         members=3,
-        steps=9000,
+        steps=14000,
         jitter=jitter,
         decay=0.015,
     )

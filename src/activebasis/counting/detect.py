@@ -19,6 +19,8 @@ from activebasis.templates.template import Dictionary, Template
 
 LEAST_PROBABILITY, LEAST_LEFT = 0.001, 0.1
 """A candidate under either is dropped: the second is the share that better matches leave of it."""
+SURE, COPY = 5.0, -4.0
+"""The logit of a sure match, and the log misfit under which it is a copy of an example."""
 
 
 def detect(scene: Scene, dictionary: Dictionary) -> list[Candidates]:
@@ -57,4 +59,6 @@ def suppressed(table: Candidates, dictionary: Dictionary, marked: Matches) -> Ca
 
 def _logits(cues: Cues) -> Array:
     logits, against = read_perceptron(HEAD)(cues), cues.get("against negatives")
+    # The head's order among sure matches is chance, and a copy of an example should lead them.
+    logits += (logits > SURE) * (COPY - cues["copy"]).clip(0)
     return logits if against is None else beside_negatives(logits, against)

@@ -98,7 +98,9 @@ class Poser:
         """
         fitted, permitted = self._filling(centres, inverted)
         inside = np.clip(fitted.scale, *self.template.scale_range)
-        permitted &= np.abs(np.log(inside / fitted.scale)) < np.log(SLACK)
+        # Only a range that was asked for is a reason to leave out a large object.
+        open_above = (self.template.scales == SCALES) & (fitted.scale > inside)
+        permitted &= open_above | (np.abs(np.log(inside / fitted.scale)) < np.log(SLACK))
         fitted = allowed(self.scene, self.dictionary, replace(fitted, scale=inside))
         aligned = self._aligned(fitted) if self.trust >= ALIGNING_TRUST else fitted[:0]
         options = Matches.join([scanned, self._correlated(aligned), self._correlated(fitted)])

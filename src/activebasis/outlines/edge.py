@@ -41,11 +41,9 @@ PULL = 0.3
 """Cost of moving by the whole reach, so that the strokes decide where no edge shows."""
 FAINT, MOST_BARE = 0.3, 0.03
 """Under this share of a loop's typical slope there is no edge; and how much may lie on none."""
-FLOODS = (25, 1.0, 2.5), (70, 0.6, 1.0)
-"""For a loop that cuts through its object, and one that spans its bays: the percentile of its tones
-that is the edge's, and the least and most area of that level line, over the loop's."""
-MOST_REACH = 1.7
-"""A region of one tone with more times its loop's radius is a clump, or a dish's rim."""
+GROWTH, MOST_REACH = (0.5, 2.5), 1.7
+"""A region of one tone whose area, or radius, is farther from its loop's is a part, a clump or a
+dish's rim."""
 SHARP = 0.7
 """σ of the slope across a perfect edge, in pixels, once it is sampled and smoothed."""
 ROUNDNESS = 3.0
@@ -84,22 +82,19 @@ def fit_edges(
     best = np.lexsort((-tried.support, owner))[np.searchsorted(owner, np.arange(len(starts)))]
     loops, polarity, _, bare = _moved(planes, tried.loops[best], near, tried.polarity[best])
     around = (others - origin) * zoom
-    for flood in FLOODS:
-        lines = {
-            row: _flooded(
-                pictures[row] * np.float32(-polarity[row]), loops[row], around[row], *flood
-            )
-            for row in np.flatnonzero(bare > MOST_BARE)
-        }
-        if len(rows := np.array([row for row, line in lines.items() if len(line)], int)):
-            # A level line lies on its edge already, and a long reach would jump its narrow bays.
-            reach = np.maximum(near[rows] / 4, 1.5)
-            whole, before = (
-                _moved(planes.chosen(rows), rough, reach, polarity[rows])
-                for rough in (stacked([lines[row] for row in rows]), loops[rows])
-            )
-            better = (whole.support > before.support) & (whole.bare <= MOST_BARE)
-            loops[rows[better]], bare[rows[better]] = whole.loops[better], whole.bare[better]
+    lines = {
+        row: _flooded(pictures[row] * np.float32(-polarity[row]), loops[row], around[row])
+        for row in np.flatnonzero(bare > MOST_BARE)
+    }
+    if len(rows := np.array([row for row, line in lines.items() if len(line)], int)):
+        # A level line lies on its edge already, and a long reach would jump its narrow bays.
+        reach = np.maximum(near[rows] / 4, 1.5)
+        whole, before = (
+            _moved(planes.chosen(rows), rough, reach, polarity[rows])
+            for rough in (stacked([lines[row] for row in rows]), loops[rows])
+        )
+        better = (whole.support > before.support) & (whole.bare <= MOST_BARE)
+        loops[rows[better]], bare[rows[better]] = whole.loops[better], whole.bare[better]
     loops, normals, spacing = evenly(loops)
     radii = np.maximum(2 * np.array([*map(signed_area, loops)]) / (POINTS * spacing), 1)
     profiles = polarity[:, None] * _slopes(planes, loops, normals, radii).sum(axis=1)
@@ -152,12 +147,15 @@ def _gains(slopes: Array, gains: Array, typical: Array) -> None:
                 gains[loop, point, place] = share - PULL * PLACES[place] * PLACES[place]
 
 
-def _flooded(
-    darkness: Array, loop: Array, others: Array, percentile: float, least: float, most: float
-) -> Array:
-    """Return the level line that a loop mostly follows; nothing, if it goes round others too."""
-    tones = tones_at(Planes.of([darkness]), loop[None], loop[None], np.zeros(1))
-    inside = (darkness > np.percentile(tones, percentile)).view(np.uint8)
+def _flooded(darkness: Array, loop: Array, others: Array) -> Array:
+    """Return the level line that a loop follows in part; nothing, if it goes round others too.
+
+    Elsewhere the loop may cut through an object that is longer than its template, or span a bay.
+    """
+    points, normals, _ = evenly(loop[None])
+    inner, tones, outer = tones_at(Planes.of([darkness]), points, normals, np.arange(-1.0, 2))[0].T
+    level = np.average(tones, weights=(inner - outer).clip(0) ** 2 + 1e-12)
+    inside = (darkness > level).view(np.uint8)
     lines, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
 
     def holds(line: Array, at: complex) -> bool:
@@ -168,7 +166,7 @@ def _flooded(
         alone = not any(holds(line, other) for other in others)
         points = line[::-1, 0] @ (1, 1j)
         near = np.abs(points - centre).max() < MOST_REACH * np.abs(loop - centre).max()
-        if alone and near and least < cv2.contourArea(line) / signed_area(loop) < most:
+        if alone and near and GROWTH[0] < cv2.contourArea(line) / signed_area(loop) < GROWTH[1]:
             return np.asarray(points)
     return loop[:0]
 

@@ -128,7 +128,10 @@ class Teachable(Method):
         if len(tables) < 2:
             return matches, strokes
         merit = np.concatenate(
-            [own.cues["similarity"] + own.cues.get("shift", 0) / 20 for own in tables]
+            [
+                own.cues["similarity"] + np.clip(own.cues.get("shift", 0), -4, 4) / 20
+                for own in tables
+            ]
         )
         # A doubtful kind takes no object from a better one.
         confidence = np.array([t.confidence for t in self.templates])[matches.template]

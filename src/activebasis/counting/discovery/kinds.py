@@ -13,6 +13,7 @@ from activebasis.counting.profiles import profile_of
 from activebasis.learning.fitting import alone
 from activebasis.learning.patches import best_of_each
 from activebasis.learning.training_set import TrainingSet
+from activebasis.search.align import NEAR_COPY
 from activebasis.search.deformation import best_pixel, deformed
 from activebasis.search.matches import Matches
 from activebasis.search.poses import scanned_angles
@@ -21,6 +22,8 @@ from activebasis.templates.template import Dictionary, Template
 
 VARIANT = 0.8
 """A variant's objects give an earlier template's strokes this share of their usual strength."""
+SAME_SORT = -0.7
+"""The network's heat on varied objects, from which they are a variant whatever their strokes."""
 
 Kind = list[Hypothesis]
 """The variants of one object, in the order in which they were learned."""
@@ -56,12 +59,15 @@ def finished(kinds: Sequence[Kind]) -> list[Template]:
 def _share(training: TrainingSet, earlier: Template, one: Hypothesis) -> float:
     """Return how strong a template's strokes are on another's objects, over their usual.
 
-    It is 0 unless the network takes those for the same sort of thing too, in any size or hue.
+    It is 0 unless the network takes those for the same sort of thing, in any size or hue. Strokes
+    tell only rigid shapes apart, so for varied objects it is 1 if the network is sure.
     """
     ratio = one.template.equivalent_size / earlier.equivalent_size
-    shown, own = ([crop.gray() for crop in t.crops] for t in (earlier, one.template))
-    if np.median(on_crops(shown, own)) < RECOGNISED:
-        return 0.0
+    shown, others = ([crop.gray() for crop in t.crops] for t in (earlier, one.template))
+    heat = np.median(on_crops(shown, others))
+    varied = min(profile_of(t).typical.correlation for t in (earlier, one.template)) < NEAR_COPY
+    if heat < RECOGNISED or (varied and heat > SAME_SORT):
+        return float(heat > SAME_SORT)
     best = best_of_each([own.matches for own in one.found], 6)
     placed = [Matches.at(own.x, own.y, scale=own.scale * ratio) for own in best]
     scales = tuple(np.clip(np.multiply(earlier.scales, ratio), 0.05, 20))

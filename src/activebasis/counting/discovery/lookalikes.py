@@ -28,8 +28,9 @@ MOST_COMPARED = 60
 LEAST_GROUP, MOST_GROUPS, SURE = 3, 6, 0.3
 COPIES = 0.96
 """The correlation from which objects are copies of each other."""
-APART = 2.5
-"""Objects of two groups differ this many times as much as those within either."""
+APART, VISIBLE = 2.5, 0.022
+"""Objects of two groups differ this many times as much as those within either, and by so much more,
+as a disc and a hexagon do. Less is the light, or the printing."""
 TOLD = 1.5
 """A group is a kind only if the other groups' templates misfit it by this factor."""
 SAMPLING = 0.001
@@ -102,7 +103,7 @@ def _groups_of_copies(misfit: Array) -> tuple[list[np.intp], list[Array]]:
         # Beside two groups of copies the rest may be loose, as the template cannot align them.
         within = spreads[1]
         between = min(np.median(misfit[np.ix_(*pair)]) for pair in combinations(groups, 2))
-        if 1 - within >= COPIES and between >= APART * (within + SAMPLING):
+        if 1 - within >= COPIES and between >= max(APART * within, within + VISIBLE):
             finest = heads, groups
     return finest
 
