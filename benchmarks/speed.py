@@ -35,7 +35,7 @@ from activebasis.strokes.filtering import filter_runs, folded_bank, room_for
 from activebasis.strokes.gabor import stroke_layer
 from activebasis.strokes.responses import BAND, responses
 
-FIRST_RELEASE = "f3fbfa7"
+RELEASE = "9281578"
 STAGES = {
     "filter": "responses",
     "pool": "pool_for_scan",
@@ -221,7 +221,7 @@ def first(data: Path) -> None:
     """Time whole commands, each with an empty cache of kernels, and then again."""
     root = Path(__file__).parents[1]
     with tempfile.TemporaryDirectory() as folder:
-        release = subprocess.check_output(["git", "-C", root, "archive", FIRST_RELEASE, "src"])
+        release = subprocess.check_output(["git", "-C", root, "archive", RELEASE, "src"])
         subprocess.run(["tar", "-xC", folder], input=release, check=True)
 
         def run(source: Path, cache: str) -> float:
@@ -232,7 +232,7 @@ def first(data: Path) -> None:
             return seconds(partial(work, check=True), lambda: sum(os.times()[2:4]), runs=1)
 
         for turn in ("first", "second"):
-            row(f"the {turn} learn / the first release's", run(root, "a"), run(Path(folder), "b"))
+            row(f"the {turn} learn / that of 0.1.0", run(root, "a"), run(Path(folder), "b"))
 
 
 @contextmanager

@@ -54,8 +54,6 @@ def test_a_crop_of_one_key_finds_that_key_under_another_theme(sign):
         screen
     )
     assert (found.x[0], found.y[0]) == pytest.approx((x, y), abs=2)
-    if sign == "5" and len(found) == 2:
-        pytest.xfail("a second key passes too")
     assert len(found) == 1
 
 

@@ -86,6 +86,15 @@ def _stray_lines(count: int, rng: np.random.Generator) -> Array:
     return (simulate.GROUND - image) / (simulate.GROUND - simulate.INK)
 
 
+def _writing(size: float, rng: np.random.Generator) -> Array:
+    """Return a few words with letters of about a size, as a pen leaves on a dish."""
+    page = np.zeros(SHAPE, np.uint8)
+    for place in rng.uniform((0, 20), SHAPE[::-1], (3, 2)).astype(int).tolist():
+        word, zoom = "".join(rng.choice(list("0Oo689DQBea"), 4)), size / 22 * rng.uniform(0.5, 1.3)
+        cv2.putText(page, word, place, 0, zoom, 255, int(rng.integers(1, 4)), cv2.LINE_AA)
+    return page / 255
+
+
 def _any_shape(design: np.random.Generator) -> Array:
     """Return the corners of a random star."""
     turns = np.cumsum(design.uniform(0.3, 1, design.integers(4, 14)))
@@ -123,7 +132,7 @@ def kinds(design: np.random.Generator, rng: np.random.Generator, present: bool) 
 
 
 def blobs(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:
-    """Draw ellipses of many sizes and tones, apart or packed, perhaps on rules and with stems."""
+    """Draw ellipses of many sizes and tones, apart or packed, perhaps among rules and writing."""
     size, flat = np.exp(design.uniform(2.4, 3.7)), design.choice([1, 1, 0.85, 0.7])
     spread, count = design.choice([0.02, 0.1, 0.4]), design.integers(6, 80)
     places = _scattered(count, size * design.choice([0.85, 1, 1.5]) * np.exp(1.5 * spread), rng)
@@ -151,7 +160,8 @@ def blobs(design: np.random.Generator, rng: np.random.Generator, present: bool) 
         ink = cv2.GaussianBlur(ink, (0, 0), size / 8)
     blotches = cv2.GaussianBlur(rng.normal(size=SHAPE), (0, 0), size * design.uniform(0.1, 0.5))
     blotches *= design.choice([0, 0.02, 0.06]) / blotches.std()
-    return Drawing(np.maximum(ink, marks / 255) + blotches, polygons)
+    written = _writing(size, rng) * rng.uniform(0.2, 0.8) * (design.random() < 0.6) * (ink < 0.1)
+    return Drawing(np.maximum(ink, marks / 255) + blotches - written, polygons)
 
 
 def clumps(design: np.random.Generator, rng: np.random.Generator, present: bool) -> Drawing:

@@ -152,7 +152,7 @@ def fit_to(tables: list[Table], answers: list[tuple[Candidates, Array]]) -> Perc
         targets,
         weights,
         hidden=(48, 24),
-        members=3,
+        members=6,
         steps=14000,
         jitter=jitter,
         decay=0.015,

@@ -66,7 +66,7 @@ def prepare(store: Store, search: Search, image: Image) -> None:
     with suppress(MemoryError):
         page = image.loaded()
         model = _remembering(store.model(search.version), page)
-        searched(model.dictionary, page, pixel_size=search.pixel_size)
+        searched(model.dictionary, page, {"pixel_size": search.pixel_size})
 
 
 def _guarded(image: Image, work: Callable[..., Result], *arguments: object) -> Result | str:

@@ -25,7 +25,7 @@ CUES = (
 """Those that a lesson may turn on, beside the features."""
 WAVES, WIDTH = 128, 1.2
 """How many there are, and the distance between inputs over which a lesson's effect fades."""
-DEVIATIONS = {"offset": 0.7, "cues": 1.5, "features": 2.0, "waves": 1.5}
+DEVIATIONS = {"offset": 0.8, "cues": 0.9, "features": 1.2, "waves": 0.9}
 """How much each part is expected to add, in logits, before any lesson."""
 SURE, OVERRULED = 2.5, 10
 """Once the head has been wrong so often, lessons act in proportion to its logit above the first."""

@@ -39,7 +39,7 @@ def level_lines(picture: Array, low: float, high: float) -> Iterator[Line]:
     for above in _thresholded(picture):
         lines, _ = cv2.findContours(above.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
         for line in (line for line in lines if 1.5 * low < len(line) < 6 * high):
-            left, top, across, down = box = cv2.boundingRect(line)
+            left, top, across, down = cv2.boundingRect(line)
             closed = left > 0 and top > 0 and left + across < columns and top + down < rows
             if not closed or not 0.7 * low <= max(across, down) <= high:
                 continue
@@ -50,7 +50,8 @@ def level_lines(picture: Array, low: float, high: float) -> Iterator[Line]:
                 tilt = (90 * (sides[0] >= sides[1]) - turn) % 180 - 90
                 along = np.sort(slope[line[:, 0, 1], line[:, 0, 0]])
                 size = np.sqrt(width * length)
-                yield Line(x, y, tilt, size, length / width, along[len(along) // 4], tuple(box))
+                box = left, top, across, down
+                yield Line(x, y, tilt, size, length / width, along[len(along) // 4], box)
 
 
 def _thresholded(picture: Array) -> Iterator[Array]:

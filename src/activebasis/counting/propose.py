@@ -31,8 +31,8 @@ from activebasis.templates.template import ROUND, Dictionary, Template
 
 STRENGTH, PROMISE = (0.28, 0.7), (LEAST_PROMISE, 0.65)
 """The share of the typical strokes, and the promise, that a peak of the scan needs: alone, and
-beside the network. There the scan only has to find and turn near copies, so varied objects and round
-ones are not scanned for at all."""
+beside the network. There the scan only has to find and turn near copies, so varied and round
+objects are not scanned for at all."""
 BATCH = 2048
 """Matches looked at together, which bounds the memory for their patches."""
 

@@ -12,7 +12,7 @@ from activebasis.appearance.network import RECOGNISED, Pyramid
 from activebasis.counting.extent import object_extent
 from activebasis.counting.posing import ALIGNING_TRUST, SCALES, Poser
 from activebasis.counting.profiles import Anchors, aligned_on, fit_profiled, profile_of
-from activebasis.counting.propose import scan_peaks
+from activebasis.counting.propose import propose, scan_peaks
 from activebasis.counting.relearn import lying_on
 from activebasis.counting.varied import realigned
 from activebasis.errors import require
@@ -134,12 +134,13 @@ def crops_of(training: TrainingSet, shown: Sequence[Shown]) -> tuple[Crop, ...]:
 
 def recognising(training: TrainingSet, template: Template, shown: Sequence[Shown]) -> Template:
     """Keep each example as a search will see it, so that the search knows it for a copy."""
-    dictionary, crops = alone(training, template), []
+    work, crops = partial(propose, dictionary=alone(training, template)), []
+    tables = {page: training.on(page, work)[0] for page in {one.page for one in shown}}
     for one in shown:
-        box = as_matches([one], template, one.page + 1)[-1]
-        pose = Matches.join([fits_to(training, template, one), box])[:1]
-        sharp = training.on(one.page, partial(_sharpened, dictionary=dictionary, pose=pose))
-        crops.append(aligned_on(training, template, [pose[:0]] * one.page + [sharp])[0])
+        box, table = as_matches([one], template, one.page + 1)[-1], tables[one.page]
+        table = table[lying_on(table.matches, box, template.equivalent_size)[:, 0]]
+        pose = Matches.join([table.matches[np.argsort(-table.cues["similarity"])], box])[:1]
+        crops.append(aligned_on(training, template, [pose[:0]] * one.page + [pose])[0])
     return replace(template, profile=replace(profile_of(template), examples=np.array(crops)))
 
 
@@ -148,10 +149,6 @@ def _fits_to(scene: Scene, dictionary: Dictionary, box: Matches) -> Matches:
     fits = Poser(scene, dictionary).refined(peaks[lying_on(peaks, box, size, leeway=1.5)[:, 0]])
     fits = fits[lying_on(fits, box, size)[:, 0]]
     return fits[np.argsort(-fits.score, kind="stable")]
-
-
-def _sharpened(scene: Scene, dictionary: Dictionary, pose: Matches) -> Matches:
-    return Poser(scene, dictionary).sharpened(pose)
 
 
 def searching(training: TrainingSet, width: float, height: float, tilt: float = 0.0) -> Template:

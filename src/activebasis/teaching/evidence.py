@@ -23,7 +23,7 @@ from activebasis.templates.template import Template
 if TYPE_CHECKING:
     from activebasis.teaching.teachable import Teachable
 
-CLICKED, LABELLED, UNMARKED = 2.5, 1.0, 0.15
+CLICKED, LABELLED, UNMARKED = 2.5, 1.0, 0.07
 """The weight of a candidate. Clicks are all on mistakes, so the rest must speak for the head."""
 CAUTION = 6
 """The first clicks may be on oddities, so a click has its full weight only from so many on."""

@@ -135,7 +135,8 @@ class Teachable(Method):
         )
         # A doubtful kind takes no object from a better one.
         confidence = np.array([t.confidence for t in self.templates])[matches.template]
-        precedence = np.where(confidence >= CONVINCING, 2 + merit.clip(0), 1 + confidence)
+        # Steep, or the little that a neighbour takes would outweigh a better fit.
+        precedence = 1 + np.where(confidence >= CONVINCING, np.exp(3 * merit.clip(0)), confidence)
         claim = np.where(
             matches.score >= self.thresholds[matches.template], precedence, matches.score
         )

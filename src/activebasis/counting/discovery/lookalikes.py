@@ -58,7 +58,7 @@ def _split(
         return []
     size = one.template.equivalent_size
     heads, groups = _groups_of_copies(_compare_all(training, one.template, placed))
-    every, parts = Matches.join(placed), []
+    every, parts = Matches.join(placed), list[Hypothesis]()
     numbers = np.repeat(np.arange(len(placed)), [len(own) for own in placed])
     for head, group in sorted(zip(heads, groups, strict=True), key=lambda pair: -pair[1].sum()):
         seed = seeds.at(numbers[head], every.centres[head], every.scale[head] * size)
@@ -66,7 +66,7 @@ def _split(
             continue
         members, lone = chosen(placed, group), seeded(training, seeds, seed)
         pairs = zip(lone.found, members, strict=True)
-        shares = [1.0 * _lying_near(own, kept, size).any(1) for own, kept in pairs]
+        shares = [np.asarray(_lying_near(own, kept, size).any(1), float) for own, kept in pairs]
         part = relearned(training, seeds, lone, shares, training.settings.sketch.crops)
         if all(_misfit(other, members) > TOLD * _misfit(part, members) for other in parts):
             parts.append(part)
@@ -83,7 +83,8 @@ def _misfit(one: Hypothesis, objects: PageMatches) -> float:
 
 
 def _lying_near(found: Candidates, objects: Matches, size: float) -> Array:
-    return np.linalg.norm(found.matches.centres[:, None] - objects.centres, axis=2) < size / 2
+    gaps = np.linalg.norm(found.matches.centres[:, None] - objects.centres, axis=2)
+    return np.asarray(gaps < size / 2)
 
 
 def _groups_of_copies(misfit: Array) -> tuple[list[np.intp], list[Array]]:

@@ -98,7 +98,7 @@ def _seeds_in(scene: Scene, size: float | None, count: int) -> tuple[Array, ...]
     peaks = peaks[np.argsort(-expit(peaks[:, 4]) * peaks[:, 2:4].prod(1) ** 0.25)[:count]]
     peaks = peaks if size else np.vstack([peaks, joined_pairs(peaks)])
     centres, boxes = peaks[:, :2], peaks[:, 2:4]
-    clear = ((centres > 0.55 * boxes) & (centres + 0.55 * boxes < shape)).all(1)
+    clear = np.asarray(((centres > 0.55 * boxes) & (centres + 0.55 * boxes < shape)).all(1))
     if size:
         clear &= (boxes.max(1) > OF_GIVEN[0] * size) & (boxes.max(1) < OF_GIVEN[1] * size)
     features = pyramid.features(centres, boxes)[:, FEATURES // 3 :]
