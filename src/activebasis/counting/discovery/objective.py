@@ -27,8 +27,9 @@ SURE = 3.0
 """No logit counts for more, or a second template would pay by making sure matches surer."""
 CONTRAST = 0.2
 """Of the range of tones. Below it, grain and compression can look like objects."""
-MATCH_COST = (-0.55, -0.25)
-"""In logits: for the first template, which any honest guess is worth, and for a further one."""
+MATCH_CREDIT = (0.55, 0.25)
+"""Added to each match's logit, as a guess is worth more than no count: in the first template, and
+in a further one."""
 RESIZED = 0.5
 """Of a match, for the log of its scale: a seed should be of its objects' usual size."""
 FURTHER_COST = 0.04
@@ -42,7 +43,7 @@ def objective(training: TrainingSet, members: Sequence[Hypothesis]) -> float:
     sizes = np.array([one.template.equivalent_size for one in members])
     contrasts = np.array([appearance_of(one.template).patch.contrast for one in members])
     priors = np.log((contrasts / CONTRAST).clip(max=1)) / 2
-    priors -= [MATCH_COST[bool(number)] for number in range(len(members))]
+    priors += [MATCH_CREDIT[bool(number)] for number in range(len(members))]
     gains, best = np.zeros((2, len(members)))
     for tables in zip(*(one.counted for one in members), strict=True):
         table = _joined(training, members, tables)
