@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from activebasis.appearance.network import RECOGNISED, on_crops
 from activebasis.counting.labelled import template_of_example, template_of_labels
 from activebasis.counting.profiles import profile_of
 from activebasis.counting.relearn import LEAST_SUPPORT
@@ -27,7 +28,9 @@ UNLIKE = -4.5
 """Below this logit, a candidate is too unlike its template to be taught to it."""
 ODD_THRESHOLD = 0.85
 """For the template of a missed object. It is an odd one, and the head expects a typical one."""
-OTHER_SIZE = 2.0
+WHOLE = 1.0
+"""The logit of a whole object that a click needs, for a further template of its kind."""
+OTHER_SIZE = 3.0
 """An object that differs by this factor is missed for its size, and need not be odd."""
 MISSED, LEAST_MISSED = 0.15, 3
 """The share and the number of labels without a candidate that are worth another template."""
@@ -56,7 +59,9 @@ def with_template_for(
         usual = own[0].equivalent_size * own[0].usual_scale
         outlined = _box_of(meant.matches, model) if proposed else None
     if example.point is not None:
-        box = outlined or box_around(image.pixels, one.centres[0], usual=usual)
+        box = outlined or box_around(
+            image.pixels, one.centres[0], usual, -np.inf if is_new else WHOLE
+        )
         advice = f"no object shows at the point, so draw a box to start {kind or UNNAMED}"
         require(box or not is_new, f"{image.page}: {advice}")
         if box is None or (not is_new and _holds_any(box, counted)):
@@ -67,7 +72,7 @@ def with_template_for(
     similarity = np.r_[*(table.cues["similarity"] for table in rivals), []]
     with suppress(*() if is_new else (InputError,)):  # It has no shape, so it can only be marked.
         template = template_of_example(model, replace(example, kind=kind), matches, similarity)
-        odd = not is_new and abs(np.log(template.equivalent_size / usual)) < np.log(OTHER_SIZE)
+        odd = not is_new and not _only_resized(template, own[0])
         return _with(model, replace(template, threshold=ODD_THRESHOLD) if odd else template)
     return model
 
@@ -102,6 +107,14 @@ def _missed(model: Model, image: TaughtImage, labels: Pointed) -> Pointed:
     return labels[
         ~np.isin(np.arange(len(labels)), paired(model, matches[matches.score > UNLIKE], labels))
     ]
+
+
+def _only_resized(template: Template, first: Template) -> bool:
+    """Return whether a template is of the same sort as a kind's first, at a size that it misses."""
+    ratio = template.equivalent_size / (first.equivalent_size * first.usual_scale)
+    if abs(np.log(ratio)) < np.log(OTHER_SIZE) or not (first.crops and template.crops):
+        return False
+    return bool(on_crops(first.crops, template.crops[:1])[0] > RECOGNISED)
 
 
 def _holds_any(box: Box, counted: Matches) -> bool:

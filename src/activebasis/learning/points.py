@@ -51,19 +51,23 @@ def crops_of(labels: Labels) -> list[Array]:
     ]
 
 
-def box_around(pixels: Array, point: Sequence[float], usual: float | None = None) -> Box | None:
+def box_around(
+    pixels: Array, point: Sequence[float], usual: float | None = None, least: float = -np.inf
+) -> Box | None:
     """Return the upright box of what the network takes for the whole object at a point, if any.
 
     `usual` is the equivalent size of the object's kind. It tells an object from its part or heap.
+    `least` is the logit that it needs.
     """
     peaks = np.vstack([_objects_near(pixels, (point[0], point[1]), size) for size in SIZES])
     radii = np.linalg.norm(2 * (peaks[:, :2] - point) / peaks[:, 2:4], axis=1)
     merit = peaks[:, 5].clip(max=3) - AWAY * radii**2
     if usual:
         merit -= RESIZED * np.abs(np.log(peaks[:, 2:4].prod(1) / usual**2)) / 2
-    if not (radii < INSIDE).any():
+    fits = (radii < INSIDE) & (peaks[:, 5] > least)
+    if not fits.any():
         return None
-    x, y, width, height = peaks[np.where(radii < INSIDE, merit, -np.inf).argmax(), :4].tolist()
+    x, y, width, height = peaks[np.where(fits, merit, -np.inf).argmax(), :4].tolist()
     return x + 0.5 - width / 2, y + 0.5 - height / 2, width, height
 
 
