@@ -41,7 +41,7 @@ STEADY = (*OF_NETWORK, "left", "support")
 JITTER = (0.4, 0.05)
 """Of the other cues: in the labelled sets, which could be learned by heart, and elsewhere."""
 PHOTOGRAPHS, TRUSTED = ("new", "met", "drawn"), 0.5
-"""Where labels are too few to improve on the network, and how far its verdict stands in for them."""
+"""Where the head cannot improve on the network, and how far its verdict stands in for labels."""
 ROUNDS = 2
 """Which candidates are left, and which of them is an object's best, depends on the head."""
 
