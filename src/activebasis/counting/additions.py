@@ -41,7 +41,7 @@ def with_template_for(
 ) -> Model:
     """Add a template for an example, if its kind is new or proposes nothing like it."""
     tables, counted, kind = image.candidates(model), image.counted(model), example.kind
-    outlined, usual = _box_of(under, model), 0.0
+    outlined, usual = _box_of(under, model), None
     if is_new := kind not in model.kinds and (kind is not None or not tables):
         model = model if tables else replace(model, tones=usual_tones([image.page], model.colour))
     elif len(under):  # Its like are counted as another kind, and a copy of it would take them all.

@@ -76,7 +76,7 @@ def unexplained(training: TrainingSet, members: Sequence[Hypothesis], seeds: See
     """Return whether each seed lies outside all that would be counted."""
     free = np.ones(len(seeds.pages), bool)
     for one in members:
-        dictionary = Dictionary((one.template,), training.settings)
+        dictionary = _dictionary(training, [one])
         for page, own in enumerate(one.counted):
             rows = seeds.pages == page
             free[rows] &= ~lie_on(seeds.centres[rows], own.matches, dictionary, 1.0)
