@@ -1,5 +1,6 @@
 """Every example in the README and the manual runs, and every link in them leads somewhere."""
 
+import inspect
 import re
 import shlex
 import shutil
@@ -8,10 +9,11 @@ from unittest import mock
 
 import pytest
 import skimage.data
+import typer.main
 
 import activebasis as ab
 from activebasis.api.columns import COLUMNS, INSPECTED, LATER
-from activebasis.cli.main import main
+from activebasis.cli.main import app, main
 
 ROOT = Path(__file__).resolve().parents[1]
 FIRST = ROOT / "docs/first-count.md"
@@ -68,6 +70,32 @@ def test_examples_run(page, first_count, tmp_path, monkeypatch):
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert not [link for link in links if not (page.parent / link).exists()]
+
+
+def anchors_of(page):
+    """Return the anchors that GitHub gives a page's headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_headings(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text("utf-8"))
+    targets = [(page.parent / file if file else page, anchor) for file, anchor in links]
+    assert not [f"{to.name}#{anchor}" for to, anchor in targets if anchor not in anchors_of(to)]
+
+
+def test_every_flag_and_argument_is_taught():
+    commands = typer.main.get_command(app).commands.values()
+    names = {flag for c in commands for p in c.params for flag in p.opts if flag.startswith("--")}
+    functions = [getattr(ab, name) for name in ab.__all__]
+    functions += [member for name, member in vars(ab.Model).items() if not name.startswith("_")]
+    for function in [*filter(inspect.isfunction, functions), ab.Example, ab.Labels]:
+        names |= inspect.signature(function).parameters.keys() - {"self"}
+    text = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    assert len(names) > 80
+    assert not [name for name in names if not re.search(rf"(?<![\w-]){name}(?![\w-])", text)]
 
 
 @pytest.mark.parametrize(
