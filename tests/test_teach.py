@@ -246,15 +246,16 @@ def test_a_hierarchy_of_format_1_obeys_a_click():
 def test_the_residual_head_is_the_likeliest_one():
     rng = np.random.default_rng(0)
     basis, logits = rng.normal(0, 0.5, (12, 20)).astype("f"), rng.normal(0, 2, 12)
-    targets, weights = rng.random(12).round(), rng.uniform(0.1, 3, 12)
+    leans, weights = rng.choice([-30, 30, -0.5, 0.5, 0], 12), rng.uniform(0.1, 3, 12)
 
     def cost(coefficients):
         chance = expit(logits + basis @ coefficients)
-        return coefficients @ coefficients / 2 - weights @ np.log(
-            np.where(targets, chance, 1 - chance)
-        )
+        likelihoods = chance * expit(leans) + (1 - chance) * expit(-leans)
+        heavy, light = np.split(coefficients**2, [residual.HEAVY_TAILED])
+        prior = (np.log1p(heavy).sum() + light.sum()) / 2
+        return prior - weights @ np.log(likelihoods)
 
-    fitted = residual.fit(basis, logits, targets, weights)
+    fitted = residual.fit(basis, logits, leans, weights)
     assert cost(fitted) == pytest.approx(minimize(cost, np.zeros(20)).fun, abs=0.01)
 
 

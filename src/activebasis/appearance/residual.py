@@ -2,6 +2,9 @@
 
 Its inputs are the features, a few cues, and fixed random waves of both (Rahimi and Recht), so that
 a lesson acts mostly on what resembles it. Its cost does not grow with the lessons.
+
+A row's lean is what the person adds to its log-odds: all that there is for an answer, and a little
+for a candidate that was seen and left alone. A lean of 0 teaches nothing.
 """
 
 import re
@@ -25,13 +28,15 @@ CUES = (
 """Those that a lesson may turn on, beside the features."""
 WAVES, WIDTH = 128, 1.2
 """How many there are, and the distance between inputs over which a lesson's effect fades."""
-DEVIATIONS = {"offset": 0.8, "cues": 0.9, "features": 1.2, "waves": 0.9}
+DEVIATIONS = {"offset": 1.2, "excess": 0.4, "cues": 1.5, "features": 2.0, "waves": 2.5}
 """How much each part is expected to add, in logits, before any lesson."""
-SURE, OVERRULED = 2.5, 10
-"""Once the head has been wrong so often, lessons act in proportion to its logit above the first."""
+SURE, ANSWERED = 2.5, 30.0
+"""The logit above which candidates are alike as inputs; and the lean of an answer."""
 MOST_ROWS, MOST_CROPS = 1000, 48
 """Kept of all lessons, which bounds the file and the time of a click."""
-NEWTON_STEPS = 5
+HEAVY_TAILED = 2 + len(CUES)
+"""The first coefficients' prior has heavy tails, since one cue alone may tell two things apart."""
+NEWTON_STEPS = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +64,7 @@ class Lessons:
     inputs: Array
     """(row, input) of float16."""
     facts: Array
-    """(row, 4): a number for the image, the head's logit, the target from 0 to 1, and a weight."""
+    """(row, 4): a number for the image, the head's logit, the lean, and a weight."""
     coefficients: Array
     answers: tuple[Answer, ...] = ()
 
@@ -71,7 +76,7 @@ class Lessons:
             *((column, (width,)) for column in (self.origin, self.scale)),
             (self.inputs, (count, width)),
             (self.facts, (count, 4)),
-            (self.coefficients, (1 + width + WAVES,)),
+            (self.coefficients, (2 + width + WAVES,)),
         ]
         fits = all(a.shape == shape and np.abs(a, dtype=float).max() < 1e9 for a, shape in shapes)
         named = all(re.fullmatch("[0-9a-f]+", answer.image) for answer in self.answers)
@@ -86,8 +91,8 @@ class Lessons:
         # The cues have a variance of about 1 in all, and so have the features.
         by_cue = 1 / (np.sqrt(variance[: len(CUES)]) + 0.05) / len(CUES) ** 0.5
         by_feature = np.full(features.shape[1], (variance[len(CUES) :].sum() + 1) ** -0.5)
-        scale, facts = np.r_[by_cue, by_feature].round(5), np.array([[0, 0, 0.5, 1e-3]])
-        inputs, nothing = np.zeros((1, len(origin)), np.float16), np.zeros(1 + len(origin) + WAVES)
+        scale, facts = np.r_[by_cue, by_feature].round(5), np.array([[0, 0, 0, 1e-3]])
+        inputs, nothing = np.zeros((1, len(origin)), np.float16), np.zeros(2 + len(origin) + WAVES)
         return cls(score, origin.round(4), scale, inputs, facts, nothing)
 
     def inputs_of(self, cues: Cues, features: Array) -> Array:
@@ -97,16 +102,16 @@ class Lessons:
 
     def shifts(self, inputs: Array, logits: Array) -> Array:
         """Return what all that was taught adds to the logits of some rows."""
-        return np.asarray(_basis(inputs, logits, self.facts) @ self.coefficients)
+        return np.asarray(_basis(inputs, logits) @ self.coefficients)
 
     def with_image(self, inputs: Array, facts: Array) -> Self:
         """Return the lessons, fitted again, with these rows in place of their image's."""
         others = self.facts[:, 0] != facts[0, 0]
         inputs = np.vstack([self.inputs[others], inputs])
         facts = np.vstack([self.facts[others], facts])
-        kept, weights = _thinned(facts, expit(facts[:, 1] + self.shifts(inputs, facts[:, 1])))
+        kept, weights = _thinned(facts, facts[:, 1] + self.shifts(inputs, facts[:, 1]))
         inputs, facts = inputs[kept], np.c_[facts[kept, :3], weights].round(4)
-        coefficients = fit(_basis(inputs, facts[:, 1], facts), *facts.T[1:]).round(5)
+        coefficients = fit(_basis(inputs, facts[:, 1]), *facts.T[1:]).round(5)
         return replace(self, inputs=inputs, facts=facts, coefficients=coefficients)
 
     def with_answers(self, image: str, answers: list[Answer]) -> Self:
@@ -115,16 +120,19 @@ class Lessons:
         return replace(self, answers=tuple(sorted(every, key=lambda a: -a.surprise)[:MOST_CROPS]))
 
 
-def fit(basis: Array, logits: Array, targets: Array, weights: Array) -> Array:
-    """Return the likeliest coefficients under a unit Gaussian prior, by Newton's method."""
+def fit(basis: Array, logits: Array, leans: Array, weights: Array) -> Array:
+    """Return the likeliest coefficients by Newton's method."""
     coefficients = np.zeros(basis.shape[1])
     for _ in range(NEWTON_STEPS):
-        chance = expit(logits + basis @ coefficients)
+        shifted = logits + basis @ coefficients
+        chance, targets = expit(shifted), expit(shifted + leans)
+        curvature = chance * (1 - chance) - targets * (1 - targets)
         # A floor on the curvature keeps a step from overshooting where the head was far off.
-        curvature = weights * np.maximum(chance * (1 - chance), np.abs(targets - chance) / 5)
+        curvature = weights * np.maximum(curvature, np.abs(targets - chance) / 4)
         rooted = basis * np.sqrt(curvature, dtype=np.float32)[:, None]
-        slope = weights * (targets - chance) @ basis - coefficients
-        coefficients += solve(rooted.T @ rooted + np.eye(len(slope)), slope, assume_a="pos")
+        stiffness = 1 / (1 + coefficients**2 * (np.arange(len(coefficients)) < HEAVY_TAILED))
+        slope = weights * (targets - chance) @ basis - stiffness * coefficients
+        coefficients += solve(rooted.T @ rooted + np.diag(stiffness), slope, assume_a="pos")
     return coefficients
 
 
@@ -132,19 +140,16 @@ def _terms(cues: Cues, features: Array) -> Array:
     return np.hstack([as_matrix(cues | {"logit": cues["logit"].clip(max=SURE)}, CUES), features])
 
 
-def _basis(inputs: Array, logits: Array, facts: Array) -> Array:
-    """Return the regressors. They grow as the facts show the head to be wrong."""
-    distrust = min(float(np.sum(np.abs(facts[:, 2] - expit(facts[:, 1])) > 0.5)) / OVERRULED, 1)
-    gains = (1 + distrust * np.maximum(logits / SURE - 1, 0)).astype(np.float32)
+def _basis(inputs: Array, logits: Array) -> Array:
     inputs, (directions, phases) = inputs.astype(np.float32), _waves(inputs.shape[1])
     parts = {
         "offset": np.ones((len(inputs), 1), np.float32),
-        "cues": inputs[:, : len(CUES)] * (1 + distrust),
+        "excess": np.float32(np.maximum(logits - SURE, 0))[:, None],
+        "cues": inputs[:, : len(CUES)],
         "features": inputs[:, len(CUES) :],
         "waves": np.cos(inputs @ directions / WIDTH + phases) * (2 / WAVES) ** 0.5,
     }
-    basis: Array = np.hstack([part * DEVIATIONS[name] for name, part in parts.items()])
-    return np.asarray(gains[:, None] * basis)
+    return np.hstack([part * DEVIATIONS[name] for name, part in parts.items()])
 
 
 @cache
@@ -154,10 +159,11 @@ def _waves(width: int) -> tuple[Array, Array]:
     return rng.normal(size=(width, WAVES)).astype("f"), rng.uniform(0, 2 * np.pi, WAVES).astype("f")
 
 
-def _thinned(facts: Array, chances: Array) -> tuple[Array, Array]:
+def _thinned(facts: Array, logits: Array) -> tuple[Array, Array]:
     """Return the rows to keep, mostly the surprising ones, and weights that stand for the rest."""
-    _, _, targets, weights = facts.T
-    importance = weights * (np.abs(targets - chances) + 0.1 * chances + 0.02)
+    _, _, leans, weights = facts.T
+    chances, said = expit(logits), np.minimum(np.abs(leans) + 0.01, 1)
+    importance = weights * (np.abs(expit(logits + leans) - chances) + said * (0.1 * chances + 0.02))
     share = np.ones(len(weights))
     if len(weights) > MOST_ROWS:
         falling = np.sort(importance)[::-1]

@@ -11,7 +11,7 @@ from scipy.special import expit
 from activebasis.analysis.pairing import UNPAIRED, pair
 from activebasis.appearance.crops import crop_at
 from activebasis.appearance.inputs import CROP, SIZE
-from activebasis.appearance.residual import MOST_CROPS, Answer, Lessons
+from activebasis.appearance.residual import ANSWERED, MOST_CROPS, Answer, Lessons
 from activebasis.arrays import Array
 from activebasis.search.candidates import Candidates
 from activebasis.search.found import lie_on, upright_boxes
@@ -23,10 +23,8 @@ from activebasis.templates.template import Template
 if TYPE_CHECKING:
     from activebasis.teaching.teachable import Teachable
 
-CLICKED, LABELLED, UNMARKED = 2.5, 1.0, 0.07
-"""The weight of a candidate. Clicks are all on mistakes, so the rest must speak for the head."""
-CAUTION = 6
-"""The first clicks may be on oddities, so a click has its full weight only from so many on."""
+UNSEEN = (2.0, 0.12)
+"""Mistakes beyond those that the scores suggest: in any image, and for each object counted."""
 
 
 def with_evidence(model: "Teachable", image: TaughtImage) -> tuple[Template, ...]:
@@ -38,28 +36,28 @@ def with_evidence(model: "Teachable", image: TaughtImage) -> tuple[Template, ...
 def _taught(
     model: "Teachable", template: Template, table: Candidates, image: TaughtImage
 ) -> Template:
-    table, targets, weights = _answered(model, template.kind, table, image)
+    table, leans = _leaning(model, template, table, image)
     if not len(table):
         return template
     lessons = template.lessons or Lessons.blank(model.score_name, table.cues, table.features)
-    clicks = np.sum(weights == CLICKED) + sum(one.image != image.key for one in lessons.answers)
-    weights = np.where(weights == CLICKED, CLICKED * min(clicks / CAUTION, 1), weights)
-    lessons = _with_rows(lessons, table, np.full(len(table), _number(image.key)), targets, weights)
-    surprise = np.abs(targets - expit(table.cues["logit"])) * (weights > UNMARKED)
+    lessons = _with_rows(lessons, table, np.full(len(table), _number(image.key)), leans)
+    surprise = np.abs((leans > 0) - expit(table.cues["logit"])) * (np.abs(leans) == ANSWERED)
     rows = np.argsort(-surprise, kind="stable")[: min(np.count_nonzero(surprise), MOST_CROPS)]
     scene, said = model.scene(image.pixels), table.matches[rows]
     boxes = np.c_[said.centres, upright_boxes(said, model)].tolist()
     answers = [
-        Answer(crop_at(scene, *box), bool(targets[row]), image.key, round(float(surprise[row]), 3))
+        Answer(
+            crop_at(scene, *box), bool(leans[row] > 0), image.key, round(float(surprise[row]), 3)
+        )
         for box, row in zip(boxes, rows, strict=True)
     ]
     return replace(template, lessons=lessons.with_answers(image.key, answers))
 
 
-def _answered(
-    model: "Teachable", kind: str, table: Candidates, image: TaughtImage
-) -> tuple[Candidates, Array, Array]:
-    """Return the candidates that marks bear on, with a target and a weight for each.
+def _leaning(
+    model: "Teachable", template: Template, table: Candidates, image: TaughtImage
+) -> tuple[Candidates, Array]:
+    """Return the candidates that marks bear on, with a lean for each.
 
     They are those that a search keeps, and for a marked object that has none, the nearest other.
     """
@@ -75,11 +73,16 @@ def _answered(
     nearness = -KDTree(objects.centres).query(centres)[0].clip(max=1e6) - 1e7 * ~is_kept
     taken = pair(centres, nearness, objects.centres, reach)
     both, taken = both[is_kept | (taken != UNPAIRED)], taken[is_kept | (taken != UNPAIRED)]
-    right = np.array([model.templates[index].kind == kind for index in objects.template] + [False])
+    right = np.array([model.templates[i].kind == template.kind for i in objects.template] + [False])
     checked = is_checked(both.matches.centres, marks, image.pixels.shape)
     said = (taken != UNPAIRED) | is_refused(both.matches, marks, model)
-    targets = np.where(checked | said, right[taken], expit(both.cues["logit"]))
-    return both, targets, np.select([checked, said], [LABELLED, CLICKED], UNMARKED)
+    scores, answers = expit(both.logits), np.where(right[taken], ANSWERED, -ANSWERED)
+    shown, unsaid = both.matches.score >= template.threshold, ~(checked | said)
+    # Clicks fall on mistakes, so they are no fair sample. The more of the mistakes they have
+    # taken, the likelier it is that a verdict with no click is right.
+    mistakes = np.abs(shown - scores)[unsaid].sum() + np.dot(UNSEEN, (1, np.sum(shown | said)))
+    left = np.log1p(np.sum(said & ~checked) / mistakes)
+    return both, np.where(unsaid, np.where(shown, left, -left), answers)
 
 
 def taught_again(model: "Teachable", index: int) -> Template:
@@ -97,23 +100,19 @@ def taught_again(model: "Teachable", index: int) -> Template:
         gaps = np.hypot(*(table.matches.centres - (side - 1) / 2).T)
         if gaps.min(initial=np.inf) < answer.crop.size / 3:
             tables.append(table[np.argsort(gaps)[:1]])
-            answers.append((_number(answer.image), answer.is_object))
+            answers.append((_number(answer.image), ANSWERED if answer.is_object else -ANSWERED))
     if not tables:
         return replace(template, lessons=None)
-    table, (images, targets) = Candidates.join(tables), np.transpose(answers)
+    table, (images, leans) = Candidates.join(tables), np.transpose(answers)
     blank = replace(
         Lessons.blank(model.score_name, table.cues, table.features),
         answers=template.lessons.answers,
     )
-    return replace(
-        template, lessons=_with_rows(blank, table, images, targets, np.full(len(table), LABELLED))
-    )
+    return replace(template, lessons=_with_rows(blank, table, images, leans))
 
 
-def _with_rows(
-    lessons: Lessons, table: Candidates, images: Array, targets: Array, weights: Array
-) -> Lessons:
-    facts = np.c_[images, table.cues["logit"], targets, weights]
+def _with_rows(lessons: Lessons, table: Candidates, images: Array, leans: Array) -> Lessons:
+    facts = np.c_[images, table.cues["logit"], leans, np.ones(len(table))]
     return lessons.with_image(lessons.inputs_of(table.cues, table.features), facts)
 
 
