@@ -110,7 +110,9 @@ class Poser:
         owner = np.r_[owner, np.arange(len(aligned)), np.arange(len(fitted))]
         sizes = np.sqrt(centres[owner, 2:].prod(1))
         ratio = np.sqrt(upright_boxes(options, self.dictionary).prod(1)) / sizes
+        # The middle of a thin object's box may lie beside the object.
         near = radii_to(options, self.dictionary, centres[owner, :2]) < NEAR
+        near |= np.hypot(*(options.centres - centres[owner, :2]).T) < NEAR * sizes / 3
         near &= (np.abs(np.log(ratio)) < np.log(NEAR_SIZE)) & (options.inverted == inverted)
         from_scan = np.arange(len(options)) < len(scanned)
         fills = np.arange(len(options)) >= len(options) - len(fitted)
