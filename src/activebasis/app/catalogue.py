@@ -4,7 +4,8 @@ import os
 import re
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
@@ -29,7 +30,7 @@ class Image:
     """A page, under a key that follows its content from one run to the next."""
 
     key: str
-    page: Page
+    page: Page = field(compare=False)
     seen: Seen
 
     @property
@@ -45,12 +46,18 @@ class Image:
     def loaded(self) -> Page:
         """Return the page with its pixels, which are those that its key stands for."""
         try:
-            page = self.page.loaded()
+            page = _decoded(self)
         except InputError as error:
             raise AwayError(plainly(str(error))) from None
         if not self.is_unchanged:
             raise AwayError(f"{self.page}: the file has just changed")
         return page
+
+
+@lru_cache(maxsize=1)
+def _decoded(image: Image) -> Page:
+    """Keep the latest image, as decoding would be a quarter of the work on each click."""
+    return image.page.loaded()
 
 
 def plainly(problem: str) -> str:

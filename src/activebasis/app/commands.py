@@ -69,7 +69,7 @@ def _find(space: Workspace, inputs: Sequence[str], out: str, region: Place | Non
         ("--region", region),
         ("--pixel-size", history.pixel_size),
         ("--min-score", history.min_score),
-        ("--group", space.study()[0].group),
+        ("--group", history.study[0].group),
         *(("--gate", f"{name}={text}") for name, text in history.plan.gates.items()),
         ("--sheet", history.plan.sheet),
     ]

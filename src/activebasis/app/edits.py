@@ -70,6 +70,13 @@ class Drawn(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         require(min(self.box[2:]) >= 1, "an object must be at least a pixel wide")
 
 
+class Stack(msgspec.Struct, frozen=True):
+    """The slices that were linked when an edit was made, and the least score of their matches."""
+
+    slices: list[str]
+    min_score: float | None
+
+
 class Replace(_Edit, frozen=True):
     """Remove objects that were on screen, and put others in: to move, split or merge them too."""
 
@@ -77,6 +84,7 @@ class Replace(_Edit, frozen=True):
     gone: list[tuple[Coordinate, Coordinate, Annotated[float, msgspec.Meta(gt=0, le=1e7)]]]
     """Each one's x and y, and how far from there a later result may have it, but no neighbour."""
     new: list[Drawn] = []
+    stack: Stack | msgspec.UnsetType = msgspec.UNSET
 
 
 class Amend(_Edit, frozen=True):
@@ -210,3 +218,9 @@ Teaching: TypeAlias = (
 Edit: TypeAlias = (
     Teaching | Amend | Threshold | Slices | Region | Plan | Survey | Tally | Scale | Omit
 )
+
+
+def images_of(edit: Edit) -> set[str]:
+    """Return the keys of the images that an edit is on."""
+    stack = edit.stack.slices if isinstance(edit, Replace) and edit.stack else ()
+    return {getattr(edit, "image", None) or "", *stack} - {""}

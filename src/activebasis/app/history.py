@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from msgspec import msgpack, structs
 
+from activebasis.analysis.summary import Study
+from activebasis.api.summaries import study_of
 from activebasis.app.edits import (
     Amend,
     Count,
@@ -30,6 +32,7 @@ from activebasis.app.edits import (
     Teaching,
     Threshold,
 )
+from activebasis.errors import InputError
 
 DIGITS = 20
 """Of a digest: 80 bits, which no two versions share by chance."""
@@ -85,7 +88,7 @@ class History:
         waiting = [edit for edit in every if self.held.get(edit.id) == WAITING]
         left = {edit.id: WAITING for edit in waiting if not is_possible(edit)}
         # What was refused may have lacked a kind that one of these starts.
-        return self if len(left) == len(waiting) else replace(self, held=left)
+        return replace(self, held=self.held if len(left) == len(waiting) else left)
 
     def before(self, edit: Edit) -> Self:
         """Return the history as it was just before an edit."""
@@ -188,6 +191,14 @@ class History:
     def plan(self) -> Plan:
         """How the counts are summed up."""
         return self._latest(Plan) or Plan("")
+
+    @cached_property
+    def study(self) -> tuple[Study, str]:
+        """The plan with its sheet read, and why it has to do without that."""
+        try:
+            return study_of(self.plan.group, self.plan.gates, self.plan.sheet), ""
+        except InputError as error:
+            return study_of(None, self.plan.gates, None), str(error)
 
     @cached_property
     def audit(self) -> tuple[Survey | None, list[Tally | None]]:

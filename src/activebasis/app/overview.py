@@ -15,7 +15,6 @@ from activebasis.app.workspace import Workspace
 from activebasis.names import as_text
 from activebasis.pictures.marks import kind_colours
 from activebasis.pictures.pen import template_colour
-from activebasis.templates.template import Dictionary
 from activebasis.units import PixelSize
 
 Json = dict[str, Any]
@@ -80,14 +79,14 @@ def overview(space: Workspace, since: int | None = None) -> Json:
         "perSlice": history.per_slice if stacked else None,
         "minScore": history.min_score,
         "plan": history.plan,
-        "grouped": space.study()[0].is_grouped,
+        "grouped": history.study[0].is_grouped,
         "audit": audit_of(space),
     }
 
 
 def _notices(space: Workspace) -> list[str]:
     """Return what is true now, so that no notice outlives its cause."""
-    history, notices = space.history, [*space.catalogue.notes, *space.notes, space.study()[1]]
+    history, notices = space.history, [*space.catalogue.notes, *space.notes, space.history.study[1]]
     away = sum(map(space.is_away, history.waiting))
     for count, until in ((away, "its image is back"), (len(history.waiting) - away, "it works")):
         edits = f"{count:,} edits are kept. Each" if count > 1 else "An edit is kept. It"
@@ -132,26 +131,21 @@ def _row(space: Workspace, image: Image, ages: dict[str, int], checks: Checks) -
 
 def _model(space: Workspace) -> Json:
     version = space.learned
-    dictionary = space.store.model(version).dictionary if version else None
-    templates = [template.kind for template in dictionary.templates] if dictionary else []
-    colours = kind_colours(dictionary) if dictionary else {}
+    method = space.store.model(version).dictionary if version else None
+    templates = method.templates if method else ()
+    kinds = []
+    for kind, colour in (kind_colours(method) if method else {}).items():
+        first = [template.kind for template in templates].index(kind)
+        sketch = digest(templates[first].strokes.dx.tolist())  # It changes only with the picture.
+        kinds.append({"name": kind, "colour": _css(colour), "sketch": f"{first}?{sketch}"})
     return {
         "version": version,
-        "exact": bool(dictionary and dictionary.inspects),
-        "channel": str(dictionary.settings.channel) if dictionary else "auto",
-        "border": dictionary.rules.border if dictionary else None,
-        "kinds": [
-            {"name": kind, "colour": _css(colour)} | _sketch(dictionary, templates.index(kind))
-            for kind, colour in colours.items()
-            if dictionary
-        ],
+        "exact": bool(method and method.inspects),
+        "channel": str(method.settings.channel) if method else "auto",
+        "border": method.rules.border if method else None,
+        "kinds": kinds,
         "spareColours": [_css(template_colour(len(templates) + n)) for n in range(SPARE_COLOURS)],
     }
-
-
-def _sketch(dictionary: Dictionary, index: int) -> Json:
-    """Return a template's number, and a name that changes only if its picture does."""
-    return {"template": index, "sketch": digest(dictionary.templates[index].strokes.dx.tolist())}
 
 
 def _css(colour: tuple[int, int, int]) -> str:

@@ -1,16 +1,19 @@
 """Putting the objects that a person drew in place of those that were shown. Runs in the worker."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast
 
 import numpy as np
+from scipy.spatial import KDTree
 
+from activebasis.analysis.slices import Slice, linked
 from activebasis.api import Example, Model
-from activebasis.api.channels import to_search
-from activebasis.app.edits import Replace
+from activebasis.app.catalogue import Image
+from activebasis.app.edits import Drawn, Replace
+from activebasis.app.searching import as_taught, remembering
+from activebasis.arrays import Array
 from activebasis.outlines.trace import within_image
-from activebasis.reading.fingerprint import fingerprint
-from activebasis.reading.pages import Page
 from activebasis.search.found import lie_on, upright_boxes
 from activebasis.search.matches import Matches
 from activebasis.teaching.evidence import with_evidence
@@ -23,28 +26,80 @@ from activebasis.teaching.teachable import Teachable
 from activebasis.templates.marks import Marks
 
 
-def replaced(model: Model, page: Page, edit: Replace) -> Model:
-    """Return the model that obeys an edit, and has learned from it.
+def replaced(model: Model, edit: Replace, images: Mapping[str, Image]) -> Model:
+    """Return the model that obeys an edit in all slices, and has learned from the one shown.
 
     A lesson would look for the object that is meant, and this edit has already said.
     """
     model = model.teach([])  # This refits any lessons of an earlier network.
-    pixels = to_search(model.settings, None, [page])[0].read()
-    image = TaughtImage(Page(pixels, str(page)), fingerprint(pixels), 0)
+    shown, others = images[edit.image], _in_other_slices(model, edit, images)
+    image = as_taught(model, shown)
     for one in edit.new:
         if one.kind not in model.kinds:  # Only its template is wanted, and not its mark.
             before = model.dictionary.marks_on(image.key)
-            taught = model.teach(Example(page, one.box, one.kind))
+            taught = model.teach(Example(shown.loaded(), one.box, one.kind))
             model = Model(taught.dictionary.with_marks(before))
-    method = cast(Teachable, model.dictionary)
+    method, done = _obeying(cast(Teachable, model.dictionary), image, edit), {image.key}
+    for other, there in others.items():
+        if (own := as_taught(model, other)).key not in done:  # Equal slices share their marks.
+            method, done = _obeying(method, own, there), done | {own.key}
+    return Model(replace(method, templates=with_evidence(method, image)))
+
+
+def _in_other_slices(
+    model: Model, edit: Replace, images: Mapping[str, Image]
+) -> dict[Image, Replace]:
+    """Return the edit for each other slice that shows any of the objects that go."""
+    if not (edit.stack and edit.gone):
+        return {}
+    stack = [images[key] for key in edit.stack.slices]
+    slices = [_slice(model, image, edit.stack.min_score) for image in stack]
+    own, gone, others = edit.stack.slices.index(edit.image), np.array(edit.gone), {}
+    # An object's matches have the same first and last slice, which sets all others far apart.
+    links = zip(slices, linked(slices), strict=True)
+    places = [np.c_[one.centres, 1e6 * first, 1e6 * last] for one, (_, first, last) in links]
+    gaps, rows = KDTree(slices[own].centres).query(gone[:, :2], p=np.inf)
+    hit = np.flatnonzero(gaps <= gone[:, 2])
+    start, reach = places[own][rows[hit]], slices[own].sizes[rows[hit]] / 2
+    for side in (range(own + 1, len(stack)), reversed(range(own))):
+        last = start.copy()
+        for number in side:
+            gaps, rows = KDTree(places[number]).query(last)
+            if (shows := gaps < reach).any():
+                last[shows] = places[number][rows[shows]]
+                shifts = zip(hit[shows].tolist(), (last - start)[shows, :2], strict=True)
+                others[stack[number]] = _shifted(edit, dict(shifts))
+    return others
+
+
+def _slice(model: Model, image: Image, min_score: float | None) -> Slice:
+    method = remembering(model, image).dictionary
+    found = method.find(as_taught(model, image).pixels, min_score=min_score)
+    kinds = np.array([template.kind for template in method.templates])[found.matches.template]
+    sizes, z = np.sqrt(found.width * found.height), image.page.layout.z or 0
+    return Slice(z, found.matches.centres, sizes, kinds, sizes * (found.matches.score + 0.01))
+
+
+def _shifted(edit: Replace, shifts: dict[int, Array]) -> Replace:
+    """Return the edit of only some objects, each moved. A new one goes with the nearest old one."""
+    old, new = KDTree(np.array(edit.gone)[:, :2]), []
+    for one in edit.new:
+        corner, sides = np.reshape(one.box, (2, 2))
+        if (shift := shifts.get(old.query(corner + sides / 2)[1])) is not None:
+            outline = one.outline and (one.outline + shift).tolist()
+            new.append(Drawn(one.kind, (*(corner + shift), *sides), outline))
+    gone = [(*(edit.gone[row][:2] + shift), edit.gone[row][2]) for row, shift in shifts.items()]
+    return Replace(edit.id, edit.image, gone, new)
+
+
+def _obeying(method: Teachable, image: TaughtImage, edit: Replace) -> Teachable:
     marks, counted = method.marks_on(image.key), image.counted(method)
     for x, y, reach in edit.gone:
         spot = Pointed(np.array([[x, y]]), np.full((1, 2), 2 * reach), np.array([""]))
         marks = with_refusal(marks, method, counted, spot)
     if edit.new:
         marks = _with_new(marks, method, image, counted, edit)
-    method = with_shown(method.with_marks(marks), image)
-    return Model(replace(method, templates=with_evidence(method, image)))
+    return with_shown(method.with_marks(marks), image)
 
 
 def _with_new(

@@ -125,10 +125,10 @@ class Results:
         """Return the result of exactly this search, if it has been done."""
         return self._of[search.image].get(search)
 
-    def objects(self, image: str, result: str) -> Path | None:
-        """Return the file of a result's objects, given the digest of its search."""
-        searches = (search for search in self._of.get(image, ()) if digest(search) == result)
-        return next((search.file(self.store, "objects") for search in searches), None)
+    def objects(self, image: str, result: str) -> bytes:
+        """Return a result's objects as JSON, given the digest of its search; null if it is gone."""
+        search = next((one for one in self._of.get(image, ()) if digest(one) == result), None)
+        return self.store.read(search.file(self.store, "objects")) if search else b"null"
 
     def nearest(self, search: Search, ages: dict[str, int]) -> Summary | None:
         """Return what to show until a search is done: the result of the latest model before it.

@@ -52,13 +52,6 @@ class _Tile(View, frozen=True):
     row: Annotated[int, msgspec.Meta(ge=0)]
 
 
-class _Wish(msgspec.Struct):
-    what: str
-    image: str | None = None
-    marks: list[str] = []
-    view: View = View()
-
-
 def _space(request: Request) -> Workspace:
     return request.app.state.space  # type: ignore[no-any-return]
 
@@ -184,10 +177,7 @@ def objects(request: Request) -> Response:
     """Answer with the objects of one result, or with none if it has just been replaced."""
     space = _space(request)
     with space.lock:
-        file = space.results.objects(request.path_params["key"], request.path_params["result"])
-        return (
-            Response(space.store.read(file), media_type="application/json") if file else _json(None)
-        )
+        return Response(space.results.objects(**request.path_params), media_type="application/json")
 
 
 def sketch(request: Request) -> Response:
@@ -202,13 +192,11 @@ def sketch(request: Request) -> Response:
 
 async def take(request: Request) -> Response:
     """Answer with a file to take away, once it is ready."""
-    space, wish = _space(request), await _body(request, _Wish)
-    require(wish.what in TAKEAWAYS, f"there is no {wish.what!r} to take away")
-    check_controls(marks=wish.marks)
-    image = space.image(wish.image).key if wish.what in PICTURES else None
-    errand = Errand(wish.what, image, wish.marks, wish.view)
-    await run_in_threadpool(space.ask, errand)
-    path = await asyncio.shield(asyncio.wrap_future(errand.file))
+    space, errand = _space(request), await _body(request, Errand)
+    require(errand.what in TAKEAWAYS, f"there is no {errand.what!r} to take away")
+    check_controls(marks=errand.marks)
+    errand.image = space.image(errand.image).key if errand.what in PICTURES else None
+    path = await asyncio.shield(asyncio.wrap_future(await run_in_threadpool(space.ask, errand)))
     return FileResponse(path, background=BackgroundTask(path.unlink))
 
 
@@ -231,6 +219,6 @@ ROUTES = [
     Route("/take", take, methods=["POST"]),
     Route("/images/{key}", facts),
     Route("/images/{key}/tile", tile),
-    Route("/images/{key}/objects/{result}", objects),
+    Route("/images/{image}/objects/{result}", objects),
     Route("/sketches/{template:int}", sketch),
 ]

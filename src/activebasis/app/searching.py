@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
+from msgspec import structs
 
 from activebasis.analysis.regions import rings_of
 from activebasis.analysis.rules import BEYOND
@@ -27,7 +28,7 @@ from activebasis.pictures.entry import RUN_SKETCHES, Mark, marks_of
 from activebasis.pictures.marks import Overlay, add_defects
 from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import Page
-from activebasis.templates.marks import Marks
+from activebasis.teaching.lessons import TaughtImage
 
 Searches = Sequence[tuple[Search, Image]]
 Result = TypeVar("Result")
@@ -50,23 +51,23 @@ def by_stack(searches: Searches) -> list[Searches]:
     return list(stacks.values())
 
 
-def marks_on(model: Model, page: Page) -> Marks:
-    """Return what a model has been shown on an image, which may be nothing."""
-    [page] = to_search(model.settings, None, [page])
-    return model.dictionary.marks_on(fingerprint(page.read()))
+def as_taught(model: Model, image: Image) -> TaughtImage:
+    """Return the pixels of an image that a model searches, with the key of its marks."""
+    [page] = to_search(model.settings, None, [image.loaded()])
+    return TaughtImage(Page(pixels := page.read(), str(page)), fingerprint(pixels), 0)
 
 
-def _remembering(model: Model, page: Page) -> Model:
+def remembering(model: Model, image: Image) -> Model:
     """Return the model that keeps an image's candidates, as it does where it has marks."""
-    return Model(model.dictionary.with_marks(marks_on(model, page)))
+    method = model.dictionary
+    return Model(method.with_marks(method.marks_on(as_taught(model, image).key)))
 
 
 def prepare(store: Store, search: Search, image: Image) -> None:
     """Keep the candidates of an image that is counted, so that a first click needs no search."""
     with suppress(MemoryError):
-        page = image.loaded()
-        model = _remembering(store.model(search.version), page)
-        searched(model.dictionary, page, {"pixel_size": search.pixel_size})
+        model = remembering(store.model(search.version), image)
+        searched(model.dictionary, image.loaded(), {"pixel_size": search.pixel_size})
 
 
 def _guarded(image: Image, work: Callable[..., Result], *arguments: object) -> Result | str:
@@ -81,11 +82,12 @@ def _guarded(image: Image, work: Callable[..., Result], *arguments: object) -> R
 
 def counted_in(store: Store, stack: Searches, viewed: str | None = None) -> list[Counted | str]:
     """Return what each search of a stack counts, or why it failed."""
+    is_viewed = any(image.key == viewed for _, image in stack)
 
     def find(search: Search, image: Image) -> Counted:
         model, page = store.model(search.version), image.loaded()
         controls = {name: getattr(search, name) for name in ("region", "pixel_size", "min_score")}
-        job = Job(_remembering(model, page) if image.key == viewed else model, controls)
+        job = Job(remembering(model, image) if is_viewed else model, controls)
         # A stack's pixels may not fit in memory, so its results hold none.
         return Counted(*with_near_misses(job, image.page if search.stack else page))
 
@@ -110,7 +112,7 @@ def search_images(
         found = replace(one.found, source=one.found.source.loaded())
         found = replace(found, traced=found.outlines)
         record = record_of(found, "", (), images, one.near, floor=one.floor)
-        return found, _objects(search, one, _drawn(found, record.column("area"))), record
+        return found, _objects(search, one, *_drawn(found, record.column("area"))), record
 
     def keep(task: tuple[tuple[Search, Image], Counted | str]) -> Summary:
         (search, image), one = task
@@ -128,18 +130,17 @@ def search_images(
 
 def preview(store: Store, search: Search, image: Image, earlier: Search) -> Summary:
     """Count an image again, but trace only the objects that an earlier result lacks."""
-    old = earlier.objects(store)
-    known = {_pose(mark): (mark, area) for mark, area in zip(old.marks, old.areas, strict=True)}
     [counted] = counted_in(store, [(search, image)])
     if isinstance(counted, str):
         return Summary(search, problem=counted)
-    found = counted.found
+    found, old = counted.found, earlier.objects(store)
+    known = dict(zip(map(_pose, old.marks), zip(old.marks, old.areas, strict=True), strict=True))
     bare = marks_of(found.found, np.ones(len(found), bool), None, 0)
-    new = np.flatnonzero([_pose(mark) not in known for mark in bare])
-    known |= {_pose(mark): (mark, area) for mark, area in zip(*_drawn(found[new]), strict=True)}
-    marks = [msgspec.structs.replace(known[_pose(one)][0], score=one.score) for one in bare]
-    drawn = marks, [known[_pose(one)][1] for one in bare]
-    return _kept(store, search, found, _objects(search, counted, drawn))
+    rows = [known.get(_pose(mark)) for mark in bare]
+    traced = zip(*_drawn(found[np.flatnonzero([row is None for row in rows])]), strict=True)
+    drawn = [row or next(traced) for row in rows]
+    marks = [structs.replace(m, score=one.score) for (m, _), one in zip(drawn, bare, strict=True)]
+    return _kept(store, search, found, _objects(search, counted, marks, [a for _, a in drawn]))
 
 
 def _pose(mark: Mark) -> tuple[float, ...]:
@@ -147,7 +148,9 @@ def _pose(mark: Mark) -> tuple[float, ...]:
 
 
 def _kept(store: Store, search: Search, found: Detections, objects: Objects) -> Summary:
-    facts = found.counts, found.doubtful, _checked(found), _notes(found)
+    checked = {marks.image for marks in found.dictionary.marks if marks.checked}
+    is_checked = bool(checked) and fingerprint(found.source.read()) in checked
+    facts = found.counts, found.doubtful, is_checked, _notes(found)
     failed = sum(map(bool, objects.faults)) if found.dictionary.judges else None
     summary = Summary(search, *facts, concern=found.found.concern, failed=failed)
     store.write(search.file(store, "objects"), msgspec.json.encode(objects))
@@ -160,7 +163,7 @@ def _drawn(found: Detections, areas: Array | None = None) -> tuple[list[Mark], l
     return marks, (found.area if areas is None else areas).round(1).tolist()
 
 
-def _objects(search: Search, counted: Counted, drawn: tuple[list[Mark], list[float]]) -> Objects:
+def _objects(search: Search, counted: Counted, marks: list[Mark], areas: list[float]) -> Objects:
     found, near, floor = counted
     faults, defects = _verdicts(found) if found.dictionary.judges else ([], [])
     method, (least, most) = found.dictionary, found.rules.limits(found.pixel_size)
@@ -169,8 +172,8 @@ def _objects(search: Search, counted: Counted, drawn: tuple[list[Mark], list[flo
         kinds=[template.kind for template in method.templates],
         thresholds=method.floors(search.min_score).tolist(),
         doubts=np.transpose(method.doubtful_scores()).tolist(),
-        marks=drawn[0],
-        areas=drawn[1],
+        marks=marks,
+        areas=areas,
         near_misses=marks_of(near.found, np.zeros(len(near), bool), None, 0),
         floor=floor or 0.0,
         left_out={why: _drawn(some) for why, some in found.left_out.items() if why != BEYOND},
@@ -197,8 +200,3 @@ def _notes(found: Detections) -> list[str]:
     if found.dictionary.settings.channel == "auto" != page.channel:
         notes.append(f"The model names no channel, so channel {page.channel} is searched.")
     return notes
-
-
-def _checked(found: Detections) -> bool:
-    checked = {marks.image for marks in found.dictionary.marks if marks.checked}
-    return bool(checked) and fingerprint(found.source.read()) in checked

@@ -1,9 +1,8 @@
 """What each image is searched with. The slices of a z-stack share a region and are linked."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 
-from activebasis.api.finding import stack_of
+from activebasis.api.finding import stacks_in
 from activebasis.api.provenance import release
 from activebasis.app.catalogue import Image
 from activebasis.app.history import History, digest
@@ -11,10 +10,8 @@ from activebasis.app.results import Search
 
 
 def _stacks(images: Mapping[str, Image], history: History) -> list[list[str]]:
-    stacks = defaultdict(list)
-    for key, image in images.items():
-        stacks[(not history.per_slice and stack_of(image.page)) or key].append(key)
-    return list(stacks.values())
+    keys, pages = [*images], [image.page for image in images.values()]
+    return [[keys[n] for n in stack] for stack in stacks_in(pages, per_slice=history.per_slice)]
 
 
 def region_holders(images: Mapping[str, Image], history: History) -> dict[str, str]:

@@ -5,7 +5,6 @@ import shutil
 import warnings
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
@@ -45,29 +44,17 @@ def _from_version_1(edit: Edit) -> Edit:
     return msgspec.structs.replace(edit, common=True) if clears else edit
 
 
-@dataclass(frozen=True)
 class Store:
     """The files under one output folder."""
 
-    out: Path
-
-    @property
-    def private(self) -> Path:
-        """The folder of all that is not a result."""
-        return self.out / RUN_FOLDER / "page"
-
-    @property
-    def work_file(self) -> Path:
-        """The file of the images' paths and the edits."""
-        return self.private / "work.json"
-
-    @property
-    def passing(self) -> Path:
+    def __init__(self, out: Path) -> None:
+        self.out, self.private = out, out / RUN_FOLDER / "page"
+        self.work_file = self.private / "work.json"
+        self.passing = self.private / "passing"
         """The folder of files on their way from or to the browser."""
-        return self.private / "passing"
 
     def clear_passing(self) -> None:
-        """Make that folder, without what an earlier run left in it."""
+        """Make the folder of passing files, without what an earlier run left in it."""
         shutil.rmtree(self.passing, ignore_errors=True)
         with writing(self.out):
             self.passing.mkdir(parents=True, exist_ok=True)

@@ -49,7 +49,7 @@ def _run(space: Workspace) -> tuple[Run, list[str]]:
     controls: dict[str, object] = {"regions": regions, "pixel_size": history.pixel_size}
     controls |= {} if history.min_score is None else {"min_score": history.min_score}
     command = commands(space, SHELLS[0])[0]
-    run = Run(model.dictionary, model.rules, space.study()[0], controls, command, omitted)
+    run = Run(model.dictionary, model.rules, history.study[0], controls, command, omitted)
     return run, list(dict.fromkeys(space.catalogue.notes + notes))
 
 
@@ -57,8 +57,7 @@ def tables_task(space: Workspace) -> Task | None:
     """Return the task that brings the folder's tables up to date, once all images are searched."""
     state, history = _state_of(space), space.history
     if not space.images:  # Good tables must not give way to empty ones while a disk is away.
-        if space.errands:
-            space.fail_errands("there are no images")
+        space.fail_errands("there are no images")
         return None
     if space.published == state:
         return None
@@ -94,13 +93,11 @@ def errand_task(space: Workspace, errand: Errand, *, searched: bool) -> Task | N
         return None
 
     def close(error: InputError | None) -> None:
-        if errand in space.errands:
-            space.errands.remove(errand)
-            if error:
-                space.published = None  # A table that was deleted is then written again.
-                errand.file.set_exception(error)
-            else:
-                errand.file.set_result(path)
+        if (file := space.errands.pop(errand, None)) and error:
+            space.published = None  # A table that was deleted is then written again.
+            file.set_exception(error)
+        elif file:
+            file.set_result(path)
 
     return Task("Exporting", work, close, close, lambda: errand in space.errands)
 

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from activebasis.app import searching, teaching
 from activebasis.app.catalogue import Image
-from activebasis.app.edits import Edit, Learn, Load
+from activebasis.app.edits import Edit, Learn, Load, images_of
 from activebasis.app.history import WAITING, Step
 from activebasis.app.results import Search, Summary
 from activebasis.app.takeaway import errand_task, tables_task
@@ -28,8 +28,7 @@ def next_task(space: Workspace) -> Task | None:
     while away := _away(space):
         space.set_history(space.history.holding(away, WAITING))
     if not space.history.steps:
-        if space.errands:
-            space.fail_errands("there is no model yet")
+        space.fail_errands("there is no model yet")
         return None
     if unlearned := space.unlearned:
         return None if space.halted else _learning(space, unlearned[0])
@@ -68,8 +67,8 @@ def _learning(space: Workspace, step: Step) -> Task:
         boxes = [(box, space.images[box.image]) for box in history.examples]
         work = partial(teaching.first_model, edit, boxes, counted, history.rules(edit))
     else:
-        image = space.images.get(getattr(edit, "image", ""))
-        work = partial(teaching.next_model, store, space.learned or "", edit, image)
+        images = {key: space.images[key] for key in images_of(edit)}
+        work = partial(teaching.next_model, store, space.learned or "", edit, images)
 
     def finish(result: tuple[bytes, list[str]]) -> None:
         store.write(store.model_file(step.version), result[0])
@@ -116,7 +115,7 @@ def _previewing(space: Workspace, image: Image) -> Task | None:
     earlier = space.results.nearest(search, {step.version: n for n, step in enumerate(steps)})
     if not earlier or sum(earlier.counts.values()) < MANY or space.results.get(preview):
         return None
-    is_click = getattr(steps[-1].edit, "image", None) == image.key
+    is_click = image.key in images_of(steps[-1].edit)
     method = space.store.model(search.version).dictionary
     if not is_click or search.stack or method.inspects or method.rules.need_outlines:
         return None
@@ -136,11 +135,8 @@ def _preparing(space: Workspace) -> Task | None:
     if not (image := space.images.get(space.viewed or "")):
         return None
     search, first = space.search_of(image), space.history.steps[:1]
-    summary, exact = (
-        space.results.get(search),
-        space.store.model(search.version).dictionary.inspects,
-    )
-    if search == space.prepared or exact or not summary or summary.problem:
+    summary, method = space.results.get(search), space.store.model(search.version).dictionary
+    if search == space.prepared or method.inspects or not summary or summary.problem:
         return None
 
     def close(_: object) -> None:  # If it fails, so will the click, and that is told.

@@ -24,7 +24,7 @@ from activebasis.app.edits import (
     Uncheck,
 )
 from activebasis.app.replacing import replaced
-from activebasis.app.searching import marks_on
+from activebasis.app.searching import as_taught
 from activebasis.app.store import Store
 from activebasis.counting.learn import evenly
 from activebasis.errors import InputWarning, require
@@ -44,10 +44,9 @@ def first_model(
     """Return the file of a model of some boxes, or of what recurs; and what to tell the user."""
     usable, problems = readable(evenly(counted))
     require(usable or examples, plainly((*problems, "there are no images to learn from")[0]))
-    pages = {image.key: image for _, image in examples}
-    loaded = {key: image.loaded() for key, image in pages.items()}
+    loaded = {image: image.loaded() for _, image in examples}
     with warnings.catch_warnings(record=True, action="always") as said:
-        lessons = [_example(mark, loaded[mark.image]) for mark, _ in examples]
+        lessons = [_example(mark, loaded[image]) for mark, image in examples]
         model = learn(usable, examples=lessons, channel=edit.channel, exact=bool(edit.exact))
     require(model.kinds, NOTHING_RECURS)
     notes = [str(one.message) for one in said or () if one.category is InputWarning]
@@ -55,9 +54,9 @@ def first_model(
 
 
 def next_model(
-    store: Store, version: str, edit: Teaching, image: Image | None
+    store: Store, version: str, edit: Teaching, images: Mapping[str, Image]
 ) -> tuple[bytes, list[str]]:
-    """Return the file of a model after one edit, which may be on an image."""
+    """Return the file of a model after one edit, given the images that it is on."""
     model = store.model(version)
     exact = model.dictionary.inspects
     require(not (exact and isinstance(edit, Replace | Uncheck)), ONLY_GOOD)
@@ -70,18 +69,18 @@ def next_model(
             model = model.drop(kind)
         case Count(rules=rules):
             model = model.counting(**rules)  # type: ignore[arg-type]
-        case Uncheck() if image:
-            marks = replace(marks_on(model, image.loaded()), checked=())
-            model = Model(model.dictionary.with_marks(marks))
-        case Mark() if image:
-            model = model.teach(_example(edit, image.loaded()))
-        case Check() if image and exact:
-            page, parts = image.loaded(), zip(edit.boxes, edit.kinds, strict=True)
+        case Uncheck(image=key):
+            marks = model.dictionary.marks_on(as_taught(model, images[key]).key)
+            model = Model(model.dictionary.with_marks(replace(marks, checked=())))
+        case Mark(image=key):
+            model = model.teach(_example(edit, images[key].loaded()))
+        case Check(image=key) if exact:
+            page, parts = images[key].loaded(), zip(edit.boxes, edit.kinds, strict=True)
             model = model.teach([Example(page, box, kind) for box, kind in parts])
-        case Check() if image:
-            model = model.teach(_labels(edit, image.loaded()))
-        case Replace() if image:
-            model = replaced(model, image.loaded(), edit)
+        case Check(image=key):
+            model = model.teach(_labels(edit, images[key].loaded()))
+        case Replace():
+            model = replaced(model, edit, images)
     return encode_model(model.dictionary), []
 
 

@@ -1,6 +1,7 @@
 """A process for the long work, so that the page answers meanwhile and any of it can be stopped."""
 
 import _thread
+import gc
 import multiprocessing
 import os
 import signal
@@ -113,6 +114,7 @@ class _Server:
     def run(self) -> None:
         signal.signal(signal.SIGINT, self._interrupt)
         warnings.simplefilter("ignore", InputWarning)  # The page shows them with each image.
+        gc.set_threshold(100_000)  # Or collecting takes a third of the time on 10,000 marks.
         threading.Thread(target=self._listen, daemon=True).start()
         telling = listening(lambda *progress: self.connection.send(("progress", progress)))
         with telling, suppress(EOFError, OSError):

@@ -11,11 +11,9 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from msgspec import structs
+from msgspec import UNSET, Struct, structs
 
-from activebasis.analysis.summary import Study
 from activebasis.api.model import Model
-from activebasis.api.summaries import study_of
 from activebasis.app.catalogue import Catalogue, Image
 from activebasis.app.edits import (
     Amend,
@@ -29,8 +27,11 @@ from activebasis.app.edits import (
     Plan,
     Region,
     Rename,
+    Replace,
     Restart,
+    Stack,
     Teaching,
+    images_of,
 )
 from activebasis.app.history import History, Step, digest
 from activebasis.app.results import Results, Search
@@ -46,15 +47,13 @@ LOOK_AGAIN = 2.0
 BOXES_AWAY = "the images with the boxes are not there; put them back, or draw another box"
 
 
-@dataclass(frozen=True, eq=False)
-class Errand:
+class Errand(Struct, eq=False):
     """A file that someone is waiting for."""
 
     what: str
     image: str | None = None
-    marks: Sequence[str] = ()
-    view: View = field(default_factory=View)
-    file: Future[Path] = field(default_factory=Future)
+    marks: list[str] = []
+    view: View = View()
 
 
 @dataclass(frozen=True)
@@ -88,8 +87,8 @@ class Workspace:
         self.revision = 0
         sources, self.history, known = store.read_work()
         sources = list(dict.fromkeys([*sources, *map(os.fsencode, paths)]))
-        edited = {getattr(e, "image", None) or "" for e in self.history.done + self.history.undone}
-        self.catalogue = Catalogue(store.out, sources, known, edited - {""})
+        edited = {key for one in self.history.done + self.history.undone for key in images_of(one)}
+        self.catalogue = Catalogue(store.out, sources, known, edited)
         self.looked = time.monotonic()
         self.notes: list[str] = []
         """What the last learning had to say."""
@@ -107,10 +106,9 @@ class Workspace:
         """Whether there may be work to do. The scheduler clears it on finding none."""
         self.cancels = 0
         self.activity: Activity | None = None
-        self.errands: list[Errand] = []
+        self.errands: dict[Errand, Future[Path]] = {}
         self.published: str | None = None
         """A digest of the searches whose tables are in the folder."""
-        self._study: tuple[Plan | None, Study, str] = None, Study(), ""
         self._searches: tuple[int, dict[str, Search]] = -1, {}
         self._retry()
         store.clear_passing()
@@ -129,15 +127,6 @@ class Workspace:
     def images(self) -> dict[str, Image]:
         """The images that are there, by key."""
         return self.catalogue.images
-
-    def study(self) -> tuple[Study, str]:
-        """Return how the counts are summed up, and why that has to do without the plan's sheet."""
-        if (plan := self.history.plan) != self._study[0]:
-            try:
-                self._study = plan, study_of(plan.group, plan.gates, plan.sheet), ""
-            except InputError as error:
-                self._study = plan, study_of(None, plan.gates, None), str(error)
-        return self._study[1:]
 
     @property
     def counted(self) -> list[Image]:
@@ -175,8 +164,7 @@ class Workspace:
 
     def is_away(self, edit: Edit) -> bool:
         """Return whether an edit is on an image that is not there."""
-        key = getattr(edit, "image", None)
-        return key is not None and key not in self.images
+        return not images_of(edit) <= self.images.keys()
 
     def set_history(self, history: History) -> None:
         """Save the edits, and only then take them for done."""
@@ -204,6 +192,11 @@ class Workspace:
                 return
             self._require_sense(edit)
             viewed = getattr(edit, "image", None) or self.viewed
+            if isinstance(edit, Replace):
+                own = [self.images[edit.image]] if edit.image in self.images else []
+                keys = [image.key for _, image in self.with_stacks(own)]
+                stack = Stack(keys, self.history.min_score) if keys[1:] else UNSET
+                edit = structs.replace(edit, stack=stack)
             if isinstance(edit, Region) and edit.image:
                 holder = region_holders(self.images, self.history).get(edit.image, edit.image)
                 edit = structs.replace(edit, image=holder)
@@ -215,8 +208,7 @@ class Workspace:
     def _require_sense(self, edit: Edit) -> None:
         has_model, examples = bool(self.history.steps), self.history.examples
         # An image that has just gone keeps the edit that was on its way.
-        key = getattr(edit, "image", None)
-        require(key is None or key in self.catalogue.known, "there is no such image")
+        require(images_of(edit) <= self.catalogue.known.keys(), "there is no such image")
         if isinstance(edit, Learn):
             require(not has_model, "there is a model already; start again to learn another")
             require(not examples or not all(map(self.is_away, examples)), BOXES_AWAY)
@@ -278,12 +270,12 @@ class Workspace:
         with self.changing():
             self.viewed = self.image(key).key
 
-    def ask(self, errand: Errand) -> None:
+    def ask(self, errand: Errand) -> Future[Path]:
         """Have a file made once the work that it needs is done."""
         with self.changing():
             require(self.history.steps, "there is no model yet")
-            self.errands.append(errand)
             self.stuck, self.halted = "", False
+            return self.errands.setdefault(errand, Future())
 
     def cancel(self) -> None:
         """Stop the work under way. Every edit stays, and is learned when the work goes on."""
@@ -296,11 +288,9 @@ class Workspace:
         """Go on with the work, and try again all that has failed."""
         with self.changing():
             self.paused = self.halted = False
-            self._study = None, Study(), ""
             self.look_again(surely=True)
 
     def fail_errands(self, reason: str) -> None:
-        """Tell all who wait for a file that it will not come."""
-        with self.changing():
-            while self.errands:
-                self.errands.pop().file.set_exception(InputError(reason))
+        """Tell all who wait for a file that it will not come. Call it while holding the lock."""
+        while self.errands:
+            self.errands.popitem()[1].set_exception(InputError(reason))

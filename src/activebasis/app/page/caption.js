@@ -33,12 +33,12 @@ function isWhole(mark) {
 }
 
 // What only a rule leaves out is an object all the same, but may be no good part.
-const toCheck = ({ marks, leftOut }) => (isExact() ? marks.filter(isWhole) : marks.concat(leftOut));
+const toCheck = () => (isExact() ? shown().marks.filter(isWhole) : shown().all);
 
 function toggleCheck() {
   const { image, objects } = state;
   if (isChecked()) return edit("uncheck", { image });
-  const [{ region, rings }, marks] = [objects, toCheck(objects)];
+  const [{ region, rings }, marks] = [objects, toCheck()];
   const labels = { boxes: marks.map(boxOf), kinds: marks.map(({ kind }) => kind) };
   edit("check", { image, region, ...labels, edges: Array.isArray(region) ? undefined : rings });
 }
@@ -62,7 +62,7 @@ function showCaption() {
   const [textContent, title] = (isExact() ? GOOD : CHECK)[Number(checked)];
   Object.assign(byId("check"), {
     hidden: !row || !state.work.model.version,
-    disabled: checked ? isExact() : !canCheck() || (isExact() && !toCheck(state.objects).length),
+    disabled: checked ? isExact() : !canCheck() || (isExact() && !toCheck().length),
     ariaPressed: checked,
     textContent,
     title,

@@ -109,16 +109,17 @@ function corrected() {
   const size = marks[marks.length >> 1]?.size / 2 || USUAL_SIZE;
   const removed = [];
   function mark(edit) {
+    if (edit.negative) return; // Only earlier releases made these.
     const added = pendingMark(edit, size);
     const under = edit.box ? null : markAt(marks, added, 1);
     marks = marks.filter((other) => other !== under);
-    if (edit.negative) removed.push(added);
-    else marks.push(under ? { ...under, kind: edit.kind, corrected: true } : added);
+    marks.push(under ? { ...under, kind: edit.kind, corrected: true } : added);
   }
   function replace({ gone, new: added }) {
     const stays = (one) => gone.every(([x, y, reach]) =>
       Math.abs(one.x - 0.5 - x) > reach || Math.abs(one.y - 0.5 - y) > reach);
-    [marks, nearMisses] = [marks.filter(stays).concat(added.map(drawnMark)), nearMisses.filter(stays)];
+    [marks, nearMisses, leftOut] = [marks, nearMisses, leftOut].map((some) => some.filter(stays));
+    marks.push(...added.map(drawnMark));
     if (!added.length) removed.push(...gone.map(([x, y]) => ({ x: x + 0.5, y: y + 0.5 })));
   }
   function rename({ kind, name, into }) {
@@ -131,7 +132,7 @@ function corrected() {
   for (const one of marks.concat(nearMisses, leftOut)) {
     one.colour = isJudged(one) ? (one.fault ? FAILED : PASSED) : (colours.get(one.kind) ?? one.colour);
   }
-  return { marks, nearMisses, leftOut, removed };
+  return { marks, nearMisses, leftOut, removed, all: marks.concat(leftOut) };
 }
 
 let known = { from: [] };

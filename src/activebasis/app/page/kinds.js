@@ -3,7 +3,7 @@
 import { byId, element, figure, swatch, tally } from "../../pictures/page/dom.js";
 import { channel, chosenKind, kinds, shown } from "./derived.js";
 import { edit } from "./server.js";
-import { change, state, watch } from "./state.js";
+import { change, list, state, watch } from "./state.js";
 
 function startHelp() {
   const { busy, examples, images, paused, steps } = state.work;
@@ -60,11 +60,10 @@ function editKind(kind) {
   field.select();
 }
 
-function kindRow({ name, colour, template, sketch }) {
+function kindRow({ name, colour, sketch }) {
   const radio = element("input", { type: "radio", name: "kind", value: name });
   radio.onchange = () => change({ kind: name });
-  const src = `sketches/${template}?${sketch}`;
-  const picture = sketch ? [element("img", { src, alt: "" })] : [];
+  const picture = sketch ? [element("img", { src: `sketches/${sketch}`, alt: "" })] : [];
   const title = element("span", { className: "one-line", title: name }, name);
   const label = element("label", {}, radio, ...picture, swatch(colour), title, element("output"));
   const about = `Rename, merge or drop ${name}`;
@@ -73,14 +72,9 @@ function kindRow({ name, colour, template, sketch }) {
   return element("div", { className: "kind" }, label, more);
 }
 
-let listed = "";
-
 function showKinds() {
   const all = kinds();
-  // Rows are kept while the kinds are, so that none loses the focus or a click.
-  const content = JSON.stringify(all, ["name", "colour", "sketch"]);
-  if (listed !== content) byId("kinds").replaceChildren(...all.map(kindRow));
-  listed = content;
+  list("kinds", all.map(({ name, colour, sketch }) => ({ name, colour, sketch })), kindRow);
   const count = tally(shown().marks, ({ kind }) => kind);
   const known = state.objects || state.work.examples.length;
   all.forEach(({ name }, index) => {

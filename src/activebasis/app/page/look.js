@@ -25,14 +25,10 @@ export function startLook() {
   byId("style").onchange = ({ target: { value } }) =>
     change(value === "none" ? { marksHidden: true } : { marksHidden: false, style: value });
   byId("channel").onchange = ({ target }) => change({ channel: target.value });
-  byId("black").oninput = ({ target }) => {
-    const black = Math.min(target.valueAsNumber, 1 - LEAST_RANGE);
+  byId("black").oninput = ({ target: { valueAsNumber: black } }) =>
     change({ black, white: Math.max(state.white, black + LEAST_RANGE) });
-  };
-  byId("white").oninput = ({ target }) => {
-    const white = Math.max(target.valueAsNumber, LEAST_RANGE);
+  byId("white").oninput = ({ target: { valueAsNumber: white } }) =>
     change({ white, black: Math.min(state.black, white - LEAST_RANGE) });
-  };
   byId("reset-look").onclick = () => change({ black: 0, white: 1, channel: null });
   watch(["facts"], showChannels);
   watch(["work", "facts", "style", "marksHidden", "channel", "black", "white"], showLook);

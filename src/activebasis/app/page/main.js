@@ -7,7 +7,6 @@ import { currentRow } from "./derived.js";
 import { startDoubts } from "./doubts.js";
 import { startKinds } from "./kinds.js";
 import { startLook } from "./look.js";
-import { startOmitted } from "./omitted.js";
 import { startPicture } from "./picture.js";
 import { startRegions } from "./regions.js";
 import { startRules } from "./rules.js";
@@ -22,21 +21,12 @@ import { startTakeaway } from "./takeaway.js";
 import { startTools } from "./tools.js";
 import { startUploads } from "./uploads.js";
 
-startStatus();
-startKinds();
-startLook();
-startTools();
-startPicture();
-startSelect();
-startRegions();
-startDoubts();
-startAudit();
-startRules();
-startStudy();
-startCaption();
-startTable();
-startOmitted();
-startTakeaway();
+// In this order they watch: the viewer must have an image before a tool frames a part of it.
+const parts = [
+  startStatus, startKinds, startLook, startTools, startPicture, startSelect, startRegions,
+  startDoubts, startAudit, startRules, startStudy, startCaption, startTable, startTakeaway,
+];
+for (const start of parts) start();
 document.querySelectorAll(".scroll").forEach(showOverflow);
 
 const remembered = state.image;

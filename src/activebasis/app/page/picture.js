@@ -1,7 +1,7 @@
 // The chosen image in the viewer, with its objects, its region and the corrections under way.
 
 import { byId } from "../../pictures/page/dom.js";
-import { drawBox, drawCross, drawMarks, drawRimmed } from "../../pictures/page/draw.js";
+import { drawBox, drawCross, drawRimmed } from "../../pictures/page/draw.js";
 import { describe } from "../../pictures/page/marks.js";
 import { Viewer } from "../../pictures/page/viewer.js";
 import { channel, isJudged, scale, shown, style } from "./derived.js";
@@ -16,8 +16,7 @@ const DEFECT = "#ffd54a";
 const AT_REST_MS = 1000; // A pointer that has been still so long is aiming at nothing.
 
 function paintCorrections(context, { zoom }) {
-  const { marks, leftOut, removed } = shown();
-  drawMarks(context, leftOut, style(), zoom);
+  const { marks, removed } = shown();
   for (const mark of marks) {
     if (mark.box) drawBox(context, mark.box, zoom, mark.colour);
     else if (mark.pending || mark.corrected) drawCross(context, mark, zoom, mark.colour);
@@ -60,7 +59,7 @@ export function startPicture() {
   const look = () =>
     `${new URLSearchParams({ channel: channel(), black: state.black, white: state.white })}`;
   const viewer = new Viewer(byId("view"), {
-    marks: () => (tiles && !tool().blind ? shown().marks : []),
+    marks: () => (tiles && !tool().blind ? shown().all : []),
     style,
     paintUnder: (context) => tiles?.paint(context, viewer.camera, look()),
     paintOver(context) {

@@ -53,12 +53,15 @@ function rings() {
 export function paintRegion(context, { columns, rows, zoom }) {
   const edges = rings().map(closed);
   if (!edges.length) return;
+  context.save();
   context.beginPath();
-  context.rect(0, 0, columns, rows);
+  context.rect(-1 / zoom, -1 / zoom, columns + 2 / zoom, rows + 2 / zoom); // Tiles snap to the screen.
+  context.clip(); // A dish may reach beyond the image.
   for (const edge of edges) edge.forEach((at, i) => context[i ? "lineTo" : "moveTo"](...at));
   context.fillStyle = OUTSIDE;
   context.fill("evenodd");
   drawRimmed(context, edges, zoom);
+  context.restore();
 }
 
 function paint(context, { zoom }) {

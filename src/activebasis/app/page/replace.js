@@ -31,7 +31,7 @@ export const asKind = (mark, kind) => drawn(kind, polygonOf(mark), boxOf(mark));
 export function replace(marks, added = []) {
   if (isExact()) return tell("An exact model is taught only good parts. Undo one that is wrong.");
   const going = new Set(marks);
-  const staying = [...shown().marks, ...shown().leftOut].filter((mark) => !going.has(mark));
+  const staying = shown().all.filter((mark) => !going.has(mark));
   const gone = marks.map(({ x, y, width, height, pending, box }) => {
     let reach = pending && !box ? width : SAME_OBJECT * Math.min(width, height);
     for (const other of staying) {

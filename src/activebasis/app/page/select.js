@@ -1,7 +1,7 @@
 // The Select tool: objects and first boxes are deleted, moved, resized, split, merged and redrawn.
 
 import { byId, plural } from "../../pictures/page/dom.js";
-import { drawBox, drawChosen, drawRimmed } from "../../pictures/page/draw.js";
+import { drawBox, drawRimmed } from "../../pictures/page/draw.js";
 import { encloses, outlineOf } from "../../pictures/page/marks.js";
 import { chosenKind, examples, shown } from "./derived.js";
 import { asKind, boxOf, drawn, polygonOf, replace } from "./replace.js";
@@ -24,7 +24,7 @@ let known = {};
 function selected() {
   const box = examples().find(({ id }) => id === state.selection[0]?.example);
   if (box) return [{ example: box.id, box: box.box }];
-  const [{ marks }, { selection }] = [shown(), state];
+  const [{ all: marks }, { selection }] = [shown(), state];
   if (known.marks !== marks || known.selection !== selection) {
     const near = (mark) => ({ x, y }) =>
       Math.max(Math.abs(mark.x - x), Math.abs(mark.y - y)) < Math.min(mark.width, mark.height) / 8;
@@ -100,7 +100,7 @@ function drag(sketch, zoom) {
   else if (one && state.stroke === "split") split(one, sketch);
   else if (one && state.stroke) put([one], [drawn(one.kind, thinned(sketch.path, MOST_CORNERS))]);
   else if (sketch.shape === "path") {
-    const inside = shown().marks.filter((mark) => encloses(sketch.path, mark));
+    const inside = shown().all.filter((mark) => encloses(sketch.path, mark));
     select(inside[0]?.example ? inside.slice(0, 1) : inside);
   }
 }
@@ -108,7 +108,7 @@ function drag(sketch, zoom) {
 function paint(context, { zoom }, sketch) {
   if (state.work.model.version) for (const { box } of examples()) drawBox(context, box, zoom, "#ffd54a");
   const one = only();
-  if (!one) return selected().forEach((mark) => drawChosen(context, mark, zoom));
+  if (!one) return drawRimmed(context, selected().map(outlineOf).map(closed), zoom);
   const [from, polygon] = [frameOf(one), polygonOf(one)];
   const box = sketch?.shape === "drag" ? dragged(from, sketch, zoom) : from;
   if (polygon) drawRimmed(context, [closed(carried(polygon, from, box))], zoom);

@@ -1,9 +1,10 @@
 // Talking to the server: edits go in order, and its overview is polled.
 
 import { readMarks } from "../../pictures/page/marks.js";
-import { rowOf } from "./derived.js";
+import { editsAwaited, rowOf } from "./derived.js";
 import { change, state, tell } from "./state.js";
 
+const AWAITED_MS = 30; // While an edit of the image in view is being learned.
 const BUSY_MS = 150;
 const IDLE_MS = 1000; // So soon does another tab's edit show.
 const LOST = "The server has stopped, so that was not saved.";
@@ -120,6 +121,8 @@ export async function poll() {
     change({ offline: true });
   } finally {
     clearTimeout(timer);
-    timer = setTimeout(poll, state.work?.busy && !state.offline ? BUSY_MS : IDLE_MS);
+    const busy = state.work?.busy && !state.offline;
+    const awaited = state.objects && !state.aiming && editsAwaited().length;
+    timer = setTimeout(poll, busy ? (awaited ? AWAITED_MS : BUSY_MS) : IDLE_MS);
   }
 }

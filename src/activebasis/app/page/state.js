@@ -47,6 +47,13 @@ export function watch(names, listener) {
   listeners.push({ names, listener });
 }
 
+// Fills an element with a node for each item. While those stay, none loses the focus or a click.
+export function list(id, items, nodeOf) {
+  const [parent, content] = [document.getElementById(id), JSON.stringify(items)];
+  if (parent.listed !== content) parent.replaceChildren(...items.map(nodeOf));
+  parent.listed = content;
+}
+
 // Such a notice is about what was just tried, so the next edit clears it.
 export function tell(text) {
   change({ notices: [...state.notices, [crypto.randomUUID(), text]] });

@@ -3,7 +3,7 @@
 import { byId, element, figure, plural } from "../../pictures/page/dom.js";
 import { currentRow, sum, total } from "./derived.js";
 import { act, showImage } from "./server.js";
-import { change, state, watch } from "./state.js";
+import { change, list, state, watch } from "./state.js";
 
 const STOPPED = "The server has stopped. Your work is saved: run the same command to go on.";
 const EDITS = {
@@ -73,8 +73,6 @@ async function step(action) {
   if (there && edit.image !== state.image) showImage(edit.image);
 }
 
-let noticed = "";
-
 function showNotices() {
   const row = currentRow();
   const problem = state.facts?.columns && row?.problem;
@@ -86,14 +84,11 @@ function showNotices() {
   const isPast = (id) => /^[0-9a-f]+$/.test(id) && !all.some(([other]) => other === id);
   if (state.dismissed.some(isPast)) change({ dismissed: state.dismissed.filter((id) => !isPast(id)) });
   const notices = all.filter(([id]) => !state.dismissed.includes(id)).reverse();
-  if (noticed === `${notices}`) return;
-  noticed = `${notices}`;
-  const boxes = notices.map(([id, text]) => {
+  list("notices", notices, ([id, text]) => {
     const onclick = () => change({ dismissed: [...state.dismissed, id] });
     const close = element("button", { ariaLabel: "Dismiss", onclick }, "×");
     return element("p", { className: "notice" }, element("span", {}, text), close);
   });
-  byId("notices").replaceChildren(...boxes);
 }
 
 export function startStatus() {

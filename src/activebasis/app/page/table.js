@@ -1,12 +1,11 @@
-// The counts by image and kind.
+// The counts by image and kind, and the images that are left out.
 
-import { byId, element, figure, swatch } from "../../pictures/page/dom.js";
+import { byId, element, figure, once, plural, swatch } from "../../pictures/page/dom.js";
 import { rowOf, sum, total } from "./derived.js";
-import { showImage } from "./server.js";
-import { change, state, watch } from "./state.js";
+import { edit, showImage } from "./server.js";
+import { change, list, state, watch } from "./state.js";
 
 const DOUBTFUL_SHARE = 0.1; // Of an image's count. From here its doubt is shown in colour.
-const MOST_LEVEL = 2; // The names of more kinds stand on end, so that their columns fit.
 
 const lines = new Map(); // Each image's <tr>, which is filled anew only if its content changes.
 let listed = []; // The keys, in the order shown.
@@ -72,7 +71,7 @@ function showHead(rows, kinds) {
   const doubts = heading("Matches near the threshold", kinds.length && !judged ? "doubt" : "");
   const sums = kinds.map(({ name }) => cell(figure(sum(rows, (row) => countOf(row, name)))));
   const all = totalCells(kinds, figure(sum(rows, (row) => total(row.counts))));
-  byId("table").classList.toggle("many", kinds.length > MOST_LEVEL);
+  byId("table").classList.toggle("many", kinds.length > 1); // Their names stand on end, to fit.
   byId("table").tHead.hidden = !kinds.length || !rows.length;
   byId("table").tHead.replaceChildren(
     element("tr", {}, heading("", ""), ...all.map(() => heading("All kinds", "total")), ...names, doubts),
@@ -86,6 +85,7 @@ function showTable() {
   const rows = images.filter(({ name }) => name.slice(folder.length).toLowerCase().includes(wanted));
   if (state.order === "doubt") rows.sort(lessSure);
   showHead(rows, kinds);
+  byId("listing").hidden = images.length < 2 && !wanted;
   const ordered = rows.map((row) => lineOf(row, kinds, folder));
   if (`${listed}` === `${rows.map(({ key }) => key)}`) return;
   listed = rows.map(({ key }) => key);
@@ -98,10 +98,8 @@ function showCurrent() {
   const [before, line] = [byId("table").querySelector("[aria-current]"), lines.get(state.image)];
   if (before === line) return;
   for (const other of lines.values()) {
-    if (other === line || other.ariaCurrent) {
-      other.ariaCurrent = other === line ? "true" : null;
-      other.querySelector("button").tabIndex = other === line ? 0 : -1;
-    }
+    other.ariaCurrent = other === line ? "true" : null;
+    other.querySelector("button").tabIndex = other === line ? 0 : -1;
   }
   const { scrollX, scrollY } = window;
   line?.querySelector("button").scrollIntoView({ block: "nearest" });
@@ -121,6 +119,17 @@ function keepAnImage(place) {
   showImage(listed[Math.min(Math.max(place, 0), listed.length - 1)] ?? images[0]?.key ?? "");
 }
 
+function showOmitted() {
+  const { omitted } = state.work;
+  byId("omitted").hidden = !omitted.length;
+  byId("omitted").firstChild.textContent = `${plural(omitted.length, "image")} left out`;
+  list("omitted-list", omitted, ({ key, name }) => {
+    const onclick = once(() => edit("omit", { image: key, back: true }));
+    const back = element("button", { ariaLabel: `Bring back ${name}`, onclick }, "Bring back");
+    return element("p", {}, element("span", { className: "one-line", title: name }, name.split("/").at(-1)), back);
+  });
+}
+
 export function startTable() {
   byId("filter").oninput = ({ target }) => change({ filter: target.value });
   byId("order").onchange = ({ target }) => change({ order: target.value });
@@ -136,4 +145,5 @@ export function startTable() {
     keepAnImage(place);
   });
   watch(["work", "image", "filter"], showCurrent);
+  watch(["work"], showOmitted);
 }

@@ -9,10 +9,11 @@ import { chosenKind, examples, isExact, scale } from "./derived.js";
 import { DOUBTS } from "./doubts.js";
 import { REGION } from "./regions.js";
 import { asKind, replace } from "./replace.js";
-import { askScale } from "./scale.js";
 import { exampleAt, removeSelected, SELECT } from "./select.js";
 import { edit } from "./server.js";
 import { change, state, watch } from "./state.js";
+
+const DIGITS = 5; // Of a scale: more than any line is drawn to.
 
 const mark = (fields) => edit("mark", { image: state.image, ...fields });
 const hasModel = () => Boolean(state.work.model.version);
@@ -43,6 +44,19 @@ function scaleHelp() {
   const known = scale();
   const now = known && `A pixel is ${+known.length.toPrecision(4)} ${known.unit}.`;
   return `Drag a line along something of known length. ${now?.replace("um", "µm") ?? ""}`;
+}
+
+// `pixels` is the length of the line that was drawn, or null to type a pixel's own size.
+function askScale(pixels) {
+  const line = pixels && `How long is this line of ${pixels.toFixed(1)} pixels?`;
+  byId("scale-title").textContent = line || "How wide is one pixel?";
+  byId("scale-length").value = "";
+  byId("scale-dialog").onsubmit = ({ submitter }) => {
+    if (!submitter.value) return;
+    const length = Number((byId("scale-length").valueAsNumber / (pixels ?? 1)).toPrecision(DIGITS));
+    edit("scale", { pixel_size: `${length}${byId("scale-unit").value}` });
+  };
+  byId("scale-dialog").showModal();
 }
 
 export const TOOLS = {
