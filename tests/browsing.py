@@ -1,13 +1,19 @@
 """Working the viewer of either page as a person does, and running `activebasis open`."""
 
+import os
 import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from uuid import uuid4
 
 import httpx
+from playwright.sync_api import expect
+
+SHAPE = 180, 240
+"""That of the pond."""
 
 
 def on_screen(page, x, y, shape):
@@ -20,6 +26,27 @@ def in_view(view, x, y, shape):
     zoom = min(view["width"] / columns, view["height"] / rows)
     left, top = view["x"] + view["width"] / 2, view["y"] + view["height"] / 2
     return left + (x - columns / 2) * zoom, top + (y - rows / 2) * zoom
+
+
+def at(page, x, y):
+    return on_screen(page, x, y, SHAPE)
+
+
+def on_object(page, truth, row):
+    return at(page, truth.x[row] + 0.5, truth.y[row] + 0.5)
+
+
+def expect_drawn(page):
+    expect(page.locator("#blank")).to_be_hidden()
+    expect(page.locator("#view")).to_have_attribute("aria-busy", "false")
+
+
+def expect_counts(page, *counts):
+    """Wait until the table has these counts for the chosen image, from the latest model."""
+    expect(page.locator("#doing")).to_have_text("All saved")
+    cells = page.locator("tr[aria-current]:not(.stale) td:not(:last-child, .total)")
+    expect(cells).to_have_text(list(map(str, counts)))
+    expect(page.locator("#kinds output")).to_have_text(list(map(str, counts)))
 
 
 def drag(page, start, *onward):
@@ -81,6 +108,17 @@ class Site:
     def edit(self, what, **fields):
         return self.client.post("do/edit", json={"type": what, "id": uuid4().hex, **fields})
 
+    def signal_worker(self, number, other_than=None):
+        """Send a signal to the server's worker, and return its process's id if there is one."""
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                own = f"PPid:\t{self.process.pid}\n" in (process / "status").read_text()
+                works = own and b"spawn_main" in (process / "cmdline").read_bytes()
+                if works and int(process.name) != other_than:
+                    os.kill(int(process.name), number)
+                    return int(process.name)
+        return None
+
     def undo_edits(self):
         """Go back to the model that it began from."""
         while (edit := self.state()["undo"])["type"] != "load":
@@ -88,9 +126,9 @@ class Site:
 
 
 @contextmanager
-def opened(folder, *arguments):
+def opened(folder, *arguments, python=("-m", "activebasis")):
     """Run the command in a folder, and stop it by Ctrl-C. It must print no traceback."""
-    command = [sys.executable, "-m", "activebasis", "open", "--no-browser", *map(str, arguments)]
+    command = [sys.executable, *python, "open", "--no-browser", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=folder, **pipes) as process:
         try:

@@ -8,14 +8,13 @@ import time
 
 import cv2
 import pytest
-from browsing import in_view, opened
+from browsing import SHAPE, in_view, opened
 from conftest import PATIENCE
 
 import activebasis as ab
 
 PROGRAM = shutil.which("firefox-esr") or shutil.which("firefox")
 PREFERENCES = {"marionette.port": 0, "network.dns.disabled": True, "network.proxy.type": 0}
-SHAPE = 180, 240
 DELETE, ESCAPE = "\ue017", "\ue00c"
 
 
@@ -82,11 +81,12 @@ def until(is_true, what):
 
 
 @pytest.fixture
-def firefox(tmp_path_factory):
+def firefox(tmp_path_factory, tmp_path):
     if not PROGRAM:
         pytest.skip("Firefox is not on the PATH")
     profile = tmp_path_factory.mktemp("firefox")
-    lines = (f'user_pref("{name}", {json.dumps(value)});\n' for name, value in PREFERENCES.items())
+    own = PREFERENCES | {"browser.download.folderList": 2, "browser.download.dir": str(tmp_path)}
+    lines = (f'user_pref("{name}", {json.dumps(value)});\n' for name, value in own.items())
     (profile / "user.js").write_text("".join(lines))
     command, port = [PROGRAM, "--headless", "--marionette"], profile / "MarionetteActivePort"
     with subprocess.Popen([*command, "--profile", profile]) as process:
@@ -99,7 +99,7 @@ def firefox(tmp_path_factory):
             process.terminate()
 
 
-def test_an_image_is_added_counted_mended_and_audited(firefox, tmp_path):
+def test_an_image_is_added_counted_mended_audited_and_taken_away(firefox, tmp_path):
     upright = {"size": 36, "image_shape": SHAPE, "angles": (0, 0), "scales": (1, 1)}
     image, truth = ab.simulate.scene({"heart": 6}, **upright, seed=2)
     cv2.imwrite(str(tmp_path / "a.png"), image)
@@ -138,8 +138,16 @@ def test_an_image_is_added_counted_mended_and_audited(firefox, tmp_path):
         firefox.expect_count(0)
         firefox.click("#clear-region")
         firefox.expect_count(left)
+        firefox.click("#check")
+        firefox.expect("td.checked", "✓")
+        firefox.ask("Refresh")
+        firefox.expect_count(left)
         firefox.click("#study")
         firefox.click("#start-audit")
         firefox.expect("#tool-help", "Window 1")
         firefox.press(" ")
         firefox.expect("#tool-help", "Window 2")
+        firefox.click("#take")
+        firefox.click("[data-what='counts.csv']")
+        taken = tmp_path / "counts.csv"
+        until(lambda: taken.exists() and f"shape-0,{left}" in taken.read_text(), "the download")

@@ -74,14 +74,6 @@ def test_the_folder_holds_what_the_repeating_command_writes(site, cli, monkeypat
     assert "area_um2" in (tmp_path / "detections.csv").read_text()
 
 
-def test_a_region_of_one_image_leaves_the_others(site):
-    before = site.settled()["images"]
-    site.edit("region", box=[0, 0, 5, 5], image=before[0]["key"])
-    after = site.settled()["images"]
-    assert after[0]["counts"] == {"fish": 0, "leaf": 0} != before[0]["counts"]
-    assert after[1] == before[1]
-
-
 @pytest.mark.parametrize("export", list(Export))
 def test_each_export_is_what_the_library_writes(site, export, tmp_path, monkeypatch):
     monkeypatch.chdir(site.folder)
@@ -118,21 +110,6 @@ def test_edits_of_two_tabs_are_all_kept_and_one_undo_is_not_done_twice(site):
     assert {edit["pixel_size"] for edit in work["done"][1:]} == {f"{n}um" for n in range(1, 11)}
     last = site.state()["undo"]["id"]
     assert [site.client.post("do/undo", json=last).status_code for _ in range(2)] == [200, 400]
-
-
-def test_nothing_is_lost_to_kill_9(inputs):
-    arguments = "ponds", "--model", "pond.json", "--out", "killed"
-    with opened(inputs, *arguments) as site:
-        image = site.state()["images"][0]["key"]
-        site.edit("rename", kind="leaf", name="maple")
-        site.edit("check", image=image, boxes=[[20, 20, 40, 40]], kinds=["maple"])
-        site.process.kill()
-    with opened(inputs, *arguments) as site:
-        row = first_image(site)
-        assert (row["counts"], row["checked"]) == ({"fish": 0, "maple": 1}, True)
-        assert site.state()["undo"]["type"] == "check"
-    assert ab.load(inputs / "killed/model.json").kinds == ("fish", "maple")
-    assert "not up to date" not in site.errors
 
 
 def test_stopping_says_if_the_tables_lack_an_edit(inputs):

@@ -11,7 +11,16 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from browsing import drag, opened, wait_for_colour
+from browsing import (
+    SHAPE,
+    at,
+    drag,
+    expect_counts,
+    expect_drawn,
+    on_object,
+    opened,
+    wait_for_colour,
+)
 from playwright.sync_api import expect
 from test_exact import plate
 from test_inspection import sibling, stain
@@ -19,7 +28,6 @@ from test_inspection import sibling, stain
 import activebasis as ab
 from activebasis.pictures.pen import template_colour
 
-SHAPE = 180, 240
 RED = 255, 82, 82
 """The cross on an object that is being removed."""
 DEFECT = 255, 213, 74
@@ -38,7 +46,7 @@ def running(tmp_path_factory, pond, pond_model):
     folder, (image, truth) = tmp_path_factory.mktemp("page"), pond
     cv2.imwrite(str(folder / "a.png"), image)
     cv2.imwrite(str(folder / "<b>b.png"), np.dstack([image[::-1], image[::-1], 0 * image]))
-    (folder / "c.png").write_text("no picture")
+    (folder / "c.png").write_bytes((folder / "a.png").read_bytes()[:900])
     labels = ab.Labels(image, points=np.c_[truth.x, truth.y], kinds=list(truth.kind))
     pond_model.teach(labels).save(folder / "pond.json")
     images = "a.png", "<b>b.png", "c.png"
@@ -57,22 +65,6 @@ def show(running, tab):
         return page
 
     return show
-
-
-def at(page, x, y):
-    return browsing.on_screen(page, x, y, SHAPE)
-
-
-def on_object(page, truth, row):
-    return at(page, truth.x[row] + 0.5, truth.y[row] + 0.5)
-
-
-def expect_counts(page, *counts):
-    """Wait until the table has these counts for the chosen image, from the latest model."""
-    expect(page.locator("#doing")).to_have_text("All saved")
-    cells = page.locator("tr[aria-current]:not(.stale) td:not(:last-child, .total)")
-    expect(cells).to_have_text(list(map(str, counts)))
-    expect(page.locator("#kinds output")).to_have_text(list(map(str, counts)))
 
 
 def edit_kind(page, kind):
@@ -207,6 +199,55 @@ def test_a_line_sets_the_scale_of_the_table_that_is_taken_away(show, pond):
         assert content in download.value.path().read_bytes()
 
 
+def test_the_picture_and_the_report_show_the_region_the_view_and_the_units(
+    show, running, tab, pond, tmp_path
+):
+    page, truth = show(), pond[1]
+    running.edit("scale", pixel_size="0.5um")
+    running.edit("region", box=[0, 0, 120, 180])
+    page.locator("#white").fill("0.2")
+    page.click("#take")
+    for what in ("picture.png", "report.html"):
+        with page.expect_download() as download:
+            page.click(f"[data-what='{what}']")
+        download.value.save_as(tmp_path / what)
+    picture = cv2.imread(str(tmp_path / "picture.png"))
+    unmarked = (picture == 255).all(2).mean(0)
+    assert np.median(unmarked[: len(unmarked) // 2]) > 0.5
+    assert unmarked[len(unmarked) // 2 - 2 :][:4].min() < 0.1  # The region's edge.
+    report = tab((tmp_path / "report.html").as_uri())
+    report.locator("#view").scroll_into_view_if_needed()
+    wait_for_colour(report, (255, 255, 255), present=True)
+    report.mouse.move(*on_object(report, truth, truth.x.argmin()))
+    expect(report.locator("#pointer")).to_contain_text(" µm")
+    assert '"regions":[["",[[[' in (tmp_path / "report.html").read_text()
+
+
+def test_quick_removals_take_what_was_on_screen_and_no_neighbour(show, pond, running):
+    page, row = show(), running.settled()["images"][0]
+    path = f"images/{row['key']}/objects/{row['result']}"
+    found = running.client.get(path).json()
+    # Each of these overlaps an object, and the next result no longer has it.
+    overlapping = [[*mark[:3], mark[3] + 8, *mark[4:8]] for mark in found["marks"][:2]]
+    found["marks"] += overlapping
+    page.route(f"**/{path}", lambda route: route.fulfill(json=found))
+    page.reload()
+    expect(page.locator("#image-count")).to_have_text("9 objects")
+    expect_drawn(page)
+    page.keyboard.press("r")
+    held = []  # However slow the clicks, both come before the next result.
+    page.route("**/do/edit?*", lambda route: held.append(route), times=1)
+    for mark in overlapping:
+        page.mouse.click(*at(page, mark[3] + 0.5, mark[4] + 0.5))
+    expect(page.locator("#image-count")).to_have_text("7 objects")
+    held[0].continue_()
+    expect_counts(page, 4, 3)
+    assert running.state()["steps"] == 3
+    page.mouse.dblclick(*on_object(page, pond[1], 0))
+    expect_counts(page, 3, 3)
+    assert running.state()["steps"] == 4
+
+
 def test_a_checked_image_keeps_its_count_and_leaves_the_doubtful(show, running):
     page = show()
     expect(page.locator("#check")).to_have_text("✓ Checked")
@@ -239,10 +280,11 @@ def test_an_unreadable_image_says_why_and_can_be_left_out(show):
     page = show()
     expect(page.locator("#summary")).to_contain_text("in 2 of 3 images")
     page.click("tbody >> text=c.png")
-    expect(page.locator("#blank")).to_contain_text("c.png: this is not an image")
+    expect(page.locator("#blank")).to_have_text("c.png: the file is cut off or damaged")
     page.click("#omit")
     expect(page.locator("#image-name")).to_have_text("<b>b.png")
-    page.dispatch_event("#omit", "click", {"detail": 2})  # The second click of a double click.
+    page.mouse.down(click_count=2)  # The second click of a double click.
+    page.mouse.up(click_count=2)
     expect(page.locator("#doing")).to_have_text("All saved")
     expect(page.locator("#summary")).to_contain_text("in 2 images")
     expect(page.locator("#image-name")).to_have_text("<b>b.png")
@@ -317,6 +359,7 @@ def test_marks_stay_while_the_pointer_is_at_work(show, pond, running):
     page.mouse.up()
     expect_counts(page, 0, 0)
     expect(page.locator("#image-count")).to_contain_text("7 more left out")
+    expect(page.locator("#pointer")).to_contain_text("too large")
 
 
 def test_doubtful_matches_are_answered_by_key_and_the_threshold_counts_live(show, running):
@@ -367,9 +410,13 @@ def test_regions_of_any_shape_and_the_rules_reach_the_tables(show, pond, running
     page.select_option("#region-scope", "all")
     page.click("#dish")
     expect(page.locator("#tool-help")).to_contain_text("This image keeps its own.")
+    expect_kept(truth.x < 120)
     expect(page.locator("tbody .problem").first).to_have_attribute("title", re.compile("no dish"))
-    running.undo_edits()
+    page.click("#clear-region")  # Now it has the common region.
+    expect(page.locator("#notices")).to_contain_text("no dish")
+    page.click("#clear-region")
     expect_counts(page, 4, 3)
+    expect(page.locator("#notices")).not_to_contain_text("no dish")
     page.click("text=What counts")
     page.locator("#min_area").fill("0.86")  # Just under the largest.
     expect(page.locator("#image-count")).to_contain_text("left out by the rules")
@@ -421,13 +468,15 @@ def test_groups_are_compared_and_the_count_is_audited(show, running):
     expect(page.locator("#audit-state")).to_contain_text("95% interval")
 
 
-def test_a_phone_shows_the_whole_reading(show, pond):
+def test_a_phone_shows_the_whole_reading_and_the_notices(show, pond):
     page = show(viewport={"width": 360, "height": 740})
     page.mouse.move(*on_object(page, pond[1], 0))
     expect(page.locator("#pointer")).to_contain_text(" px")
     fits = "(one) => one.scrollWidth <= one.clientWidth && one.scrollHeight <= one.clientHeight"
     assert page.locator("#pointer").evaluate(fits)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    page.evaluate(DROP, ["notes.txt", []])
+    expect(page.get_by_text("notes.txt: this is not an image")).to_be_in_viewport(ratio=1)
 
 
 def test_a_dropped_folder_keeps_its_groups_and_is_counted_once(tab, tmp_path, pond):
@@ -495,8 +544,8 @@ def test_a_rigid_part_is_taught_good_ones_and_then_passes_or_fails(tab, tmp_path
     assert found.passed[found.x.argsort()].tolist() == [True, False]
 
 
-def test_an_object_in_a_stack_counts_once_or_in_every_slice(tab, tmp_path, pond, pond_model):
-    slices = np.stack([np.roll(pond[0], shift, 1) for shift in range(3)])
+def test_an_object_in_a_stack_counts_once_and_is_mended_whole(tab, tmp_path, pond, pond_model):
+    truth, slices = pond[1], np.stack([np.roll(pond[0], shift, 1) for shift in (0, 3, 6)])
     tifffile.imwrite(tmp_path / "a.tif", slices, imagej=True, metadata={"axes": "ZYX"})
     pond_model.save(tmp_path / "pond.json")
     once, apart = (
@@ -511,6 +560,19 @@ def test_an_object_in_a_stack_counts_once_or_in_every_slice(tab, tmp_path, pond,
         page.select_option("#slices", "apart")
         expect(page.locator("#summary")).to_have_text(f"{apart} objects in 3 images")
         assert "--per-slice" in site.settled()["commands"]["sh"][1]
+        page.click("#undo")
+        expect(page.locator("#image-count")).to_contain_text("more counted in other slices")
+        page.mouse.click(*on_object(page, truth, 0), button="right")
+        page.keyboard.press("2")
+        page.mouse.click(*on_object(page, truth, 1))
+        expect(page.locator("#doing")).to_have_text("All saved")
+        assert site.settled()["learned"] == 3
+    model = ab.load(tmp_path / "a-counts/model.json")
+    for number, found in enumerate(model.find_all(tmp_path / "a.tif", per_slice=True)):
+        gaps = np.hypot(found.x[:, None] - truth.x - 3 * number, found.y[:, None] - truth.y)
+        assert gaps[:, 0].min() > 10
+        assert found.kind[gaps[:, 1] < 2.5].tolist() == ["leaf"] != [truth.kind[1]]
+        assert found.marked.sum() == 1
 
 
 def test_from_an_empty_page_to_a_count(tab, tmp_path):

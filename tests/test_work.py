@@ -1,16 +1,11 @@
-"""The page's work, without a browser: no edit is lost, and each does what the person saw."""
+"""The page's tasks, one at a time and without a browser."""
 
 import csv
 import io
-import multiprocessing
 import os
-import random
 import shlex
-import shutil
-import time
 import timeit
 import zipfile
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
@@ -23,18 +18,14 @@ import shapely
 import tifffile
 
 import activebasis as ab
-from activebasis.app import output
 from activebasis.app.auditing import start_audit
 from activebasis.app.commands import QUOTING
 from activebasis.app.edits import Check, Edit, Mark, Omit, Region
 from activebasis.app.history import digest
 from activebasis.app.overview import overview
-from activebasis.app.scheduler import working
 from activebasis.app.store import Store, default_folder
-from activebasis.app.takeaway import errand_task
 from activebasis.app.tasks import next_task
-from activebasis.app.tiles import View
-from activebasis.app.worker import DIED, DiedError, StoppedError, Worker
+from activebasis.app.worker import StoppedError, Worker
 from activebasis.app.workspace import Errand, Workspace
 from activebasis.counting.method import Counting
 from activebasis.errors import InputError
@@ -60,18 +51,15 @@ class Desk:
     def key(self, name):
         return next(k for k, one in self.space.images.items() if one.page.name.endswith(name))
 
-    def step(self, ending="finish"):
-        """Do one task, if there is any: to its end, or until its worker or the server is killed."""
-        if (task := next_task(self.space)) and ending == "die":
-            with suppress(DiedError):  # The scheduler tells it, and waits to be asked again.
-                task.fail(DiedError(DIED))
-        elif task:
+    def step(self):
+        """Do one task, if there is any."""
+        if task := next_task(self.space):
             try:
                 result = task.work()
             except InputError as error:
                 task.fail(error)
             else:
-                ending == "finish" and task.finish(result)
+                task.finish(result)
         return task
 
     def settled(self):
@@ -122,19 +110,6 @@ def seen(pond, pond_model):
     return pond_model.find(pond[0])
 
 
-def test_a_click_is_learned_though_its_worker_is_killed(desk, seen):
-    desk.edit("replace", "a.png", gone=[spot(seen, 0)])
-    with working(desk.space):
-        while not (workers := [p for p in multiprocessing.active_children() if "Spawn" in p.name]):
-            time.sleep(0.01)
-        assert desk.space.unlearned
-        workers[0].kill()
-        while desk.space.unlearned:
-            time.sleep(0.05)
-    assert not desk.space.history.held
-    assert total(desk.rows()["a.png"]) == len(seen) - 1
-
-
 def test_work_that_is_no_longer_wanted_is_interrupted_and_its_process_kept(monkeypatch):
     monkeypatch.setattr("activebasis.app.worker.GRACE", 1e6)
     worker = Worker()
@@ -159,8 +134,8 @@ def test_a_preview_shows_the_objects_that_the_result_then_has(desk, seen, monkey
         desk.step()
         row = overview(desk.space)["images"][0]
         assert (row["current"], row["age"], total(row)) == (is_final, 1, len(seen) - 1)
-        file = desk.space.results.objects(row["key"], row["result"])
-        shown.append([mark[:8] for mark in msgspec.json.decode(file.read_bytes())["marks"]])
+        objects = desk.space.results.objects(row["key"], row["result"])
+        shown.append([mark[:8] for mark in msgspec.json.decode(objects)["marks"]])
     assert shown[0] == shown[1]
 
 
@@ -176,45 +151,6 @@ def test_the_first_click_on_an_image_that_was_counted_unseen_needs_no_search(des
     assert total(overview(desk.space)["images"][1]) == total(before) - 1
 
 
-def test_resume_tries_again_an_edit_and_an_image_that_failed(desk, seen):
-    desk.edit("replace", "a.png", gone=[spot(seen, 0)])
-    desk.step("die")
-    desk.step("die")
-    assert "abruptly" in desk.rows()["a.png"]["problem"]
-    assert "An edit is kept" in desk.notices()
-    desk.space.resume()
-    assert total(desk.rows()["a.png"]) == len(seen) - 1
-    assert not desk.notices()
-    assert not desk.settled()["failed"]
-
-
-def test_cancel_stops_the_work_and_undoes_nothing(desk, seen):
-    made = desk.edit("replace", "a.png", gone=[spot(seen, 0)]), desk.edit("region", box=BOX)
-    desk.space.cancel()
-    assert not desk.step()
-    assert desk.space.history.done[1:] == made
-    desk.space.resume()
-    assert desk.settled()["learned"] == 2
-
-
-def test_edits_wait_for_a_folder_that_is_away_and_follow_it_to_its_new_name(desk, ponds, seen):
-    desk.edit("region", "a.png", box=(0, 0, 239, 180))
-    desk.edit("omit", "b.png")
-    desk.settled()
-    counts = Path("out/counts.csv").read_text()
-    desk.edit("replace", "a.png", gone=[spot(seen, 0)])
-    ponds.rename("lakes")
-    away = Desk()
-    assert "ponds is not there" in away.notices()
-    assert "once its image is back" in away.notices()
-    assert Path("out/counts.csv").read_text() == counts
-    Path("lakes/a.png").rename("lakes/first.png")
-    back = Desk("lakes")
-    [(name, row)] = back.rows().items()
-    assert (name, row["region"], total(row)) == ("first.png", (0, 0, 239, 180), len(seen) - 1)
-    assert not back.notices()
-
-
 def test_later_edits_are_learned_while_one_waits(desk, seen):
     desk.edit("replace", "a.png", gone=[spot(seen, 0)])
     desk.edit("rename", kind="fish", name="trout")
@@ -227,7 +163,7 @@ def test_later_edits_are_learned_while_one_waits(desk, seen):
     assert total(desk.rows()["a.png"]) == len(seen) - 1
 
 
-def test_boxes_are_learned_from_after_a_move_and_can_be_amended(ponds, seen):
+def test_first_boxes_are_amended_once_their_image_is_there(ponds, seen):
     boxes = [
         (x - 22, y - 22, 44, 44) for x, y in zip(seen.x.tolist(), seen.y.tolist(), strict=True)
     ]
@@ -235,7 +171,6 @@ def test_boxes_are_learned_from_after_a_move_and_can_be_amended(ponds, seen):
     good, bad = (desk.edit("mark", "a.png", box=boxes[n], kind=f"kind {n}") for n in (0, 1))
     desk.edit("omit", "b.png")
     ponds.rename("lakes")
-    assert default_folder([Path("lakes")]) == Path("ponds-counts")
     with pytest.raises(InputError, match="not there"):
         Desk(out="ponds-counts").edit("learn")
     desk = Desk("lakes", out="ponds-counts")
@@ -247,24 +182,6 @@ def test_boxes_are_learned_from_after_a_move_and_can_be_amended(ponds, seen):
     desk.edit("amend", example=good.id, box=boxes[2])
     assert [box.box for box in desk.space.history.examples] == [boxes[2]]
     assert not desk.space.learned
-
-
-def test_an_image_that_is_overwritten_is_another(desk, pond):
-    desk.edit("check", "a.png", boxes=[(20, 20, 40, 40)], kinds=["leaf"])
-    assert (total(row := desk.rows()["a.png"]), row["checked"]) == (1, True)
-    for image, checked in ((pond[0][::-1], False), (pond[0], True)):
-        cv2.imwrite("ponds/a.png", image)
-        desk.space.looked = 0
-        desk.space.look_again()
-        assert (total(row := desk.rows()["a.png"]) == 1) == row["checked"] == checked
-
-
-def test_a_region_for_every_image_leaves_those_of_single_images(desk):
-    desk.edit("region", "a.png", box=BOX)
-    desk.edit("region", box="circle:90,90,50")
-    assert desk.space.history.regions == {desk.key("a.png"): BOX, None: "circle:90,90,50"}
-    desk.edit("region", "a.png", common=True)
-    assert desk.space.history.regions == {None: "circle:90,90,50"}
 
 
 def test_the_releases_work_finds_its_images_after_a_move(ponds):
@@ -298,49 +215,6 @@ def test_work_of_version_2_opens_whole(tmp_path):
     assert "once its image is back" in desk.notices()
 
 
-def test_a_dropped_folder_keeps_its_subfolders_and_counts_once(ponds):
-    desk = Desk("ponds/a.png")
-    for name, is_new in (("day/wet/b.png", True), ("wet/b.png", False), ("a.png", False)):
-        received = Path(shutil.copy(ponds / Path(name).name, "received"))
-        assert desk.space.add_image(received, name)[1] == is_new
-    for space in (desk.space, Desk().space):
-        names = [image.page.name for image in space.counted]
-        assert names == ["ponds/a.png", "out/dropped/day/wet/b.png"]
-    assert [*Desk().space.images] == [*desk.space.images]
-
-
-def test_a_damaged_image_is_told_without_the_decoders_words(ponds, pond_model):
-    Path("ponds/b.png").write_bytes(Path("ponds/b.png").read_bytes()[:900])
-    row = Desk("ponds/b.png", model=pond_model).rows()["b.png"]
-    assert row["problem"] == "ponds/b.png: the file is cut off or damaged"
-
-
-def test_removing_what_has_gone_takes_no_neighbour(desk, pond, seen):
-    x, y, _ = spot(seen, 0)
-    # As if a match had been shown on the object's edge, and a later result no longer had it.
-    desk.edit("replace", "a.png", gone=[(x + 8, y, 0.45 * 8)])
-    found = desk.found(pond[0])
-    assert np.hypot(found.x - x, found.y - y).min() < 1
-
-
-@pytest.mark.shared
-def test_a_second_quick_removal_takes_no_overlapping_neighbour(shared, tmp_path):
-    image = shared / "data/repeats/blood_cells/BloodImage_00032.jpg"
-    model = ab.learn(image, examples=[ab.Example(image, (391, 160, 104, 100))])
-    found, desk = model.find(image), Desk(image, out=tmp_path, model=model)
-    centres = np.c_[found.x, found.y]
-    gaps = np.abs(centres[:, None] - centres).max(2) + 1e6 * np.eye(len(found))
-    row = gaps.min(1).argmin()
-    x, y, reach = spot(found, row)
-    for _ in range(2):  # The second finds its object gone, and the nearest other is a neighbour.
-        desk.edit("replace", image.name, gone=[(x, y, min(reach, 0.45 * float(gaps.min())))])
-    desk.settled()
-    [marks] = desk.space.store.model(desk.space.learned).dictionary.marks
-    refused = np.array(marks.refused)
-    inside = np.linalg.norm(centres[:, None] - refused[:, 1:3], axis=2) < refused[:, 3]
-    assert np.flatnonzero(inside.any(1)).tolist() == [row]
-
-
 def test_objects_are_split_merged_and_given_a_new_kind_as_drawn(desk, pond, seen):
     x, y, _ = spot(seen, 0)
 
@@ -370,27 +244,18 @@ def test_a_check_holds_only_in_the_shape_that_was_shown(desk, pond, seen):
     assert len(desk.found(pond[0])) == len(seen) - 1
 
 
-def test_the_commands_repeat_every_count(ponds, pond, pond_model, cli):
-    Path("ponds/$it's here").mkdir()
-    Path("ponds/b.png").rename("ponds/$it's here/b [1].png")
-    stack = np.stack([pond[0][::-1], pond[0][:, ::-1]])
-    tifffile.imwrite("ponds/c.tif", stack, imagej=True, metadata={"axes": "ZYX"})
-    desk = Desk(ponds, model=pond_model)
-    desk.edit("omit", "b [1].png")
-    desk.edit("omit", "c.tif")
-    desk.edit("region", box="polygon:0,0,240,0,0,180")
-    desk.edit("region", "a.png", box="circle:120,90,70")
-    desk.edit("plan", group="folder", gates={"big": "area>5"})
-    rows = []
-    pond_model.save("out/model.json")
-    for number, line in enumerate(desk.settled()["commands"]["sh"][0].splitlines()):
-        assert cli(*shlex.split(line)[1:])[0] == 0
-        rows += table(f"RESULTS{'-2' * number}/summary.csv")
-    assert [(row["image"], row["page"]) for row in rows[::2]] == [
-        ("ponds/c.tif", "1"),
-        ("ponds/a.png", "0"),
-    ]
-    assert rows[2:] + rows[:2] == table("out/summary.csv")
+def test_a_split_holds_in_the_slices_of_its_object_and_spares_one_above(ponds, pond, pond_model):
+    empty = np.full_like(pond[0], np.median(pond[0]))
+    slices = [pond[0], np.roll(pond[0], 2, 1), empty, empty, np.roll(pond[0], 1, 1)]
+    tifffile.imwrite("c.tif", np.stack(slices), imagej=True, metadata={"axes": "ZYX"})
+    desk, (x, y, reach) = Desk("c.tif", model=pond_model), spot(pond_model.find(pond[0]), 0)
+    halves = [{"kind": "leaf", "box": (left, y - 12, 16, 24)} for left in (x - 16, x)]
+    desk.edit("replace", "c.tif", gone=[(x, y, reach)], new=halves)
+    desk.step()
+    found = desk.space.store.model(desk.space.learned).find_all("c.tif")
+    near = [one[np.hypot(one.x - x, one.y - y) < 16] for one in found]
+    columns = [np.c_[one.marked, one.added["z_first"], one.added["z_last"]] for one in near]
+    assert np.vstack(columns).tolist() == [[True, 0, 1], [True, 0, 1], [False, 4, 4]]
 
 
 def test_a_stack_is_counted_exported_and_repeated_as_the_command_does_it(pond, pond_model, cli):
@@ -408,9 +273,9 @@ def test_a_stack_is_counted_exported_and_repeated_as_the_command_does_it(pond, p
     assert cli(*shlex.split(state["commands"]["sh"][0])[1:], "--export", "coco")[0] == 0
     for name in ("detections.csv", "summary.csv"):
         assert table(f"stack/{name}") == table(f"RESULTS/{name}")
-    desk.space.ask(errand := Errand("coco"))
+    file = desk.space.ask(Errand("coco"))
     desk.settled()
-    exported = zipfile.ZipFile(errand.file.result()).read("coco.json")
+    exported = zipfile.ZipFile(file.result()).read("coco.json")
     assert exported == Path("RESULTS/coco.json").read_bytes()
 
 
@@ -448,85 +313,3 @@ def test_the_audit_is_the_librarys_and_outlives_a_restart(desk, ponds, pond_mode
     assert (audit["total"], audit["outdated"]) == (str(expected.estimate(range(4))), False)
     desk.edit("omit", "b.png")
     assert overview(desk.space)["audit"]["outdated"]
-
-
-def test_the_picture_and_the_report_show_the_chosen_view(desk, monkeypatch):
-    desk.edit("scale", pixel_size="0.5um")
-    desk.settled()
-    thumbnails, encode = [], output.jpeg_bytes
-    monkeypatch.setattr(output, "jpeg_bytes", lambda rgb: thumbnails.append(rgb) or encode(rgb))
-
-    def taken(what, image, view):
-        desk.space.ask(errand := Errand(what, image, ["dots"], view))
-        task = errand_task(desk.space, errand, searched=True)
-        task.finish(task.work())
-        return errand.file.result()
-
-    plain, bright = (
-        cv2.imread(str(taken("picture.png", desk.key("a.png"), View(white=w)))) for w in (1, 0.2)
-    )
-    assert np.median(plain) < 250 < np.median(bright)
-    report = taken("report.html", None, View(white=0.2)).read_text()
-    assert [np.median(rgb) for rgb in thumbnails] == [255, 255]
-    assert '"scale":{"length":0.5,"unit":"um"}' in report
-
-
-def random_edit(rng, truth):
-    row, image = rng.randrange(len(truth.x)), rng.choice(["a.png", "b.png"])
-    x, y = float(truth.x[row]), float(truth.y[row])
-    x, y = (x, y) if image == "a.png" else (239 - x, 179 - y)
-    kind = rng.choice(["fish", "leaf"])
-    moved = {"kind": kind, "box": (x - 15, y - 10, 34, 22)}
-    return rng.choice(
-        [
-            ("mark", image, {"point": (x, y), "kind": kind}),
-            ("mark", image, {"point": (x, y), "negative": True}),
-            ("mark", image, {"point": (9000, y)}),
-            ("replace", image, {"gone": [(x, y, 6)]}),
-            ("replace", image, {"gone": [(x, y, 6)], "new": [moved]}),
-            ("check", image, {"boxes": [moved["box"]], "kinds": [kind], "region": (0, 0, 99, 99)}),
-            ("region", rng.choice([image, None]), {"box": (0, 0, rng.randrange(99, 240), 180)}),
-            ("omit", "b.png", {"back": rng.random() < 0.7}),
-            ("threshold", None, {"score": rng.choice([0.4, 0.7])}),
-        ]
-    )
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_whatever_befalls_the_work_it_equals_a_replay_of_its_edits(desk, pond, pond_model, seed):
-    rng, folder, done, undone = random.Random(seed), Path("ponds"), [], []
-    events = ["edit"] * 14 + ["undo"] * 3 + ["work"] * 8
-    events += ["redo", "die", "kill", "cancel", "away", "move"] * 2
-    rng.shuffle(events)
-    for number, event in enumerate(events):
-        if event == "edit":
-            what, image, fields = made = random_edit(rng, pond[1])
-            done, undone = [*done, (desk.edit(what, image, **fields).id, made)], []
-        elif event in ("undo", "redo"):
-            source, target = (done, undone) if event == "undo" else (undone, done)
-            if source:
-                desk.space.step(source[-1][0], back=event == "undo")
-                target.append(source.pop())
-        elif event in ("work", "die"):
-            desk.step("finish" if event == "work" else event)
-        elif event == "cancel":
-            desk.space.cancel()
-        else:
-            desk.step("kill")
-            if event != "kill":
-                folder = folder.rename(f"ponds-{number}")
-            if event == "away":
-                Desk().settled()
-            desk = Desk(folder)
-    desk.space.resume()
-    desk.settled()
-    replay = Desk(folder, out="replay", model=pond_model)
-    for _, (what, image, fields) in done:
-        replay.edit(what, image, **fields)
-    replay.settled()
-    assert [edit.id for edit in desk.space.history.done[1:]] == [name for name, _ in done]
-    model, again = (one.space.store.model_file(one.space.learned) for one in (desk, replay))
-    assert ab.load(model).dictionary.marks
-    assert model.read_bytes() == again.read_bytes()
-    for name in ("detections.csv", "counts.csv"):
-        assert Path("out", name).read_bytes() == Path("replay", name).read_bytes()
