@@ -88,7 +88,7 @@ def _shifted(edit: Replace, shifts: dict[int, Array]) -> Replace:
         if (shift := shifts.get(old.query(corner + sides / 2)[1])) is not None:
             outline = one.outline and (one.outline + shift).tolist()
             new.append(Drawn(one.kind, (*(corner + shift), *sides), outline))
-    gone = [(*(edit.gone[row][:2] + shift), edit.gone[row][2]) for row, shift in shifts.items()]
+    gone = [np.add(edit.gone[row], (*shift, 0)).tolist() for row, shift in shifts.items()]
     return Replace(edit.id, edit.image, gone, new)
 
 
