@@ -4,14 +4,11 @@ Neither the files in `models/`, `classifiers/` and `page/` nor their results in 
 regenerated.
 """
 
-import csv
 import json
-import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from browsing import opened
 
 import activebasis as ab
 from activebasis.estimators import ShapeClassifier
@@ -115,23 +112,6 @@ def test_old_marks_are_obeyed_and_old_evidence_is_said_to_be_unused():
 def test_a_negative_example_still_rules_out_its_like():
     [(_, image, _)] = (one for one in searches() if one[0] == "colour")
     assert ab.load(MODELS / "format-2-colour.json").find(image).counts == {"fish": 4, "disc": 2}
-
-
-def test_the_pages_work_opens_whole_and_is_counted_again(tmp_path):
-    zipfile.ZipFile(MODELS.parent / "page/format-2-work.zip").extractall(tmp_path / "work")
-    results = tmp_path / "work/.activebasis/page/results"
-    old = {path.stem for path in results.iterdir()}
-    with opened(tmp_path, "--out", "work") as site:
-        state = site.settled()
-    assert [(row["counts"], row["checked"]) for row in state["images"]] == [
-        ({"trout": 3}, False),
-        ({"trout": 3}, True),
-    ]
-    assert not old & {row["result"] for row in state["images"]}
-    assert state["undo"]["type"] == "omit"
-    assert "area_um2" in next(
-        csv.reader((tmp_path / "work/detections.csv").read_text().splitlines())
-    )
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,18 @@ def test_a_click_on_a_far_smaller_object_has_its_like_counted():
     assert (len(taught.find(small)), len(taught.find(large))) == (20, 5)
 
 
+def test_a_box_on_a_counted_object_at_the_end_of_the_sizes_widens_them():
+    large, truth = simulate.scene({"disc": 5}, size=70, scales=(1, 1), seed=1)
+    model = ab.learn(examples=[ab.Example(large, (truth.x[0] - 34.5, truth.y[0] - 34.5, 70, 70))])
+    small, _ = simulate.scene({"disc": 20}, size=17, scales=(0.65, 1.45), seed=2)
+    found = model.find(small)
+    assert 0 < len(found) < 15
+    assert (
+        len(model.teach(ab.Example(small, (found.x[0] - 11, found.y[0] - 11, 23, 23))).find(small))
+        == 20
+    )
+
+
 def test_a_click_in_a_heap_means_an_object_of_the_kinds_size():
     image = np.full((200, 320), 40, np.uint8)
     cv2.ellipse(image, (50, 50), (22, 13), 20, 0, 360, 110, -1)

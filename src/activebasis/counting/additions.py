@@ -30,7 +30,7 @@ ODD_THRESHOLD = 0.85
 """For the template of a missed object. It is an odd one, and the head expects a typical one."""
 WHOLE = 1.0
 """The logit of a whole object that a click needs, for a further template of its kind."""
-OTHER_SIZE = 3.0
+OTHER_SIZE = 2.4
 """An object that differs by this factor is missed for its size, and need not be odd."""
 MISSED, LEAST_MISSED = 0.15, 3
 """The share and the number of labels without a candidate that are worth another template."""
@@ -54,6 +54,10 @@ def with_template_for(
         # Beside a counted object, it was more likely explained away than not proposed.
         crowded = lie_on(one.centres, counted, model, 1.6 - lone / 2)[0]
         proposed = (meant.logits > UNLIKE).any()
+        boxes = upright_boxes(meant.matches, model) if one.sizes is None else one.sizes
+        # At the end of the sizes, most of its like are not proposed even if this one is.
+        if any(all(_resized(t, box.prod() ** 0.5) for t in own) for box in boxes):
+            proposed, crowded = False, crowded and one.sizes is None
         if len(own) >= MOST_OF_A_KIND or crowded or (proposed and not lone):
             return model
         usual = own[0].equivalent_size * own[0].usual_scale
@@ -109,10 +113,14 @@ def _missed(model: Model, image: TaughtImage, labels: Pointed) -> Pointed:
     ]
 
 
+def _resized(template: Template, size: float) -> bool:
+    ratio = size / (template.equivalent_size * template.usual_scale)
+    return bool(abs(np.log(ratio)) > np.log(OTHER_SIZE))
+
+
 def _only_resized(template: Template, first: Template) -> bool:
     """Return whether a template is of the same sort as a kind's first, at a size that it misses."""
-    ratio = template.equivalent_size / (first.equivalent_size * first.usual_scale)
-    if abs(np.log(ratio)) < np.log(OTHER_SIZE) or not (first.crops and template.crops):
+    if not (_resized(first, template.equivalent_size) and first.crops and template.crops):
         return False
     return bool(on_crops(first.crops, template.crops[:1])[0] > RECOGNISED)
 
