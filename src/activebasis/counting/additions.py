@@ -9,7 +9,6 @@ import numpy as np
 from activebasis.appearance.network import RECOGNISED, on_crops
 from activebasis.counting.labelled import template_of_example, template_of_labels
 from activebasis.counting.profiles import profile_of
-from activebasis.counting.relearn import LEAST_SUPPORT
 from activebasis.errors import InputError, require
 from activebasis.learning.example import UNNAMED, Example
 from activebasis.learning.labels import Labels
@@ -50,7 +49,7 @@ def with_template_for(
         meant = uncounted_at(model, tables, counted[:0], one, AIMED)
         kind = kind or model.templates[(*meant.matches.template, 0)[0]].kind
         own = [template for template in model.templates if template.kind == kind]
-        lone = all((profile_of(template).support or 0) < LEAST_SUPPORT for template in own)
+        lone = all(profile_of(template).is_lone for template in own)
         # Beside a counted object, it was more likely explained away than not proposed.
         crowded = lie_on(one.centres, counted, model, 1.6 - lone / 2)[0]
         proposed = (meant.logits > UNLIKE).any()

@@ -31,8 +31,9 @@ from activebasis.templates.template import ROUND, Dictionary, Template
 
 STRENGTH, PROMISE = (0.28, 0.7), (LEAST_PROMISE, 0.65)
 """The share of the typical strokes, and the promise, that a peak of the scan needs: alone, and
-beside the network. There the scan only has to find and turn near copies, so varied and round
-objects are not scanned for at all."""
+beside the network."""
+LONG = 2.5
+"""The length of a long object, in its widths."""
 BATCH = 2048
 """Matches looked at together, which bounds the memory for their patches."""
 
@@ -48,13 +49,23 @@ def scan_peaks(scene: Scene, dictionary: Dictionary, beside_network: bool = Fals
     """Return the coarse poses of all templates that are worth a closer look."""
 
     def floor(template: Template) -> float:
-        typical, seen = profile_of(template).typical, beside_network and bool(template.crops)
-        if seen and (typical.correlation < NEAR_COPY or template.symmetry == ROUND):
+        seen = beside_network and bool(template.crops)
+        if seen and not _needs_scan(template):
             return np.inf
-        return STRENGTH[seen] * max(typical.strokes, 0.3)
+        return STRENGTH[seen] * max(profile_of(template).typical.strokes, 0.3)
 
     floors = np.array([*map(floor, dictionary.templates)])
     return scan_candidates(scene, as_scanned(dictionary), floors)
+
+
+def _needs_scan(template: Template) -> bool:
+    """Return whether the network may miss a template's near copies, or their angles.
+
+    It does so for a detail that is no whole object, and for long things that cross.
+    """
+    profile, sides = profile_of(template), (template.width, template.height)
+    rigid = profile.typical.correlation >= NEAR_COPY and template.symmetry != ROUND
+    return rigid and (profile.is_lone or max(sides) > LONG * min(sides))
 
 
 def _candidates(poser: Poser, peaks: Matches) -> Candidates:

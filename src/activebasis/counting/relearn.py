@@ -17,12 +17,11 @@ from activebasis.learning.training_set import TrainingSet
 from activebasis.search.candidates import Candidates
 from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene
+from activebasis.templates.profile import LEAST_SUPPORT
 from activebasis.templates.template import Template
 
 FIRST_CROPS = 8
 """One example finds only its nearest neighbours surely. Their mean finds more."""
-LEAST_SUPPORT = 3
-"""With fewer other objects expected than this, one example is no evidence of a class."""
 OTHERS, MOST_VERDICT = 5, 5.0
 """How many things like the examples are surveyed, and the greatest logit that one counts for."""
 NEAR, NEAR_SCALE = 0.35, 1.6

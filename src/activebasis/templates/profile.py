@@ -10,6 +10,8 @@ from activebasis.errors import require, require_within
 SIDE = 24
 """Pixels across an aligned crop: an object and its surroundings, in the template's pose."""
 MAX_CROPS, MAX_VALUE = 5000, 1e6
+LEAST_SUPPORT = 3
+"""With fewer other objects expected than this, one example is no evidence of a class."""
 
 
 @dataclass(frozen=True)
@@ -61,3 +63,8 @@ class Profile:
         require_within("a profile's window", (self.window.min(), self.window.max()), 0, 1)
         require(self.window.any(), "a profile's window is empty")
         require_within("a profile's support", self.support or 0, 0, 1e9)
+
+    @property
+    def is_lone(self) -> bool:
+        """Whether it is of one thing, and not of a class."""
+        return (self.support or 0) < LEAST_SUPPORT
