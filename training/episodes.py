@@ -1,5 +1,7 @@
 """What one step of fitting sees: crops of examples, a view to search, and the objects in it."""
 
+from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,16 +18,19 @@ from activebasis.appearance.inputs import (
 )
 from activebasis.arrays import Array
 from training import scenes
-from training.sets import HELD_OUT, Picture, photographs, read_sets
+from training.optics import other_optics, rotation, rule
+from training.sets import HELD_OUT, Picture, photographs, read_sets, sizes_of, warped
 from training.sprites import mottle, pick
 
 VIEW = 128
-DRAWN, UNIQUE, EMPTY = 0.42, 0.05, 0.05
-"""Shares of drawn scenes, of things that occur once in a photograph, and of views with nothing."""
+DRAWN, MIXED, UNIQUE, EMPTY = 0.28, 0.18, 0.04, 0.04
+"""Shares of drawn scenes, mixtures, things that occur once in a photograph, and empty views."""
 UNPROMPTED = 0.36
 """Of the episodes with one crop, the share in which it is blank, and every object is asked for."""
 ASKED, TOLERATED = (10, 48), (7, 66)
 """The sizes of object that are then to be found, and that may be."""
+RULED, STRETCHED, FILTERED = 0.05, 0.4, 0.2
+"""Shares of episodes with lines over them, with other proportions, and through other optics."""
 POOL, USES = 100, 6
 """Drawn scenes are kept in a pool, and each is used about so many times."""
 
@@ -39,20 +44,6 @@ class Episode:
     """Centre x, y, width and height in the view; then 1 if asked for, 0 if either will do."""
 
 
-def sizes_of(rows: Array) -> Array:
-    return np.sqrt(rows[:, 2] * rows[:, 3])
-
-
-def warped(picture: Picture, linear: Array, centre: Array, side: int, border: int) -> Array:
-    """Return the square around a centre under a linear map, as floats."""
-    halvings = max(int(-np.log2(abs(np.linalg.det(linear))) / 2 + 0.4), 0)
-    step = 2**halvings
-    matrix = np.c_[linear * step, linear @ (0.5 - centre) + (side - 1) / 2]
-    return cv2.warpAffine(picture.level(halvings), matrix, (side, side), borderMode=border).astype(
-        np.float32
-    )
-
-
 def without_ground(crop: Array, extent: Array) -> Array:
     """Return a crop as it is when the example's picture holds nothing but its box."""
     across, down = ((CROP - extent) / 2).clip(0, CROP / 2 - 2).astype(int).tolist()
@@ -64,10 +55,6 @@ def quarter_turn(rng: Generator) -> Array:
     return np.eye(2)[rng.permutation(2)] * rng.choice([-1, 1], 2)
 
 
-def rotation(angle: float) -> Array:
-    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-
-
 class Episodes:
     """An endless supply of episodes."""
 
@@ -76,7 +63,7 @@ class Episodes:
         self.sets = [one for one in read_sets(data) if held_out or one.name not in HELD_OUT]
         counts = [sum(len(p.rows) for p in one.pictures) for one in self.sets]
         shares = np.minimum(counts, 1200) ** 0.4 * [1 if one.alike else 1.6 for one in self.sets]
-        self.shares, self.pool = shares / shares.sum(), [scenes.scenes(self.rng, data)]
+        self.shares, self.pools = shares / shares.sum(), {}
 
     def next(self, examples: int) -> Episode:
         rng, sort = self.rng, self.rng.random()
@@ -84,12 +71,17 @@ class Episodes:
             return self._unprompted()
         if sort < UNIQUE:
             return self._exposed(*self._unique(examples))
-        picture, sources = self._drawn() if sort < UNIQUE + DRAWN else self._labelled()
+        drawn = sort < UNIQUE + DRAWN + MIXED
+        make = scenes.scenes if sort < UNIQUE + DRAWN else scenes.mixture
+        picture, sources = self._drawn(make) if drawn else self._labelled()
         kind = pick(rng, sources[0].kinds[sources[0].kinds >= 0])
-        turn = quarter_turn(rng)
+        stretch = np.exp(rng.normal(0, 0.2) * (rng.random() < STRETCHED))
+        turn = quarter_turn(rng) * (stretch, 1 / stretch)
         crops, extents, zoom = self._examples(sources, kind, examples, turn)
         zoom *= np.exp(rng.normal(0, 0.12) if rng.random() < 0.65 else rng.uniform(-0.85, 0.75))
         view, rows = self._view(picture, kind, zoom, turn)
+        if rng.random() < RULED:
+            rule(rng, view, crops[0])
         if rng.random() < EMPTY:
             view, rows = self._nothing(view), rows[:0]
         elif rng.random() < 0.12:  # Part of the view is a margin, or shows something else.
@@ -99,14 +91,14 @@ class Episodes:
             )
             rows = rows[rows[:, 0] + rows[:, 2] / 4 > cut]
             rows[:, 4] *= rows[:, 0] - rows[:, 2] / 4 > cut
-        if sort >= UNIQUE + DRAWN and rng.random() < 0.12:
+        if not drawn and rng.random() < 0.12:
             rows = self._with_decoys(view, rows)
         return self._exposed(view, crops, extents, rows)
 
     def _unprompted(self) -> Episode:
         """Return a view at any zoom, so that parts, gaps and clumps come in an object's size."""
         rng, sort = self.rng, self.rng.random()
-        picture, _ = self._drawn() if sort < 0.42 else self._labelled()
+        picture, _ = self._drawn(scenes.scenes) if sort < 0.42 else self._labelled()
         kinds = np.r_[picture.kinds.clip(max=0), np.zeros(len(picture.others), int)]
         picture = replace(picture, rows=np.vstack([picture.rows, picture.others]), kinds=kinds)
         usual = np.median(sizes_of(picture.rows)) if len(kinds) else SIZE
@@ -124,10 +116,11 @@ class Episodes:
         level, spread = tones_unprompted(whole)
         return replace(shot, view=standardised(pixels, level, spread), crops=0 * shot.crops)
 
-    def _drawn(self) -> tuple[Picture, list[Picture]]:
-        if len(self.pool) < POOL or self.rng.random() < 1 / USES:
-            self.pool = [*self.pool[1 - POOL :], scenes.scenes(self.rng, self.data)]
-        pictures = pick(self.rng, self.pool)
+    def _drawn(self, make: Callable) -> tuple[Picture, list[Picture]]:
+        pool = self.pools.setdefault(make, deque(maxlen=POOL))
+        if len(pool) < POOL or self.rng.random() < 1 / USES:
+            pool.append(make(self.rng, self.data))
+        pictures = pick(self.rng, pool)
         picture = pick(self.rng, pictures)
         return picture, [pick(self.rng, pictures) if self.rng.random() < 0.7 else picture]
 
@@ -135,7 +128,7 @@ class Episodes:
         rng = self.rng
         one = self.sets[rng.choice(len(self.sets), p=self.shares)]
         picture = pick(rng, one.pictures)
-        if one.alike and rng.random() < 0.4:
+        if one.alike and rng.random() < 0.55:
             return picture, [pick(rng, one.pictures) for _ in range(pick(rng, [1, 1, 3]))]
         return picture, [picture]
 
@@ -153,7 +146,7 @@ class Episodes:
             row = rows[np.argsort(sizes_of(rows))[int(rng.uniform(0.15, 0.92) * len(rows))]]
             extent = row[2:] * np.exp(rng.normal(0, 0.04, 2) + rng.normal(0.01, 0.07))
             zoom = SIZE / np.sqrt(extent.prod())
-            own = turn if rng.random() < 0.6 else quarter_turn(rng)
+            own = turn if rng.random() < 0.6 else quarter_turn(rng) @ turn
             centre = row[:2] + rng.normal(0, 0.03, 2) * extent
             crop = warped(source, own * zoom, centre, CROP, cv2.BORDER_REPLICATE)
             extents.append(abs(own) @ extent * zoom)
@@ -243,8 +236,11 @@ class Episodes:
     def _exposed(self, view: Array, crops: Array, extents: Array, rows: Array) -> Episode:
         """Change colours, focus and noise: for all alike, and then for the view alone."""
         rng = self.rng
+        if rng.random() < FILTERED:
+            optics = other_optics(rng)
+            view, crops = optics(view), np.array([optics(crop) for crop in crops])
         mixing = np.eye(3)[rng.permutation(3)] + rng.normal(0, 0.15, (3, 3)) * (rng.random() < 0.5)
-        if rng.random() < 0.22:
+        if rng.random() < 0.3:
             mixing = np.tile(rng.dirichlet([2, 2, 2]), (3, 1))
         mixing, gamma = mixing * (-1 if rng.random() < 0.3 else 1), np.exp(rng.normal(0, 0.25))
         blur = rng.uniform(0.5, 1.6) * (rng.random() < 0.2)

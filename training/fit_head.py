@@ -32,10 +32,10 @@ OF_TEMPLATE = (
     *("typical misfit", "typical strokes"),
 )
 CUES = (*OF_NETWORK, *OF_MATCH, *OF_TEMPLATE)
-TASKS = {"drawn": 200, "shapes": 400, "designs": 1000, "unique": 160, "aligned": 40}
+TASKS = {"drawn": 450, "shapes": 300, "designs": 800, "unique": 130, "aligned": 40}
 OF_A_SET = {True: 10, False: 6}
 """Tasks of each labelled set that the network has not met, and has."""
-SHARES = {"new": 20, "met": 22, "drawn": 8, "shapes": 14, "designs": 25, "unique": 8, "aligned": 3}
+SHARES = {"new": 18, "met": 28, "drawn": 14, "shapes": 11, "designs": 20, "unique": 6, "aligned": 3}
 """Of the loss, in percent."""
 STEADY = (*OF_NETWORK, "left", "support")
 JITTER = (0.4, 0.05)

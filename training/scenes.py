@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from activebasis.arrays import Array
 from training.designs import designed
+from training.mixtures import SIDE, SIZE, excerpt, in_tones_of, recoated
 from training.sets import HELD_OUT, Picture, photographs, read_sets
 from training.sprites import SIDE as SPRITE
 from training.sprites import (
@@ -21,8 +22,7 @@ from training.sprites import (
     strokes,
 )
 
-SIDE, SIZE = 288, 30
-"""Of a scene and of a usual object in it, in pixels."""
+CROWDS = (10, 25, 60, 150, 400)
 SEEN, GLIMPSED = 0.5, 0.2
 """An object is asked for if so much of it shows. Below the second share it is no object."""
 
@@ -89,7 +89,7 @@ def clutter(rng: Generator, image: Array, ink: Array | None = None) -> None:
     image += opacity * (drawn - image)
 
 
-def places(rng: Generator, spread: float) -> tuple[Array, Array, bool]:
+def places(rng: Generator, spread: float, tries: int) -> tuple[Array, Array, bool]:
     """Return centres, sizes relative to the usual one, and whether they stand in rows."""
     if rng.random() < 0.15:
         gaps = SIZE * rng.uniform(1, 2.2, 2)
@@ -101,7 +101,7 @@ def places(rng: Generator, spread: float) -> tuple[Array, Array, bool]:
             & (rng.random(len(grid)) < rng.uniform(0.6, 1.3))
         ]
         return centres, np.exp(rng.normal(0, spread / 3, len(centres))), True
-    tries, room = pick(rng, [10, 25, 60, 150, 400]), pick(rng, [0.6, 0.8, 0.95, 1.05, 1.4])
+    room = pick(rng, [0.6, 0.8, 0.95, 1.05, 1.4])
     centres, sizes = (
         rng.uniform(0, SIDE, (tries, 2)),
         np.exp(rng.normal(0, spread, tries)).clip(0.33, 3.2),
@@ -174,9 +174,14 @@ def _difference(a: Array, b: Array) -> float:
     )
 
 
-def objects(rng: Generator, image: Array, kinds: list[list[tuple[Array, float]]]) -> Picture:
+def objects(
+    rng: Generator,
+    image: Array,
+    kinds: list[list[tuple[Array, float]]],
+    crowds: tuple[int, ...] = CROWDS,
+) -> Picture:
     """Return a scene of sprites that are pasted on a ground."""
-    centres, sizes, in_rows = places(rng, pick(rng, [0, 0.05, 0.12, 0.25, 0.45]))
+    centres, sizes, in_rows = places(rng, pick(rng, [0, 0.05, 0.12, 0.25, 0.45]), pick(rng, crowds))
     chosen = rng.choice(len(kinds), len(centres), p=rng.dirichlet([3] + [1.2] * (len(kinds) - 1)))
     upright, lean = in_rows or rng.random() < 0.3, rng.uniform(0, 2 * np.pi) * (not in_rows)
     stretch, tone, hue = (
@@ -296,6 +301,32 @@ def drawing(rng: Generator) -> Picture:
         if all(_difference(sprite, other) > 12 for other in kinds):
             kinds.append(sprite)
     return objects(rng, image, [[ready(sprite)] for sprite in kinds])
+
+
+def among_real(rng: Generator, data: Path) -> Picture:
+    """Return drawn or cut-out things in the colours of a photograph that is full of others."""
+    if rng.random() < 0.6:
+        image = excerpt(rng, data, 0.6).image
+    else:
+        pool = photographs(data, pick(rng, ["background/*.[jp]*g", "graz02/*/*.jpg"]))
+        image = patch_of(rng, pick(rng, pool), SIDE, (0.4, 1.2))
+    kinds = []
+    for kind in some_kinds(rng, data)[:1]:
+        sprites, zooms = zip(*kind, strict=True)
+        kinds.append(list(zip(in_tones_of(rng, image, list(sprites)), zooms, strict=True)))
+    return objects(rng, image, kinds, crowds=(8, 15, 30))
+
+
+def mixture(rng: Generator, data: Path) -> list[Picture]:
+    """Return a scene in which most of what stands out is not asked for."""
+    while True:
+        sort = rng.random()
+        if sort < 0.62:
+            picture = among_real(rng, data)
+        else:
+            picture = recoated(rng, tissue(rng, data) if sort < 0.72 else excerpt(rng, data))
+        if (picture.kinds >= 0).any():
+            return [picture]
 
 
 def scenes(rng: Generator, data: Path) -> list[Picture]:

@@ -100,3 +100,17 @@ def read_sets(data: Path) -> list[Set]:
 @cache
 def photographs(data: Path, pattern: str) -> list[Array]:
     return [read_image(path) for path in sorted(data.glob(pattern))]
+
+
+def sizes_of(rows: Array) -> Array:
+    return np.sqrt(rows[:, 2] * rows[:, 3])
+
+
+def warped(picture: Picture, linear: Array, centre: Array, side: int, border: int) -> Array:
+    """Return the square around a centre under a linear map, as floats."""
+    halvings = max(int(-np.log2(abs(np.linalg.det(linear))) / 2 + 0.4), 0)
+    step = 2**halvings
+    matrix = np.c_[linear * step, linear @ (0.5 - centre) + (side - 1) / 2]
+    return cv2.warpAffine(picture.level(halvings), matrix, (side, side), borderMode=border).astype(
+        np.float32
+    )

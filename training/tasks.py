@@ -138,16 +138,15 @@ def labelled(name: str, rng: Generator, data: Path) -> Task:
     picture = pick(rng, one.pictures)
     kind = np.bincount(picture.kinds).argmax()
     own = windowed(answer_of(picture, kind), rng)
-    others = [windowed(answer_of(pick(rng, one.pictures), kind), rng)] * (
-        one.alike and len(one.pictures) > 1
-    )
+    count = 2 * (one.alike and len(one.pictures) > 1)
+    others = [windowed(answer_of(pick(rng, one.pictures), kind), rng) for _ in range(count)]
     return task_of(
         own, [*others, altered(own, rng) if rng.random() < 0.6 else absent(own, rng, data)], rng
     )
 
 
 def drawn(rng: Generator, data: Path) -> Task:
-    first, *others = scenes.scenes(rng, data)
+    first, *others = pick(rng, [scenes.scenes, scenes.scenes, scenes.mixture])(rng, data)
     kind = pick(rng, first.kinds[first.kinds >= 0])
     own = answer_of(first, kind)
     return task_of(
