@@ -19,7 +19,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
-_COMPILED = re.compile(rb"^@(kernel|bare_kernel|inlined|intrinsic)\b", re.MULTILINE)
+_COMPILED = re.compile(rb"\n@(kernel|bare_kernel|inlined|intrinsic)\b")
 
 
 def kernel(function: Function, **options: bool) -> Function:
@@ -38,17 +38,17 @@ def kernel(function: Function, **options: bool) -> Function:
 def bare_kernel(function: Function) -> Function:
     """Compile a `kernel` that makes no array and returns none, so that it counts no references.
 
-    The kernels of a first run are all bare, and call none of NumPy's functions on arrays: Numba
-    would compile each of those too, which takes longer than the kernel itself.
+    The kernels of a first run are all bare. They call none of NumPy's functions on arrays, and
+    `min` and `max` only on two integers: Numba would compile each of those too, for each type.
     """
     return kernel(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
-    """Mark a bare function that only kernels call. It is compiled into them, with no wrapper."""
-    from numba.extending import register_jitable
+    """Mark a function that only kernels call. It is copied into them, and not compiled alone."""
+    import numba
 
-    return cast(Function, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 @cache

@@ -57,7 +57,8 @@ def _add_sides(points: Array, change: Array) -> None:
         down = (np.floor(y) + (dy > 0) - y) / dy if dy else np.inf
         done = 0.0
         while done < 1:
-            cut = min(across, down, 1.0)
+            cut = across if across < down else down
+            cut = cut if cut < 1 else 1.0
             middle, height = x + dx * (done + cut) / 2, dy * (cut - done)
             row = min(int(y + dy * (done + cut) / 2), len(change) - 1)
             column = min(int(middle), change.shape[1] - 2)

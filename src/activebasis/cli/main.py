@@ -24,7 +24,7 @@ from activebasis.errors import InputError
 from activebasis.files.folder import BusyError, OccupiedError
 
 UNUSABLE_INPUT, WRONG_CALL = 1, 2
-COLLECTIONS = 10_000, 20, 100
+FIRST_COLLECTION, COLLECTIONS = 1_000_000, (10_000, 20, 100)
 """The garbage collector's thresholds. Images are in no cycles, so they are freed at once."""
 
 app = typer.Typer(
@@ -61,7 +61,8 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     if arguments is None:  # The process is ours.
         # Imports and Numba make many lasting objects. Seldom look through them, and not at exit.
-        gc.set_threshold(*COLLECTIONS)
+        gc.set_threshold(FIRST_COLLECTION)
+        gc.callbacks.append(lambda *_: gc.set_threshold(*COLLECTIONS))
         atexit.register(gc.freeze)
     words = sys.argv[1:] if arguments is None else arguments
     noted.clear()

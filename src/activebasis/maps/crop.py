@@ -19,10 +19,8 @@ def crop(
     """
     crops = np.zeros((len(centres), layer.channels, *shape), maps.dtype)
     channels = layer.turned(np.arange(layer.channels), matrices)
-    places, centres = (
-        np.empty((2, math.prod(shape)), np.uint32),
-        np.ascontiguousarray(centres, float),
-    )
+    places = np.empty((2, math.prod(shape)), np.uint32)
+    centres = np.ascontiguousarray(centres, float)
     flat, cuts = maps.reshape(len(maps), -1), crops.reshape(*crops.shape[:2], places.shape[1])
     _crop(flat, maps.shape[1:], channels, centres, matrices, shape, places, cuts)
     return crops

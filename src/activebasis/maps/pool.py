@@ -11,7 +11,7 @@ def pool_row(maps: Array, moves: Array, row: int, depth: int, out: Array) -> Non
 
     Each column of `maps` is `depth` values wide, so that aligned crops are pooled together.
     """
-    width, own = len(out), maps[moves[0, 0], row]
+    width, own = maps.shape[2], maps[moves[0, 0], row]
     for i in range(width):
         out[i] = own[i]
     for move in range(1, len(moves)):
@@ -21,7 +21,8 @@ def pool_row(maps: Array, moves: Array, row: int, depth: int, out: Array) -> Non
             # Unsigned indices need no check for counting from the end.
             read, written = np.uint64(max(shift, 0)), np.uint64(max(-shift, 0))
             for i in range(np.uint64(width - abs(shift))):
-                out[written + i] = max(out[written + i], source[read + i])
+                best, value = out[written + i], source[read + i]
+                out[written + i] = value if value > best else best
 
 
 def pool(maps: Array, moves: Array) -> Array:
@@ -61,6 +62,7 @@ def _deform(maps: Array, moves: Array, elements: Array, values: Array) -> None:
             y, x = row + moves[own, move, 1], column + moves[own, move, 2]
             if 0 <= y < rows and 0 <= x < columns:
                 value = maps[moves[own, move, 0], y, x]
-                best, winner = max(best, value), move if value > best else winner
+                if value > best:
+                    best, winner = value, move
         values[i], elements[i, 0] = best, moves[own, winner, 0]
         elements[i, 1], elements[i, 2] = row + moves[own, winner, 1], column + moves[own, winner, 2]

@@ -39,7 +39,7 @@ def _sample(
 ) -> None:
     rows, columns, channels = shape
     across, down = np.uint32(channels * (columns > 1)), np.uint32(channels * columns * (rows > 1))
-    last_x, last_y = max(columns - 1.0001, 0.0), max(rows - 1.0001, 0.0)
+    last_x, last_y = (columns - 1.0001) * (columns > 1), (rows - 1.0001) * (rows > 1)
     for k in range(len(poses)):
         pose = poses[k]
         a, b = matrices[pose, 0, 0], matrices[pose, 0, 1]

@@ -11,7 +11,7 @@ import numpy as np
 from activebasis.arrays import Array, bare_kernel, inlined
 from activebasis.maps.lanes import cast, filled, load, store, where
 from activebasis.maps.layer import TOP, Stack
-from activebasis.maps.pool import pool_row
+from activebasis.maps.pool import pool, pool_row
 
 CHUNK, RUN = 8192, 64
 """Positions whose sums, and what those read, stay in the cache; and that are added at a time."""
@@ -39,11 +39,13 @@ def pool_for_scan(stack: Stack, moves: Array, reach: int, stride: int = 1) -> Po
     rows, columns, pad = -(-rows // stride), -(-columns // stride), -(-reach // stride)
     # A row's padding on the right is also the next row's on the left.
     codes = np.zeros((channels, stride, stride, rows + 2 * pad + 2, columns + pad), np.uint8)
-    if stride == 1 == moves.shape[1]:  # Nothing moves, and a copy is faster on short rows.
-        codes[:, 0, 0, pad + 1 : pad + 1 + rows, :columns] = stack.codes
+    if stride == 2:
+        _pool_by_parity(stack.codes, moves, pad + 1, np.zeros(2 * columns, np.uint8), codes)
     else:
-        line = np.zeros(columns * stride, np.uint8)
-        _pool_by_parity(stack.codes, moves, pad + 1, line, codes)
+        pooled = pool(stack.codes, moves) if moves.shape[1] > 1 else stack.codes
+        for down, across in np.ndindex(stride, stride):
+            own = pooled[:, down::stride, across::stride]
+            codes[:, down, across, pad + 1 :][:, : own.shape[1], : own.shape[2]] = own
     return Pooled(Stack(codes, stack.scale, stack.offset), (rows, columns), reach)
 
 
@@ -87,45 +89,30 @@ def _terms(pooled: Pooled, elements: Array, weights: Array) -> tuple[Array, Arra
 
     The last two are filled up to a multiple of four elements.
     """
-    codes, rows = pooled.stack.codes, pooled.shape[0]
+    codes, rows, (channel, dy, dx) = pooled.stack.codes, pooled.shape[0], elements.T
+    channels, stride, _, height, pitch = codes.shape
+    reach = max(np.abs(dy).max(), np.abs(dx).max())
+    if reach > pooled.reach or not 0 <= channel.min() <= channel.max() < channels:
+        raise IndexError("an element reaches beyond the maps' padding")
     starts = np.zeros((len(weights), -(-weights.shape[1] // 4) * 4), np.int64)
     whole = np.zeros(starts.shape, np.int16)
     whole[:, : weights.shape[1]] = np.rint(weights)
-    if not _starts(codes.shape, rows, pooled.reach, elements, starts):
-        raise IndexError("an element reaches beyond the maps' padding")
+    row, column = dy // stride, dx // stride
+    plane = (channel * stride + dy - row * stride) * stride + dx - column * stride
+    starts.T[: weights.shape[1]] = (plane * height + row + (height - rows) // 2) * pitch + column
     short = rows * codes.shape[-1] < RUN
     maps = np.append(codes, np.zeros(RUN, np.uint8)) if short else codes.ravel()
     return maps, starts, whole
 
 
 @bare_kernel
-def _starts(shape: tuple[int, ...], rows: int, reach: int, elements: Array, starts: Array) -> bool:
-    channels, stride, _, height, pitch = shape
-    for pose in range(len(starts)):
-        for i in range(elements.shape[1]):
-            channel, dy, dx = elements[pose, i, 0], elements[pose, i, 1], elements[pose, i, 2]
-            if abs(dy) > reach or abs(dx) > reach or not 0 <= channel < channels:
-                return False
-            plane = (channel * stride + dy % stride) * stride + dx % stride
-            row = (height - rows) // 2 + dy // stride
-            starts[pose, i] = (plane * height + row) * pitch + dx // stride
-    return True
-
-
-@bare_kernel
 def _pool_by_parity(maps: Array, moves: Array, top: int, line: Array, out: Array) -> None:
-    stride, own = out.shape[1], line[: maps.shape[2]]
     for channel in range(maps.shape[0]):
         for row in range(maps.shape[1]):
-            phases, y = out[channel, row % stride], top + row // stride
-            pool_row(maps, moves[channel], row, 1, phases[0, y, : len(own)] if stride == 1 else own)
-            if stride == 2:  # Only a constant stride vectorises.
-                for i in range(len(line) // 2):
-                    phases[0, y, i], phases[1, y, i] = line[2 * i], line[2 * i + 1]
-            elif stride > 2:
-                for phase in range(stride):
-                    for i in range(len(line) // stride):
-                        phases[phase, y, i] = line[np.uint64(i * stride + phase)]
+            pool_row(maps, moves[channel], row, 1, line)
+            phases, y = out[channel, row & 1], top + (row >> 1)
+            for i in range(len(line) >> 1):
+                phases[0, y, i], phases[1, y, i] = line[2 * i], line[2 * i + 1]
 
 
 @bare_kernel

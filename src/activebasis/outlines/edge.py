@@ -136,14 +136,15 @@ def _gains(slopes: Array, gains: Array, typical: Array) -> None:
         for point in range(points):
             most = 0.0
             for place in range(places):
-                most = max(most, slopes[loop, point, place])
+                slope = slopes[loop, point, place]
+                most = slope if slope > most else most
             mean += most / points
         typical[loop] = mean
         for point in range(points):
             for place in range(places):
                 share = slopes[loop, point, place] / mean
                 # The root keeps a neighbour's far stronger edge from drawing the loop away.
-                share = min(share, np.sqrt(abs(share)))
+                share = np.sqrt(share) if share > 1 else share
                 gains[loop, point, place] = share - PULL * PLACES[place] * PLACES[place]
 
 

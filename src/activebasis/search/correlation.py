@@ -57,16 +57,8 @@ def compare(values: Array, inside: Array, patch: Patch, probes: Array | None = N
     values = np.ascontiguousarray(values[:, : len(samples)])
     probes = np.zeros((0, *samples.shape), np.float32) if probes is None else probes
     table, room = np.zeros((len(values), 3 + len(probes))), np.empty(samples.shape[1], np.float32)
-    _compare(
-        values,
-        inside,
-        samples,
-        patch.shares,
-        probes,
-        room,
-        np.empty((len(samples), 2), np.float32),
-        table,
-    )
+    means = np.empty((len(samples), 2), np.float32)
+    _compare(values, inside, samples, patch.shares, probes, room, means, table)
     return Comparison(table[:, 0], table[:, 1], table[:, 2], table[:, 3:])
 
 

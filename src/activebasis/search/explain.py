@@ -4,7 +4,8 @@ A match that is picked uses up its strokes and its ground. The rest are scored a
 them, but only when they reach the head of the queue: a score can only fall.
 """
 
-from typing import NamedTuple
+import math
+from typing import Any
 
 import numpy as np
 
@@ -22,34 +23,15 @@ TOUCHING, SAME = 0.1, 0.8
 PARALLEL = 31.0
 """Degrees within which two strokes at one place are the same edge."""
 
-
-class _Rivals(NamedTuple):
-    """What is fixed of each match."""
-
-    centres: Array
-    axes: Array
-    inverses: Array
-    reach: Array
-    cells: Array
-    """Its column and row in a grid, where it can meet only those of the nine cells around."""
-    strokes: Array
-    scores: Array
-    least: Array
-    groups: Array
-
-
-class _Losses(NamedTuple):
-    """What each match has lost to the picks that it has met."""
-
-    met: Array
-    """How many picks there were when it was last scored."""
-    used: Array
-    """(match, stroke)."""
-    covered: Array
-    """(match, point of `DISC`)."""
-    ground: Array
-    left: Array
-    """Of its score."""
+_RIVAL = np.dtype(
+    [(name, float) for name in ("x", "y", "a", "b", "c", "d", "reach", "score", "least")]
+    + [(name, float) for name in ("ground", "left")]
+    + [(name, np.int64) for name in ("group", "cell", "met", "covered")]
+)
+"""A match, whose ellipse is the unit disc under [[a, b], [c, d]]. It can meet only those of the
+nine cells around its own, in a grid. When it was last scored there were `met` picks, which had
+`covered` some points of `DISC`, a bit each, and `left` so much of its score."""
+_BAR = np.dtype([(name, np.float32) for name in ("x", "y", "angle", "length", "strength")])
 
 
 def explain_away(
@@ -65,97 +47,103 @@ def explain_away(
     """
     if not len(matches):
         return np.zeros(0, int), np.zeros(0)
-    axes = object_axes(matches, dictionary)
-    period = stroke_layer(dictionary.settings.strokes).period
-    count, centres, least = len(matches), matches.centres, floors[matches.template]
-    groups = np.arange(count) if groups is None else groups
-    a, b, c, d = axes.reshape(-1, 4).T
-    inverses = (np.stack([d, -b, -c, a], 1) / (a * d - b * c)[:, None]).reshape(-1, 2, 2)
+    count, rivals = len(matches), np.zeros(len(matches), _RIVAL)
+    a, b, c, d = object_axes(matches, dictionary).reshape(-1, 4).T
     reach = 1.2 * np.sqrt(np.maximum(a * a + c * c, b * b + d * d))
-    cells = (np.maximum(centres, 0) / (2 * reach.max())).astype(np.int64) + 1
-    scores = matches.score.astype(float)
-    rivals = _Rivals(centres, axes, inverses, reach, cells, strokes, scores, least, groups)
-    used, covered = np.zeros(strokes.shape[:2], bool), np.zeros((count, len(DISC)), bool)
-    losses = _Losses(np.zeros(count, np.int64), used, covered, np.zeros(count), scores.copy())
-    queue = np.argsort(-scores, kind="stable")  # What is sorted is a heap.
-    latest = np.full((cells[:, 1].max() + 2, cells[:, 0].max() + 2), -1)
-    picks, earlier = np.empty((2, count), np.int64)
-    picked = _pursue(
-        rivals, losses, period, queue[(scores >= least)[queue]], latest, picks, earlier
-    )
-    return picks[:picked], losses.left[picks[:picked]]
+    column, row = (np.maximum(matches.centres, 0) / (2 * reach.max())).astype(np.int64).T + 1
+    latest, least = np.full((row.max() + 2, column.max() + 2), -1), floors[matches.template]
+    rivals["x"], rivals["y"], rivals["cell"] = matches.x, matches.y, row * latest.shape[1] + column
+    rivals["a"], rivals["b"], rivals["c"], rivals["d"], rivals["reach"] = a, b, c, d, reach
+    rivals["score"], rivals["left"], rivals["least"] = matches.score, matches.score, least
+    rivals["group"] = np.arange(count) if groups is None else groups
+    queue = np.argsort(-matches.score, kind="stable")  # What is sorted is a heap.
+    queue = queue[(matches.score >= least)[queue]]
+    bars = np.ascontiguousarray(strokes, np.float32).view(_BAR)[..., 0]
+    period = stroke_layer(dictionary.settings.strokes).period
+    used, (picks, earlier) = np.zeros(bars.shape, bool), np.empty((2, count), np.int64)
+    grid = latest.ravel(), latest.shape[1]
+    picks = picks[: _pursue(rivals, bars, used, period, queue, *grid, picks, earlier)]
+    return picks, rivals["left"][picks]
 
 
 @bare_kernel
 def _pursue(
-    rivals: _Rivals,
-    losses: _Losses,
+    rivals: Array,
+    bars: Array,
+    used: Array,
     period: float,
     queue: Array,
     latest: Array,
+    pitch: int,
     picks: Array,
     earlier: Array,
 ) -> int:
     """Fill `picks` and return their number. Each cell chains its own, from the `latest` on."""
-    centres, axes, inverses, reach, cells, strokes, scores, least, groups = rivals
-    met, used, covered, ground, left = losses
     waiting, picked = len(queue), 0
     while waiting:
         i = queue[0]
-        before, column, row = left[i], cells[i, 0], cells[i, 1]
+        own = rivals[i]
+        before = own.left
         for near in range(9):
-            turn = latest[row + near // 3 - 1, column + near % 3 - 1]
-            while turn >= met[i] and left[i] >= least[i]:
+            turn = latest[own.cell + (near // 3 - 1) * pitch + near % 3 - 1]
+            while (turn >= own.met) & (own.left >= own.least):
                 j, turn = picks[turn], earlier[turn]
-                dx, dy = centres[i, 0] - centres[j, 0], centres[i, 1] - centres[j, 1]
-                limit = reach[i] + reach[j]
-                if dx * dx + dy * dy > limit * limit or groups[i] == groups[j]:
+                pick = rivals[j]
+                dx, dy, limit = own.x - pick.x, own.y - pick.y, own.reach + pick.reach
+                if (dx * dx + dy * dy > limit * limit) | (own.group == pick.group):
                     continue
-                own = other = 0
-                for q in range(len(DISC)):
-                    covered[i, q] |= _lies_in(q, dx, dy, axes[i], inverses[j])
-                    own += covered[i, q]
-                    other += _lies_in(q, -dx, -dy, axes[j], inverses[i])
-                ground[i] = max(ground[i], max(own, other) / len(DISC))
-                crowding = min(max(ground[i] - TOUCHING, 0.0) / (SAME - TOUCHING), 1.0)
-                lost = _use(strokes[i], strokes[j], period, used[i]) if crowding < 1 else 1.0
-                left[i] = scores[i] * (1 - crowding * crowding) * (1 - lost * np.sqrt(lost))
-        met[i] = picked
-        if left[i] == before:
-            picks[picked], earlier[picked], latest[row, column] = i, latest[row, column], picked
+                _cover(own, pick)
+                crowding = (own.ground - TOUCHING) / (SAME - TOUCHING) * (own.ground > TOUCHING)
+                own.left = 0.0
+                if crowding < 1:
+                    lost = _use(bars[i], bars[j], period, used[i])
+                    own.left = own.score * (1 - crowding * crowding) * (1 - lost * math.sqrt(lost))
+        own.met = picked
+        if own.left == before:
+            picks[picked], earlier[picked], latest[own.cell] = i, latest[own.cell], picked
             picked += 1
-        if left[i] == before or not left[i] >= least[i]:
+        if own.left == before or not own.left >= own.least:
             waiting -= 1
-            queue[0] = queue[waiting]
-        _sink(queue, waiting, left)
+            i = queue[waiting]
+        _sink(i, queue, waiting, rivals)
     return picked
 
 
 @inlined
-def _sink(queue: Array, length: int, left: Array) -> None:
-    """Move a heap's head down to its place: by falling score, and then by row.
+def _sink(row: int, queue: Array, length: int, rivals: Array) -> None:
+    """Put a row in the place of a heap's head, and move it down: by falling score, then by row.
 
     Numba's `heapq` takes several times as long to compile as all of the pursuit.
     """
-    at = 0
-    while True:
-        best = at
+    at, to = -1, 0
+    while to != at:
+        at, best = to, row
         for child in range(2 * at + 1, min(2 * at + 3, length)):
-            a, b = queue[child], queue[best]
-            if left[a] > left[b] or (left[a] == left[b] and a < b):
-                best = child
-        if best == at:
-            return
-        queue[at], queue[best], at = queue[best], queue[at], best
+            other = queue[child]
+            lead = rivals[other].left - rivals[best].left
+            if (lead > 0) | ((lead == 0) & (other < best)):
+                best, to = other, child
+        queue[at] = best
 
 
 @inlined
-def _lies_in(q: int, dx: float, dy: float, axes: Array, inverse: Array) -> bool:
-    """Return whether a point of an ellipse lies in another, which is at (-dx, -dy)."""
-    x = dx + axes[0, 0] * DISC[q, 0] + axes[0, 1] * DISC[q, 1]
-    y = dy + axes[1, 0] * DISC[q, 0] + axes[1, 1] * DISC[q, 1]
-    u, v = inverse[0, 0] * x + inverse[0, 1] * y, inverse[1, 0] * x + inverse[1, 1] * y
-    return u * u + v * v < 1  # type: ignore[no-any-return]
+def _cover(own: Any, pick: Any) -> None:
+    """Raise a match's `ground` to the share of it under picks, or of this pick under it."""
+    one, other, covered = own, pick, own.covered
+    for side in range(2):
+        count, area = 0, other.a * other.d - other.b * other.c
+        for q in range(len(DISC)):
+            across, down = DISC[q, 0], DISC[q, 1]
+            x = one.x - other.x + one.a * across + one.b * down
+            y = one.y - other.y + one.c * across + one.d * down
+            u, v = other.d * x - other.b * y, other.a * y - other.c * x
+            covered |= (u * u + v * v < area * area) << q
+            count += covered >> q & 1
+        if count > own.ground * len(DISC):
+            own.ground = count / len(DISC)
+        if side == 0:
+            own.covered = covered
+        one, other, covered = pick, own, 0
 
 
 @inlined
@@ -163,15 +151,17 @@ def _use(own: Array, taken: Array, period: float, used: Array) -> float:
     """Mark the strokes that lie on another match's; return the share of strength now marked."""
     lost, total = 0.0, 1e-9
     for s in range(len(own)):
-        x, y, length, marked = own[s, 0], own[s, 1], own[s, 3], used[s]
-        for t in range(0 if marked else len(taken)):
-            dx, dy, longer = x - taken[t, 0], y - taken[t, 1], max(length, taken[t, 3])
-            if np.float32(4) * (dx * dx + dy * dy) < longer * longer and taken[t, 4] > 0.3:
-                apart = abs(own[s, 2] - taken[t, 2])
-                if apart <= PARALLEL or period - apart <= PARALLEL:
-                    marked = True
-                    break
+        bar, marked, t = own[s], used[s], 0
+        while not marked and t < len(taken):
+            other, t = taken[t], t + 1
+            dx, dy = bar.x - other.x, bar.y - other.y
+            gap = np.float32(4) * (dx * dx + dy * dy)
+            if (gap < bar.length * bar.length) | (gap < other.length * other.length):
+                apart = abs(bar.angle - other.angle)
+                marked = (other.strength > 0.3) & (
+                    (apart <= PARALLEL) | (period - apart <= PARALLEL)
+                )
         used[s] = marked
-        total += own[s, 4]
-        lost += own[s, 4] * marked
+        total += bar.strength
+        lost += bar.strength * marked
     return lost / total
