@@ -1,10 +1,10 @@
 """The pixels inside outlines and around them, and what they hold."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from activebasis.arrays import Array
 from activebasis.polygons import covered
@@ -20,8 +20,6 @@ RING, GROUND = 0.3, (0.6, 1.2)
 LEAST_RADIUS = 6
 """A smaller object has the rings of one so large, since thinner ones hold too few pixels."""
 
-Part = tuple[tuple[slice, slice], Array]
-
 
 def intensities(
     outlines: Sequence[Array],
@@ -35,84 +33,65 @@ def intensities(
     object with few left has NaN. `others` are outlines that are neither measured nor background.
     """
     shape, channels = samples.shape[:2], samples.shape[2]
-    parts = [covered(outline, shape) for outline in outlines]
-    taken = np.zeros(shape if parts else (0, 0), np.uint8)
-    for window, inside in (*parts, *(covered(other, shape) for other in others if parts)):
+    taken, parts = np.zeros(shape if len(outlines) else (0, 0), bool), []
+    sums, counts, tops, ground, rings, ringed = np.zeros((6, len(outlines), channels))
+    for row, outline in enumerate(outlines):
+        window, inside = covered(outline, shape)
+        pixels = _rows(samples[window], inside > taken[window])
+        sums[row], counts[row] = _summed(pixels)
+        tops[row] = pixels.max(1, where=np.isfinite(pixels), initial=-np.inf)
         taken[window] |= inside
-    values = np.full((len(STATISTICS + AROUND), channels, len(parts)), np.nan)
-    for row, ((window, inside), own) in enumerate(zip(parts, _own_pixels(parts), strict=True)):
-        pixels = _rows(samples[window].reshape(-1, channels), own)
-        mean, total, counts = _mean(pixels)
-        sound = counts >= max(LEAST_OWN * inside.sum(), 1)
-        if sound.any():
-            top = pixels.max(1, where=np.isfinite(pixels), initial=-np.inf)
-            ground, ring = _around(window, inside, taken, samples)
-            values[:, sound, row] = np.array([mean, total, top, ground, mean - ground, ring])[
-                :, sound
-            ]
+        parts.append((window, inside))
+    for window, inside in (covered(other, shape) for other in others if parts):
+        taken[window] |= inside
+    areas = np.array([np.count_nonzero(inside) for _, inside in parts])
+    sound = counts >= np.maximum(LEAST_OWN * areas, 1)[:, None]
+    for row in np.flatnonzero(sound.any(1)):
+        ground[row], ring = _around(*parts[row], taken, samples)
+        rings[row], ringed[row] = _summed(ring)
+    with np.errstate(invalid="ignore"):
+        means = sums / counts
+        values = np.array([means, sums, tops, ground, means - ground, rings / ringed])
+    values[:, ~sound] = np.nan
     titles = {str(channel): channel for channel in range(channels)}
     titles |= {name: channel for channel, name in enumerate(names) if name and name not in titles}
     return {
-        f"{statistic}_{title}": values[column, channel]
+        f"{statistic}_{title}": values[column, :, channel].copy()
         for title, channel in titles.items()
         for column, statistic in enumerate(STATISTICS + AROUND)
     }
 
 
-def _mean(pixels: Array) -> tuple[Array, Array, Array]:
-    """Return the mean, the sum and the number of each channel's values that are not missing."""
+def _summed(pixels: Array) -> tuple[Array, Array]:
+    """Return the sum and the number of each channel's values that are not missing."""
     known = np.isfinite(pixels)
-    counts, sums = known.sum(1), np.where(known, pixels, 0).sum(1)
-    return sums / np.where(counts, counts, np.nan), sums, counts
+    return np.where(known, pixels, 0).sum(1), known.sum(1)
 
 
 def _around(
     window: tuple[slice, slice], inside: Array, taken: Array, samples: Array
 ) -> tuple[Array, Array]:
-    """Return the median of the background near an object, and the mean of the ring next to it."""
-    radius = max(np.sqrt(np.count_nonzero(inside) / np.pi), LEAST_RADIUS)
+    """Return the median of the background near an object, and the `_rows` of its ring."""
+    radius = max(math.sqrt(np.count_nonzero(inside) / math.pi), LEAST_RADIUS)
     reach = int(BLUR + GROUND[1] * radius) + 1
     wider = tuple(slice(max(side.start - reach, 0), side.stop + reach) for side in window)
-    near, pixels = taken[wider], samples[wider].reshape(-1, samples.shape[2])
+    near, pixels = taken[wider].view(np.uint8), np.ascontiguousarray(samples[wider])
     top, left = (own.start - wide.start for own, wide in zip(window, wider, strict=True))
     outside = np.ones(near.shape, np.uint8)
     outside[top : top + inside.shape[0], left : left + inside.shape[1]] = ~inside
     distance = cv2.distanceTransform(outside, cv2.DIST_L2, 5)
     distance[cv2.dilate(near, None).view(bool)] = np.inf  # type: ignore[call-overload]
-    ends = [float(BLUR + share * radius) for share in (RING, *GROUND)]
+    ends = [BLUR + share * radius for share in (RING, *GROUND)]
     bands = distance <= ends[0], (distance > ends[1]) & (distance <= ends[2])
     ring, ground = (_rows(pixels, band) for band in bands)
     if not ground.size:
-        return np.full(len(ground), np.nan), _mean(ring)[0]
+        return np.full(len(ground), np.nan), ring
     ground.sort()  # Missing values come last.
     counts, channels = (ground == ground).sum(1), np.arange(len(ground))
     median = (ground[channels, (counts - 1) // 2] + ground[channels, counts // 2]) / 2
-    return median, _mean(ring)[0]
+    return median, ring
 
 
 def _rows(pixels: Array, mask: Array) -> Array:
-    """Return (channels, chosen) of (pixels, channels). Sums along a row are the fastest."""
-    return pixels.take(np.flatnonzero(mask), 0).T.astype(float, order="C")
-
-
-def _own_pixels(parts: Sequence[Part]) -> Iterator[Array]:
-    """Yield which pixels of its window each outline has, less what earlier ones cover.
-
-    Only neighbours are compared, since a whole label image may take more memory than the image.
-    """
-    if not parts:
-        return
-    starts = np.array([(rows.start, columns.start) for (rows, columns), _ in parts])
-    ends = starts + [inside.shape for _, inside in parts]
-    neighbours = KDTree(starts).query_ball_point(starts, (ends - starts).max(), p=np.inf)
-    for row, (_, inside) in enumerate(parts):
-        own, earlier = inside.copy(), np.array(neighbours[row])
-        earlier = earlier[earlier < row]
-        lows, highs = np.maximum(starts[earlier], starts[row]), np.minimum(ends[earlier], ends[row])
-        for at in np.flatnonzero((lows < highs).all(axis=1)):
-            mine, theirs = (
-                tuple(map(slice, lows[at] - starts[one], highs[at] - starts[one]))
-                for one in (row, earlier[at])
-            )
-            own[mine] &= ~parts[earlier[at]][1][theirs]
-        yield own
+    """Return (channels, chosen) of (rows, columns, channels). Sums along a row are the fastest."""
+    return pixels.reshape(-1, pixels.shape[2]).compress(mask.ravel(), 0).T.astype(float, order="C")
