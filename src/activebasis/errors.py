@@ -1,5 +1,8 @@
 """The one error, and the one warning, that users are meant to see."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """An image, model, example or argument cannot be used. The message says which, and why."""
@@ -13,6 +16,16 @@ def require(condition: object, message: str) -> None:
     """Raise `InputError` unless the condition holds."""
     if not condition:
         raise InputError(message)
+
+
+@contextmanager
+def refusing(message: str, *errors: type[Exception]) -> Iterator[None]:
+    """Raise `InputError` in place of some errors. After a colon, the message gets their cause."""
+    try:
+        yield
+    except errors as error:
+        cause = f" {getattr(error, 'strerror', None) or error}" * message.endswith(":")
+        raise InputError(message + cause) from None
 
 
 def require_within(name: str, values: float | tuple[float, ...], low: float, high: float) -> None:

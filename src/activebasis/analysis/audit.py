@@ -16,7 +16,7 @@ from scipy.special import stdtrit
 from activebasis.analysis.groups import LEVEL
 from activebasis.analysis.regions import Shapes
 from activebasis.arrays import Array
-from activebasis.errors import InputError, require
+from activebasis.errors import refusing, require
 
 MOST_EXPECTED = 20
 """A window is halved until it is expected to hold no more, which a person counts in seconds."""
@@ -110,10 +110,8 @@ class Audit:
 
     def _checked(self, counts: ArrayLike) -> Array:
         needed = f"counts must be {len(self.windows)} numbers, one for each window"
-        try:
+        with refusing(needed, TypeError, ValueError):
             counted = np.asarray(counts, float)
-        except (TypeError, ValueError):
-            raise InputError(needed) from None
         require(counted.shape == (len(self.windows),), f"{needed}, not {counted.size}")
         for number, count in enumerate(counted, 1):
             require(0 <= count < np.inf, f"the count of window {number} cannot be {count:g}")

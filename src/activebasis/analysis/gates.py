@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.errors import InputError, require
+from activebasis.errors import InputError, refusing, require
 
 SIGNS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, "!=": operator.ne}
 SIGNS |= {">": operator.gt, "<": operator.lt}
@@ -53,10 +53,8 @@ class Gate:
                 require(sign in ("==", "!="), f"the gate {name} needs == or != after {column}")
                 conditions.append(Condition(column, sign, value.strip("'\"")))
                 continue
-            try:
+            with refusing(f"{problem}: {value} is no number", ValueError):
                 require(math.isfinite(float(value)), problem)
-            except ValueError:
-                raise InputError(f"{problem}: {value} is no number") from None
             conditions.append(Condition(column, sign, float(value)))
         return cls(name.strip(), tuple(conditions))
 

@@ -1,11 +1,10 @@
 """What users call and hold: `learn`, `load`, a model and its detections."""
 
-from activebasis.api.aligned import learn_aligned
 from activebasis.api.audits import audit
 from activebasis.api.detections import Detections
 from activebasis.api.evaluation import evaluate
 from activebasis.api.labels import examples_from_rois, read_labels
-from activebasis.api.learning import learn
+from activebasis.api.learning import learn, learn_aligned
 from activebasis.api.model import Model, load
 from activebasis.api.results import export
 from activebasis.api.summaries import summary

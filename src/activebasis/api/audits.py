@@ -14,7 +14,7 @@ from activebasis.api.controls import check_controls
 from activebasis.api.detections import Detections, pages_found
 from activebasis.api.provenance import Run, record_bytes
 from activebasis.arrays import Array
-from activebasis.errors import InputError, require
+from activebasis.errors import refusing, require
 from activebasis.files.labels.cells import read_cells
 from activebasis.files.labels.sheet import text_of
 from activebasis.files.tables import csv_text
@@ -82,10 +82,8 @@ class _Record(msgspec.Struct):
 
 def read_audit(folder: Path) -> tuple[Audit, list[float]]:
     """Return the audit in a folder, and the counts that a person has filled in."""
-    try:
+    with refusing(f"{folder / RECORD}: the audit's record is damaged:", msgspec.DecodeError):
         drawn = msgspec.json.decode(text_of(folder / RECORD), type=_Record).audit
-    except msgspec.DecodeError as error:
-        raise InputError(f"{folder / RECORD}: the audit's record is damaged: {error}") from None
     columns = {"window", "count"}
     _, header, rows = read_cells(folder / TABLE, columns.issubset, columns)
     require(header, f"{folder / TABLE}: it needs the columns window and count")

@@ -12,12 +12,13 @@ from activebasis.counting.learn import learn_from_lessons, learn_what_recurs
 from activebasis.errors import InputWarning, require
 from activebasis.exact.learn import learn_exact
 from activebasis.hierarchy.learn import learn_hierarchy
+from activebasis.hong import aligned
 from activebasis.hong.em import learn_by_em
 from activebasis.learning.example import Example
 from activebasis.learning.labels import Lesson
 from activebasis.method import Method
 from activebasis.parallel import jobs
-from activebasis.presets import default_settings
+from activebasis.presets import HONG, default_settings
 from activebasis.reading.pages import Images, Page, one_page, pages_of
 from activebasis.search.controls import steered
 from activebasis.settings import Settings
@@ -100,6 +101,32 @@ def learn(
     if not dictionary.templates:
         warnings.warn(f"{NOTHING_RECURS}; try size= or examples=", stacklevel=2)
     return Model(dictionary)
+
+
+def learn_aligned(
+    images: Images,
+    *,
+    method: aligned.Method = "likelihood",
+    negatives: Images = (),
+    settings: Settings = HONG,
+    n_jobs: int | None = None,
+) -> Model:
+    """Learn one template from images that each show the object in the same place and pose.
+
+    Args:
+        images: Paths, folders, arrays, or a list of them. All are stretched to their median box.
+        method: How strokes are picked: by "likelihood" (Hong et al., §2.5), or by
+            "least-squares" with linear subtraction (§2.3).
+        negatives: Images without the object, against which the weights are then trained (§5.1).
+        settings: The remaining knobs.
+        n_jobs: How many threads; by default every core.
+    """
+    pages = pages_of(images)
+    require(pages, "there are no images to learn from")
+    settings = replace(settings, channel=settled(settings.channel, pages))
+    pages, others = (on_channel(some, settings.channel) for some in (pages, pages_of(negatives)))
+    with jobs(n_jobs):
+        return Model(aligned.learn_aligned_template(pages, others, method, settings))
 
 
 def learn_unlabelled(

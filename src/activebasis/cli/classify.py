@@ -51,7 +51,7 @@ def train(
 
 def classify(
     path: Annotated[Path, typer.Argument(metavar="CLASSIFIER", help="A file from `train`.")],
-    images: Annotated[list[str], typer.Argument(metavar="IMAGES", help="Files or folders.")],
+    images: options.Images,
     out: options.Out,
     explain: Annotated[
         bool, typer.Option("--explain", help="Draw the templates that decided each label.")

@@ -15,7 +15,7 @@ from activebasis.api.results import result_names
 from activebasis.cli import options
 from activebasis.cli.gating import REFUSED
 from activebasis.cli.terminal import compile_notice, complain, note_once, progress_bars
-from activebasis.errors import InputError, require
+from activebasis.errors import InputError, refusing, require
 from activebasis.files.folder import OccupiedError, claimed
 from activebasis.files.journal import Journal
 from activebasis.files.labels.formats import without_label_images
@@ -37,18 +37,12 @@ def working(n_jobs: int | None = None, scheduler: str | None = None) -> Iterator
 
 @contextmanager
 def _cluster(address: str) -> Iterator[None]:
-    try:
+    with refusing("--scheduler needs Dask: install activebasis with its [dask] extra", ImportError):
         from distributed import Client
         from distributed.comm import CommClosedError
-    except ImportError:
-        raise InputError(
-            "--scheduler needs Dask: install activebasis with its [dask] extra"
-        ) from None
     with ExitStack() as stack:
-        try:
+        with refusing(f"{address}: no Dask scheduler answers there", OSError, ValueError):
             client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS))
-        except (OSError, ValueError):
-            raise InputError(f"{address}: no Dask scheduler answers there") from None
         stack.callback(logging.disable, logging.NOTSET)
         stack.callback(client.close)
         logging.disable()  # Dask logs a lost connection with several tracebacks.

@@ -1,24 +1,20 @@
 """Files that are written whole or not at all."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from uuid import uuid4
 
-from activebasis.errors import InputError
+from activebasis.errors import refusing
 
 Content = bytes | Iterable[str]
 """A file's bytes, or its text in pieces, so that a long one is never held in memory."""
 
 
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> AbstractContextManager[None]:
     """Word the system's failures, such as a full disk, as errors that name a path."""
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{path}: cannot write there: {error.strerror}") from None
+    return refusing(f"{path}: cannot write there:", OSError)
 
 
 def write_whole(path: Path, content: Content) -> None:

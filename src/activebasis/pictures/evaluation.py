@@ -11,6 +11,7 @@ from activebasis.arrays import Array
 from activebasis.names import printable
 from activebasis.pictures.pen import BLACK, WHITE, Colour, draw_lines, template_colour, write
 from activebasis.pictures.plots import plotting
+from activebasis.pictures.sketch import stacked
 from activebasis.pictures.tones import to_rgb
 
 BAND, CLOSE = "#e4f0e4", 0.1
@@ -50,12 +51,7 @@ def draw_mistakes(
         _mark(legend, outcome, np.array([[number * step + 13, 14, 12]]), 2)
         write(legend, text, (number * step + LINE + 4, 19))
     zoom = max(picture.shape[1] // (2 * legend.shape[1]), 1)  # Legible when the whole is in view.
-    parts = [picture, cv2.resize(legend, None, fx=zoom, fy=zoom)]
-    columns = max(part.shape[1] for part in parts)
-    margins = [((0, 0), (0, columns - part.shape[1]), (0, 0)) for part in parts]
-    return np.vstack(
-        [np.pad(p, m, constant_values=255) for p, m in zip(parts, margins, strict=True)]
-    )
+    return stacked([picture, cv2.resize(legend, None, fx=zoom, fy=zoom)])
 
 
 def _mark(picture: Array, outcome: str, circles: Array, width: int) -> None:

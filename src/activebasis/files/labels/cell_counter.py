@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from xml.etree import ElementTree
 
-from activebasis.errors import InputError
+from activebasis.errors import refusing
 from activebasis.files.exports import TO_CORNER
 from activebasis.files.labels.sheet import Mark, Sheet, xml_of
 from activebasis.reading.folders import READABLE
@@ -26,14 +26,12 @@ def read_cell_counter(paths: Sequence[Path]) -> list[Sheet]:
 
 def _sheet(path: Path) -> Sheet:
     root = xml_of(path)
-    try:
+    with refusing(f"{path}: the file is cut off or damaged:", ValueError):
         marks = [
             _mark(marker, _kind(counter))
             for counter in root.iter("Marker_Type")
             for marker in counter.iter("Marker")
         ]
-    except ValueError as error:
-        raise InputError(f"{path}: the file is cut off or damaged: {error}") from None
     title = root.findtext("Image_Properties/Image_Filename", "").strip().removeprefix(WINDOW)
     # A window's title need not be a file's name, as in "plate.lif - Series003".
     image = title if PurePath(title).suffix.lower() in READABLE else None

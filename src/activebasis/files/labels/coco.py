@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from activebasis.errors import InputError, require
+from activebasis.errors import refusing, require
 from activebasis.files.exports import UNIT_BOX
 from activebasis.files.labels.masks import mark_of
 from activebasis.files.labels.run_lengths import RunLengths
@@ -54,10 +54,8 @@ class _DataSet(msgspec.Struct):
 
 def read_coco(path: Path, content: object) -> list[Sheet]:
     """Return a sheet for each image of a decoded file. The box of a crowd is left unlabelled."""
-    try:
+    with refusing(f"{path}: this is not a COCO data set:", msgspec.ValidationError):
         data = msgspec.convert(content, _DataSet, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{path}: this is not a COCO data set: {error}") from None
     names = {category.id: category.name for category in data.categories}
     known = {image.id for image in data.images}
     require(len(known) == len(data.images), f"{path}: two images have the same id")
@@ -106,10 +104,8 @@ def _is_crowd(annotation: _Annotation) -> bool:
 
 
 def _masked(mask: dict[str, Any], where: str) -> Mark:
-    try:
+    with refusing(f"{where} has a mask that is not run lengths:", msgspec.ValidationError):
         columns = msgspec.convert(mask, RunLengths, strict=False).columns()
-    except msgspec.ValidationError as error:
-        raise InputError(f"{where} has a mask that is not run lengths: {error}") from None
     require(columns, f"{where} has a mask that is empty, or whose runs do not fit its size")
     assert columns
     return mark_of(columns[1], columns[0], 0)

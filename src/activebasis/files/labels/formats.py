@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path, PurePath
 
-from activebasis.errors import InputError, require
+from activebasis.errors import InputError, refusing, require
 from activebasis.files.labels.archives import is_archive, read_archive
 from activebasis.files.labels.cell_counter import read_cell_counter
 from activebasis.files.labels.coco import read_coco
@@ -27,7 +27,7 @@ from activebasis.reading.tiff_metadata import imagej_metadata
 
 FORMATS = {
     **dict.fromkeys([".json", ".geojson"], "json"),
-    **dict.fromkeys([".csv", ".tsv", ".xls"], "table"),  # Older ImageJs call their text .xls.
+    **dict.fromkeys([".csv", ".tsv"], "table"),
     **dict.fromkeys([".roi", ".zip"], "imagej"),
     **dict.fromkeys(READABLE, "image"),
     ".txt": "text",
@@ -125,10 +125,8 @@ def _chosen(folder: Path, given: set[str]) -> tuple[str, Sequence[Path]]:
 
 
 def _json(path: Path) -> list[Sheet]:
-    try:
+    with refusing(f"{path}: the file is cut off or damaged:", json.JSONDecodeError, RecursionError):
         content = json.loads(text_of(path))  # Unlike msgspec, it takes the NaN that QuPath writes.
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: the file is cut off or damaged: {error}") from None
     keys = content.keys() if isinstance(content, dict) else set()
     if keys & {"images", "annotations"}:
         return read_coco(path, content)

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from activebasis.arrays import Array
-from activebasis.errors import InputError, require
+from activebasis.errors import refusing, require
 from activebasis.files.labels.sheet import Mark, Sheet, Zone
 from activebasis.reading.planes import Position
 
@@ -17,14 +17,6 @@ ZONES = {"Region*": True, "Ignore*": False}
 """QuPath's classes for areas that are no objects, and whether such an area is labelled."""
 LEAST_HELD = 2
 """An annotation around so many points or annotations is the region in which they were counted."""
-OLD_TYPES = {
-    "PathDetectionObject": "detection",
-    "PathCellObject": "cell",
-    "PathTileObject": "tile",
-    "TMACoreObject": "tmaCore",
-    "PathRootObject": "root",
-}
-"""QuPath 0.2 has an object's type as its id."""
 
 
 class _Plane(msgspec.Struct):
@@ -55,7 +47,6 @@ class _Properties(msgspec.Struct, rename="camel"):
 class _Feature(msgspec.Struct):
     geometry: _Geometry | None
     properties: _Properties | None = None
-    id: str | int | None = None
 
     @property
     def about(self) -> _Properties:
@@ -63,8 +54,7 @@ class _Feature(msgspec.Struct):
 
     @property
     def role(self) -> str:
-        stated = self.about.object_type or self.about.older_type
-        return stated or OLD_TYPES.get(str(self.id), "annotation")
+        return self.about.object_type or self.about.older_type or "annotation"
 
     @property
     def kind(self) -> str | None:
@@ -82,10 +72,10 @@ class _Feature(msgspec.Struct):
 def read_geojson(path: Path, content: Any) -> list[Sheet]:
     """Return the sheet of a decoded file: a collection of features, a list of them, or one."""
     listed = content.get("features", [content]) if isinstance(content, dict) else content
-    try:
+    with refusing(
+        f"{path}: this is neither COCO nor GeoJSON nor LabelMe:", msgspec.ValidationError
+    ):
         features = list(_with_children(msgspec.convert(listed, list[_Feature])))
-    except msgspec.ValidationError as error:
-        raise InputError(f"{path}: this is neither COCO nor GeoJSON nor LabelMe: {error}") from None
     shapes = [
         (feature, _parts(feature.geometry, path))
         for feature in features
@@ -122,11 +112,9 @@ def _parts(geometry: _Geometry, path: Path) -> list[list[Array]]:
     }
     require(geometry.type in nested, f"{path}: a {geometry.type} is neither an area nor a point")
     problem = f"{path}: a {geometry.type} has coordinates that are not x, y"
-    try:
+    with refusing(problem, ValueError, IndexError, msgspec.ValidationError):
         parts = msgspec.convert(nested[geometry.type], list[list[list[tuple[float, ...]]]])
         rings = [[np.array(ring)[:, [0, 1]] for ring in part] for part in parts]
-    except (ValueError, IndexError, msgspec.ValidationError):
-        raise InputError(problem) from None
     require(all(np.isfinite(ring).all() for part in rings for ring in part), problem)
     return [part for part in rings if part]
 

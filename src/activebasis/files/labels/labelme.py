@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.errors import InputError, require
+from activebasis.errors import refusing, require
 from activebasis.files.exports import UNIT_BOX
 from activebasis.files.labels.sheet import Mark, Sheet, Zone
 
@@ -32,10 +32,8 @@ class _File(msgspec.Struct, rename="camel"):
 
 def read_labelme(path: Path, content: object) -> list[Sheet]:
     """Return the sheet of a decoded file. Areas with one label and one group are one object."""
-    try:
+    with refusing(f"{path}: this is not a LabelMe file:", msgspec.ValidationError):
         file = msgspec.convert(content, _File)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{path}: this is not a LabelMe file: {error}") from None
     shapes = [shape for shape in file.shapes if shape.label not in (IGNORED, BACKGROUND)]
     with_area = {shape.group_id for shape in shapes if shape.shape_type != "point"} - {None}
     objects: dict[object, list[_Shape]] = defaultdict(list)

@@ -103,7 +103,7 @@ def _objects(numbers: Array, name: str) -> list[tuple[int, Window]]:
     classes = len(values) <= MOST_REUSED and _has_detached_pieces(numbers, len(values))
     if len(values) != 1 and len(pieces) <= PIECES_PER_VALUE * len(values) and not classes:
         return list(enumerate(values, 1))
-    specks = np.median([np.prod(_box(piece)[2:]) for _, piece in pieces]) <= SPECK
+    specks = np.median([numbers[piece].size for _, piece in pieces]) <= SPECK
     photograph = specks and len(values) > MOST_REUSED
     require(not photograph, f"{name}: this is no label image, since its values are scattered")
     return pieces
@@ -118,9 +118,3 @@ def _has_detached_pieces(numbers: Array, count: int) -> bool:
 
 def _moved(span: slice, by: int) -> slice:
     return slice(span.start + by, span.stop + by)
-
-
-def _box(window: Window) -> list[float]:
-    rows, columns = window
-    sides = columns.stop - columns.start, rows.stop - rows.start
-    return [float(value) for value in (columns.start, rows.start, *sides)]

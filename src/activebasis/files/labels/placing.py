@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from activebasis.arrays import Array
-from activebasis.errors import InputError, InputWarning, require
+from activebasis.errors import InputWarning, require
 from activebasis.files.exports import TO_CORNER
 from activebasis.files.labels.matching import Stack, name_of
 from activebasis.files.labels.sheet import Mark, Place, Sheet, Zone
 from activebasis.learning.labels import Labels
 from activebasis.reading.orientation import stored_shape, to_upright, upright_boxes
-from activebasis.reading.pages import Page
+from activebasis.reading.page import Page, explained
 from activebasis.reading.planes import Position, page_at, require_one_series
 from activebasis.reading.tiff_metadata import imagej_calibration
 
@@ -88,7 +88,7 @@ def _labels(page: Page, sheets: Sequence[Sheet]) -> Labels:
     marks = [mark for part in sheets for mark in part.marks]
     names = [unicodedata.normalize("NFC", mark.kind or "").strip() or None for mark in marks]
     kinds = names if any(names) else None
-    try:
+    with explained(str(sheet.path)):
         turn = _turn(sheet, page)
         if sheet.unit == "imagej":
             _require_pixels(marks, page, turn)
@@ -110,8 +110,6 @@ def _labels(page: Page, sheets: Sequence[Sheet]) -> Labels:
             return Labels(page, boxes=boxes, kinds=kinds, region=region, outlines=outlines)
         points = boxes[:, :2] + boxes[:, 2:] / 2 - TO_CORNER
         return Labels(page, points=points, kinds=kinds, region=region)
-    except InputError as error:
-        raise InputError(f"{sheet.path}: {error}") from None
 
 
 def _title(sheet: Sheet) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from activebasis.arrays import Array
-from activebasis.errors import InputError
+from activebasis.errors import refusing
 from activebasis.reading.planes import Position
 
 Place: TypeAlias = int | Position | None
@@ -83,26 +83,21 @@ class Sheet:
 
 def bytes_of(path: Path) -> bytes:
     """Return a file's content."""
-    try:
+    with refusing(f"{path}:", OSError):
         return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def text_of(path: Path) -> str:
     """Return a file's text."""
-    try:
+    advice = f"{path}: this is not UTF-8 text; save it as UTF-8"
+    with refusing(f"{path}:", OSError), refusing(advice, UnicodeError):
         return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeError:
-        raise InputError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
 
 
 def xml_of(path: Path) -> ElementTree.Element:
     """Return a file's root element."""
     content = bytes_of(path)
-    try:
+    with refusing(
+        f"{path}: the file is cut off or damaged:", ElementTree.ParseError, LookupError, ValueError
+    ):
         return ElementTree.fromstring(content)
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise InputError(f"{path}: the file is cut off or damaged: {error}") from None

@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 
 from activebasis.arrays import Array
-from activebasis.errors import InputError, require
+from activebasis.errors import refusing, require
 from activebasis.files.labels.sheet import Mark, Sheet, bytes_of, text_of
 
 NAME_FILES = ("names.yaml", "data.yaml", "dataset.yaml", "classes.txt", "obj.names")
@@ -60,10 +60,8 @@ def _rows(path: Path) -> Iterator[tuple[str, Array]]:
         problem = (
             f"{where}: a YOLO row is a class's number, then x, y, width and height, or corners"
         )
-        try:
+        with refusing(problem, ValueError):
             row = np.array(line.split(), float)
-        except ValueError:
-            raise InputError(problem) from None
         if len(row):
             require(len(row) >= 5 and row[0] >= 0 and row[0].is_integer(), problem)
             yield where, row
@@ -117,10 +115,8 @@ def _nearest(folders: Iterable[Path]) -> _DataSet:
 def _described(path: Path) -> _DataSet:
     content: Any = {"names": [line.strip() for line in text_of(path).strip().splitlines()]}
     if path.suffix == ".yaml":
-        try:
+        with refusing(f"{path}: this is not valid YAML", yaml.YAMLError):
             content = yaml.load(text_of(path), yaml.BaseLoader)  # All is text, even "no" and "01".
-        except yaml.YAMLError:
-            raise InputError(f"{path}: this is not valid YAML") from None
     content = content if isinstance(content, dict) else {}
     names = content.get("names")
     names = dict(enumerate(names)) if isinstance(names, list) else names
