@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from activebasis.arrays import Array, bare_kernel
+from activebasis.arrays import Array
 from activebasis.outlines.loops import (
     POINTS,
     Planes,
@@ -107,9 +107,8 @@ def _moved(planes: Planes, rough: Array, reach: Array, polarity: Array) -> _Fits
     slopes = _slopes(planes, loops, normals, reach)
     polarity = np.where(polarity, polarity, np.sign((slopes @ (1 - np.abs(PLACES))).sum(axis=1)))
     slopes *= polarity[:, None, None]
-    gains, typical = np.empty_like(slopes), np.empty(len(loops))
-    _gains(slopes, gains, typical)
-    path = best_paths(gains, STIFFNESS * (reach * STEP / spacing) ** 2)
+    typical = slopes.max(axis=2, initial=0).mean(axis=1) + 1e-9
+    path = best_paths(_gains(slopes, typical), STIFFNESS * (reach * STEP / spacing) ** 2)
     first = np.arange(0, slopes.size, len(PLACES)).reshape(path.shape)
     on_path = slopes.take(first + path)
     # Each place moves by at most half a step, to the top of a parabola.
@@ -127,25 +126,14 @@ def _slopes(planes: Planes, loops: Array, normals: Array, reach: Array) -> Array
     return slopes
 
 
-@bare_kernel
-def _gains(slopes: Array, gains: Array, typical: Array) -> None:
-    """Write what each point gains at each place, and each loop's mean of their greatest slopes."""
-    loops, points, places = slopes.shape
-    for loop in range(loops):
-        mean = 1e-9
-        for point in range(points):
-            most = 0.0
-            for place in range(places):
-                slope = slopes[loop, point, place]
-                most = slope if slope > most else most
-            mean += most / points
-        typical[loop] = mean
-        for point in range(points):
-            for place in range(places):
-                share = slopes[loop, point, place] / mean
-                # The root keeps a neighbour's far stronger edge from drawing the loop away.
-                share = np.sqrt(share) if share > 1 else share
-                gains[loop, point, place] = share - PULL * PLACES[place] * PLACES[place]
+def _gains(slopes: Array, typical: Array) -> Array:
+    """Return what each point gains at each place, given each loop's typical greatest slope."""
+    gains: Array = slopes / typical[:, None, None]
+    # The root keeps a neighbour's far stronger edge from drawing the loop away.
+    steep = np.flatnonzero(gains > 1)
+    gains.put(steep, np.sqrt(gains.take(steep)))
+    gains -= PULL * PLACES**2
+    return gains
 
 
 def _flooded(darkness: Array, loop: Array, others: Array) -> Array:
