@@ -221,6 +221,16 @@ def test_help_imports_nothing_heavy():
     assert not {"numba", "sklearn", "numpy", "cv2"} & set(imported)
 
 
+def test_counting_on_one_thread_imports_no_library_that_it_does_not_use(tmp_path, pond_model):
+    pond_model.save(tmp_path / "model.json")
+    Image.new("L", (200, 200)).save(tmp_path / "blank.png")
+    words = ["find", "model.json", "blank.png", "--out", "out", "--jobs", "1"]
+    command = [sys.executable, "-X", "importtime", "-m", "activebasis", *words]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "numba" in run.stderr.split()
+    assert not {"joblib", "matplotlib", "sklearn", "starlette"} & set(run.stderr.split())
+
+
 def test_only_a_first_run_says_that_it_compiles_even_where_the_code_is_read_only(tmp_path):
     (tmp_path / "__pycache__").touch()  # Even root can make no folder where a file is.
     (tmp_path / "program.py").write_text(

@@ -13,7 +13,6 @@ from numbers import Integral
 from typing import Any, Generic, TypeVar
 
 import cv2
-import joblib
 from threadpoolctl import ThreadpoolController
 
 from activebasis.errors import require
@@ -70,8 +69,8 @@ def stream(
 ) -> AbstractContextManager[Iterator[Result]]:
     """Give what `each` returns, as it becomes ready. Leaving the context gives up the rest."""
     items = list(items)
-    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
-    here = _alone(items) or isinstance(backend, joblib.parallel.ThreadingBackend)
+    backend, _ = _configured(prefer="threads")
+    here = _alone(items) or not backend or type(backend).__name__ == "ThreadingBackend"
     return (_in_threads if here else _through_joblib)(function, items, ordered)
 
 
@@ -99,6 +98,8 @@ def _in_threads(
 def _through_joblib(
     function: Callable[[Item], Result], items: list[Item], ordered: bool
 ) -> Iterator[Iterator[Result]]:
+    import joblib
+
     # Dask would keep a large argument on one worker only, and lose it if that worker died.
     tasks = [partial(_as_worker, function, item) for item in items]
     if not joblib.parallel.get_active_backend()[0].supports_return_generator:
@@ -140,12 +141,22 @@ def _unless_given_up(function: Callable[[Item], Result], item: Item) -> Result:
 
 
 def _n_jobs() -> int:
-    return _asked.get() or joblib.parallel.get_active_backend()[1] or -1
+    return _asked.get() or _configured()[1] or -1
+
+
+def _configured(**hints: str) -> Any:
+    """Return joblib's backend and jobs. It is slow to import, and until then nobody has set any."""
+    joblib = sys.modules.get("joblib")
+    return joblib.parallel.get_active_backend(**hints) if joblib else (None, None)
 
 
 @cache
 def _threads(n_jobs: int) -> int:
-    return n_jobs if n_jobs > 0 else max(int(joblib.cpu_count()) + 1 + n_jobs, 1)
+    if n_jobs > 0:
+        return n_jobs
+    import joblib  # It knows a container's share of the cores.
+
+    return max(int(joblib.cpu_count()) + 1 + n_jobs, 1)
 
 
 @lru_cache(maxsize=4)

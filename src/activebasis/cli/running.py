@@ -1,12 +1,10 @@
 """The steps that `learn`, `find` and `demo` share. Imported only once a command runs."""
 
-import asyncio
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
-import joblib
 import typer
 
 from activebasis.analysis.summary import Study
@@ -37,6 +35,10 @@ def working(n_jobs: int | None = None, scheduler: str | None = None) -> Iterator
 
 @contextmanager
 def _cluster(address: str) -> Iterator[None]:
+    import asyncio
+
+    import joblib
+
     with refusing("--scheduler needs Dask: install activebasis with its [dask] extra", ImportError):
         from distributed import Client
         from distributed.comm import CommClosedError

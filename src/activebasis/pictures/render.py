@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from xml.sax.saxutils import escape
+from html import escape
 
 import cv2
 import numpy as np
@@ -108,7 +108,7 @@ def _elements(pixels: Array, overlay: Overlay) -> Iterator[str]:
         place = f'x="{text.x:.2f}" y="{text.y + 0.35 * text.size:.2f}" font-size="{text.size}"'
         style = f'fill="#fff" paint-order="stroke" stroke-width="{2 * _rim(text.size / 2):g}"'
         anchor = "middle" if text.centred else "start"
-        yield f'<text {place} {style} text-anchor="{anchor}">{escape(text.text)}</text>'
+        yield f'<text {place} {style} text-anchor="{anchor}">{escape(text.text, False)}</text>'
     yield "</g>\n</svg>"
 
 
