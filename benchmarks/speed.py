@@ -2,16 +2,18 @@
 
 python benchmarks/speed.py DATA [PART ...]
 
-The parts are find, floors, paper, discover, kinds, first, command, threads, growth and memory.
+The parts are find, floors, paper, discover, first, command, threads, growth, huge and memory.
 Times are CPU seconds on one thread, except in `threads`, which needs two idle cores. `first` needs
 the repository's history.
 """
 
+import compileall
 import cProfile
 import json
 import math
 import os
 import pstats
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -210,29 +212,24 @@ def signs(count: int) -> tuple[np.ndarray, list[ab.Example]]:
     return image, [ab.Example(image, *box) for box in boxes]
 
 
-def kinds(_: Path) -> None:
-    pages = [signs(count) for count in (40, 10)]
-    many, few = (seconds(partial(ab.learn, examples=own, n_jobs=1), runs=2) for _, own in pages)
-    row("learning 40 kinds / 10", many, few)
-    row("their kinds times their megapixels", *(len(e) * i.size / 1e6 for i, e in pages), "")
-
-
 def first(data: Path) -> None:
     """Time whole commands, each with an empty cache of kernels, and then again."""
     root = Path(__file__).parents[1]
     with tempfile.TemporaryDirectory() as folder:
         release = subprocess.check_output(["git", "-C", root, "archive", RELEASE, "src"])
         subprocess.run(["tar", "-xC", folder], input=release, check=True)
+        shutil.copytree(root / "src", f"{folder}/now")
+        compileall.compile_dir(folder, quiet=1)  # As pip does when it installs.
 
-        def run(source: Path, cache: str) -> float:
-            places = {"PYTHONPATH": str(source / "src"), "NUMBA_CACHE_DIR": f"{folder}/{cache}"}
+        def run(source: str) -> None:
+            places = {"PYTHONPATH": f"{folder}/{source}", "NUMBA_CACHE_DIR": f"{folder}/_{source}"}
             flags = ["--out", f"{folder}/out", "--overwrite", "--jobs", "1"]
             line = [sys.executable, "-m", "activebasis", "learn", data / "photos/coins.png", *flags]
-            work = partial(subprocess.run, line, env=os.environ | places, capture_output=True)
-            return seconds(partial(work, check=True), lambda: sum(os.times()[2:4]), runs=1)
+            subprocess.run(line, env=os.environ | places, capture_output=True, check=True)
 
-        for turn in ("first", "second"):
-            row(f"the {turn} learn / that of 0.1.0", run(root, "a"), run(Path(folder), "b"))
+        sides, children = [partial(run, "now"), partial(run, "src")], lambda: sum(os.times()[2:4])
+        row("the first learn / that of 0.1.0", *in_turns(sides, children, 1))
+        row("the second learn / that of 0.1.0", *in_turns(sides, children, 3))
 
 
 @contextmanager
@@ -253,9 +250,11 @@ def folder_jobs() -> Iterator[tuple[Callable[..., object], Callable[..., None]]]
         yield partial(fish_model().find_all, images), by_command
 
 
-def in_turns(sides: list[Callable[[], object]], clock: Callable[[], float]) -> np.ndarray:
-    """Return the best of five times for each side. They take turns: a shared host drifts."""
-    return np.min([[seconds(side, clock, 1) for side in sides] for _ in range(5)], axis=0)
+def in_turns(
+    sides: list[Callable[[], object]], clock: Callable[[], float], runs: int = 5
+) -> np.ndarray:
+    """Return the best of some times for each side. They take turns: a shared host drifts."""
+    return np.min([[seconds(side, clock, 1) for side in sides] for _ in range(runs)], axis=0)
 
 
 def command(_: Path) -> None:
@@ -277,13 +276,22 @@ def threads(_: Path) -> None:
 
 
 def growth(_: Path) -> None:
-    def search(*images: np.ndarray) -> float:
-        return seconds(partial(fish_model().find_all, images, n_jobs=1))
+    def compare(name: str, work: Callable[..., object], many: object, few: object) -> None:
+        sides = [partial(work, many), partial(work, few)]
+        row(f"ten times the {name}", *in_turns(sides, time.process_time, 2))
 
-    few = fish(30, 1500)
-    row("ten times the pixels", search(np.tile(few, (2, 5))), search(few))
-    row("ten times the images", search(*[few] * 10), search(few))
-    row("ten times the objects", search(fish(300, 1500)), search(few))
+    def measure(images: object) -> None:
+        for found in fish_model().find_all(images):
+            found.to_table()
+
+    one, few, (page, examples) = fish(30, 600), fish(30, 1500), signs(20)
+    with jobs(1):
+        compare("pixels", fish_model().find, np.tile(few, (2, 5)), few)
+        compare("images", measure, [one] * 10, one)
+        compare("objects", measure, fish(300, 1500), few)
+        learn = cache(lambda count: ab.learn(examples=examples[:count]))
+        compare("kinds, learning", learn.__wrapped__, 20, 2)
+        compare("kinds, finding", lambda model: model.find(page), learn(20), learn(2))
 
 
 def peak_memory(code: str) -> float:
@@ -296,38 +304,45 @@ def peak_memory(code: str) -> float:
     return int(output.stdout.split()[-1]) / 1000
 
 
+def huge(_: Path) -> None:
+    """Count, measure and report 400 objects of 440 pixels in a gray image of 20,000 x 20,000."""
+    part = cv2.resize(fish(16, 400), None, fx=10, fy=10, interpolation=cv2.INTER_NEAREST)
+    with tempfile.TemporaryDirectory() as folder:
+        ab.learn(part, size=440, templates=1).save(model := f"{folder}/model.json")
+        for suffix in ("png", "tif", "jpg"):
+            cv2.imwrite(image := f"{folder}/huge.{suffix}", np.tile(part, (5, 5)))
+            peak = peak_of_find(model, image)
+            count = len(Path(f"{image}-out/detections.csv").read_text().splitlines()) - 1
+            print(f"peak memory for {count} objects in a {suffix}: {peak:.0f} MB", flush=True)
+
+
 def memory(_: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         model = f"{folder}/model.json"
         fish_model().save(model)
-        for suffix in ("png", "tif", "jpg"):
-            huge = f"{folder}/huge.{suffix}"
-            cv2.imwrite(huge, np.tile(fish(100, 2000), (10, 10)))
-            peak = peak_memory(f"assert len(ab.load({model!r}).find({huge!r})) == 10_000")
-            print(
-                f"peak memory of find on a {suffix} of 20,000 x 20,000: {peak:.0f} MB", flush=True
-            )
         peaks = []
         for count in (1, 1000, 10):  # The first run may have to compile.
             images = Path(folder, str(count))
             images.mkdir()
             for number in range(count):
                 cv2.imwrite(str(images / f"{number}.png"), fish(6, 260))
-            peaks.append(peak_of_command("find", model, str(images), "--out", f"{images}-out"))
+            peaks.append(peak_of_find(model, str(images)))
         row("memory for 1,000 images / for 10", *peaks[1:], "MB")
         peaks = []
         for count in (500, 10):
             stack = f"{folder}/{count}.tif"
             tifffile.imwrite(stack, np.stack([fish(6, 260)] * count))
-            peaks.append(peak_of_command("find", model, stack, "--out", f"{stack}-out"))
+            peaks.append(peak_of_find(model, stack))
         row("memory for a stack of 500 pages / of 10", *peaks, "MB")
 
 
-def peak_of_command(*command: str) -> float:
-    return peak_memory(f"__import__('activebasis.cli.main').cli.main.main({[*command]!r})")
+def peak_of_find(model: str, images: str) -> float:
+    command = ["find", model, images, "--out", f"{images}-out", "--jobs", "1"]
+    start = f"import sys, activebasis.cli.main as cli; sys.argv[1:] = {command!r}"
+    return peak_memory(f"{start}; cli.main()")
 
 
-PARTS = find, floors, paper, discover, kinds, first, command, threads, growth, memory
+PARTS = find, floors, paper, discover, first, command, threads, growth, huge, memory
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
