@@ -1,6 +1,8 @@
 """One page's share of a run's files, made in a worker and kept until all pages are done."""
 
+import threading
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 import msgspec
@@ -27,6 +29,10 @@ PER_PAGE = {
     "geojson": (".geojson", exports.geojson),
     "yolo": (".txt", exports.yolo_text),
 }
+SMALL = 100**2
+"""Square pixels. Measuring objects up to this size is mostly Python's work, under the GIL."""
+_measuring = threading.Lock()
+"""Threads that began together would contend for the GIL on every image. This sets them apart."""
 
 
 class Record(msgspec.Struct):
@@ -86,7 +92,9 @@ def record_of(
     """Return one page's share of the files. Only the report has the rejected, down to `floor`."""
     page = found.source.loaded()  # Decoded once for all that follows.
     found, name, index, pixels = replace(found, source=page), page.name, page.index, page.read()
-    table, kinds, colours = found.to_table(), found.dictionary.kinds, kind_colours(found.dictionary)
+    with _measuring if (found.width * found.height < SMALL).all() else nullcontext():
+        table = found.to_table()
+    kinds, colours = found.dictionary.kinds, kind_colours(found.dictionary)
     place = position_of(page), page.layout.is_hyperstack, page.layout.orientation
     objects = exports.Objects(table, found.outlines, kinds, found.shape, colours, *place)
     files = {
