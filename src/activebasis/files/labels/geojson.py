@@ -17,6 +17,14 @@ ZONES = {"Region*": True, "Ignore*": False}
 """QuPath's classes for areas that are no objects, and whether such an area is labelled."""
 LEAST_HELD = 2
 """An annotation around so many points or annotations is the region in which they were counted."""
+OLD_TYPES = {
+    "PathDetectionObject": "detection",
+    "PathCellObject": "cell",
+    "PathTileObject": "tile",
+    "TMACoreObject": "tmaCore",
+    "PathRootObject": "root",
+}
+"""QuPath 0.2 has an object's type as its id. Unread, its tiles would be counted as objects."""
 
 
 class _Plane(msgspec.Struct):
@@ -47,6 +55,7 @@ class _Properties(msgspec.Struct, rename="camel"):
 class _Feature(msgspec.Struct):
     geometry: _Geometry | None
     properties: _Properties | None = None
+    id: str | int | None = None
 
     @property
     def about(self) -> _Properties:
@@ -54,7 +63,8 @@ class _Feature(msgspec.Struct):
 
     @property
     def role(self) -> str:
-        return self.about.object_type or self.about.older_type or "annotation"
+        stated = self.about.object_type or self.about.older_type
+        return stated or OLD_TYPES.get(str(self.id), "annotation")
 
     @property
     def kind(self) -> str | None:
