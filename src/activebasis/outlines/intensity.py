@@ -46,7 +46,7 @@ def intensities(
         taken[window] |= inside
     areas = np.array([np.count_nonzero(inside) for _, inside in parts])
     sound = counts >= np.maximum(LEAST_OWN * areas, 1)[:, None]
-    for row in np.flatnonzero(sound.any(1)):
+    for row in np.flatnonzero(sound.any(1)).tolist():
         ground[row], ring = _around(*parts[row], taken, samples)
         rings[row], ringed[row] = _summed(ring)
     with np.errstate(invalid="ignore"):
