@@ -5,9 +5,10 @@ Inside this module, points and directions are complex numbers, x + iy.
 
 import cv2
 import numpy as np
+import shapely
 from scipy.spatial import KDTree
 
-from activebasis.arrays import Array, bare_kernel, inlined
+from activebasis.arrays import Array, bare_kernel
 from activebasis.outlines.edge import MOST_BARE, fit_edges
 from activebasis.outlines.loops import POINTS, signed_area
 from activebasis.search.found import Found
@@ -109,31 +110,18 @@ def _uncrossed(outline: Array) -> Array:
 
     Each reversal shortens the outline, so they come to an end.
     """
-    while (sides := _crossing(outline))[0] >= 0:
-        stretch = slice(sides[0] + 1, sides[1] + 1)
+    while not shapely.is_simple(shapely.linearrings(outline)) and len(sides := _crossings(outline)):
+        stretch = slice(*sides[0] + 1)
         outline[stretch] = outline[stretch][::-1]
     return outline
 
 
-@bare_kernel
-def _crossing(outline: Array) -> tuple[int, int]:
-    """Return the first points of two sides that cross, or -1."""
-    for a in range(len(outline) - 2):
-        for c in range(a + 2, len(outline)):
-            b, d = a + 1, c + 1 if c + 1 < len(outline) else 0
-            if (
-                _turn(outline, a, b, c) * _turn(outline, a, b, d) < -1e-12
-                and _turn(outline, c, d, a) * _turn(outline, c, d, b) < -1e-12
-            ):
-                return a, c
-    return -1, -1
-
-
-@inlined
-def _turn(outline: Array, a: int, b: int, c: int) -> float:
-    x, y = outline[a, 0], outline[a, 1]
-    left = (outline[b, 0] - x) * (outline[c, 1] - y)
-    return float(left - (outline[b, 1] - y) * (outline[c, 0] - x))
+def _crossings(outline: Array) -> Array:
+    """Return (pair, 2): the first points of every two sides that cross."""
+    points = outline @ (1, 1j)
+    left = ((np.roll(points, -1) - points).conj()[:, None] * (points - points[:, None])).imag
+    parts = left * np.roll(left, -1, 1) < -1e-12
+    return np.argwhere(np.triu(parts & parts.T, 2))
 
 
 def _starts(

@@ -41,8 +41,10 @@ def shared_sketch(
         (channel, row), column = divmod(line, rows), int(fresh[line])
         if column < 0:
             return
-        values, winners = np.zeros(count, crops.dtype), np.zeros((count, 3), np.int64)
-        _winners(crops, layer.moves[channel], row, column, values, winners)
+        moves = layer.moves[channel] + (0, row, column)  # Step 2: each crop's own best move.
+        moves = moves[((moves[:, 1:] >= 0) & (moves[:, 1:] < (rows, columns))).all(1)]
+        tried = crops[*moves.T]
+        values, winners = tried.max(0), moves[tried.argmax(0)]
         yield Pick(channel, row - rows // 2, column - columns // 2, float(values.mean(dtype=float)))
         for winner in set(winners[:, 0].tolist()):
             _inhibit(crops, winners, winner, layer.inhibited(winner))
@@ -84,20 +86,6 @@ def _best_line(
                 merit = (total + centring * centred) * weights[channel, row, column]
                 if merit > bounds[line]:
                     bounds[line], fresh[line] = merit, column
-
-
-@bare_kernel
-def _winners(
-    crops: Array, moves: Array, row: int, column: int, values: Array, winners: Array
-) -> None:
-    """Write each crop's pooled response to an element, and the move that gave it (step 2)."""
-    for move in range(len(moves)):
-        channel, y, x = moves[move, 0], row + moves[move, 1], column + moves[move, 2]
-        if 0 <= y < crops.shape[1] and 0 <= x < crops.shape[2]:
-            for k in range(len(values)):
-                if move == 0 or crops[channel, y, x, k] > values[k]:
-                    values[k] = crops[channel, y, x, k]
-                    winners[k, 0], winners[k, 1], winners[k, 2] = channel, y, x
 
 
 @bare_kernel

@@ -27,7 +27,7 @@ from activebasis.reading.tiff_metadata import imagej_metadata
 
 FORMATS = {
     **dict.fromkeys([".json", ".geojson"], "json"),
-    **dict.fromkeys([".csv", ".tsv"], "table"),
+    **dict.fromkeys([".csv", ".tsv", ".xls"], "table"),  # Older ImageJs call their text .xls.
     **dict.fromkeys([".roi", ".zip"], "imagej"),
     **dict.fromkeys(READABLE, "image"),
     ".txt": "text",
