@@ -120,6 +120,16 @@ def test_overwrite_lets_a_resumed_run_with_other_options_start_anew(cli):
     assert cli(*one, "--max-count", 1, "--overwrite")[1].startswith("Found 1 object in 1 image.")
 
 
+def test_resuming_with_fewer_images_loses_no_results_unasked(cli):
+    run = ("find", "model.json", "--out", "out", "--resume", "in/0.png")
+    assert cli(*run, "in/1.png")[0] == 0
+    before = Path("out/counts.csv").read_bytes()
+    status, _, errors = cli(*run)
+    assert (status, "1.png would be lost" in errors) == (2, True)
+    assert Path("out/counts.csv").read_bytes() == before
+    assert cli(*run, "in/1.png", "in/2.png")[0] == cli(*run, "--overwrite")[0] == 0
+
+
 def test_resuming_repeats_only_the_files_that_failed_or_changed(cli):
     few = ("find", "model.json", "in/0.png", "in/1.png", "in/2.png", "--out", "out", "--resume")
     Path("in/0.png").write_bytes(b"")

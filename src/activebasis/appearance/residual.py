@@ -26,7 +26,7 @@ CUES = (
     *("edges", "contrast", "core tone", "red", "yellow"),
 )
 """Those that a lesson may turn on, beside the features."""
-WAVES, WIDTH = 128, 1.2
+WAVES, WIDTH = 127, 1.2
 """How many there are, and the distance between inputs over which a lesson's effect fades."""
 DEVIATIONS = {"offset": 1.2, "excess": 0.4, "cues": 1.5, "features": 2.0, "waves": 2.5}
 """How much each part is expected to add, in logits, before any lesson."""

@@ -125,6 +125,8 @@ def find(
         excluded,
     )
     resume = resume and Journal(out).continues(job.identity(), overwrite=overwrite)
+    if resume and not overwrite:
+        Journal(out).require_all({page.name for page in pages})
     folder = running.claimed_results(out, job.formats, overwrite=overwrite or resume, study=study)
     try:
         with folder, running.working(jobs, scheduler):

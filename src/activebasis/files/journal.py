@@ -1,11 +1,15 @@
 """Each image's results, kept as they arrive so that an interrupted run can go on."""
 
+import csv
+import io
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from activebasis.files.folder import OccupiedError
+from activebasis.files.tables import unguarded
 from activebasis.files.whole import write_whole, writing
 from activebasis.names import RUN_FOLDER
 
@@ -44,6 +48,14 @@ class Journal:
                     return False
                 raise OccupiedError(f"{self.folder}: the run there differs in its {subject}")
         return True
+
+    def require_all(self, images: Collection[str]) -> None:
+        """Refuse to go on with a run whose tables hold an image that is not among these names."""
+        with suppress(OSError, csv.Error):
+            text = (self.folder / "counts.csv").read_text("utf-8-sig", "replace")
+            for name, *_ in filter(None, list(csv.reader(io.StringIO(text)))[1:]):
+                if unguarded(name) not in images:
+                    raise OccupiedError(f"{self.folder}: the results of {name} would be lost")
 
     def clear(self) -> None:
         """Forget every image."""

@@ -27,6 +27,8 @@ def groups_svg(comparison: Compared, names: Sequence[str]) -> str:
             axes = figure.add_subplot(down, across, number)
             axes.set(ylabel=printable(measure), title=printable(kind) * several_kinds)
             _panel(axes, groups, names)
+            if measure.startswith("% "):  # Of few images, the interval can be far wider.
+                axes.set_ylim(0, min(axes.get_ylim()[1], 100))
         figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None, "Type": None})
     return text.getvalue()
 

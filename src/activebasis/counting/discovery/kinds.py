@@ -57,17 +57,21 @@ def finished(kinds: Sequence[Kind]) -> list[Template]:
 
 
 def _share(training: TrainingSet, earlier: Template, one: Hypothesis) -> float:
-    """Return how strong a template's strokes are on another's objects, over their usual.
+    """Return how far a hypothesis is of an earlier template's sort, from 0 to about 1.
 
-    It is 0 unless the network takes those for the same sort of thing, in any size or hue. Strokes
-    tell only rigid shapes apart, so for varied objects it is 1 if the network is sure.
+    The network decides, in any size or hue, unless it is unsure or both shapes are rigid.
     """
-    ratio = one.template.equivalent_size / earlier.equivalent_size
     shown, others = ([crop.gray() for crop in t.crops] for t in (earlier, one.template))
     heat = np.median(on_crops(shown, others))
     varied = min(profile_of(t).typical.correlation for t in (earlier, one.template)) < NEAR_COPY
     if heat < RECOGNISED or (varied and heat > SAME_SORT):
         return float(heat > SAME_SORT)
+    return _strokes_shared(training, earlier, one)
+
+
+def _strokes_shared(training: TrainingSet, earlier: Template, one: Hypothesis) -> float:
+    """Return how strong a template's strokes are on another's objects, over their usual."""
+    ratio = one.template.equivalent_size / earlier.equivalent_size
     best = best_of_each([own.matches for own in one.found], 6)
     placed = [Matches.at(own.x, own.y, scale=own.scale * ratio) for own in best]
     scales = tuple(np.clip(np.multiply(earlier.scales, ratio), 0.05, 20))
