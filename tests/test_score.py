@@ -108,6 +108,17 @@ def test_rods_and_bolts_of_many_lengths_count_once_each(head):
     assert gaps_to(found, places).max() < 10
 
 
+def test_thin_bolts_in_loose_boxes_count_once_each():
+    corners = [(0, 7), (7, 7), (7, 3), (64, 3), (64, -3), (7, -3), (7, -7), (0, -7)]
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        places = [(50 + 85 * (number % 4), 50 + 85 * (number // 4)) for number in range(12)]
+        bolts = [simulate.outline(corners, 64, *at, rng.uniform(0, 360)) for at in places]
+        image = 60 + 150 * render(bolts, (270, 355)) + rng.normal(0, 4, (270, 355))
+        box = (*bolts[5].min(0) - (6, 1), *np.ptp(bolts[5], axis=0) + 8)
+        assert len(ab.learn(examples=[ab.Example(image, box)]).find(image)) == 12
+
+
 def test_a_model_follows_the_light_the_ground_and_the_size_of_each_image(nothing):
     image, truth = simulate.scene({"heart": 8, "arrow": 4}, size=36, seed=1)
     model = ab.learn(examples=[example_in(truth, image, 0, 36)])
