@@ -28,6 +28,7 @@ from activebasis.exact.light import evenly_lit
 from activebasis.exact.planes import GrayScene, View
 from activebasis.exact.refine import close_fitter
 from activebasis.exact.scan import Limits
+from activebasis.exact.variation import Variation
 from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import GRAY
@@ -60,6 +61,7 @@ FLAWS = {
     "chip": (lambda fine: cv2.circle(fine, (825, 560), 44, 1, -1), 0),
     "burr": (lambda fine: cv2.circle(fine, (825, 560), 44, 1, -1), 0.9),
     "shaved side": (lambda fine: cv2.line(fine, (848, 352), (800, 832), 1, 56), 0),
+    "worn all round": (lambda fine: cv2.polylines(fine, [8 * CORNERS], True, 1, 32), 0),
     "lost hole": (lambda fine: cv2.circle(fine, (656, 656), 70, 1, -1), 0.9),
 }
 
@@ -171,6 +173,29 @@ def test_specks_on_good_parts_raise_the_limit_but_one_flawed_part_does_not(plain
     assert [model.find(other).passed[0] for model in (taught, dusty)] == [False, True]
     flawed = taught.teach(ab.Example(sibling(7, *FLAWS["scratch"])))
     assert flawed.max_defect["plate"] < 1.5 * taught.max_defect["plate"]
+
+
+def test_a_speck_on_one_good_part_hides_no_stain_there_but_specks_on_two_do():
+    left = np.random.default_rng(0).normal(0, 0.005, (8, 40, 40)).astype(np.float32)
+    speck = np.pad(np.ones((10, 10), np.float32), 15)
+    areas = []
+    for index in range(2):
+        left[index] += 0.3 * speck
+        variation = Variation(np.zeros_like(left), left, np.ones((40, 40), bool))
+        areas.append(variation.unusual(0.1 * speck).sum())
+    assert areas == pytest.approx([100, 0], abs=5)
+
+
+def test_edges_a_little_rougher_than_those_taught_pass_but_a_chip_does_not(plain):
+    def part(seed, roughness, chipped=False):
+        noise = np.random.default_rng(seed).normal(0, 10 * roughness, (SIDE, SIDE, 2))
+        places = np.indices((SIDE, SIDE)).T + cv2.GaussianBlur(noise, (0, 0), 3)
+        own = cv2.remap(plate(), places.astype(np.float32), None, cv2.INTER_LINEAR)
+        own *= 1 - chipped * drawn(FLAWS["chip"][0])
+        return photographed((own, 85, 85, 50 * seed), shape=SHAPE)
+
+    model = plain.teach([ab.Example(part(seed, 0.3)) for seed in range(6)])
+    assert [model.find(part(9, 1, chipped)).passed[0] for chipped in (0, 1)] == [True, False]
 
 
 def test_debris_in_a_narrow_slot_is_a_defect():

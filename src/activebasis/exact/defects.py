@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.exact.blend import NEAR
+from activebasis.exact.blend import NEAR, unexplained
 from activebasis.exact.inspection import Fit, Inspection
 from activebasis.exact.light import evenly_lit, lit_as_at_edges, unshaded
-from activebasis.exact.pattern import Pattern
-from activebasis.exact.variation import unlike_example, variation_of, weights_of
+from activebasis.exact.pattern import GROWTH, Pattern
+from activebasis.exact.variation import unlike_example, variation_of
 
 SPECK = 12.0
 """Square pixels of a pattern. Every limit allows as much, and without one no less is listed."""
@@ -19,7 +19,7 @@ SHADED = 0.25
 BURR = np.ones((11, 11), np.uint8)
 """The ground counts only so near a missing edge, where the part may have grown into it."""
 GROUND = 0.65
-"""Its weight there. It also differs where a good part is a little wider or less rounded."""
+"""Its weight there, and that of the box's rim. Both also differ where a good part is wider."""
 WHOLE = 0.4
 """From this resemblance, edges that differ are texture or glints unless the tones differ too."""
 
@@ -50,7 +50,7 @@ def limit_of(pattern: Pattern) -> float | None:
         return None
     variation, sides = variation_of(pattern), []
     for index, (plane, left) in enumerate(zip(variation.good, variation.left, strict=True)):
-        weights = weights_of(left, variation.without(index).spreads) * _inspected(pattern, plane)
+        weights = variation.without(index).unusual(left) * _inspected(pattern, plane)
         sides.append(np.sqrt(Patches.of(weights).sizes.max()))
     # Sides are steadier than areas. The worst is left out, as one good part may have a real flaw.
     side = np.sqrt(SPECK) + np.mean(sorted(sides)[:-1])
@@ -103,7 +103,8 @@ def _unusual(picture: Array, pattern: Pattern) -> tuple[Array, Array]:
     if pattern.varies:
         lit = evenly_lit(picture, example, pattern.body)
         detail = lit = np.where(np.isnan(lit), example, lit)
-        weights = variation_of(pattern).unusual(lit)
+        variation = variation_of(pattern)
+        weights = variation.unusual(unexplained(lit, variation.good, variation.middle))
     else:
         lit, black = lit_as_at_edges(picture, pattern)
         lit = np.where(np.isnan(lit), example, lit)
@@ -117,4 +118,6 @@ def _inspected(pattern: Pattern, plane: Array) -> Array:
     edges, lacking = pattern.edges, np.zeros(pattern.mask.shape, np.uint8)
     missing = edges.majority(~pattern.shown(edges, plane)[None])[0]
     lacking[*pattern.pixels_of(edges.points[missing] + pattern.centre)[::-1]] = 1
-    return np.asarray(np.maximum(pattern.filled, GROUND * cv2.dilate(lacking, BURR) * pattern.mask))
+    inner = cv2.erode(pattern.mask.astype(np.uint8), np.ones((2 * GROWTH + 1,) * 2, np.uint8))
+    ground = (pattern.filled | cv2.dilate(lacking, BURR)) * pattern.mask
+    return np.asarray(np.maximum(pattern.filled & inner, GROUND * ground))

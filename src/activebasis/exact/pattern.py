@@ -39,6 +39,8 @@ MOST_GOOD = 32
 """Good parts that a pattern keeps."""
 STABLE = 0.5
 """The share of them that must show an edge."""
+GROWTH = 3
+"""Pixels that they add around the mask, as a tight crop cuts the outer edges."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,9 +150,14 @@ class Pattern:
         return np.array(gradients(self.plane))
 
     @cached_property
+    def sides(self) -> list[float]:
+        """The short and the long side of the box around the edges, in the picture's pixels."""
+        return sorted(cv2.minAreaRect(self.edges.points.astype(np.float32))[1])
+
+    @cached_property
     def size(self) -> float:
-        """The side of a square as large as the box around the edges, in the picture's pixels."""
-        short, long = sorted(cv2.minAreaRect(self.edges.points.astype(np.float32))[1])
+        """The side of a square as large as that box."""
+        short, long = self.sides
         return float(np.sqrt(max(long, 4) * max(short, long / 8, 4)))
 
     @cached_property

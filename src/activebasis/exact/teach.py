@@ -14,7 +14,7 @@ from activebasis.exact.defects import limit_of
 from activebasis.exact.inspection import Fit
 from activebasis.exact.light import evenly_lit
 from activebasis.exact.locate import fits_in
-from activebasis.exact.pattern import MOST_GOOD, WHITE, Pattern, Rigid, threshold_for
+from activebasis.exact.pattern import GROWTH, MOST_GOOD, WHITE, Pattern, Rigid, threshold_for
 from activebasis.exact.planes import GrayScene
 from activebasis.learning.example import Example, point_in, shown_in
 from activebasis.reading.pages import one_page
@@ -23,8 +23,8 @@ from activebasis.templates.template import Dictionary
 
 POINTED_AT = 0.6
 """Times the threshold: the least score of a part that somebody says is there."""
-GROWTH, MARGIN = 3, 5
-"""Pixels that good parts add around a tight crop, whose outer edges it cuts; and ground beyond."""
+MARGIN = 5
+"""Pixels of ground beyond the grown mask."""
 WHOLE = 0.9
 """The least share of a good part that its image must hold."""
 

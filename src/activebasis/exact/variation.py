@@ -13,18 +13,24 @@ from activebasis.exact.pattern import Pattern, smoothed
 
 THIN = 1.5
 """The blur in pixels that is subtracted to leave thin lines. Good parts vary less in those."""
-LEAST_SPREADS = (0.01, 0.003)
-"""Of the tones' range: for the tones, which resampling moves as much; and for thin lines."""
-THIN_SHARE = 0.3
-"""Of an error in the tones, which is left in the thin lines."""
+SHARES = np.array([1, 0.3], np.float32)[:, None, None]
+"""Of an error in the tones, which is left in each band: the tones, and the thin lines."""
+LEAST_SPREAD = 0.01
+"""Of the tones' range. Resampling moves them as much."""
 POOLED, LEFT_OUT = 2.5, 1.5
 """Pixels over which the good parts' squared differences are averaged; and their weight."""
-VARIED = 0.2
+WORST = 2.5
+"""The worst of those counts as at most this times the next, so a good part's speck hides little."""
+VARIED = 0.15
 """Of the good parts' greatest distance from their median. What varies much may vary in new ways."""
-JITTER, LONE_JITTER = 0.05, 0.5
-"""Pixels by which an edge's place spreads, beyond what good parts show; and if there are none."""
-LONE_SPREAD = 3.0
-"""With one example, the spread is this many times the part's own median difference from it."""
+ON_EDGES, USUAL = 0.75, 0.75
+"""Quantiles: of the slope, from which a pixel is on an edge; and of a part's errors on those."""
+OWN_JITTER = 1.3
+"""Times that error: the spread of the part's edges, beyond what good parts show."""
+MOST_JITTER = 2.5
+"""Times the good parts' median error. Unbounded, a part worn all round would excuse itself."""
+LONE_JITTER, LONE_SPREAD = 0.5, 3.0
+"""With one example: pixels that an edge spreads; and times the part's median difference from it."""
 SHADOW_JITTER = 1.5
 """Pixels by which the estimate of a shadow's edge is off."""
 UNUSUAL = (3.0, 6.0)
@@ -40,17 +46,19 @@ class Variation:
     good: Array
     left: Array
     """What the blend of the others leaves of each."""
+    area: Array
+    """(row, column): the part's pixels."""
 
     @classmethod
-    def of(cls, good: Array) -> Self:
+    def of(cls, good: Array, area: Array) -> Self:
         """Leave out each in turn."""
         others = [np.delete(good, index, 0) for index in range(len(good))]
         left = [unexplained(g, o, np.median(o, 0)) for g, o in zip(good, others, strict=True)]
-        return cls(good, np.array(left))
+        return cls(good, np.array(left), area)
 
     def without(self, index: int) -> "Variation":
         """Return that of the other parts."""
-        return Variation(np.delete(self.good, index, 0), np.delete(self.left, index, 0))
+        return Variation(np.delete(self.good, index, 0), np.delete(self.left, index, 0), self.area)
 
     @cached_property
     def middle(self) -> Array:
@@ -58,23 +66,46 @@ class Variation:
         return np.asarray(np.median(self.good, 0))
 
     @cached_property
+    def slope(self) -> Array:
+        """(row, column): the median's greatest slope near each pixel."""
+        return steepest(self.middle) + 1e-6
+
+    @cached_property
+    def on_edges(self) -> Array:
+        """(row, column): the steepest of the part's pixels."""
+        return np.asarray(self.area & (self.slope >= np.quantile(self.slope[self.area], ON_EDGES)))
+
+    @cached_property
     def spreads(self) -> Array:
         """(band, row, column): by how much a good part may differ from its blend."""
         farthest = smoothed(np.square(self.good - self.middle).max(0), POOLED)
-        error = np.sqrt((JITTER * steepest(self.middle)) ** 2 + VARIED**2 * farthest)
-        squares = np.mean(np.square([_bands(one) for one in self.left]), 0)
-        shown = np.array([smoothed(band, POOLED) for band in squares])
-        return np.asarray(np.sqrt(_spreads(error) ** 2 + LEFT_OUT * shown))
+        squares = np.sort([[smoothed(b * b, POOLED) for b in _bands(one)] for one in self.left], 0)
+        squares = np.minimum(squares, WORST * squares[-2:][0])
+        unseen = SHARES**2 * (LEAST_SPREAD**2 + VARIED**2 * farthest)
+        return np.asarray(np.sqrt(unseen + LEFT_OUT * squares.mean(0)))
 
-    def unusual(self, picture: Array) -> Array:
-        """Return how much each pixel of an evenly lit picture counts as a defect, from 0 to 1."""
-        return weights_of(unexplained(picture, self.good, self.middle), self.spreads)
+    def unusual(self, left: Array) -> Array:
+        """Return how much each pixel counts as a defect, from what its blend leaves of a part.
+
+        A part of a make or a light that was not taught differs a little along many edges, and a
+        flawed one in one place. So the part's own usual error along its edges is allowed there.
+        """
+        jitter = OWN_JITTER * min(self._jitter(left), self._most_jitter)
+        return _weights(left, np.hypot(self.spreads, jitter * SHARES * self.slope))
+
+    def _jitter(self, left: Array) -> float:
+        """Return a part's usual error along the edges, as a shift in pixels."""
+        return float(np.quantile(np.abs(left[self.on_edges]) / self.slope[self.on_edges], USUAL))
+
+    @cached_property
+    def _most_jitter(self) -> float:
+        return MOST_JITTER * float(np.median([self._jitter(one) for one in self.left]))
 
 
 @lru_cache(maxsize=64)
 def variation_of(pattern: Pattern) -> Variation:
     """Return what a taught pattern knows of good parts."""
-    return Variation.of(pattern.good_planes)
+    return Variation.of(pattern.good_planes, pattern.filled)
 
 
 def unlike_example(detail: Array, shading: Array, example: Array, body: Array) -> Array:
@@ -82,11 +113,11 @@ def unlike_example(detail: Array, shading: Array, example: Array, body: Array) -
     left = unexplained(detail, example[None], example)
     own = LONE_SPREAD * np.median(np.abs(left[body]))
     shadow = SHADOW_JITTER * steepest(smoothed(shading, POOLED))
-    spreads = _spreads(LONE_JITTER * steepest(example))
-    return weights_of(left, np.maximum(spreads, np.maximum(own, shadow)))
+    spreads = SHARES * np.hypot(LEAST_SPREAD, LONE_JITTER * steepest(example))
+    return _weights(left, np.maximum(spreads, np.maximum(own, shadow)))
 
 
-def weights_of(left: Array, spreads: Array) -> Array:
+def _weights(left: Array, spreads: Array) -> Array:
     """Return how much each pixel counts as a defect, from what a blend leaves."""
     weights = np.zeros_like(left)
     for band, spread in zip(_bands(left), spreads, strict=True):
@@ -100,9 +131,3 @@ def weights_of(left: Array, spreads: Array) -> Array:
 def _bands(plane: Array) -> tuple[Array, Array]:
     """Return the tones, and the thin lines among them."""
     return plane, plane - smoothed(plane, THIN)
-
-
-def _spreads(error: Array) -> Array:
-    """Return (band, row, column): the least spreads, with an error in the tones."""
-    tones, thin = LEAST_SPREADS
-    return np.array([np.hypot(tones, error), np.hypot(thin, THIN_SHARE * error)])
