@@ -266,6 +266,13 @@ def test_a_large_example_is_reduced():
     assert_at(found, (369.5, 390.5, 90))
 
 
+def test_an_image_needs_room_for_the_part_but_not_for_its_ground():
+    model = exact(example(np.pad(plate(), 60)))
+    assert_at(model.find(photographed((plate(), 75, 75, 30), shape=(150, 150))), (75, 75, 30))
+    with pytest.raises(ab.InputError, match="smaller than the template"):
+        model.find(photographed(shape=(50, 150)))
+
+
 def test_tiles_and_threads_change_nothing(model, monkeypatch):
     poses = [(75 + 135 * i, 80 + 9 * i, 40 * i - 170) for i in range(8)]
     image = photographed(*((plate(), *pose) for pose in poses), shape=(220, 1120))

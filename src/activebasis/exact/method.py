@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from types import EllipsisType
 from typing import ClassVar, Self
 
+import numpy as np
+
 from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.exact.calipers import marked_edges
@@ -18,6 +20,7 @@ from activebasis.learning.labels import Lesson, examples_of
 from activebasis.method import Method
 from activebasis.outlines.trace import within_image
 from activebasis.search.found import Found, joined, measure
+from activebasis.templates.template import Template
 from activebasis.units import PixelSize
 
 SCORE_PER_VISIBLE = 0.8
@@ -45,6 +48,12 @@ class Exact(Method):
     def teach(self, lessons: Sequence[Lesson]) -> Self:
         examples = [example for one in lessons for example in examples_of(one)]
         return replace(self, templates=taught(self, self.templates, examples))
+
+    def fits(self, template: Template, shape: tuple[int, ...]) -> bool:
+        """Return whether an image has room for a part, if not for the ground in its example."""
+        assert isinstance(template, Rigid)
+        sides = np.multiply(template.pattern.sides, min(template.scales) / template.pattern.zoom)
+        return bool((sides <= np.sort(shape)).all()) or super().fits(template, shape)
 
     def floors(self, min_score: float | None) -> Array:
         if min_score is None and self.min_visible is not None:
