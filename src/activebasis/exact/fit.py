@@ -109,14 +109,13 @@ class Fitter:
     def _stepped(self, poses: Matches, matrices: Array, offsets: Array, weights: Array) -> Matches:
         """Take one step of Gauss and Newton, within the limits."""
         edges, limits, sense = self.edges, self.limits, 1 - 2 * poses.mirrored
-        angles = (-np.inf, np.inf) if limits.any_angle else limits.angles
         bounds = np.full((len(poses), 4, 2), (-np.inf, np.inf))
-        bounds[:, 2] = np.sort(np.radians(angles - poses.angle[:, None]) * sense[:, None])
+        bounds[:, 2] = np.sort(np.radians(limits.stops - poses.angle[:, None]) * sense[:, None])
         bounds[:, 3] = np.log(limits.scales / poses.scale[:, None])
         damping = DAMPING * np.array([1, 1, edges.reach**2, edges.reach**2])
         step = bounded_steps(edges.motions, offsets, weights.astype(float), damping, bounds)
         dx, dy = (matrices @ step[:, :2, None])[..., 0].T * self.spacing
-        angle = (poses.angle + np.degrees(step[:, 2]) * sense).clip(*angles)
+        angle = (poses.angle + np.degrees(step[:, 2]) * sense).clip(*limits.stops)
         scale = (poses.scale * np.exp(step[:, 3])).clip(*limits.scales)
         return replace(poses, x=poses.x + dx, y=poses.y + dy, angle=angle, scale=scale)
 

@@ -7,12 +7,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from activebasis.arrays import Array
 from activebasis.exact.fit import Fitter
 from activebasis.exact.pattern import Pattern
 from activebasis.exact.planes import GrayScene
 from activebasis.exact.scan import Limits, level_of, scan_zoom
-from activebasis.maps.layer import wrapped
 from activebasis.search.matches import Matches
 
 POINTS = 80
@@ -78,10 +76,3 @@ def close_fitter(scene: GrayScene, pattern: Pattern, limits: Limits, pose: Match
     reach = np.abs(corners @ pose.matrices[0].T).max(0) / pattern.zoom
     view = scene.close_up(pose.centres[0], reach + MARGIN * max(step, 1), step)
     return Fitter(view, pattern.edges, 1 / pattern.zoom, limits, not pattern.drawn)
-
-
-def within(poses: Matches, limits: Limits) -> tuple[Matches, Array]:
-    """Return poses with their angles in the turn around the limits; and which lie within those."""
-    middle, half = np.mean(limits.angles), np.ptp(limits.angles) / 2
-    turn = wrapped(poses.angle - middle)
-    return replace(poses, angle=middle + turn), np.abs(turn) <= half + 1e-6

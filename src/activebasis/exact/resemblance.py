@@ -72,8 +72,7 @@ class Blurred:
         wanted = self.vectors(self.plane[None])[0] * (1 - 2 * poses.inverted[:, None])
         pixel, turn = 1 / (self.level * self.pattern.zoom), 2 / (self.level * self.pattern.size)
         probes = PROBE * np.array([pixel, pixel, turn, turn])
-        angles = (-np.inf, np.inf) if limits.any_angle else limits.angles
-        free = probes * (1, 1, angles[0] < angles[1], limits.scales[0] < limits.scales[1])
+        free = probes * (1, 1, np.ptp(limits.angles) > 0, np.ptp(limits.scales) > 0)
         seen = self.vectors(planes(poses))
         for _ in range(rounds):
             count = len(poses)
@@ -82,7 +81,7 @@ class Blurred:
             normal = rows @ rows.transpose(0, 2, 1) + DAMPING * np.eye(4)
             steps = np.linalg.solve(normal, rows @ (wanted - seen)[..., None])[..., 0]
             poses = _moved(poses, (steps * free).T)
-            angle, scale = poses.angle.clip(*angles), poses.scale.clip(*limits.scales)
+            angle, scale = poses.angle.clip(*limits.stops), poses.scale.clip(*limits.scales)
             poses = replace(poses, angle=angle, scale=scale)
             seen = self.vectors(planes(poses))
         return replace(poses, score=np.sum(seen * wanted, 1, dtype=float))

@@ -41,16 +41,15 @@ class Limits:
     inverted: bool = False
 
     @property
-    def any_angle(self) -> bool:
-        """Whether the angles make a full turn."""
-        return self.angles[1] - self.angles[0] >= 360
+    def stops(self) -> tuple[float, float]:
+        """The angles that a fit may not pass. A full turn has none."""
+        return (-np.inf, np.inf) if self.angles[1] - self.angles[0] >= 360 else self.angles
 
 
 def scan_zoom(pattern: Pattern, scale: float) -> float:
     """Return the zoom, in quarter octaves, at which an image is scanned for a pattern."""
     side = pattern.size / pattern.zoom * scale
-    wanted = np.clip(SIDE_PER_ROOT * math.sqrt(side), *SIDES) / side
-    return _rung(wanted)
+    return _rung(np.clip(SIDE_PER_ROOT * math.sqrt(side), *SIDES) / side)
 
 
 def level_of(pattern: Pattern, zoom: float, scale: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from activebasis.exact.fit import Fitter
 from activebasis.exact.pattern import Pattern
 from activebasis.exact.planes import GrayScene
-from activebasis.exact.refine import close_fitter, distinct, refined, within
+from activebasis.exact.refine import close_fitter, distinct, refined
 from activebasis.exact.scan import Limits, direction_maps, passes, peaks
 from activebasis.maps.layer import pose_matrices, wrapped
 from activebasis.search.matches import Matches
@@ -77,8 +77,10 @@ def best_turn(fitter: Fitter, pattern: Pattern, pose: Matches) -> Matches:
     others = self_matches(pattern, fitter.limits.mirror)
     if not len(others):
         return pose
-    others, allowed = within(composed(pose, others), fitter.limits)
-    poses = Matches.join([pose, others[allowed]])
+    others, middle = composed(pose, others), np.mean(fitter.limits.angles)
+    off = wrapped(others.angle - middle)
+    allowed = np.abs(off) <= np.ptp(fitter.limits.angles) / 2 + 1e-6
+    poses = Matches.join([pose, replace(others, angle=middle + off)[allowed]])
     found = fitter.edges.majority(fitter.seen(poses).close).sum(1)
     turn = np.abs(wrapped(poses.angle)) + 360 * poses.mirrored
     best = int(np.argmin(np.where(found >= found.max() - TIE, turn, np.inf)))
