@@ -31,6 +31,12 @@ def exact(image, box=None, **hints):
     return ab.learn(examples=[ab.Example(image, box)], exact=True, n_jobs=1, **hints)
 
 
+def progress(results):
+    """Print the shares found so far."""
+    shares = (f"{name}: {np.mean(rows, 0)[0]:.2f}" for name, rows in results.items())
+    print(*shares, sep=",  ", flush=True)
+
+
 def report(results):
     print("scenes; found; alone; 90th percentile of pixels and of degrees")
     for name, rows in results.items():
@@ -57,6 +63,7 @@ def cover(data, min_visible=None):
                 found = model.find(scene, n_jobs=1, min_visible=min_visible)
                 row = judge(np.c_[found.x, found.y, found.angle], truth)
                 results.setdefault(f"{share:.0%}", []).append(row)
+        progress(results)
     report(results)
 
 
@@ -86,6 +93,7 @@ def poor(data):
                 found = model.find(spoil(scene).clip(0, 255).astype(np.uint8), n_jobs=1)
                 row = judge(np.c_[found.x, found.y, found.angle], truth)
                 results.setdefault(name, []).append(row)
+            progress(results)
     report(results)
 
 
@@ -121,9 +129,8 @@ def speed(data):
         search = partial(model.find, turned, n_jobs=1)
         before, theirs = seconds(search, 15), seconds(partial(peer, turned), 1)
         ours = (before + seconds(search, 15)) / 2
-        print(
-            f"{side:4}  {right!s:5}  {1e3 * ours:8.1f}  {1e3 * theirs:9.0f}  {theirs / ours:5.0f}"
-        )
+        times = f"{1e3 * ours:8.1f}  {1e3 * theirs:9.0f}  {theirs / ours:5.0f}"
+        print(f"{side:4}  {right!s:5}  {times}", flush=True)
 
 
 def memory(data):

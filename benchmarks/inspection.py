@@ -25,19 +25,26 @@ PAIRS = (
     ("Dst9.png", "Src9.png"),
     ("sbm_case1_train.png", "sbm_case1_test.png"),
     ("sbm_case2_train.png", "sbm_case2_test.png"),
+    ("sbm_case0_templ_circle.png", "sbm_case0_1.jpg"),
+    ("sbm_case0_templ_circle.png", "sbm_case0_2.jpg"),
 )
+CONTROLS = {"sbm_case2_test.png": {"inverted": True}, "sbm_case0_1.jpg": {"scales": (0.1, 1)}}
+"""For the parts that lie outside the default search."""
 TAUGHT, FINER = 8, 4
 FLAWS = "stain", "scratch", "chip"
 
 
 def pairs(folder, _):
     """Count the parts of each picture from its one example."""
-    print("example              found  whole  median defect of the whole")
+    print("example; image; found; whole; median defect of the whole")
     for example, image in PAIRS:
-        found = exact(folder / example).find(folder / image, n_jobs=1)
+        model = exact(folder / example)
+        found = model.find(folder / image, n_jobs=1)
         whole = found.defect[~found.at_border]
         defect = f"{np.median(whole):8.0f}" if len(whole) else ""
-        print(f"{example:20} {len(found):5} {len(whole):6}", defect)
+        print(f"{example:27} {image:19} {len(found):3} {len(whole):3}", defect, flush=True)
+        if controls := CONTROLS.get(image):
+            print(f"    with {controls}:", len(model.find(folder / image, n_jobs=1, **controls)))
 
 
 def painted(image, centres, half, flaw, rng):
