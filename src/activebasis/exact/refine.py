@@ -61,6 +61,8 @@ def _zooms(pattern: Pattern, scale: float) -> Iterator[float]:
 
 def distinct(poses: Matches, pattern: Pattern, pixels: float) -> Matches:
     """Return poses best first, less those that lie within some pixels of a better one."""
+    if len(poses) < 2:
+        return poses
     poses = poses[np.argsort(-poses.score, kind="stable")]
     tips = poses.matrices[:, :, 0] * (pattern.edges.reach / pattern.zoom)
     places = np.c_[poses.centres, tips, 2 * pixels * np.c_[poses.mirrored, poses.inverted]]

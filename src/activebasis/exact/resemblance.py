@@ -6,7 +6,7 @@ example's, in which each edge has the weight of the contrast that it keeps under
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 import cv2
 import numpy as np
@@ -50,6 +50,11 @@ class Blurred:
     """(2, 2). It gives both directions equal weight, so that one straight side is not enough."""
     plane: Array
 
+    @cached_property
+    def vector(self) -> Array:
+        """The pattern's own whitened gradients."""
+        return np.asarray(self.vectors(self.plane[None])[0])
+
     def vectors(self, planes: Array) -> Array:
         """Return the whitened gradients of some planes, as rows of unit length."""
         slopes = _slopes(planes, self.inside)
@@ -69,7 +74,7 @@ class Blurred:
         self, planes: Callable[[Matches], Array], poses: Matches, limits: Limits, rounds: int
     ) -> Matches:
         """Return poses after some of Gauss and Newton's steps, with their correlations."""
-        wanted = self.vectors(self.plane[None])[0] * (1 - 2 * poses.inverted[:, None])
+        wanted = self.vector * (1 - 2 * poses.inverted[:, None])
         pixel, turn = 1 / (self.level * self.pattern.zoom), 2 / (self.level * self.pattern.size)
         probes = PROBE * np.array([pixel, pixel, turn, turn])
         free = probes * (1, 1, np.ptp(limits.angles) > 0, np.ptp(limits.scales) > 0)
