@@ -6,7 +6,7 @@ example's, in which each edge has the weight of the contrast that it keeps under
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 import cv2
 import numpy as np
@@ -50,6 +50,11 @@ class Blurred:
     """(2, 2). It gives both directions equal weight, so that one straight side is not enough."""
     plane: Array
 
+    @cached_property
+    def vector(self) -> Array:
+        """The pattern's own whitened gradients."""
+        return np.asarray(self.vectors(self.plane[None])[0])
+
     def vectors(self, planes: Array) -> Array:
         """Return the whitened gradients of some planes, as rows of unit length."""
         slopes = _slopes(planes, self.inside)
@@ -69,11 +74,10 @@ class Blurred:
         self, planes: Callable[[Matches], Array], poses: Matches, limits: Limits, rounds: int
     ) -> Matches:
         """Return poses after some of Gauss and Newton's steps, with their correlations."""
-        wanted = self.vectors(self.plane[None])[0] * (1 - 2 * poses.inverted[:, None])
+        wanted = self.vector * (1 - 2 * poses.inverted[:, None])
         pixel, turn = 1 / (self.level * self.pattern.zoom), 2 / (self.level * self.pattern.size)
         probes = PROBE * np.array([pixel, pixel, turn, turn])
-        angles = (-np.inf, np.inf) if limits.any_angle else limits.angles
-        free = probes * (1, 1, angles[0] < angles[1], limits.scales[0] < limits.scales[1])
+        free = probes * (1, 1, np.ptp(limits.angles) > 0, np.ptp(limits.scales) > 0)
         seen = self.vectors(planes(poses))
         for _ in range(rounds):
             count = len(poses)
@@ -82,7 +86,7 @@ class Blurred:
             normal = rows @ rows.transpose(0, 2, 1) + DAMPING * np.eye(4)
             steps = np.linalg.solve(normal, rows @ (wanted - seen)[..., None])[..., 0]
             poses = _moved(poses, (steps * free).T)
-            angle, scale = poses.angle.clip(*angles), poses.scale.clip(*limits.scales)
+            angle, scale = poses.angle.clip(*limits.stops), poses.scale.clip(*limits.scales)
             poses = replace(poses, angle=angle, scale=scale)
             seen = self.vectors(planes(poses))
         return replace(poses, score=np.sum(seen * wanted, 1, dtype=float))
