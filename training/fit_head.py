@@ -38,7 +38,7 @@ OF_A_SET = {True: 10, False: 6}
 SHARES = {"new": 18, "met": 28, "drawn": 14, "shapes": 11, "designs": 20, "unique": 6, "aligned": 3}
 """Of the loss, in percent."""
 STEADY = (*OF_NETWORK, "left", "support")
-JITTER = (0.4, 0.05)
+JITTER = (0.2, 0.07)
 """Of the other cues: in the labelled sets, which could be learned by heart, and elsewhere."""
 PHOTOGRAPHS, TRUSTED = ("new", "met", "drawn"), 0.5
 """Where the head cannot improve on the network, and how far its verdict stands in for labels."""
