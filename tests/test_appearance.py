@@ -75,7 +75,8 @@ def test_with_no_crop_the_network_marks_whole_objects_of_any_kind(size):
     best = peaks[np.argsort(-peaks[:, 5])[:12]]
     gaps = np.hypot(best[:, :1] - truth.x, best[:, 1:2] - truth.y)
     assert gaps.min(0).max() < size / 5
-    assert best[gaps.argmin(0), 2:4].max(1) == pytest.approx(size * truth.scale, rel=0.25)
+    likeliest = (gaps < size / 5).argmax(0)
+    assert best[likeliest, 2:4].max(1) == pytest.approx(size * truth.scale, rel=0.25)
 
 
 def test_a_perceptron_clips_its_cues_and_takes_a_missing_one_for_zero():

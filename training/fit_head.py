@@ -32,10 +32,28 @@ OF_TEMPLATE = (
     *("typical misfit", "typical strokes"),
 )
 CUES = (*OF_NETWORK, *OF_MATCH, *OF_TEMPLATE)
-TASKS = {"drawn": 450, "shapes": 300, "designs": 800, "unique": 130, "aligned": 40}
+TASKS = {
+    "drawn": 450,
+    "shapes": 300,
+    "designs": 800,
+    "unique": 130,
+    "aligned": 40,
+    "mirrored": 80,
+    "cropped": 500,
+}
 OF_A_SET = {True: 10, False: 6}
 """Tasks of each labelled set that the network has not met, and has."""
-SHARES = {"new": 18, "met": 28, "drawn": 14, "shapes": 11, "designs": 20, "unique": 6, "aligned": 3}
+SHARES = {
+    "new": 18,
+    "met": 28,
+    "drawn": 14,
+    "shapes": 13,
+    "designs": 22,
+    "unique": 7,
+    "aligned": 3,
+    "mirrored": 3,
+    "cropped": 10,
+}
 """Of the loss, in percent."""
 STEADY = (*OF_NETWORK, "left", "support")
 JITTER = (0.2, 0.07)

@@ -1,7 +1,7 @@
 """What the head is fitted on: things to learn, each with images in which the answer is known."""
 
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -59,12 +59,18 @@ def middling(answer: Answer, rng: Generator, count: int) -> Array:
     return rng.permutation(rows)[:count]
 
 
-def task_of(own: Answer, others: list[Answer], rng: Generator, rows: Array | None = None) -> Task:
+def task_of(
+    own: Answer,
+    others: list[Answer],
+    rng: Generator,
+    rows: Array | None = None,
+    cropped: bool = False,
+) -> Task:
     """Return the task of some examples, given in one of the ways that users and learning meet."""
     rows = middling(own, rng, pick(rng, [1, 1, 1, 3])) if rows is None else rows
     examples = [ab.Example(own.image, (*(row[:2] - row[2:] / 2), *row[2:])) for row in rows]
     task, way = Task([own.image], examples, [own, *others]), rng.random()
-    if way < 0.15:
+    if cropped or way < 0.15:
         half = rows[0, 2:] * rng.uniform(0.5, 0.58)
         (left, top), (right, bottom) = (
             np.rint([rows[0, :2] - half, rows[0, :2] + half]).clip(0).astype(int)
@@ -228,17 +234,27 @@ def chiral() -> list[str]:
     return [name for name in simulate.SHAPES if misfit(name) > 0.3]
 
 
-def designs(rng: Generator, data: Path) -> Task:
+def designs(rng: Generator, data: Path, cropped: bool = False) -> Task:
     """Return a drawing in one ink, another of its design, and one altered or without the object."""
     seed, way = int(rng.integers(2**31)), rng.random()
     own, other, third = (
         answer_of(designed(seed, rng, n < 2 or way < 0.5, min(n, 1)), 0) for n in range(3)
     )
     first = own.truth[:1] if rng.random() < 0.7 else None
-    task = task_of(own, [other, altered(third, rng) if way < 0.5 else third], rng, first)
+    task = task_of(own, [other, altered(third, rng) if way < 0.5 else third], rng, first, cropped)
     if task.examples[0].box is None and task.images:  # A crop is often from another screen.
         task.images = [other.image]
     return task
+
+
+def mirrored(rng: Generator, data: Path) -> Task:
+    """Return a shape, alone or with a few copies; others of it; and their mirror images."""
+    name, size, noise = pick(rng, chiral()), np.exp(rng.uniform(3.3, 4.3)), pick(rng, [0, 2, 6])
+    own, other = (
+        Answer(*shapes_in({name: count}, rng, size, noise=noise)[:2])
+        for count in (pick(rng, [1, 1, 4]), 3)
+    )
+    return task_of(own, [other, Answer(other.image[:, ::-1].copy(), NOTHING)], rng)
 
 
 def unique(rng: Generator, data: Path) -> Task:
@@ -334,7 +350,15 @@ def aligned(rng: Generator, data: Path) -> Task:
     )
 
 
-MADE = {"drawn": drawn, "shapes": shapes, "designs": designs, "unique": unique, "aligned": aligned}
+MADE = {
+    "drawn": drawn,
+    "shapes": shapes,
+    "designs": designs,
+    "unique": unique,
+    "aligned": aligned,
+    "mirrored": mirrored,
+    "cropped": partial(designs, cropped=True),
+}
 
 
 def task(data: Path, source: str, number: int) -> Task:

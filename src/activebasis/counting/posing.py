@@ -108,12 +108,12 @@ class Poser:
             return fitted, np.arange(0), np.ones(len(scanned), bool)
         owner = KDTree(centres[:, :2]).query(scanned.centres)[1]
         owner = np.r_[owner, np.arange(len(aligned)), np.arange(len(fitted))]
-        sizes = np.sqrt(centres[owner, 2:].prod(1))
-        ratio = np.sqrt(upright_boxes(options, self.dictionary).prod(1)) / sizes
+        boxes, gaps = centres[owner, 2:], np.hypot(*(options.centres - centres[owner, :2]).T)
+        ratio = np.hypot(*upright_boxes(options, self.dictionary).T) / np.hypot(*boxes.T)
+        alike = (np.abs(np.log(ratio)) < np.log(NEAR_SIZE)) & (options.inverted == inverted)
+        on = alike & (radii_to(options, self.dictionary, centres[owner, :2]) < NEAR)
         # The middle of a thin object's box may lie beside the object.
-        near = radii_to(options, self.dictionary, centres[owner, :2]) < NEAR
-        near |= np.hypot(*(options.centres - centres[owner, :2]).T) < NEAR * sizes / 3
-        near &= (np.abs(np.log(ratio)) < np.log(NEAR_SIZE)) & (options.inverted == inverted)
+        near = on | (alike & (gaps < NEAR * np.sqrt(boxes.prod(1)) / 3))
         from_scan = np.arange(len(options)) < len(scanned)
         fills = np.arange(len(options)) >= len(options) - len(fitted)
         rigid = near & (options.score > RIGID * max(self.trust, 0.7))
@@ -122,7 +122,8 @@ class Poser:
         )
         usable = usable[np.lexsort((-options.score[usable], owner[usable]))]
         rows, best = np.unique(owner[usable], return_index=True)
-        return options[usable[best]], rows, ~near[from_scan]
+        on[usable[best]] = True
+        return options[usable[best]], rows, ~on[from_scan]
 
     def sharpened(self, matches: Matches) -> Matches:
         """Fix the poses of near copies of the example, on its finer picture."""
