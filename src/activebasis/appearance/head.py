@@ -14,7 +14,7 @@ Cues = dict[str, Array]
 """A table: for each cue's name, a value for each match."""
 
 HEAD = Path(__file__).with_name("head.json")
-THRESHOLD = 0.3
+THRESHOLD = 0.35
 """The probability from which a match is counted. It balances misses and false matches."""
 
 
