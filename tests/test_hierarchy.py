@@ -14,7 +14,7 @@ from sklearn.svm import LinearSVC
 
 import activebasis as ab
 from activebasis.estimators import HierarchyFeatures
-from activebasis.hierarchy.alignment import as_taken
+from activebasis.hierarchy.alignment import agree
 from activebasis.hierarchy.bottom_up import learn_layers
 from activebasis.hierarchy.model import THRESHOLD
 from activebasis.hierarchy.response_maps import poses_of
@@ -247,7 +247,7 @@ def test_pictures_of_a_varied_class_give_the_whole_object_and_refuse_thickets():
 def test_a_round_class_convinces_and_unrelated_photographs_do_not():
     def convinces(images):
         sample = sample_images(ab.pages_of(images), None, OBJECTS, np.random.default_rng(0))
-        return as_taken(sample.images, OBJECTS).convinces
+        return agree(sample.images)
 
     assert convinces(images_of(portraits("disc", 10, clutter=12)))
     names = "camera coins text brick coffee cat moon astronaut rocket grass clock page"

@@ -7,6 +7,7 @@ used, nor any of its background pictures. Models that are in DIR are not learned
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -19,10 +20,11 @@ from activebasis.hierarchy.find import propose_objects
 from activebasis.hierarchy.verifier import CUES
 
 CLASSES = (
-    *("laptop", "ewer", "helicopter", "starfish", "revolver", "menorah", "buddha", "car_side"),
-    *("electric_guitar", "sunflower", "trilobite", "euphonium", "minaret", "umbrella"),
+    *("helicopter", "starfish", "electric_guitar", "umbrella", "chandelier"),
+    *("elephant", "crab", "lotus", "kangaroo", "ant"),
 )
-LEARNED, TESTED, BACKGROUND = 25, 25, 40
+"""Some are rigid, and some vary widely."""
+LEARNED, TESTED, BACKGROUND = 25, 17, 20
 """Pictures of a class. Those of the background are its last."""
 SHAPES = ("fish", "leaf", "bracket", "hammer", "heart", "moon")
 SIZE = 60
@@ -41,10 +43,11 @@ def kept(path, learn):
 
 def candidates(hierarchy, pixels):
     """Return the centres and the cues of the first template's candidates."""
-    table = propose_objects(pixels, hierarchy)[0]
-    verifier = hierarchy.templates[0].verifier
-    cues = verifier.cues(table.cues["similarity"], table.cues["strokes"], table.matches.scale)
-    return table.matches.centres, cues
+    first = replace(hierarchy.templates[0], crops=())  # Only lessons need the network's features.
+    [table] = propose_objects(pixels, replace(hierarchy, templates=(first,)))
+    matches = replace(table.matches, score=table.cues["strokes"])
+    cues = first.verifier.cues(matches, table.cues["similarity"], table.cues["outside"])
+    return matches.centres, np.pad(cues, ((0, 0), (0, len(CUES) - cues.shape[1])))
 
 
 def photographs(folder, name, models):
@@ -52,7 +55,7 @@ def photographs(folder, name, models):
     own, others = ab.pages_of(folder / name), ab.pages_of(folder / "BACKGROUND_Google")
     hierarchy = kept(models / f"{name}.json", lambda: ab.learn(own[:LEARNED], hierarchy=True))
     for answer, pages in ((1, own[LEARNED:][:TESTED]), (0, others[-BACKGROUND:])):
-        for page in pages:
+        for page in pages if hierarchy.templates else ():
             _, cues = candidates(hierarchy, page.read())
             if len(cues):
                 yield cues[0], answer, TESTED / len(pages)
@@ -95,7 +98,7 @@ def main():
         sets[shape] = drawn(shape, options.models, boxed=number % 3 == 2)
     tables = {name: [np.array(c) for c in zip(*rows, strict=True)] for name, rows in sets.items()}
     cues, answers, weights = map(np.concatenate, zip(*tables.values(), strict=True))
-    fit = LogisticRegression(C=1000, max_iter=10_000)
+    fit = LogisticRegression(C=1000, solver="newton-cholesky")
     fit.fit(cues, answers, sample_weight=weights * np.where(answers, 1, FALSE_COST))
     print(dict(zip(CUES, fit.coef_[0].round(1).tolist(), strict=True)), fit.intercept_.round(1))
 

@@ -2,22 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.hierarchy.compose import Patches
 from activebasis.hierarchy.part import Part
 from activebasis.hierarchy.response_maps import ResponseMaps, poses_of, strength_at
-from activebasis.hierarchy.verifier import Verifier
-from activebasis.hierarchy.whitened import DIRECTIONS, WhitenedTemplate
+from activebasis.hierarchy.verifier import WEIGHTS, Verifier, is_turned
+from activebasis.hierarchy.whitened import WhitenedTemplate
 from activebasis.learning.patches import by_page, chosen
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
-from activebasis.strokes.scene import Scene
-from activebasis.templates.template import GRAY
 
 UPRIGHT = 10.0
 """Degrees either way within which an object stands as the pictures were taken."""
@@ -32,10 +28,8 @@ LONE = 0.65
 """What a single example is taken to correlate with the rest of its class."""
 MARGIN = 6.0
 """Cells by which a whitened template reaches beyond the strokes on each side."""
-AGREEMENT = 0.29
-"""Sets of 10 or 25 unrelated photographs reached at most 0.28."""
-CLUTTERED = 8
-"""Pictures on which the correlation by chance is measured."""
+AGREEMENT = 2.5
+"""Standard errors by which pictures must agree. Animals in any pose barely reach it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,21 +76,16 @@ class Alignment:
         return list(zip(images, chosen(poses, _akin(self.scores, len(images))), strict=True))
 
     @property
-    def convinces(self) -> bool:
-        """Whether the images agree on where their edges lie, and not just on their directions."""
-        crops = _crops(self.whitened, self.patches)
-        crops = crops.reshape(len(crops), DIRECTIONS, -1)
-        crops = (crops - crops.mean(2, keepdims=True)).reshape(len(crops), -1)
-        crops /= np.linalg.norm(crops, axis=1, keepdims=True) + 1e-6
-        scores = _left_out(crops, np.ones(len(crops), bool)).clip(0)
-        return bool(np.sqrt(np.mean(scores**2)) > AGREEMENT)
+    def upright(self) -> bool:
+        """Whether most of the instances stand upright."""
+        return bool(is_turned(Matches.join([at for _, at in self.instances])).mean() < FEW)
 
-    def verifier(self, root: Part, settings: Settings) -> Verifier:
-        """Return the verifier of the object whose instances these are."""
+    def verifier(self, root: Part, *, upright: bool = False) -> Verifier:
+        """Return the instances' verifier. If `upright`, a turn counts against a match."""
         strengths = [strength_at(image, root, at) for image, at in self.instances if len(at)]
         strength = max(float(np.median(np.concatenate(strengths))), 0.01)
-        chance = _chance_of(self.whitened, settings)
-        return Verifier(self.whitened, round(chance, 4), round(self.usual, 4), round(strength, 4))
+        weights = WEIGHTS if upright else WEIGHTS[:-1]
+        return Verifier(self.whitened, round(self.usual, 4), round(strength, 4), weights)
 
 
 def whitened_around(root: Part) -> WhitenedTemplate:
@@ -107,13 +96,11 @@ def whitened_around(root: Part) -> WhitenedTemplate:
 
 def as_taken(images: Sequence[ResponseMaps], settings: Settings) -> Alignment:
     """Align whole pictures that are about centred and upright, each to the mean of the others."""
-    rows, columns = np.median([image.strokes.shape[1:] for image in images], axis=0)
-    blank = WhitenedTemplate.covering(columns, rows)
+    blank, placed = _whole(images)
     scales, turns = settings.search.scales, 2 * settings.strokes.orientations
     scales = (min(scales) * LOOSE, min(scales) * LOOSE**0.5, *scales)
     poses = poses_of(turns, (-UPRIGHT, UPRIGHT), scales)
     maps = [blank.maps(image) for image in images]
-    placed = [Matches.at([own.shape[2] / 2], [own.shape[1] / 2]) for own in maps]
     crops = np.vstack(list(map(blank.crops, maps, placed)))
     for _ in range(ROUNDS if len(images) > 1 else 0):
         for number, own in enumerate(maps):
@@ -127,35 +114,33 @@ def as_taken(images: Sequence[ResponseMaps], settings: Settings) -> Alignment:
     return Alignment.of(blank, list(zip(images, placed, strict=True)))
 
 
+def agree(images: Sequence[ResponseMaps]) -> bool:
+    """Tell whether whole pictures, as they lie, have their edges in the same places.
+
+    They are not aligned first, because the best of many poses makes any pictures agree a little.
+    """
+    blank, middles = _whole(images)
+    crops = _crops(blank, list(zip(images, middles, strict=True)))
+    # Unrelated pictures share their borders, their common directions and a busier middle.
+    crops = crops.reshape(-1, *blank.values.shape)[..., 1:-1, 1:-1]
+    if not crops.size:
+        return False
+    crops = crops - crops.mean((2, 3), keepdims=True)
+    crops = (crops - crops.mean(1, keepdims=True)).reshape(len(crops), -1)
+    crops /= np.linalg.norm(crops, axis=1, keepdims=True) + 1e-6
+    pairs = (crops @ crops.T)[np.triu_indices(len(crops), 1)]
+    return bool(pairs.sum() > AGREEMENT * np.linalg.norm(pairs))
+
+
+def _whole(images: Sequence[ResponseMaps]) -> tuple[WhitenedTemplate, list[Matches]]:
+    """Return a blank whitened template of the usual picture's size, and each one's middle."""
+    shapes = np.array([image.strokes.shape[:0:-1] for image in images])
+    middles = [Matches.at([x], [y]) for x, y in shapes / 2]
+    return WhitenedTemplate.covering(*np.median(shapes, axis=0)), middles
+
+
 def _crops(whitened: WhitenedTemplate, patches: Patches) -> Array:
     return np.vstack([whitened.crops(whitened.maps(image), at) for image, at in patches if len(at)])
-
-
-def _chance_of(whitened: WhitenedTemplate, settings: Settings) -> float:
-    """Return a whitened template's best correlation with a picture of clutter, on average."""
-    images = _clutter(settings)
-    poses = poses_of(len(images[0].strokes), scales=(0.85, 1.0, 1.15))
-    return float(
-        np.mean([whitened.peaks(whitened.maps(v), poses).score.max(initial=0) for v in images])
-    )
-
-
-@lru_cache(maxsize=4)
-def _clutter(settings: Settings) -> list[ResponseMaps]:
-    """Return response maps of dead leaves, whose edges have the statistics of natural images."""
-    rng, images, hierarchy = np.random.default_rng(0), [], settings.hierarchy
-    for count in np.geomspace(40, 2000, CLUTTERED).astype(int):
-        picture = np.full((300, 400), 128, np.uint8)
-        for radius in rng.uniform(200**-1.5, 4**-1.5, count) ** (-1 / 1.5):
-            sides, angle = radius * 2 ** rng.uniform(0, 3, 2), rng.choice([0, rng.uniform(0, 180)])
-            box, tone = (rng.uniform(0, (400, 300)).tolist(), sides.tolist(), angle), rng.random()
-            if rng.random() < 0.5:
-                cv2.ellipse(picture, box, (255 * tone,), cv2.FILLED)
-            else:
-                cv2.fillPoly(picture, [cv2.boxPoints(box).astype(np.int32)], (255 * tone,))
-        level = Scene.of(picture, settings.strokes, GRAY).level(hierarchy.diagonal / 500)
-        images.append(ResponseMaps.of(level, hierarchy.cell))
-    return images
 
 
 def _left_out(crops: Array, kept: Array) -> Array:

@@ -87,8 +87,10 @@ def _candidates(tile: Scene, reader: Reader, poses: Matches) -> Candidates:
         peaks = peaks[peaks.score > BLANK]
         crops, matches = verifier.whitened.crops(maps, peaks), reader.in_pixels(peaks)
         correlation = crops @ verifier.whitened.values.ravel()
+        outside = verifier.whitened.outside(crops)
         cues = {
-            "logit": verifier.logits(correlation, peaks.score, matches.scale),
+            "logit": verifier.logits(matches, correlation, outside),
+            "outside": outside,
             "against": verifier.against_negatives(crops),
             "similarity": correlation,
             "misfit": np.log1p(-correlation.clip(max=0.99)),

@@ -63,7 +63,7 @@ def hierarchy_of(
     training = TrainingSet(sample.pages, settings, colour_of(settings))
     composites: list[Composite] = []
     for root, aligned in objects:
-        verifier = aligned.verifier(root, settings)
+        verifier = aligned.verifier(root, upright=aligned.upright)
         bare = Composite.of(root, verifier, settings, zoom=zoom, scales=scales)
         placed = sample.in_pixels(aligned.instances, zoom, settings.hierarchy.cell)
         template = with_crops(training, bare, placed)

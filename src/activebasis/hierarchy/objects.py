@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from activebasis.hierarchy.alignment import Alignment, as_taken, whitened_around
+from activebasis.hierarchy.alignment import Alignment, agree, as_taken, whitened_around
 from activebasis.hierarchy.bottom_up import Layers
 from activebasis.hierarchy.compose import strengths_of
 from activebasis.hierarchy.hinges import with_limbs
@@ -49,6 +49,8 @@ def learn_objects(
             learner.least = MINOR * max(learner.merit(body or learned[0]), 0)
         learner.take(learned[0], learned[1].instances)
         yield learned
+        if body is None:  # No seed gave an object even while all places were free.
+            return
 
 
 def aligned_by(learner: ObjectLearner, root: Part) -> Learned:
@@ -77,10 +79,10 @@ def _from_pictures(learner: ObjectLearner, rival: Part | None, *, asked: bool) -
     images, settings = learner.images, learner.settings
     if len(images) < settings.learning.min_patches:
         return None
-    aligned = as_taken(images, settings)
     doubted = settings.hierarchy.vetoes and not rival and not asked
-    if doubted and not aligned.convinces:
+    if doubted and not agree(images):
         return None
+    aligned = as_taken(images, settings)
     if rival:
         best = [(image, settled(image, rival, at[:1])) for image, at in learner.matches(rival)]
         if Alignment.of(aligned.whitened.blank(), best).merit > aligned.merit:
@@ -93,6 +95,9 @@ def _from_pictures(learner: ObjectLearner, rival: Part | None, *, asked: bool) -
     root = assemble(exact, learner.layers, settings, joined=True) or root
     if doubted and len(root.strokes) < chance_strokes(settings):
         return None
+    if not rival:
+        # The sketch of so varied a class is partial, so it is no guide to the object's extent.
+        return root, aligned
     root, centre = root.centred()
     patches = [(image, at.moved(centre)) for image, at in aligned.patches]
     return root, Alignment.of(whitened_around(root), patches)

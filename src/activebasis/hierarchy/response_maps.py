@@ -31,8 +31,8 @@ class ResponseMaps:
     """The column and row of a tile's first cell in its image."""
     core: tuple[slice, slice] = (slice(None), slice(None))
     """The rows and columns for which no other tile answers."""
-    whitened: dict[float, Array] = field(default_factory=dict)
-    """The latest whitened maps, by their grid's step: alignment asks for the same ones again."""
+    whitened: dict[tuple[float, ...], Array] = field(default_factory=dict)
+    """The latest whitened maps, by how they were made: alignment asks for the same ones again."""
     _sums: WeakKeyDictionary[Part, Array] = field(default_factory=WeakKeyDictionary)
     _maxima: WeakKeyDictionary[Part, Array] = field(default_factory=WeakKeyDictionary)
 

@@ -80,9 +80,7 @@ def _template(
         values=whitened.values * (kept >= kept.max() / 2).reshape(whitened.values.shape[1:]),
     )
     middle = Matches.at(*[[images[0].strokes.shape[1] // 2]] * 2)
-    verifier = Alignment.of(whitened, [(image, middle) for image in images]).verifier(
-        root, settings
-    )
+    verifier = Alignment.of(whitened, [(image, middle) for image in images]).verifier(root)
     refused = (crop for one in negatives for crop in _crops_of(training, one, verifier.whitened))
     verifier = replace(verifier, negatives=tuple(refused))
     scales = scales_between(min(scales) * zoom / max(zooms), max(scales) * zoom / min(zooms))

@@ -21,15 +21,17 @@ from activebasis.maps.scan import pool_for_scan, scan
 from activebasis.search.matches import Matches
 from activebasis.search.scan import is_peak
 
-POINTS, DIRECTIONS = 150, 6
+POINTS, DIRECTIONS = 300, 6
 """About so many points cover an object, each with this many directions."""
 BLUR, TURN_BLUR = 0.45, 8.0
 """σ of the smoothing, in the grid's steps and in degrees."""
-USUAL, NEIGHBOURS, OTHER_DIRECTIONS = 0.5, 0.8, 0.5
-"""Whitening takes off the usual response, and these shares of the mean nearby and at the point.
+USUAL = (0.35, 0.012, 0.05, 0.012)
+"""The mean root of a response in photographs, as terms in cos 0θ, 2θ, 4θ and 8θ.
 
-On eight Caltech classes, this did as well as the covariance of natural images.
+Level and upright edges are the commonest. A template that kept their excess would match any frame.
 """
+SHARES = (0.5, 0.65)
+"""Whitening takes off the usual response, and these shares of the mean nearby and at the point."""
 RIM = 2
 """Cells along an image's border that are ignored, as frames and padding draw lines there."""
 ZERO, GAIN = 128, 400
@@ -46,12 +48,15 @@ class WhitenedTemplate:
     """(direction, row, column), with the object's origin in the middle."""
     step: float
     """Cells between the points."""
+    usual: tuple[float, float, float, float] = USUAL
+    shares: tuple[float, float] = SHARES
 
     def __post_init__(self) -> None:
         require(
             self.values.ndim == 3 and len(self.values) == DIRECTIONS,
             "a whitened template is misshapen",
         )
+        require_within("a whitened template's whitening", (*self.usual, *self.shares), 0, 1)
         require_within("a whitened template's size", self.values.size, 1, 100 * POINTS)
         require_within("a whitened template's greatest value", np.abs(self.values).max(), 1e-9, 1)
         require_within(
@@ -80,18 +85,20 @@ class WhitenedTemplate:
     def maps(self, image: ResponseMaps) -> Array:
         """Return (orientation, row, column): the codes of an image, whitened for this grid."""
         kept = image.whitened  # Read once: threads share the maps of clutter.
-        if self.step not in kept:
-            kept = image.whitened = {self.step: self._whiten(image)}
-        return kept[self.step]
+        if (key := (self.step, *self.usual, *self.shares)) not in kept:
+            kept = image.whitened = {key: self._whiten(image)}
+        return kept[key]
 
     def _whiten(self, image: ResponseMaps) -> Array:
         both = image.strokes.reshape(2, -1, *image.strokes.shape[1:])[..., RIM:-RIM, RIM:-RIM]
         codes = np.zeros((both.shape[1], *image.strokes.shape[1:]), np.uint8)
         if both.size:
             turned = np.tensordot(_turn_blur(len(codes)), both.max(0) * np.float32(1 / TOP), 1)
-            soft = np.sqrt([_blurred(one, BLUR * self.step) for one in turned]) - np.float32(USUAL)
-            soft -= OTHER_DIRECTIONS * soft.mean(0)
-            white = np.array([one - NEIGHBOURS * _blurred(one, self.step) for one in soft])
+            soft = np.sqrt([_blurred(one, BLUR * self.step) for one in turned])
+            angles, (nearby, other) = np.arange(len(codes)) * np.pi / len(codes), self.shares
+            soft -= (np.cos(np.outer(angles, (0, 2, 4, 8))) @ self.usual)[:, None, None]
+            soft -= other * soft.mean(0)
+            white = np.array([one - nearby * _blurred(one, self.step) for one in soft])
             codes[:, RIM:-RIM, RIM:-RIM] = (white * GAIN + ZERO + 0.5).clip(1, TOP)
         return codes
 
@@ -104,6 +111,11 @@ class WhitenedTemplate:
         values = (codes - np.float32(ZERO)) * (codes > 0) * self.values.any(0)
         values = values.reshape(len(poses), self.values.size)
         return np.asarray(values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-6))
+
+    def outside(self, crops: Array) -> Array:
+        """Return the share of the points that lay beyond the image, for each crop."""
+        seen = crops.reshape(len(crops), DIRECTIONS, len(self.points)).any(1)
+        return np.asarray(1 - seen.sum(1) / self.values.any(0).sum())
 
     def of(self, crops: Array) -> "WhitenedTemplate":
         """Return the mean of some crops, on this grid."""
