@@ -110,6 +110,7 @@ def test_a_saved_model_finds_the_same(model, scene, tmp_path):
         (("templates", 0, "zoom"), 0),
         (("templates", 0, "verifier"), None),
         (("templates", 0, "verifier", "strength"), 0),
+        (("templates", 0, "verifier", "weights"), [1.0] * 8),
         (("templates", 0, "verifier", "layout", "step"), 10**6),
         (("templates", 0, "verifier", "layout", "values"), [[[1.0]]]),
         (("layers", 0), [10**6]),
@@ -240,6 +241,9 @@ def test_pictures_of_a_varied_class_give_the_whole_object_and_refuse_thickets():
     sides = np.ptp(ab.simulate.outline("hammer", 80), axis=0)
     assert (template.width, template.height) == pytest.approx(sides, rel=0.25)
     assert [len(model.find(picture(seed))) for seed in range(20, 25)] == [1] * 5
+    # The class stood upright, so a turned member is found with less confidence.
+    upright, turned = (model.find(i).score[0] for i in (picture(20), np.rot90(picture(20))))
+    assert upright > turned + 0.02
     thicket = ab.simulate.scene({}, image_shape=(90, 120), clutter=150)[0]
     assert not any(len(model.find(image)) for image in (thicket, picture(0, "heart"), thicket[:5]))
 
@@ -324,6 +328,13 @@ def test_a_whitened_templates_scan_finds_the_best_of_all_correlations(scene):
     peaks = whitened.peaks(maps, poses)
     best = peaks[np.argsort(-peaks.score)[:1]]
     assert (best.x, best.y, best.angle, best.score) == pytest.approx((100, 60, 70, 1), abs=0.01)
+
+
+def test_a_crop_knows_how_much_of_it_lies_beyond_the_image(scene):
+    image, _ = response_maps_of(ab.pages_of(scene[0])[0], SIZE, OBJECTS)
+    blank = WhitenedTemplate.covering(40, 30)
+    crops = blank.crops(blank.maps(image), Matches.at([100, 2, -50], [60, 60, 60]))
+    assert blank.outside(crops) == pytest.approx([0, 0.5, 1], abs=0.05)
 
 
 def test_the_number_of_parts_is_not_the_cap():
