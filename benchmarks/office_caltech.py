@@ -101,7 +101,7 @@ def table(ledger, name):
             draws.setdefault(row["draw"], {}).update(row[name])
         whole = [draw for draw in draws.values() if len(draw) == len(pairs)]
         if whole:
-            each = (f"{np.mean([draw[pair] for draw in whole]):.1f}" for pair in pairs)
+            each = (interval(draw[pair] for draw in whole) for pair in pairs)
             mean = interval(np.mean(list(draw.values())) for draw in whole)
             rows.append([title, *each, f"**{mean}**", len(whole)])
     rows.append(["Published", *pairs.values(), f"**{np.mean(list(pairs.values())):.1f}**", ""])
