@@ -139,6 +139,8 @@ class Rigid(Template, kw_only=True):
 class WhitenedTemplate(Stored):
     values: Array
     step: float
+    usual: tuple[float, float, float, float] = (0.5, 0.0, 0.0, 0.0)
+    shares: tuple[float, float] = (0.8, 0.5)
 
 
 class Verifier(Stored):
