@@ -132,5 +132,7 @@ def _sure(found: Candidates, examples: Matches, template: Template) -> Matches:
     """Return a page's best matches besides the examples, the more of them the surer they are."""
     others = found[lying_on(found.matches, examples, template.equivalent_size).sum(1) == 0]
     # The patch of a match that the border cuts is partly made up.
-    matches = others.matches[others.cues["visible"] > 0.95]
-    return matches[np.argsort(-matches.score, kind="stable")[: round(np.sum(matches.score**2))]]
+    whole = others[others.cues["visible"] > 0.95]
+    # The network alone can be sure of a thing of another sort, which would then lead it astray.
+    scores, merit = whole.matches.score, whole.matches.score * (1 + whole.cues["similarity"])
+    return whole.matches[np.argsort(-merit, kind="stable")[: round(np.sum(scores**2))]]
