@@ -34,7 +34,7 @@ OF_TEMPLATE = (
 CUES = (*OF_NETWORK, *OF_MATCH, *OF_TEMPLATE)
 TASKS = {
     "drawn": 450,
-    "shapes": 300,
+    "shapes": 600,
     "designs": 800,
     "unique": 130,
     "aligned": 40,
@@ -47,7 +47,7 @@ SHARES = {
     "new": 18,
     "met": 28,
     "drawn": 14,
-    "shapes": 13,
+    "shapes": 16,
     "designs": 22,
     "unique": 7,
     "aligned": 3,

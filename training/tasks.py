@@ -161,12 +161,13 @@ def drawn(rng: Generator, data: Path) -> Task:
 
 
 def shapes_in(
-    counts: dict[str, int], rng: Generator, size: float, **style: Any
+    counts: dict[str, int], rng: Generator, size: float | dict[str, float], **style: Any
 ) -> tuple[Array, Array, Array]:
     """Return a scene of the simulator's shapes, each one's box, and each one's kind."""
     image, truth = simulate.scene(counts, size=size, seed=int(rng.integers(1000, 2**31)), **style)
+    sizes = [size[kind] for kind in truth.kind] if isinstance(size, dict) else size
     poses = zip(
-        truth.kind, size * truth.scale, truth.x + 0.5, truth.y + 0.5, truth.angle, strict=True
+        truth.kind, sizes * truth.scale, truth.x + 0.5, truth.y + 0.5, truth.angle, strict=True
     )
     outlines = [simulate.outline(*pose) for pose in poses]
     return (
@@ -187,9 +188,12 @@ def shapes(rng: Generator, data: Path) -> Task:
         "clutter": int(pick(rng, [0, 0, 10, 25])),
     }
 
+    # The parts of a larger shape are decoys too.
+    sizes = {name: size * (pick(rng, [1, 1, 1.6, 2.3]) if n else 1) for n, name in enumerate(names)}
+
     def scene(wanted: int) -> Answer:
         counts = {name: int(rng.integers(1, 7)) for name in names[1:]} | {names[0]: wanted}
-        image, rows, kinds = shapes_in(counts, rng, size, **style)
+        image, rows, kinds = shapes_in(counts, rng, sizes, **style)
         # Only a negative example can be asked to tell these two apart.
         near = {names[0]} ^ {"disc", "hexagon"} if names[0] in ("disc", "hexagon") else set()
         return Answer(image, rows[kinds == names[0]], rows[np.isin(kinds, list(near))])

@@ -36,7 +36,7 @@ MOST_ROWS, MOST_CROPS = 1000, 48
 """Kept of all lessons, which bounds the file and the time of a click."""
 HEAVY_TAILED = 2 + len(CUES)
 """The first coefficients' prior has heavy tails, since one cue alone may tell two things apart."""
-NEWTON_STEPS = 8
+NEWTON_STEPS = 12
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,7 +45,8 @@ def adapted(
         found = search(training, template)
         found = [own.scored(answered(page, own)) for page, own in enumerate(found)]
         crops = min(FIRST_CROPS * 2**done, settings.sketch.crops)
-        others, support = surest(found, anchors, template, crops)
+        # The network alone can be sure of a thing of another sort, whose crop would mislead it.
+        others, support = surest(found, anchors, template, crops, alike=True)
         if support < LEAST_SUPPORT:
             return supported(first if lone else template, found, support)
         shown = with_crops(training, template, anchors, others)
@@ -78,10 +79,17 @@ def _peaks(scene: Scene, template: Template) -> Array:
 
 
 def surest(
-    found: Sequence[Candidates], anchors: Anchors, template: Template, count: int
+    found: Sequence[Candidates],
+    anchors: Anchors,
+    template: Template,
+    count: int,
+    alike: bool = False,
 ) -> tuple[list[Matches], int]:
-    """Return each page's share of the surest matches but the examples, and how many are sure."""
-    others = [_sure(*page, template) for page in zip(found, anchors.examples, strict=True)]
+    """Return each page's share of the surest matches but the examples, and how many are sure.
+
+    With `alike`, those most like the template come first.
+    """
+    others = [_sure(*page, template, alike) for page in zip(found, anchors.examples, strict=True)]
     # The pages take turns, or the examples' own would supply all the crops.
     ranked = [replace(own, score=own.score - np.arange(len(own))) for own in others]
     return best_of_each(ranked, count), sum(map(len, others))
@@ -128,11 +136,13 @@ def lying_on(matches: Matches, examples: Matches, size: float, leeway: float = 1
     return near
 
 
-def _sure(found: Candidates, examples: Matches, template: Template) -> Matches:
+def _sure(found: Candidates, examples: Matches, template: Template, alike: bool) -> Matches:
     """Return a page's best matches besides the examples, the more of them the surer they are."""
     others = found[lying_on(found.matches, examples, template.equivalent_size).sum(1) == 0]
     # The patch of a match that the border cuts is partly made up.
     whole = others[others.cues["visible"] > 0.95]
-    # The network alone can be sure of a thing of another sort, which would then lead it astray.
-    scores, merit = whole.matches.score, whole.matches.score * (1 + whole.cues["similarity"])
+    scores, merit = (
+        whole.matches.score,
+        whole.matches.score * (1 + alike * whole.cues["similarity"]),
+    )
     return whole.matches[np.argsort(-merit, kind="stable")[: round(np.sum(scores**2))]]
