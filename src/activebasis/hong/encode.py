@@ -6,6 +6,7 @@ A template's threshold is the score at which that ratio just pays nγ.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -54,7 +55,8 @@ def merged(encodings: Sequence[Encoding], dictionary: Dictionary) -> Encoding:
 
 def _encode_at_one_zoom(pixels: Array, dictionary: Dictionary, floors: Array) -> Encoding:
     def work(tile: Scene, in_core: InCore) -> Encoding:
-        matches, strokes = candidates(tile, dictionary, floors)
+        coarse = _coarse_candidates(tile, dictionary, floors)
+        matches, strokes = deformed(tile, dictionary, best_pixel(tile, dictionary, coarse))
         rows, _ = pursue(matches, strokes, dictionary, floors)
         rows = rows[in_core(matches[rows])]
         return matches[rows], strokes[rows]
@@ -70,13 +72,12 @@ def encode_roughly(scene: Scene, dictionary: Dictionary, min_score: float | None
     search = dictionary.settings.search
     if not search.explain_away and not search.edges_once:
         return _coarse_candidates(scene, dictionary, floors)
-    return pursue(*candidates(scene, dictionary, floors), dictionary, floors)[1]
+    return pursue(*rough_candidates(scene, dictionary, floors), dictionary, floors)[1]
 
 
-def candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Encoding:
-    """Return the matches that lie ρD apart, scored exactly, and their strokes."""
-    coarse = _coarse_candidates(scene, dictionary, floors)
-    return deformed(scene, dictionary, best_pixel(scene, dictionary, coarse))
+def rough_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Encoding:
+    """Return the scan's peaks that lie ρD apart, scored exactly, and their strokes."""
+    return deformed(scene, dictionary, _coarse_candidates(scene, _peaks_only(dictionary), floors))
 
 
 def pursue(
@@ -93,6 +94,13 @@ def pursue(
     picked = np.flatnonzero(matches.score >= floors[matches.template])
     picked = picked[np.argsort(-matches.score[picked], kind="stable")]
     return rows[picked], matches[picked]
+
+
+@lru_cache(maxsize=1)  # The scan's plan is kept for each dictionary, and so serves every page.
+def _peaks_only(dictionary: Dictionary) -> Dictionary:
+    """Return the dictionary as it is scanned for explaining away: for each template's peaks."""
+    search = replace(dictionary.settings.search, explain_away=True)
+    return replace(dictionary, settings=replace(dictionary.settings, search=search))
 
 
 def _coarse_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Matches:
@@ -112,14 +120,20 @@ def _on_free_edges(
     later, earlier = _same_edges(strokes, stroke_layer(settings).period)
     pairs = np.searchsorted(later, np.arange(len(matches) + 1) * strokes.shape[1])
     drawn = np.zeros(strokes.shape[:2], bool)
-    for row, template in enumerate(matches.template.tolist()):
-        own, some = dictionary.templates[template].strokes, slice(pairs[row], pairs[row + 1])
-        taken = np.unique(later[some][drawn.flat[earlier[some]]]) % strokes.shape[1]
-        gains = own.weight * settings.saturation * strokes[row, : len(own), 4] - own.log_z
-        lost = gains[taken].clip(0).sum()
+    gains, full = np.zeros(drawn.shape), np.zeros(len(matches))
+    for index in np.unique(matches.template).tolist():
+        own, rows = dictionary.templates[index].strokes, matches.template == index
+        earned = own.weight * settings.saturation * strokes[rows, : len(own), 4] - own.log_z
+        gains[rows, : len(own)], full[rows] = earned.clip(0), own.weight.sum() * settings.saturation
+    stroke, floor = later % strokes.shape[1], floors[matches.template]
+    for row, some in enumerate(map(slice, pairs[:-1], pairs[1:])):
+        taken = np.zeros(strokes.shape[1], bool)
+        taken[stroke[some][drawn.take(earlier[some])]] = True
+        lost = gains[row] @ taken
         ratio[row] -= lost
-        score[row] -= lost / (own.weight.sum() * settings.saturation)
-        drawn[row, : len(own)] = (gains > 0) & (score[row] >= floors[template])
+        score[row] -= lost / full[row]
+        if score[row] >= floor[row]:
+            drawn[row] = gains[row] > 0
     return replace(matches, score=score.clip(0), log_likelihood=ratio)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.hong.bic import penalised_likelihood
-from activebasis.hong.encode import Encoding, candidates, merged, pursue
+from activebasis.hong.encode import Encoding, merged, pursue, rough_candidates
 from activebasis.hong.method import Hong
 from activebasis.hong.relearn import PAPER_WINDOW, relearn, remembered
 from activebasis.learning.patches import best_of_each
@@ -25,9 +25,11 @@ from activebasis.templates.template import Template
 
 FIRST_PATCHES = 3
 """A seed is next sketched from its best few matches, however poor: they share no neighbours."""
-SEED_ROUNDS = 3
 CELL = 4
 """Working pixels between the places at which a seed may be cut."""
+
+Encoded = tuple[Hong, list[Encoding]]
+"""A dictionary and its encoding of each page."""
 
 
 def starts(
@@ -64,42 +66,46 @@ def seeded(training: TrainingSet, blank: Hong, rng: np.random.Generator) -> Iter
 
     Templates that all start from mixed patches often end two on one shape and none on another.
     """
-    dictionary, encodings = replace(blank, templates=()), [joined([], blank)] * len(training)
+    frozen: Encoded = replace(blank, templates=()), [joined([], blank)] * len(training)
     edges = training.map(partial(_edges, zoom=blank.templates[0].zoom))
     while True:
-        patches = _unexplained(edges, encodings, blank, rng)
+        patches = _unexplained(edges, frozen[1], blank, rng)
         seeds = (relearn(training, blank, patch, prune=False) for patch in patches)
-        rivals = (_beside(training, dictionary, encodings, seed) for seed in seeds)
-        dictionary, encodings = max(
-            filter(None, rivals),
-            key=lambda rival: penalised_likelihood(rival[0], [own for own, _ in rival[1]]),
-            default=(dictionary, encodings),
-        )
-        yield dictionary
+        firsts = (_beside(training, frozen, seed, min_score=0) for seed in seeds)
+        rivals = (_relearned(training, frozen, one, FIRST_PATCHES) for one in filter(None, firsts))
+        if best := max(filter(None, rivals), key=_likelihood, default=None):
+            frozen = _relearned(training, frozen, best, blank.settings.sketch.crops) or best
+        yield frozen[0]
+
+
+def _likelihood(encoded: Encoded) -> float:
+    dictionary, encodings = encoded
+    return penalised_likelihood(dictionary, [matches for matches, _ in encodings])
 
 
 def _beside(
-    training: TrainingSet, frozen: Hong, encodings: Sequence[Encoding], seed: Hong
-) -> tuple[Hong, list[Encoding]] | None:
-    """Relearn a seed from the places that it wins from the frozen templates' matches."""
-    number = len(frozen.templates)
-    for done in range(SEED_ROUNDS):
-        if not seed.templates:
-            return None
-        both = replace(frozen, templates=frozen.templates + seed.templates)
-        floors = np.r_[frozen.thresholds, seed.thresholds * bool(done)]
-        found = training.map(partial(candidates, dictionary=seed, floors=floors[number:]))
-        pursued = [
-            _compete(old, (replace(new, template=new.template + number), bars), both, floors)
-            for old, (new, bars) in zip(encodings, found, strict=True)
-        ]
-        if done < SEED_ROUNDS - 1:
-            won = [
-                replace(m, template=m.template - number)[m.template == number] for m, _ in pursued
-            ]
-            won = won if done else best_of_each(won, FIRST_PATCHES)
-            seed = relearn(training, remembered(seed), won, prune=False)
-    return both, pursued
+    training: TrainingSet, frozen: Encoded, seed: Hong, min_score: float | None = None
+) -> Encoded | None:
+    """Return the frozen templates and a seed, if it wins any place from their matches."""
+    if not seed.templates:
+        return None
+    (dictionary, encodings), number = frozen, len(frozen[0].templates)
+    both = replace(dictionary, templates=dictionary.templates + seed.templates)
+    floors = np.r_[dictionary.thresholds, seed.thresholds if min_score is None else min_score]
+    found = training.map(partial(rough_candidates, dictionary=seed, floors=floors[number:]))
+    pursued = [
+        _compete(old, (replace(new, template=new.template + number), bars), both, floors)
+        for old, (new, bars) in zip(encodings, found, strict=True)
+    ]
+    return (both, pursued) if any(number in matches.template for matches, _ in pursued) else None
+
+
+def _relearned(training: TrainingSet, frozen: Encoded, rival: Encoded, most: int) -> Encoded | None:
+    """Sketch a rival's seed anew from the best places that it won, and let it compete again."""
+    (both, pursued), number = rival, len(frozen[0].templates)
+    seed = remembered(replace(both, templates=both.templates[number:]))
+    won = [replace(m, template=m.template - number)[m.template == number] for m, _ in pursued]
+    return _beside(training, frozen, relearn(training, seed, best_of_each(won, most), prune=False))
 
 
 def _compete(old: Encoding, new: Encoding, dictionary: Hong, floors: Array) -> Encoding:
