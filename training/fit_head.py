@@ -46,22 +46,20 @@ OF_A_SET = {True: 10, False: 6}
 SHARES = {
     "new": 18,
     "met": 28,
-    "drawn": 14,
-    "shapes": 16,
+    "drawn": 8,
+    "shapes": 30,
     "designs": 22,
     "unique": 7,
     "aligned": 3,
     "mirrored": 3,
     "cropped": 10,
 }
-"""Of the loss, in percent."""
+"""Of the loss, in proportion."""
 STEADY = (*OF_NETWORK, "left", "support")
-JITTER = (0.2, 0.07)
+JITTER = (0.3, 0.05)
 """Of the other cues: in the labelled sets, which could be learned by heart, and elsewhere."""
-PHOTOGRAPHS, TRUSTED = ("new", "met", "drawn"), 0.5
+PHOTOGRAPHS, TRUSTED = ("new", "met"), 0.5
 """Where the head cannot improve on the network, and how far its verdict stands in for labels."""
-ROUNDS = 2
-"""Which candidates are left, and which of them is an object's best, depends on the head."""
 
 
 @dataclass
@@ -186,6 +184,5 @@ def _targets(table: Table, found: Candidates, right: Array) -> Array:
 
 
 def fit_head(tables: list[Table]) -> None:
-    """Write the head into the package."""
-    for _ in range(ROUNDS):
-        write_perceptron(fit_to(tables, list(map(answered, tables))), HEAD)
+    """Write the head into the package. The one that is there says which candidates are left."""
+    write_perceptron(fit_to(tables, list(map(answered, tables))), HEAD)

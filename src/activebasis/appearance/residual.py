@@ -144,7 +144,7 @@ def _basis(inputs: Array, logits: Array) -> Array:
     inputs, (directions, phases) = inputs.astype(np.float32), _waves(inputs.shape[1])
     parts = {
         "offset": np.ones((len(inputs), 1), np.float32),
-        "excess": np.float32(np.maximum(logits - SURE, 0))[:, None],
+        "excess": np.maximum(logits - SURE, 0).astype(np.float32)[:, None],
         "cues": inputs[:, : len(CUES)],
         "features": inputs[:, len(CUES) :],
         "waves": np.cos(inputs @ directions / WIDTH + phases) * (2 / WAVES) ** 0.5,

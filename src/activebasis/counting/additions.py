@@ -52,7 +52,7 @@ def with_template_for(
         lone = all(profile_of(template).is_lone for template in own)
         # Beside a counted object, it was more likely explained away than not proposed.
         crowded = lie_on(one.centres, counted, model, 1.6 - lone / 2)[0]
-        proposed = (meant.logits > UNLIKE).any()
+        proposed = bool((meant.logits > UNLIKE).any())
         boxes = upright_boxes(meant.matches, model) if one.sizes is None else one.sizes
         # At the end of the sizes, most of its like are not proposed even if this one is.
         if any(all(_resized(t, box.prod() ** 0.5) for t in own) for box in boxes):
