@@ -22,9 +22,15 @@ def counts(model, image):
 @pytest.mark.parametrize(
     ("scene", "seed"),
     [
-        *((scene, 0) for scene in scenes.SCENES if scene is not scenes.large_and_small_colonies),
+        *(
+            (scene, 0)
+            for scene in scenes.SCENES
+            if scene is not scenes.kinds_that_one_template_fits_alike
+        ),
         pytest.param(
-            scenes.large_and_small_colonies, 0, marks=pytest.mark.xfail(reason="a pen mark counts")
+            scenes.kinds_that_one_template_fits_alike,
+            0,
+            marks=pytest.mark.xfail(reason="discs and hexagons are one kind"),
         ),
         (scenes.two_kinds_of_two_sizes, 2),
         (scenes.kinds_that_one_template_fits_alike, 1),
