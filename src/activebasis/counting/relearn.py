@@ -141,8 +141,6 @@ def _sure(found: Candidates, examples: Matches, template: Template, alike: bool)
     others = found[lying_on(found.matches, examples, template.equivalent_size).sum(1) == 0]
     # The patch of a match that the border cuts is partly made up.
     whole = others[others.cues["visible"] > 0.95]
-    scores, merit = (
-        whole.matches.score,
-        whole.matches.score * (1 + alike * whole.cues["similarity"]),
-    )
+    scores = whole.matches.score
+    merit = scores * (1 + alike * whole.cues["similarity"])
     return whole.matches[np.argsort(-merit, kind="stable")[: round(np.sum(scores**2))]]

@@ -16,6 +16,8 @@ from activebasis.templates.template import Template
 SEEDS = (3, 2)
 """Seeds tried for the first template, and for each later one."""
 RELEARNINGS, MOST_TEMPLATES = 2, 8
+TIE = 0.02
+"""Within this share of the objective the relearned template wins, as its sketch has no clutter."""
 
 
 def discover(training: TrainingSet, size: float | None, count: int | None) -> list[Template]:
@@ -56,7 +58,8 @@ def best_addition(
     for _ in range(min(training.settings.learning.iterations, RELEARNINGS)):
         shares = shares_left(training, frozen, best)
         again = relearned(training, seeds, best, shares, training.settings.sketch.crops)
-        if worth(again) <= worth(best):
+        before, after = worth(best), worth(again)
+        best = again if after > before - TIE * abs(before) else best
+        if after <= before:
             break
-        best = again
     return best
