@@ -138,5 +138,5 @@ def opened(folder, *arguments, python=("-m", "activebasis")):
             # The pipes close only when the worker, which shares them, has ended too.
             _, errors = process.communicate()
     site.errors = errors
-    assert "Traceback" not in errors
+    assert "Traceback" not in errors, errors
     assert process.returncode in (0, -signal.SIGKILL), errors

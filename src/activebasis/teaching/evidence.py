@@ -81,7 +81,8 @@ def _leaning(
     # Clicks fall on mistakes, so they are no fair sample. The more of the mistakes they have
     # taken, the likelier it is that a verdict with no click is right.
     mistakes = np.abs(shown - scores)[unsaid].sum() + np.dot(UNSEEN, (1, np.sum(shown | said)))
-    left = np.log1p(np.sum(said & ~checked) / mistakes)
+    mended = np.where(checked, right[taken] != (both.cues["logit"] > 0), said)
+    left = np.log1p(mended.sum() / mistakes)
     return both, np.where(unsaid, np.where(shown, left, -left), answers)
 
 
