@@ -36,10 +36,10 @@ def kernel(function: Function, **options: bool) -> Function:
 
 
 def bare_kernel(function: Function) -> Function:
-    """Compile a `kernel` that makes no array and returns none, so that it counts no references.
+    """Compile a `kernel` without reference counting, so it may not create or return an array.
 
-    The kernels of a first run are all bare. They call none of NumPy's functions on arrays, and
-    `min` and `max` only on two integers: Numba would compile each of those too, for each type.
+    This shortens compiling, so every kernel of a first run is bare. For the same reason they call
+    no NumPy function on arrays, and `min` and `max` only on two integers.
     """
     return kernel(function, _nrt=False)
 

@@ -9,7 +9,7 @@ class InputError(ValueError):
 
 
 class InputWarning(UserWarning):
-    """An image was used in a way that its owner may not have meant."""
+    """An input was interpreted in a way that the user may not have meant."""
 
 
 def require(condition: object, message: str) -> None:
@@ -20,7 +20,7 @@ def require(condition: object, message: str) -> None:
 
 @contextmanager
 def refusing(message: str, *errors: type[Exception]) -> Iterator[None]:
-    """Raise `InputError` in place of some errors. After a colon, the message gets their cause."""
+    """Turn some errors into `InputError`. A message that ends in a colon gets their text too."""
     try:
         yield
     except errors as error:

@@ -27,21 +27,21 @@ class Method(Dictionary, ABC):
     """A dictionary that knows how to search with its templates, and how to be taught."""
 
     inspects: ClassVar[bool] = False
-    """Whether its matches say where they differ from the example."""
+    """Whether its matches report their differences from the example, as exact templates do."""
     near_miss: ClassVar[float] = 0.7
-    """The share of the threshold down to which the report shows what was not counted."""
+    """The report shows rejected matches down to this share of the threshold."""
     floor_only_filters: ClassVar[bool] = False
-    """Whether a lower floor leaves all the matches of a higher one as they are."""
+    """Whether lowering the least score only adds matches, and changes none of the others."""
     usual_marks: ClassVar[tuple[str, ...]] = USUAL_MARKS
-    """What a picture of its matches shows, unless something else is asked for."""
+    """What `Detections.draw` shows by default."""
 
     @abstractmethod
     def search(self, pixels: Array, floors: Array) -> Found:
-        """Return one match for each object that reaches its template's floor, best first."""
+        """Return one match for each object, best first, given each template's least score."""
 
     @abstractmethod
     def teach(self, lessons: Sequence[Lesson]) -> Self:
-        """Return the model that obeys some lessons on their images, and has learned from them."""
+        """Return a model that obeys the lessons on their images, and generalises from them."""
 
     @abstractmethod
     def outlines(
@@ -59,7 +59,8 @@ class Method(Dictionary, ABC):
     ) -> Found:
         """Return the objects in an image, best first.
 
-        `within` says which centres lie in the region, and only those add to the image's doubt.
+        `within` tells which centres lie in the counting region. Only those affect the result's
+        `doubtful` and `concern`.
         """
         rows, columns = shape = pixels.shape[:2]
         has_room = not self.templates or any(self.fits(t, shape) for t in self.templates)
@@ -86,7 +87,7 @@ class Method(Dictionary, ABC):
         return self.thresholds if min_score is None else np.full(len(self.templates), min_score)
 
     def doubtful_scores(self) -> tuple[Array, Array]:
-        """Return each template's least and greatest score of a match that is worth a look."""
+        """Return each template's range of scores in which a person should check a match."""
         return self.thresholds, 1.25 * self.thresholds
 
     def fits(self, template: Template, shape: tuple[int, ...]) -> bool:
@@ -95,7 +96,7 @@ class Method(Dictionary, ABC):
         return bool((sides <= np.sort(shape) + 0.5).all())
 
     def seeing(self, min_visible: float | None) -> Self:
-        """Return the model that accepts objects of which so much shows."""
+        """Return a model that accepts objects of which at least this share is visible."""
         require(min_visible is None, f"a least visible share {NOT_EXACT}")
         return self
 
@@ -110,11 +111,11 @@ class Method(Dictionary, ABC):
 
     @property
     def judges(self) -> bool:
-        """Whether it can fail a part."""
+        """Whether it has a limit or a gauge by which a part can fail inspection."""
         return False
 
     def inspected(self, found: Found | None, pixel: PixelSize | None) -> dict[str, Array]:
-        """Return the columns that inspection adds for some matches, or for none."""
+        """Return the columns that inspection adds to the table; empty ones, if given None."""
         return {}
 
     def faults(self, found: Found, pixel: PixelSize | None) -> list[list[str]]:

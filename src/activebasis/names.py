@@ -13,7 +13,8 @@ EVIDENCE = "evidence"
 MISTAKES, PLOT = "mistakes", "found-against-true.png"
 """The subfolder of an evaluation's pictures, and its plot."""
 RUN_FOLDER = ".activebasis"
-"""Holds a run's unfinished work, and marks a folder whose exports must not be taken for input."""
+"""Holds a run's lock and unfinished work. It also marks a folder of results, whose exports are not
+read as input images."""
 
 
 class Export(StrEnum):
@@ -37,7 +38,7 @@ BORDERS = ("centre", "inside", "frame")
 
 
 def as_text(name: str) -> str:
-    """Return a name as valid Unicode, which one from an old archive or terminal may not be."""
+    """Return a file's name as valid Unicode, with any undecodable bytes escaped."""
     return name.encode(errors=sys.getfilesystemencodeerrors()).decode(errors="backslashreplace")
 
 

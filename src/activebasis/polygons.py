@@ -16,7 +16,7 @@ def render(outlines: Sequence[Array], image_shape: tuple[int, int]) -> Array:
 
 
 def covered(outline: Array, shape: tuple[int, ...]) -> tuple[tuple[slice, slice], Array]:
-    """Return a window of an image around a polygon, and which of its pixels are mostly inside."""
+    """Return the slices of an image around a polygon, and a mask of the pixels mostly inside it."""
     low = np.floor(outline.min(axis=0) + 0.5)
     inside, (x, y) = _coverage(outline + 0.5 - low) >= 0.5, map(int, low)
     top, left = min(max(y, 0), shape[0]), min(max(x, 0), shape[1])
@@ -49,6 +49,7 @@ def _coverage(points: Array) -> Array:
 
 @bare_kernel
 def _add_sides(points: Array, change: Array) -> None:
+    """Add each side's signed height to the pixels that it crosses, as differences along rows."""
     for side in range(len(points)):
         x, y = points[side - 1, 0], points[side - 1, 1]
         dx, dy = points[side, 0] - x, points[side, 1] - y

@@ -42,15 +42,15 @@ PLAIN_HONG = Settings(
 
 HONG = replace(
     PLAIN_HONG,
-    # Without a floor, blank ground is normalised until its noise passes for edges. Half of this
-    # one still lets through the noise that the repeated border draws out into streaks.
+    # Without a floor, normalising amplifies a blank background's noise into edges. At 3, the
+    # streaks that padding makes of the border's noise still pass.
     strokes=replace(PLAIN_HONG.strokes, noise_floor=6.0),
     # At 4.9 one missing stroke costs what five gain, so a template fits only its own patches.
     sketch=replace(PLAIN_HONG.sketch, max_weight=1.5),
     search=replace(PLAIN_HONG.search, edges_once=True),
     learning=replace(PLAIN_HONG.learning, seeds=4, centred=True),
 )
-"""The same, with what it needs to leave blank ground alone and give each shape one template."""
+"""The same, changed to ignore a blank background and to give each shape one template."""
 
 KORTYLEWSKI = replace(
     PLAIN_HONG,
@@ -90,7 +90,7 @@ OBJECTS = replace(
     learning=replace(KORTYLEWSKI.learning, iterations=3),
     hierarchy=HierarchySettings(enabled=True),
 )
-"""The paper's filters and pictures at 0.7 times the size, and with limbs."""
+"""Our default for hierarchies: the paper's filters and images at 0.7 times the size, with limbs."""
 
 MOVABLE = replace(
     OBJECTS,
@@ -103,7 +103,7 @@ MOVABLE = replace(
 
 def layout_over(flat: Settings) -> Settings:
     """Return the settings of a second layer over flat templates, whose strokes stay as they are."""
-    # Templates were learned from edges that their patches share, so `support` need not ask again.
+    # `support` is off, since the flat templates already lie on edges that their patches share.
     hierarchy = HierarchySettings(enabled=True, diagonal=500.0, cell=4, parts=4, support=0.0)
     learning = replace(flat.learning, iterations=3, min_patches=3)
     # Nearer groups would share templates: a grid also matches itself one step along.

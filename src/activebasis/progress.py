@@ -1,4 +1,4 @@
-"""How long work tells its caller where it is."""
+"""Progress reports from long work to whoever listens."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Listener = Callable[[str, int, int], None]
-"""Is told a stage's name, its steps done and its steps in all."""
+"""Called with a stage's name, the steps done and the total number of steps."""
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 

@@ -1,4 +1,4 @@
-"""Every knob, grouped by subject. The published algorithm and the defaults are two values."""
+"""Every option, grouped by subject. The papers' values are in `presets.py`."""
 
 import re
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class StrokeSettings:
     polarity: float = 0.6
     """Share of its response that a stroke loses when light and dark swap sides."""
     saturation: float = 6.0
-    """ξ: the most that one response can count."""
+    """ξ: the value at which the sigmoid of a response saturates."""
     window: int = 11
     """Side of the square over which energy is normalised, in working pixels."""
     peak_floor: float = 0.0
@@ -67,7 +67,7 @@ class SketchSettings:
     crops: int = 30
     """Most crops that a template is learned from."""
     sampled: bool = False
-    """From random patches: whether those crops are spread over all scores, or are the best."""
+    """When starting from patches: whether to sample crops across all scores, or take the best."""
 
     def __post_init__(self) -> None:
         require_within("sketch.strokes", self.strokes, 1, 500)
@@ -81,7 +81,7 @@ class SearchSettings:
     """Which poses are tried, and how overlapping matches are settled."""
 
     rotations: int | None = None
-    """Angles scanned in a full turn. None takes as many as the template's reach needs."""
+    """Angles scanned in a full turn. None chooses them by the template's radius."""
     angles: tuple[float, float] = (-180.0, 180.0)
     """Range of angles, in degrees."""
     scales: tuple[float, ...] = tuple(2 ** (step / 4) for step in range(-4, 5))
@@ -101,9 +101,9 @@ class SearchSettings:
     spacing: float = 0.0
     """ρ: least distance between two matches, as a share of the better one's size."""
     explain_away: bool = True
-    """Whether a match loses the strokes and the ground that better ones have used."""
+    """Whether a match loses the strokes and the area that better matches have used."""
     edges_once: bool = False
-    """Without that, whether a match still gains nothing from edges that better ones have drawn."""
+    """Without `explain_away`: whether edges that better matches cover add nothing to a score."""
 
     def __post_init__(self) -> None:
         require_within("search.rotations", 36 if self.rotations is None else self.rotations, 1, 360)
@@ -134,7 +134,7 @@ class LearningSettings:
     sizes: tuple[float, ...] = ()
     """Sizes tried from random patches when none is given; the best BIC per pixel wins."""
     prune: bool = True
-    """Whether the last round from random patches stops at the first stroke that gains under γ."""
+    """When starting from patches: whether the last round stops at a stroke that gains under γ."""
     min_patches: int = 1
     """A template that encodes fewer patches is dropped."""
     memory: int = 2_000_000_000
@@ -142,7 +142,7 @@ class LearningSettings:
     seeds: int = 0
     """Single patches that compete to start each template in turn. 0 starts all at once."""
     centred: bool = False
-    """Whether a template from random patches has its window moved onto its strokes each round."""
+    """When starting from patches: whether each round centres a template on its strokes."""
 
     def __post_init__(self) -> None:
         require_within("learning.iterations", self.iterations, 0, 1000)
@@ -181,7 +181,7 @@ class HierarchySettings:
     loose_strokes: bool = True
     """Whether single strokes fill the gaps that an object's parts leave."""
     as_taken: bool = True
-    """Whether an object may also start from the pictures as they lie, centred and upright."""
+    """Whether learning may also start from the images unaligned: centred and upright."""
     limbs: int = 4
     """Most groups of parts that turn about a hinge on one object."""
     niche: float = 0.04
@@ -189,7 +189,7 @@ class HierarchySettings:
     keep_seed: bool = False
     """Whether an object grows from its seed, a part at a time, or is sketched anew each round."""
     vetoes: bool = True
-    """Whether parts and objects that might recur by chance are refused, unlike in the paper."""
+    """Whether to reject parts and objects that may recur by chance. The paper does not."""
 
     def __post_init__(self) -> None:
         require_within("hierarchy.diagonal", self.diagonal, 60, 500)
@@ -205,7 +205,7 @@ class HierarchySettings:
 
 @dataclass(frozen=True)
 class Settings:
-    """The knobs that `learn` has no argument for. A model keeps those it was learned with."""
+    """The options that `learn` has no argument for. A model keeps those it was learned with."""
 
     strokes: StrokeSettings = StrokeSettings()
     sketch: SketchSettings = SketchSettings()

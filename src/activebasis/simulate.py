@@ -15,11 +15,12 @@ from activebasis.polygons import paint, render
 __all__ = ["SHAPES", "Truth", "outline", "render", "scene"]
 
 GROUND, INK = 190.0, 70.0
-"""Gray levels far enough from 0 and 255 that noise is seldom clipped."""
+"""Gray levels of the background and the objects, far enough from 0 and 255 to leave room for
+noise."""
 GAP = 3
 """Pixels kept clear around an object, so that objects which may not overlap do not touch."""
 FILL = 0.3
-"""Share of the image that the objects' squares take by default; random placing jams near 0.55."""
+"""Share of the image that the objects' squares take by default. Random placing fails near 0.55."""
 ATTEMPTS = 2000
 """Places tried for one object before the image is called full."""
 
@@ -62,7 +63,7 @@ class Truth:
 
     kind: Array
     x: Array
-    """Where the centre of the shape's upright box at angle 0 has gone."""
+    """With `y`, the centre of the shape's bounding box at angle 0, moved with the shape."""
     y: Array
     angle: Array
     scale: Array
@@ -99,7 +100,7 @@ def scene(
     polygons: Mapping[str, ArrayLike] | None = None,
     seed: int = 0,
 ) -> tuple[Array, Truth]:
-    """Return a gray uint8 image of dark objects on a light ground, and where they are.
+    """Return a gray uint8 image of dark objects on a light background, and where they are.
 
     Args:
         counts: How many of each kind, such as `{"fish": 17, "leaf": 11}`.
@@ -125,8 +126,8 @@ def scene(
     angle, scale = rng.uniform(*angles, len(kinds)), rng.uniform(*scales, len(kinds))
     sides = np.array([sizes[kind] for kind in kinds]) * scale
 
-    image = np.full(image_shape or _roomy(sides), GROUND)
-    _scribble(image, clutter, max(sizes.values(), default=60), rng)
+    image = np.full(image_shape or _image_shape_for(sides), GROUND)
+    _draw_clutter(image, clutter, max(sizes.values(), default=60), rng)
     taken = np.zeros(image.shape, bool)
     centres = np.zeros((len(kinds), 2))
     for row, kind in enumerate(kinds):
@@ -138,13 +139,13 @@ def scene(
     return np.rint(image.clip(0, 255)).astype(np.uint8), truth
 
 
-def _roomy(sides: Array) -> tuple[int, int]:
+def _image_shape_for(sides: Array) -> tuple[int, int]:
     """Return the rows and columns of a 4:3 image that holds objects of these sizes."""
     rows = max(np.sqrt(0.75 * np.sum((sides + 2 * GAP) ** 2) / FILL), 2.5 * sides.max(initial=40))
     return round(rows), round(rows / 0.75)
 
 
-def _scribble(image: Array, count: int, size: float, rng: np.random.Generator) -> None:
+def _draw_clutter(image: Array, count: int, size: float, rng: np.random.Generator) -> None:
     """Draw thin bent lines of random length, width and tone."""
     for _ in range(count):
         heading = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, 0.6, rng.integers(2, 6)))

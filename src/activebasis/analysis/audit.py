@@ -19,15 +19,17 @@ from activebasis.arrays import Array
 from activebasis.errors import refusing, require
 
 MOST_EXPECTED = 20
-"""A window is halved until it is expected to hold no more, which a person counts in seconds."""
+"""A cell is halved until it is expected to hold at most so many objects, which are quick to
+count."""
 WIDEST = 40
-"""A window's side in object sizes, so that its objects can be seen even if none was found."""
+"""A cell's greatest side in object sizes, so that objects stay visible where none was detected."""
 CELLS_PER_WINDOW = 1.5
-"""A small job is cut finer, until it has so many cells to draw each window from."""
+"""Few or small images are cut finer, until there are so many cells for each window to draw."""
 BLIND_SHARE = 0.4
 """The share of the sampling that goes by area alone, for what the model has missed."""
 CLUMP = (0.5, 1.0)
-"""An unseen clump of false objects, and one of missed objects, as shares of a window's count."""
+"""The interval allows for a clump of false detections, and one of misses, that no window holds.
+These are their sizes, as shares of the mean count in a window."""
 
 Box = tuple[int, int, int, int]
 
@@ -37,10 +39,10 @@ class Surveyed(NamedTuple):
 
     shape: tuple[int, int]
     centres: Array
-    """Those of the detections."""
+    """(detections, 2) of x, y."""
     doubtful: int
     size: float
-    """That of a usual object, in pixels."""
+    """A typical object's size in pixels."""
     regions: Shapes
 
 
@@ -75,7 +77,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Audit:
-    """Windows to count in, and what makes a total of those counts."""
+    """The windows that a person counts in, from which the total is estimated."""
 
     windows: tuple[Window, ...]
     found: int
@@ -84,7 +86,7 @@ class Audit:
     def estimate(self, counts: ArrayLike) -> Estimate:
         """Return the total, given a person's count in each window, in order.
 
-        It is the model's count, plus each window's error over the chance of drawing that window.
+        This is the Horvitz-Thompson estimate of the model's error, added to the model's count.
         """
         counted = self._checked(counts)
         chances = np.array([window.chance for window in self.windows])
@@ -96,14 +98,14 @@ class Audit:
         terms, unseen, count = (errors / chances)[drawn], 1 - chances[drawn], drawn.sum()
         spread = (terms - terms.mean()) ** 2 * count / (count - 1) if count > 1 else terms**2
         variance, student = np.sum(unseen * spread), stdtrit(max(count - 1, 1), LEVEL)
-        # Errors come in clumps, which all the windows may miss, so one more is allowed for: a share
-        # of a usual window, or for a model that misses much, of a full one where it saw nothing.
+        # Errors cluster, and every window may have missed a cluster. Add the variance of one:
+        # in the least likely window (`rare`), or in an average one (`usual`), whichever is more.
         missed = np.sum(errors.clip(0) / chances) / max(np.sum(counted / chances), 1)
         sizes = np.array([1, max(missed * counted.max(), 1)])
         rare = sizes**2 * np.max(unseen / chances[drawn] ** 2)
         usual = np.mean(unseen) * (np.array(CLUMP) * max(total, self.found) / len(counted)) ** 2
         below, above = student * np.sqrt(variance + np.maximum(rare, usual))
-        # A sample with few of the large errors also has too small a spread.
+        # A skewed sample underestimates the variance on the side of its tail.
         skew = np.sum((terms - terms.mean()) ** 3) / max(np.sum(spread), 1) ** 1.5
         low, high = total - below * (1 + max(-skew, 0)), total + above * (1 + max(skew, 0))
         return Estimate(total, min(max(float(low), seen), total), max(float(high), seen))
@@ -119,7 +121,7 @@ class Audit:
 
 
 def draw_audit(images: Sequence[Surveyed], windows: int, seed: int) -> Audit:
-    """Cut the images into cells, and draw some with chances that follow what they may hold."""
+    """Cut the images into cells, and draw windows with chances in proportion to expected counts."""
     found = sum(len(image.centres) for image in images)
     room = [_area(image) / image.size**2 for image in images]
     require(sum(room), "the regions are empty, so there is nothing to audit")
@@ -137,7 +139,7 @@ def draw_audit(images: Sequence[Surveyed], windows: int, seed: int) -> Audit:
             cells.append(Window(index, box, count, 1.0))
             weights.append(expected)
     chances = _chances(np.array(weights), min(windows, len(cells)))
-    # Even steps from a random start give each image its share of the windows.
+    # Systematic sampling gives each image its share of the windows.
     steps = np.arange(min(windows, len(cells))) + rng.random()
     rows = np.searchsorted(np.cumsum(chances), steps, side="right").clip(max=len(cells) - 1)
     drawn = [replace(cells[row], chance=float(chances[row])) for row in rows]
@@ -154,7 +156,10 @@ def _area(image: Surveyed, box: Box | None = None) -> float:
 
 
 def _cells(image: Surveyed, extra: float, most: float) -> Iterator[tuple[Box, int, float]]:
-    """Yield boxes that tile an image, each with its detections and what it is expected to hold."""
+    """Yield boxes that tile an image, each with its count of detections and its expected count.
+
+    `extra` is how many undetected objects the whole image is expected to hold.
+    """
     rows, columns = image.shape
     centres = np.clip(image.centres + 0.5, 0, (columns - 0.5, rows - 0.5))
     density, waiting = extra / (_area(image) or 1), [([0, 0, columns, rows], centres)]

@@ -29,7 +29,7 @@ class Group:
 
     @property
     def variance(self) -> float:
-        """That of the mean; NaN for one image."""
+        """The variance of the mean; NaN for one image."""
         count = len(self.values)
         return float(self.values.var(ddof=1) / count) if count > 1 else np.nan
 
@@ -40,7 +40,10 @@ class Group:
         return self.mean - half, self.mean + half
 
     def change_from(self, control: "Group") -> tuple[float, float, float]:
-        """Return the mean over a control's, less 1, and Fieller's 95% interval if bounded."""
+        """Return the relative change from a control's mean, and Fieller's 95% interval.
+
+        The interval is NaN if it is unbounded, which it is when the control's mean may be 0.
+        """
         if control is self or not control.mean:
             return np.nan, np.nan, np.nan
         ratio = self.mean / control.mean

@@ -1,4 +1,4 @@
-"""How objects lie among others."""
+"""Distances between objects, and which lie inside others."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,10 @@ def nearest_distances(centres: Array) -> Array:
 
 
 def held_counts(outlines: Sequence[Array], sizes: Array, centres: Array, held: Array) -> Array:
-    """Return how many centres of smaller objects, whose sizes are `held`, each outline holds."""
+    """Return how many smaller objects have their centres inside each outline.
+
+    `sizes` belong to the outlines, and `held` are the sizes of the objects at `centres`.
+    """
     tree = shapely.STRtree(as_polygons(outlines))
     inner, outer = tree.query(shapely.points(centres + 0.5), "within")
     inner, outer = (rows[held[inner] < sizes[outer]] for rows in (inner, outer))

@@ -1,4 +1,4 @@
-"""Which detection is which labelled object."""
+"""Greedy one-to-one matching of detections to labelled objects."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,6 +34,6 @@ def pair(centres: Array, scores: Array, true_centres: Array, reach: ArrayLike) -
 
 
 def reach_of(sizes: Array) -> Array:
-    """Return how far a detection may lie from objects of some (n, 2) widths and heights."""
+    """Return the greatest distance for a pair, given objects' (n, 2) widths and heights."""
     reach: Array = 0.5 * np.sqrt(np.prod(sizes, axis=1))
     return reach

@@ -22,7 +22,7 @@ OUTSIDE = -1
 NUDGE = 1e-6
 """A centre on an edge goes to the region on its right or below it, as pixels do."""
 QUARTER = 64
-"""Sides in a quarter of a circle, which then lacks 0.01% of its area."""
+"""Sides in a quarter of a circle. The polygon's area is then 0.01% too small."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Regions:
     dish: bool = False
     names: tuple[str, ...] = ()
     polygons: tuple[str, ...] = ()
-    """For each name, well-known text."""
+    """Each name's shape, in Well-Known Text (WKT)."""
     mask_shape: tuple[int, int] | None = None
     """The rows and columns that an image must have, if the shape came from a mask."""
     on_stored_pixels: bool = False
@@ -50,7 +50,7 @@ class Regions:
     def of(
         cls, shapes: Iterable[tuple[str, Shape]], mask_shape: tuple[int, int] | None = None
     ) -> Self:
-        """Join the shapes that share a name. Where two names overlap, the smaller has the place."""
+        """Merge the shapes that share a name. An overlap of two regions goes to the smaller."""
         parts: dict[str, list[Shape]] = {}
         for name, shape in shapes:
             require(np.isfinite(shapely.get_coordinates(shape)).all(), "a corner is no number")
@@ -71,7 +71,7 @@ class Regions:
         return dict(zip(self.names, shapes, strict=True))
 
     def fitted(self, shape: tuple[int, int], image: str, orientation: int = 0) -> Shapes:
-        """Return the shapes, which must suit an image of some rows and columns."""
+        """Return the shapes on an upright image of some rows and columns. Refuse one they miss."""
         size, (rows, columns) = f"{shape[1]}x{shape[0]}", self.mask_shape or shape
         sides = f"{columns}x{rows} pixels, but the image is {size}"
         require((rows, columns) == shape, f"{image}: the region's mask is {sides}")
@@ -115,7 +115,7 @@ def areas_of(regions: Shapes, shape: tuple[int, int]) -> dict[str, float]:
 
 
 def holding(regions: Shapes, centres: Array, shape: tuple[int, int]) -> Array:
-    """Return the number of the region of each x, y of detections, or `OUTSIDE`.
+    """Return the index of the region that holds each detection's centre, or `OUTSIDE`.
 
     A centre beyond the image's border counts as the nearest point within it.
     """
@@ -144,9 +144,9 @@ def touching(region: Shape, polygons: Array) -> Array:
 
 
 def left_and_bottom(region: Shape) -> Shape:
-    """Return the stretches of a region's edge that face more left and down than right and up."""
+    """Return a counting frame's exclusion lines: the sides that face left or down."""
     sides = []
-    for part in shapely.get_parts(region.simplify(1)):  # A mask's steps face both ways in turn.
+    for part in shapely.get_parts(region.simplify(1)):  # Smooth a mask's staircase first.
         for ring in rings_of(shapely.geometry.polygon.orient(part)):
             across, down = np.diff(ring, axis=0).T
             sides += list(np.stack([ring[:-1], ring[1:]], 1)[across + down < 0])

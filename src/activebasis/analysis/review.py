@@ -9,12 +9,12 @@ AT_END = 1.12
 
 
 def doubt(count: int, doubtful: int) -> float:
-    """Return how uncertain a count is. A count of zero is uncertain, with no match in doubt."""
+    """Return doubtful matches over counted ones, each plus 1, so that a count of 0 ranks high."""
     return (doubtful + 1) / (count + 1)
 
 
 def concern_of(scales: Array, ranges: Array, doubtful: int) -> str:
-    """Return why an image may be beyond a model, given matches' scales and ranges (n, 2)."""
+    """Return why a count may be wrong, or "", given matches' scales and searched ranges (n, 2)."""
     (low, high), count = ranges.T, len(scales)
     wide = high > 2 * low
     for word, ends in (("smallest", scales < low * AT_END), ("largest", scales > high / AT_END)):

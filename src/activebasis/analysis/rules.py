@@ -44,7 +44,7 @@ class Rules:
 
     @property
     def need_outlines(self) -> bool:
-        """Whether more than a centre decides."""
+        """Whether any rule depends on an object's outline, and not only on its centre."""
         return any(self._areas) or self.border != "centre"
 
     def limits(self, pixel: PixelSize | None) -> tuple[float, float]:
@@ -105,7 +105,7 @@ class Rules:
         return np.select(reasons, [BEYOND, CUT, SMALL, LARGE], ""), homes
 
     def cut_by_image(self, centres: Array, reach: Array, shape: tuple[int, int]) -> Array:
-        """Return which objects at an image's border, of some reach in x and y, are left out."""
+        """Return which objects at the image's border are left out, given their half-extents."""
         if self.border != "frame":
             return np.full(len(centres), self.border == "inside")
         before, after = reach - centres, centres + reach - np.subtract(shape[::-1], 1)

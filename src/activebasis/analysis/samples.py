@@ -1,4 +1,4 @@
-"""What a sheet says of each image: its treatment, its dilution and the like."""
+"""A sample sheet: each image's treatment, dilution and other facts."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,7 @@ class Sample(NamedTuple):
     """One row of a sheet."""
 
     where: str
+    """The file and line, for messages."""
     image: str
     region: str
     """The well or dish that it is about, or "" for all of the image."""
@@ -30,7 +31,7 @@ class SampleSheet:
     has_dilutions: bool
 
     def joined(self, images: Sequence[str]) -> dict[str, dict[str, Sample]]:
-        """Return each image's rows by region. A row names an image by any end of its path."""
+        """Return each image's rows by region. A row may name an image by any suffix of its path."""
         named: dict[str, dict[str, str]] = {}
         for image in images:
             for name in endings(image):
@@ -49,12 +50,12 @@ class SampleSheet:
 
 
 def plain_path(path: str) -> str:
-    """Return a path as it is compared: whatever its case, and its kind of slashes."""
+    """Return a path in lower case and with forward slashes, for comparing."""
     return path.replace("\\", "/").removeprefix("./").strip("/").casefold()
 
 
 def endings(image: str) -> Iterator[str]:
-    """Yield every end of an image's whole path, with its extension and without."""
+    """Yield every suffix of an image's absolute path, with its extension and without."""
     parts = plain_path(os.path.abspath(image)).split("/")
     for path in (plain_path(image), *("/".join(parts[first:]) for first in range(len(parts)))):
         yield from (path, os.path.splitext(path)[0])

@@ -22,13 +22,14 @@ class Slice(NamedTuple):
     sizes: Array
     kinds: Array
     weights: Array
-    """How well each shows."""
+    """How clearly each shows. An object's middle is the mean z by these weights."""
 
 
 def linked(slices: Sequence[Slice]) -> list[tuple[Array, Array, Array]]:
-    """Return, for the matches of each slice, which stand for their objects, and their extents.
+    """Return three arrays for each slice's matches: whether it is counted, `z_first` and `z_last`.
 
-    An object is counted in the slice nearest its middle. Its extent is its first and last z.
+    Matches are linked from slice to slice into objects. Of each object, only the match nearest its
+    middle is counted.
     """
     z = np.concatenate([np.full(len(one.sizes), one.z) for one in slices])
     centres, sizes, kinds, weights = map(np.concatenate, list(zip(*slices, strict=True))[1:])
@@ -47,10 +48,10 @@ def linked(slices: Sequence[Slice]) -> list[tuple[Array, Array, Array]]:
     np.maximum.at(last, objects, z)
     middle = np.bincount(objects, weights * z)[objects] / np.bincount(objects, weights)[objects]
     order = np.lexsort((-weights, np.abs(z - middle).round(6), objects))
-    stands = np.zeros(len(z), bool)
-    stands[order[np.unique(objects[order], return_index=True)[1]]] = True
+    counted = np.zeros(len(z), bool)
+    counted[order[np.unique(objects[order], return_index=True)[1]]] = True
     ends = np.cumsum([len(one.sizes) for one in slices])[:-1]
-    columns = (np.split(column, ends) for column in (stands, first, last[objects]))
+    columns = (np.split(column, ends) for column in (counted, first, last[objects]))
     return list(zip(*columns, strict=True))
 
 

@@ -18,7 +18,7 @@ from activebasis.units import PixelSize
 FIRST = ("image", "page", "kind", "group", "count", "region", "area", "density")
 CFU = "cfu_per_ml"
 FOLDER = "folder"
-_OWN = re.compile("|".join((*FIRST, CFU, r"area_\w+2", r"density_per_\w+2")))
+_RESERVED = re.compile("|".join((*FIRST, CFU, r"area_\w+2", r"density_per_\w+2")))
 
 Row = dict[str, Any]
 
@@ -37,7 +37,7 @@ class Counted(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
-    """How images are grouped, and what is counted apart."""
+    """The design of an experiment: its groups, gates and sample sheet."""
 
     group: str | None = None
     """`FOLDER`, a column of the sheet, or a regular expression."""
@@ -52,7 +52,7 @@ class Study:
             raise InputError(f"the group {self.group!r} is no pattern: {error}") from None
         names = [gate.name for gate in self.gates]
         for name in names:
-            require(not _OWN.fullmatch(name), f"the gate {name} is named like another column")
+            require(not _RESERVED.fullmatch(name), f"the gate {name} is named like another column")
             require(names.count(name) == 1, f"two gates are called {name}")
 
     @property
@@ -119,11 +119,14 @@ class Study:
                 yield row | self._joined(samples.get(region.casefold()) or samples.get(""), row)
 
     def _joined(self, sample: Sample | None, row: Row) -> Row:
+        """Return the columns that the sheet adds to a row. A name that is taken gets a prefix."""
         if not self.sheet:
             return {}
         cells, gates = sample.cells if sample else {}, [gate.name for gate in self.gates]
         joined = {
-            f"sheet_{name}" if _OWN.fullmatch(name) or name in gates else name: cells.get(name, "")
+            f"sheet_{name}" if _RESERVED.fullmatch(name) or name in gates else name: cells.get(
+                name, ""
+            )
             for name in self.sheet.columns
             if name != "group" or name != self._column
         }

@@ -29,7 +29,7 @@ class Tally:
 
     @property
     def f1(self) -> float:
-        """The harmonic mean of precision and recall; 1 if rightly nothing was found."""
+        """The harmonic mean of precision and recall; 1 with no objects and no detections."""
         return 2 * self.right / (self.found + self.true) if self.found + self.true else 1.0
 
     @property

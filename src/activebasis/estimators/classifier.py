@@ -76,7 +76,7 @@ class ShapeClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
                 with suppress(NothingRecursError):
                     parts = HierarchyFeatures(settings=parts_beside(templates), seed=self.seed)
                     features, self._parts = np.hstack([features, parts.fit_transform(pages)]), parts
-            # One length for every pooling lets one C suit them all.
+            # Scale the features to a fixed mean norm, so that one C suits every pooling.
             centre = features.mean(0)
             features -= centre
             gain = LENGTH * len(pages) ** 0.5 / (float(np.linalg.norm(features)) or 1)
@@ -112,7 +112,7 @@ class ShapeClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return np.asarray(self.classes_[likeliest])
 
     def explain(self, image: Image, label: object = None, *, count: int = 12) -> Evidence:
-        """Return the templates that speak most for a class, by default the likeliest, and where."""
+        """Return the templates that add most to a class's score; by default the likeliest's."""
         check_is_fitted(self)
         require_within("count", count, 1, np.inf)
         page, classes = one_page(image), self.classes_.tolist()

@@ -31,7 +31,7 @@ from activebasis.files.whole import write_whole, writing
 DIGITS = 6
 """Decimals of a weight. Weights are most of the file."""
 LARGEST = 1e15
-"""No number above this is real, and no product of two below it overflows float32."""
+"""No fitted weight is larger, and no product of two smaller ones overflows float32."""
 
 
 class ClassifierFile(Header):

@@ -18,7 +18,7 @@ from activebasis.strokes.scene import Scene
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The templates that speak most for a label, strongest first. Places are in input pixels."""
+    """The templates that add most to a label's score, strongest first, placed in input pixels."""
 
     label: object
     template: Array
@@ -44,7 +44,7 @@ class Evidence:
 def find_evidence(
     features: TemplateFeatures, page: Page, label: object, weights: Array, count: int
 ) -> Evidence:
-    """Share out a linear score of the features among the words, and place the strongest."""
+    """Split a linear score into each word's contribution, and locate the `count` largest."""
     describer, whitening = Describer(features.vocabulary_), features.whitening_
     scene = describer.scene(page)
     described = describer.describe(scene)
@@ -53,7 +53,7 @@ def find_evidence(
         described = whitening.centred(described)
         gains = whitening.gains(described @ whitening.matrix, describer.pooling)
         weights = weights * gains @ whitening.matrix
-    # A shape that is missing may count too, but it has no place.
+    # A response below the usual one contributes too, but an absent shape cannot be located.
     shares = np.maximum(described, 0) * weights
     totals = shares.sum(0)
     words = np.argsort(-totals, kind="stable")[: min(count, np.count_nonzero(totals > 0))]
@@ -71,7 +71,7 @@ def _place(
     describer: Describer, scene: Scene, maps: list[tuple[Scan, Array]], word: int, shares: Array
 ) -> Matches:
     """Return a word's strongest response, weighted towards the cells in which it counts."""
-    pooling, rivals = describer.pooling, []
+    pooling, candidates = describer.pooling, []
     for scan, codes in maps:
         _, rows, columns = codes.shape
         spreads = {"max": 0.0, "mean": pooling.spread}
@@ -81,5 +81,5 @@ def _place(
             merit = counted * np.maximum(codes[pose] - scan.floor[pose], 0)
             row, column = np.divmod(merit.argmax(keepdims=True)[0], columns)
             x, y = scene.level(scan.of.zoom).locate(column * pooling.stride, row * pooling.stride)
-            rivals.append((merit.max(), replace(scan.of.poses[pose : pose + 1], x=x, y=y)))
-    return max(rivals, key=lambda rival: rival[0])[1]
+            candidates.append((merit.max(), replace(scan.of.poses[pose : pose + 1], x=x, y=y)))
+    return max(candidates, key=lambda candidate: candidate[0])[1]

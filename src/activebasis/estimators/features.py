@@ -24,10 +24,10 @@ class TemplateFeatures(PooledFeatures):
 
     Args:
         templates: How many to learn; those that find too few patches are dropped.
-        side: Each image is resized to this many pixels squared, keeping its aspect ratio.
+        side: Each image is resized to an area of `side` squared, keeping its aspect ratio.
         pooling: For each template and angle, "image" gives the paper's one maximum; "quarters"
             its ten maxima and means; "cells" 27 whitened ones, most over a soft 5x5 grid.
-        settings: How templates are learned and in which poses they are scanned. None is our best.
+        settings: How templates are learned, and the poses that are scanned. None is `PARTS`.
         seed: The same images and seed give the same features, on any number of threads.
         n_jobs: How many threads; by default every core.
     """

@@ -27,7 +27,7 @@ POOLINGS = {"pyramid": Pooling(maxima=(1, 2, 4), floor=0.0), "cells": CELLS}
 
 
 class NothingRecursError(InputError):
-    """The images share not even a pair of strokes."""
+    """No part recurs in the images, not even a pair of strokes."""
 
 
 class HierarchyFeatures(PooledFeatures):
@@ -36,7 +36,7 @@ class HierarchyFeatures(PooledFeatures):
     Args:
         pooling: For each part and turn, "pyramid" gives the paper's maxima over 1, 4 and 16
             regions; "cells" 27 whitened maxima and means, most over a soft 5x5 grid.
-        settings: How the parts are learned. None is our best.
+        settings: How the parts are learned. None is `FINE`.
         seed: The same images and seed give the same features, on any number of threads.
         n_jobs: How many threads; by default every core.
         whiten: Whether to whiten the pyramid too, as a linear classifier needs.

@@ -20,7 +20,10 @@ from activebasis.reading.pages import Images, Page
 
 
 class PooledFeatures(TransformerMixin, Estimator, ABC):  # type: ignore[misc]
-    """An image's features are a value for each word in each of a pooling's cells."""
+    """Describes an image by each word's response in each pooling cell.
+
+    As in a bag of visual words, a word is a learned template or part at one angle.
+    """
 
     n_jobs: int | None
     whitening_: Whitening | None
@@ -39,7 +42,7 @@ class PooledFeatures(TransformerMixin, Estimator, ABC):  # type: ignore[misc]
 
     @abstractmethod
     def _describer(self) -> Callable[[Page], Array]:
-        """Return what gives a page's (cell, word) values."""
+        """Return a function from a page to its (cell, word) responses."""
 
     @takes_x
     def fit(self, images: Images, y: object = None) -> Self:

@@ -14,7 +14,7 @@ PoolingName = Literal["image", "quarters", "cells"]
 
 @dataclass(frozen=True)
 class Pooling:
-    """Where and how a score map is summed up. A grid of n divides the image into n x n cells."""
+    """Spatial pooling of a score map. A grid of n divides the image into n x n cells."""
 
     maxima: tuple[int, ...]
     """Grids in whose cells the greatest response is taken."""
@@ -25,7 +25,7 @@ class Pooling:
     power: int = 1
     """Means are of this power of the responses: 2 is their root mean square."""
     floor: float | None = None
-    """A response is the score's excess over this. If None, it is max(l, 0)."""
+    """A response is max(score - floor, 0). If None, it is max(log-likelihood ratio, 0)."""
     stride: int = 2
     """Working pixels between the positions that are scored."""
     whiten: bool = False
@@ -42,7 +42,7 @@ class Pooling:
 
 
 CELLS = Pooling((1,), (1, 5), spread=0.5, power=2, floor=0.3, stride=4, whiten=True)
-"""Ours, whose values were chosen as docs/benchmarks.md says."""
+"""The default. docs/benchmarks.md says how its values were chosen."""
 POOLINGS: dict[PoolingName, Pooling] = {
     "image": Pooling(maxima=(1,)),
     "quarters": Pooling(maxima=(1, 2), means=(1, 2)),
@@ -51,9 +51,10 @@ POOLINGS: dict[PoolingName, Pooling] = {
 
 
 def pool_cells(codes: Array, floors: Array, pooling: Pooling) -> tuple[Array, Array]:
-    """Return the maxima, and the means of the power, of the excess of codes over their floors.
+    """Return each cell's maximum of max(code - floor, 0), and the mean of its power.
 
-    `codes` is (pose, row, column) and `floors` is (pose,). Both results are (pose, cell).
+    `codes` is (pose, row, column) of 8-bit scores, and `floors` is (pose,). Both results are (pose,
+    cell).
     """
     poses, rows, columns = codes.shape
     peaks = [
@@ -89,12 +90,13 @@ def excess(codes: Array, floors: Array, power: int) -> Array:
 
 
 def _spans(length: int, grid: int) -> list[slice]:
-    """Divide an axis. Cells share a position that they split, so that none is empty."""
+    """Divide an axis into cells. A position on a boundary is in both, so that none is empty."""
     return [slice(i * length // grid, -(-(i + 1) * length // grid)) for i in range(grid)]
 
 
 @lru_cache(maxsize=1024)
 def _profiles(length: int, grid: int, spread: float) -> Array:
+    """Return (cell, position): the weights of each cell's mean along one axis."""
     weights = np.zeros((grid, length), np.float32)
     for cell, span in enumerate(_spans(length, grid)):
         distance = (np.arange(length) + 0.5) * grid / length - (cell + 0.5)

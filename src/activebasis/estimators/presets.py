@@ -36,7 +36,7 @@ Relearning raises the likelihood, and not the accuracy: see docs/benchmarks.md.
 """
 
 SIGNED = replace(PARTS, strokes=replace(PARTS.strokes, polarity=0.6))
-"""Beside a hierarchy's parts, which ignore it, templates tell which side of an edge is light."""
+"""With polarity, which the hierarchy's parts lack, so that the two sets of features differ."""
 
 FINE = replace(
     OBJECTS,
@@ -46,11 +46,11 @@ FINE = replace(
         enabled=True, diagonal=200.0, cell=3, parts=16, layers=3, niche=0.0
     ),
 )
-"""Finer strokes in fewer turns, and more parts in fewer layers, than suit whole objects."""
+"""For `HierarchyFeatures`: smaller filters, fewer orientations and fewer layers than `OBJECTS`."""
 
 
 def templates_for(images: int) -> int:
-    """Return a classifier's number of templates. On 60 images, 120 did as well as 400; 40 less."""
+    """Return a classifier's number of templates. On 60 images, 120 were as good as 400."""
     return min(max(2 * images, 40), 400)
 
 

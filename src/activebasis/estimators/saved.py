@@ -62,7 +62,7 @@ def restored_parts(parts: schema.Hierarchy) -> tuple[Layers, Settings]:
 
 
 class Learned(schema.Stored):
-    """An estimator's settings, and whatever of ours it has learned."""
+    """An estimator's settings and fitted attributes, as a pickle holds them."""
 
     version: int
     settings: Settings | None

@@ -1,4 +1,4 @@
-"""A dictionary used as the words that images are described in (Hong et al., §4.2)."""
+"""Templates used as visual words, which describe an image (Hong et al., §4.2)."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -35,7 +35,7 @@ class Vocabulary:
 
     dictionary: Hong
     side: float
-    """Images are resized to this many pixels, squared."""
+    """Images are resized to an area of `side` squared."""
     pooling: PoolingName
 
     def __post_init__(self) -> None:
@@ -46,7 +46,7 @@ class Vocabulary:
 
 
 class Describer:
-    """A vocabulary made ready to describe images."""
+    """A vocabulary with its scans planned, which turns images into pooled responses."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.dictionary, self.side = vocabulary.dictionary, vocabulary.side
@@ -94,7 +94,7 @@ class Describer:
 
 
 def at_side(page: Page, side: float) -> Page:
-    """Return a page with its aspect ratio kept, and `side` squared of pixels."""
+    """Return a page resized to an area of `side` squared, with its aspect ratio kept."""
     pixels = page.read()
     rows, columns = pixels.shape[:2]
     zoom = side / np.sqrt(rows * columns)

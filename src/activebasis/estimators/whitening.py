@@ -1,4 +1,4 @@
-"""Making pooled responses fit for a linear classifier. Templates that look alike respond alike."""
+"""ZCA whitening of pooled responses, which are correlated because templates resemble each other."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,9 +12,9 @@ from activebasis.estimators.pooling import Pooling
 SHRINKAGE = 0.5
 """Added to every variance, as a share of their mean, so that noise is not amplified."""
 LENGTH = 12.0
-"""Of an image's features. At this length, a logistic regression does well with its default C."""
+"""The norm of an image's features, at which a logistic regression does well with its default C."""
 POWER = 0.5
-"""Responses are skewed, so a few large ones would decide. Their roots are about normal."""
+"""Responses are skewed, so a few large ones would dominate. Their square roots are about normal."""
 DIGITS = 4
 """Decimals kept, so that a saved classifier is short."""
 MOST_ROWS = 20_000
@@ -23,7 +23,7 @@ MOST_ROWS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Whitening:
-    """Decorrelates the words, alike in every cell, and gives each grid a fixed length."""
+    """Decorrelates the words, by one matrix for all cells, and gives each grid a fixed norm."""
 
     mean: Array
     """(cell, word)"""
@@ -62,7 +62,7 @@ class Whitening:
 
     @staticmethod
     def gains(white: Array, pooling: Pooling) -> Array:
-        """Return (cell, 1): what scales each grid to its share, which grows with its side."""
+        """Return (cell, 1) factors that make each grid's squared norm proportional to its side."""
         sides = np.array([side for _, side in pooling.grids])
         grid = np.repeat(np.arange(len(sides)), sides**2)
         energy = np.bincount(grid, np.square(white).sum(1)) + 1e-12

@@ -27,7 +27,7 @@ from activebasis.reading.planes import Position
 TO_CORNER = 0.5
 DECIMALS = 3
 LEAST_ROOM = 1e-6
-"""In pixels. A side that spans less across a border runs along it."""
+"""In pixels. A box's side that extends less towards a border is taken as parallel to it."""
 UNIT_BOX = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 NOT_IN_A_FILE_NAME = r'^\.|[\x00-\x1f/\\:*?"<>|]'
 """What Windows forbids, and the dot that would hide a file."""
@@ -50,7 +50,7 @@ class Objects:
     position: Position = field(default_factory=Position)
     in_hyperstack: bool = False
     orientation: int = 0
-    """The tag that turned the image upright."""
+    """The EXIF or TIFF orientation by which the image was turned upright."""
 
     def __iter__(self) -> Iterator[tuple[Json, Array]]:
         """Yield each object's row, and its outline measured from the image's corner."""
@@ -59,13 +59,13 @@ class Objects:
             yield row, (outline.astype(float) + TO_CORNER).round(DECIMALS)
 
     def on_stored_pixels(self) -> Iterator[tuple[Json, Array]]:
-        """Yield the same for ImageJ and QuPath, which show an image without its tag's turn."""
+        """Yield the same on the unturned image, since ImageJ and QuPath ignore orientation."""
         for row, outline in self:
             yield row, to_stored(outline, self.shape, self.orientation).round(DECIMALS)
 
 
 def label_image(outlines: Sequence[Array], shape: tuple[int, int]) -> Array:
-    """Return 0 for the ground and n where the nth outline covers most of a pixel, first on top."""
+    """Return 0 for background and n for pixels mostly in outline n. Earlier ones win overlaps."""
     labels = np.zeros(shape, np.uint16 if len(outlines) < 2**16 else np.uint32)
     for label, outline in reversed(list(enumerate(outlines, 1))):
         window, inside = covered(outline, shape)

@@ -26,9 +26,9 @@ class BusyError(InputError):
 
 @contextmanager
 def claimed(folder: Path, names: Iterable[str], *, overwrite: bool) -> Iterator[None]:
-    """Hold a folder for one run, once sure that files of these names can be written and are new.
+    """Lock a folder for one run, and check that the named files can be written and are new.
 
-    The lock is the operating system's, so it ends with the process however that ends.
+    The lock is the operating system's, so it is released even if the process is killed.
     """
     with ExitStack() as stack:
         with writing(folder):
@@ -67,9 +67,9 @@ def _try_writing(folder: Path) -> None:
 
 
 def publish(folder: Path, *files: Iterable[tuple[str, Content]], series: str = "written") -> None:
-    """Write every file aside, then replace the last run's files with them: all, or else none.
+    """Write files as drafts, then replace the last run's files with them: all of them, or none.
 
-    Runs of different series share a folder without removing each other's files.
+    Runs of different `series` share a folder without removing each other's files.
     """
     drafts, listing = folder / RUN_FOLDER / "drafts", f"{RUN_FOLDER}/{series}"
     with writing(folder):
@@ -84,7 +84,7 @@ def publish(folder: Path, *files: Iterable[tuple[str, Content]], series: str = "
             left = sorted(_listed(folder, listing) - {*names, MODEL})
             # These go first: where case is ignored, a new file may have one of their names.
             changes = [(name, None) for name in left]
-            _change(
+            _replace_all(
                 folder, [*changes, *((n, drafts / "new" / n) for n in (*names, listing))], drafts
             )
         finally:
@@ -102,7 +102,7 @@ def _listed(folder: Path, listing: str) -> set[str]:
     return {n for n, file in paths.items() if folder.resolve() in file.parents and file.is_file()}
 
 
-def _change(folder: Path, changes: Iterable[tuple[str, Path | None]], spare: Path) -> None:
+def _replace_all(folder: Path, changes: Iterable[tuple[str, Path | None]], spare: Path) -> None:
     """Replace or remove each named file. On any failure, put back those that were changed."""
     with ExitStack() as undo:
         for number, (name, draft) in enumerate(changes):
@@ -113,13 +113,13 @@ def _change(folder: Path, changes: Iterable[tuple[str, Path | None]], spare: Pat
                         parent.mkdir()
                         undo.callback(parent.rmdir)
                 if existed := path.exists():
-                    _keep(path, backup)
+                    _back_up(path, backup)
                 draft.replace(path) if draft else path.unlink()
             undo.callback(partial(backup.replace, path) if existed else path.unlink)
         undo.pop_all()
 
 
-def _keep(path: Path, backup: Path) -> None:
+def _back_up(path: Path, backup: Path) -> None:
     try:
         os.link(path, backup)
     except OSError:  # Memory sticks and some network drives have no links.
@@ -128,6 +128,7 @@ def _keep(path: Path, backup: Path) -> None:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[None]:
+    """Turn a failure to replace a file into an `InputError`."""
     try:
         yield
     except OSError as error:

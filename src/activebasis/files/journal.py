@@ -16,7 +16,7 @@ from activebasis.names import RUN_FOLDER
 
 @dataclass(frozen=True)
 class Journal:
-    """One whole file for each finished image, so that none can be half kept or kept twice."""
+    """A file for each finished image, written atomically."""
 
     folder: Path
     """The folder of results."""
@@ -31,14 +31,14 @@ class Journal:
         return any(self._entries.glob("[!.]*"))
 
     def begin(self, identity: Mapping[str, str]) -> None:
-        """Start afresh, and note a digest of each thing that a resumed run must share."""
+        """Clear the journal, and store the digests that a resumed run must match, by subject."""
         self.clear()
         with writing(self.folder):
             for subject, digest in identity.items():
                 write_whole(self.folder / RUN_FOLDER / subject, [digest])
 
     def continues(self, identity: Mapping[str, str], *, overwrite: bool) -> bool:
-        """Return whether a run of this identity was begun here. Refuse to lose another unasked."""
+        """Return whether the stored digests match. A mismatch is an error without `overwrite`."""
         for subject, digest in identity.items():
             note = self.folder / RUN_FOLDER / subject
             if not note.is_file():
@@ -50,7 +50,7 @@ class Journal:
         return True
 
     def require_all(self, images: Collection[str]) -> None:
-        """Refuse to go on with a run whose tables hold an image that is not among these names."""
+        """Refuse to resume if counts.csv has an image that is not among these names."""
         with suppress(OSError, csv.Error):
             text = (self.folder / "counts.csv").read_text("utf-8-sig", "replace")
             for name, *_ in filter(None, list(csv.reader(io.StringIO(text)))[1:]):

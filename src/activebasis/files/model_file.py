@@ -72,7 +72,7 @@ def read_model(path: Path) -> Method:
 def decode_file(
     text: str | bytes, layout: type[Content], upgraded: Callable[[Json, int], Json]
 ) -> Content:
-    """Return the content of a JSON file of any version, given what brings an old one up to date."""
+    """Decode and check one of our JSON files. `upgraded` converts an older version's tree."""
     tree = msgspec.json.decode(text)
     tree = upgraded(tree, tree["version"]) if tree["version"] < VERSION else tree
     content = msgspec.convert(tree, layout, dec_hook=from_json)
@@ -115,7 +115,7 @@ def reading(path: Path, name: str) -> Iterator[str]:
 
 
 def _require_known_keys(tree: Any, content: object, where: str) -> None:
-    """Refuse a key of the settings that was passed over: a misspelt one would get its default."""
+    """Refuse unknown keys in the settings, where a misspelt one would silently get its default."""
     for key, item in tree.items():
         own = getattr(content, key, None)
         require(

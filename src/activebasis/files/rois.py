@@ -1,4 +1,4 @@
-"""The selections that ImageJ saves. They are on the stored pixels: it ignores an orientation."""
+"""ImageJ's selections (ROIs). Their coordinates ignore an image's orientation tag."""
 
 import re
 import struct
@@ -23,7 +23,7 @@ AREAS = (ROI_TYPE.RECT, ROI_TYPE.OVAL, ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_
 CAPTIONS = (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.ARROW, ROI_SUBTYPE.IMAGE)
 SCALE_BAR = "|SB|"
 REGION = "region"
-"""The name of a selection that is the labelled part, and no object."""
+"""A selection of this name marks the labelled region, and is not an object."""
 PLACE_NAME = re.compile(r"(?:(\d{4,})-)?\d{4,}-\d{4,}(-\d+)*")
 """What the ROI Manager calls a selection: its plane in a stack, then its y and x."""
 
@@ -102,7 +102,7 @@ def _shape(roi: ImagejRoi) -> tuple[object, ...]:
 
 
 def _identity(roi: ImagejRoi) -> tuple[object, ...]:
-    """Return what is the same if a selection was added twice. ImageJ then ends its name in -1."""
+    """Return a key that is equal for a selection added twice, whose second name ends in -1."""
     name = "" if PLACE_NAME.fullmatch(roi.name) else roi.name
     return *_shape(roi), place_of(roi), roi.group, name
 
@@ -140,7 +140,10 @@ def rings_of(roi: ImagejRoi, path: Path) -> list[Array]:
 def objects_of(
     roi: ImagejRoi, others: Sequence[ImagejRoi], path: Path
 ) -> list[tuple[Box, list[Array]]]:
-    """Return an area's box with any outline; or each piece's, if it is alone on its plane."""
+    """Return the box and outline of each object in an area. A composite has one for each piece.
+
+    Several pieces are refused beside other areas of their plane, where they may be one object.
+    """
     if roi.multi_coordinates is None:
         is_drawn = roi.roitype not in (ROI_TYPE.RECT, ROI_TYPE.OVAL)
         return [(box_of(roi), rings_of(roi, path) if is_drawn else [])]

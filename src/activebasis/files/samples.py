@@ -1,4 +1,4 @@
-"""A sheet with a row for each image, as a person keeps it beside an experiment."""
+"""Reading a sample sheet: a CSV file with a row for each image."""
 
 import math
 import re
@@ -17,7 +17,7 @@ DILUTION = re.compile("dilution(factor)?")
 VOLUME = re.compile("(?:plated)?vol(?:ume)?(?:plated)?(?:in)?([muµμ]l)?")
 PLAIN = re.compile(r"-?(?![1-9]\d{0,2},\d{3}$)(0|[1-9]\d{0,8})([.,]\d+)?([eE][-+]?\d\d?)?")
 """A number that can be read in only one way, and loses nothing by being written again."""
-MOST_BARE = 5
+MOST_WITHOUT_UNIT = 5
 """Millilitres. A greater volume with no unit was probably meant as microlitres."""
 WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
 
@@ -93,7 +93,7 @@ def _millilitres(row: Row, column: str) -> float:
     """Return a volume, whose unit is in its cell or in its column's name."""
     text, unit = re.findall(r"(?is)^(.*?)\s*([muµμ]l)?$", row.text(column))[0]
     unit, volume = (unit or VOLUME.findall(column)[0]).lower(), _number(row, column, text)
-    if not unit and volume > MOST_BARE:
+    if not unit and volume > MOST_WITHOUT_UNIT:
         raise InputError(f"{row.where}: the volume {text} needs a unit, as volume_ml or volume_ul")
     require(not volume <= 0, f"{row.where}: the volume cannot be {text}")
     return volume if unit in ("", "ml") else volume / 1000

@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 CELL_START = r"(?:^|(?<=[;\t\r\n]))"
-"""A spreadsheet that splits at semicolons or tabs does so inside our quotes too."""
+"""Where a cell may start: a spreadsheet that splits at semicolons or tabs ignores our quotes."""
 FORMULA = r"""(?=['" ]*[-=+@\t\r])"""
-"""What it would run. Apostrophes are looked past, so that a name's own can be told from ours."""
+"""The start of a formula. It matches after apostrophes too, so that a name's own apostrophe is
+guarded as well and survives `unguarded`."""
 DIGITS = 7
 """Significant digits: a hundredth of a pixel across the largest image, in any unit."""
 

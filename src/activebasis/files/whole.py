@@ -1,4 +1,4 @@
-"""Files that are written whole or not at all."""
+"""Writing files atomically."""
 
 import os
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ Content = bytes | Iterable[str]
 
 
 def writing(path: Path) -> AbstractContextManager[None]:
-    """Word the system's failures, such as a full disk, as errors that name a path."""
+    """Turn an `OSError`, such as a full disk, into an `InputError` that names a path."""
     return refusing(f"{path}: cannot write there:", OSError)
 
 

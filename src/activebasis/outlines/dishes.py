@@ -20,28 +20,30 @@ from activebasis.reading.pages import resized
 SIDE = 640
 """The longer side of the working image. The wells of a plate of 96 then have a radius of 16."""
 LEAST_RADIUS = 12
+"""Of a dish, in working pixels."""
 LEAST_OBJECTS = 3
 """A dish is at least so many objects wide, which tells wells from large round objects."""
 POINTS = 180
+"""Points along a wall."""
 ALIGNED = np.cos(np.radians(15))
-"""An edge runs along a wall if their normals differ by less."""
+"""An edge runs along a wall if their normals differ by under 15°."""
 WALL = 0.6
 """The share of a wall that must show as edge."""
 LEAST_SEEN = 0.25
 """The share of a wall that must lie in the image."""
 RIM = (0.025, 0.06)
-"""The least and the usual greatest share of the radius that a wall and a lid take. A line further
-in is the ring that a dish stands on, and colonies grow over it."""
+"""The least and greatest width of a rim (wall and lid), over the radius. A line further in is the
+ring that the dish stands on, over which colonies grow."""
 THINNEST = 4
 """Working pixels between the two edges of the thinnest wall."""
 WIDEST_RIM = 0.16
-"""A rim may take this share if its tone is unlike the agar's."""
+"""A rim may be this wide, over the radius, if its gray level differs from the agar's."""
 UNLIKE = 60
-"""Levels of 255 by which such a rim differs."""
+"""The least such difference, in levels of 255."""
 LEAST_COVER = 0.06
 """The share of the image that the dishes take together."""
 HOLDER = 0.3
-"""A shape holds dishes, and is none itself, if others take this share of it."""
+"""A shape is a plate, and no dish, if smaller shapes inside it cover this share of it."""
 ALIKE = 0.7
 """The least area of a dish over that of the largest."""
 CENTRES, WEAKEST = 150, 0.15
@@ -54,6 +56,8 @@ SQUARE = 0.9
 
 @dataclass(frozen=True, eq=False)
 class _Edges:
+    """An image's Canny edges."""
+
     normals: Array
     """(rows, columns): the unit normal of each edge pixel, and 0 elsewhere."""
     points: Array
@@ -84,14 +88,14 @@ class _Edges:
         return self.normals[y.clip(0, rows - 1), x.clip(0, columns - 1)] * seen, seen
 
     def along(self, loop: Array, offsets: Array) -> tuple[Array, Array, Array]:
-        """Return (offsets, points): places beside a loop, which are on an edge, and which seen."""
+        """Return (offsets, points) arrays: places beside a loop, if on an edge, if in the image."""
         outwards = _outwards(loop)
         places = loop + offsets[:, None] * outwards
         normals, seen = self.at(places)
         return places, np.abs((normals * outwards.conj()).real) > ALIGNED, seen
 
     def shares(self, loop: Array, offsets: Array) -> Array:
-        """Return how much of a loop shows as edge, at each whole offset give or take one."""
+        """Return the share of a loop that is within a pixel of an edge, at each offset."""
         _, hits, seen = self.along(loop, offsets)
         near = cv2.dilate(hits.astype(np.uint8), np.ones((3, 1), np.uint8))
         return np.asarray((near * seen).sum(1) / np.maximum(seen.sum(1), LEAST_SEEN * len(loop)))
@@ -121,7 +125,7 @@ def find_dishes(pixels: Array, object_size: float = 0.0) -> dict[str, Polygon]:
 
 
 def _circles(edges: _Edges, least: float) -> Iterator[Array]:
-    """Yield the round walls, each fitted as an ellipse, since a camera is seldom square on."""
+    """Yield the round walls, by a Hough transform. Each is refined as an ellipse, for tilt."""
     shape, (normals, _) = edges.normals.shape, edges.at(edges.points)
     votes, radii = np.zeros(shape[0] * shape[1]), np.arange(int(least), int(0.8 * max(shape)))
     for radius in (*radii[::2], *-radii[::2]):
@@ -156,7 +160,7 @@ def _fitted(loop: Array, edges: _Edges, farthest: int = 4) -> Array:
         moves = np.c_[np.ones(len(own)), own, own.conj()]
         moves = np.c_[moves, 1j * moves]
         across = (moves * _outwards(loop).conj()[:, None]).real
-        # Turning moves no circle, so that direction is cut off.
+        # A circle is unchanged by rotation, so `rcond` drops that singular direction.
         loop = loop + moves @ np.linalg.lstsq(across[on], offsets[hits.argmax(0)][on], 0.02)[0]
     return loop
 
@@ -179,7 +183,7 @@ def _squares(edges: _Edges, least: float) -> Iterator[Array]:
 
 
 def _innermost(walls: list[Polygon], frame: Polygon) -> list[Polygon]:
-    """Return the largest walls that are alike and apart; or any dishes that they hold."""
+    """Return the largest walls that are similar and disjoint; or the wells inside them."""
     largest: list[Polygon] = []
     for wall in sorted(walls, key=lambda wall: -wall.area):
         alike = not largest or wall.area >= ALIKE * largest[0].area
@@ -197,7 +201,7 @@ def _innermost(walls: list[Polygon], frame: Polygon) -> list[Polygon]:
 
 
 def _within_rim(wall: Polygon, edges: _Edges) -> Polygon:
-    """Return what lies inside the rim that a wall is part of."""
+    """Return a dish's interior: the wall's polygon, shrunk past its rim."""
     radius, loop = np.sqrt(wall.area / np.pi), _loop(wall)
     reach = round(WIDEST_RIM * radius) + 3
     offsets = np.arange(round(0.75 * reach), -reach - 1, -1)
@@ -233,7 +237,7 @@ def _named(dishes: list[Polygon]) -> dict[str, Polygon]:
 
 
 def _ranks(places: Array, gap: float) -> Array:
-    """Return the places' numbers from 0, with a new number after each gap."""
+    """Return each position's row or column from 0. A new one starts after every wider gap."""
     ordered = np.sort(places)
     return np.searchsorted(ordered[1:][np.diff(ordered) > gap], places, side="right")
 

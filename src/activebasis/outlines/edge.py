@@ -25,25 +25,27 @@ from activebasis.outlines.path import best_paths
 DETAIL = 256
 """Larger crops are reduced to below this many pixels a side, which bounds the time."""
 MARGIN = 1.2
-"""Ground read around the loop, as a share of the shorter side: as far as it may grow."""
+"""The crop's margin around a loop, over the object's shorter side. A loop can grow so far."""
 BLUR = 0.02
 """Smoothing against noise and texture, as a share of the object's shorter side."""
 REACHES = (0.25, 0.2)
-"""How far each pass may move the loop, as a share of the shorter side; never to the far edge."""
+"""How far each of two passes may move a loop, over the shorter side: short of the opposite edge."""
 PLACES = np.linspace(-1, 1, 21)
 """Where a point may move along its normal, as a share of the reach."""
 STEP = PLACES[1] - PLACES[0]
 SAMPLED = np.arange(-1, len(PLACES) + 1) * STEP - 1
-"""The places, and one more at each end."""
+"""`PLACES` with one more at each end, for central differences."""
 STIFFNESS = 0.5
-"""Cost of leaving the loop's course at 45°, where a typical edge gains 1."""
+"""Cost of deviating from the rough loop's direction by 45°. A typical edge gains 1."""
 PULL = 0.3
 """Cost of moving by the whole reach, so that the strokes decide where no edge shows."""
-FAINT, MOST_BARE = 0.3, 0.03
-"""Under this share of a loop's typical slope there is no edge; and how much may lie on none."""
+FAINT = 0.3
+"""A point is off the edge if its slope is under this share of its loop's typical slope."""
+MOST_OFF_EDGE = 0.03
+"""A loop with a greater share of such points may have missed its object."""
 GROWTH, MOST_REACH = (0.5, 2.5), 1.7
-"""A region of one tone whose area, or radius, is farther from its loop's is a part, a clump or a
-dish's rim."""
+"""Limits on a level line's area and radius, over its loop's. Beyond them it outlines a part, a
+clump or a dish's rim."""
 SHARP = 0.7
 """σ of the slope across a perfect edge, in pixels, once it is sampled and smoothed."""
 ROUNDNESS = 3.0
@@ -51,14 +53,14 @@ ROUNDNESS = 3.0
 
 
 class _Fits(NamedTuple):
-    """A row for each of some loops."""
+    """Loops after moving them to edges, with a row for each."""
 
     loops: Array
     polarity: Array
-    """1 if the ground is lighter than the object, -1 if it is darker."""
+    """1 if the background is lighter than the object, -1 if it is darker."""
     support: Array
-    """How much of an edge the loop lies on, comparable between loops of one object."""
-    bare: Array
+    """The edge strength along the loop, comparable between loops of one object."""
+    off_edge: Array
     """The share of the loop that lies on no edge."""
 
 
@@ -69,9 +71,10 @@ def fit_edges(
     sides: Array,
     others: Array,
 ) -> tuple[Array, Array]:
-    """Return the edge that the best of each object's rough loops leads to, and its bare share.
+    """Return each object's loop on its edge, and the share of that loop that is off the edge.
 
-    `sides` are the objects' shorter ones, and `others` (object, neighbour) are centres.
+    `starts` holds each object's rough loops, of which the best is kept. `sides` are the objects'
+    shorter sides, and `others` (object, neighbour) are their neighbours' centres.
     """
     pictures, origins, zooms = zip(*map(partial(_crop, pixels, colour), starts, sides), strict=True)
     planes, origin, zoom = Planes.of(pictures), np.array(origins)[:, None], np.array(zooms)[:, None]
@@ -80,11 +83,11 @@ def fit_edges(
     rough = (stacked([loop for own in starts for loop in own]) - origin[owner]) * zoom[owner]
     tried = _moved(planes.chosen(owner), rough, far[owner], np.zeros(len(owner)))
     best = np.lexsort((-tried.support, owner))[np.searchsorted(owner, np.arange(len(starts)))]
-    loops, polarity, _, bare = _moved(planes, tried.loops[best], near, tried.polarity[best])
+    loops, polarity, _, off_edge = _moved(planes, tried.loops[best], near, tried.polarity[best])
     around = (others - origin) * zoom
     lines = {
-        row: _flooded(pictures[row] * np.float32(-polarity[row]), loops[row], around[row])
-        for row in np.flatnonzero(bare > MOST_BARE)
+        row: _level_line(pictures[row] * np.float32(-polarity[row]), loops[row], around[row])
+        for row in np.flatnonzero(off_edge > MOST_OFF_EDGE)
     }
     if len(rows := np.array([row for row, line in lines.items() if len(line)], int)):
         # A level line lies on its edge already, and a long reach would jump its narrow bays.
@@ -93,16 +96,16 @@ def fit_edges(
             _moved(planes.chosen(rows), rough, reach, polarity[rows])
             for rough in (stacked([lines[row] for row in rows]), loops[rows])
         )
-        better = (whole.support > before.support) & (whole.bare <= MOST_BARE)
-        loops[rows[better]], bare[rows[better]] = whole.loops[better], whole.bare[better]
+        better = (whole.support > before.support) & (whole.off_edge <= MOST_OFF_EDGE)
+        loops[rows[better]], off_edge[rows[better]] = whole.loops[better], whole.off_edge[better]
     loops, normals, spacing = evenly(loops)
     radii = np.maximum(2 * np.array([*map(signed_area, loops)]) / (POINTS * spacing), 1)
     profiles = polarity[:, None] * _slopes(planes, loops, normals, radii).sum(axis=1)
-    return (loops + normals * _lost_to_blur(profiles, radii)[:, None]) / zoom + origin, bare
+    return (loops + normals * _lost_to_blur(profiles, radii)[:, None]) / zoom + origin, off_edge
 
 
 def _moved(planes: Planes, rough: Array, reach: Array, polarity: Array) -> _Fits:
-    """Move loops along their normals to the strongest smooth edge; of either polarity, given 0."""
+    """Move loops along their normals to the strongest smooth edge. A polarity of 0 is estimated."""
     loops, normals, spacing = evenly(rough)
     slopes = _slopes(planes, loops, normals, reach)
     polarity = np.where(polarity, polarity, np.sign((slopes @ (1 - np.abs(PLACES))).sum(axis=1)))
@@ -111,12 +114,12 @@ def _moved(planes: Planes, rough: Array, reach: Array, polarity: Array) -> _Fits
     path = best_paths(_gains(slopes, typical), STIFFNESS * (reach * STEP / spacing) ** 2)
     first = np.arange(0, slopes.size, len(PLACES)).reshape(path.shape)
     on_path = slopes.take(first + path)
-    # Each place moves by at most half a step, to the top of a parabola.
+    # Refine each place by a parabola through three slopes, by at most half a step.
     before, at, after = (slopes.take(first + path.clip(1, len(PLACES) - 2) + k) for k in (-1, 0, 1))
     shift = (after - before) / np.maximum(4 * at - 2 * (before + after), 1e-6)
     moves = reach[:, None] * (PLACES[path] + STEP * shift.clip(-0.5, 0.5))
-    support, bare = np.sqrt(on_path.clip(0)).sum(axis=1), on_path < FAINT * typical[:, None]
-    return _Fits(loops + normals * smooth(moves), polarity, support, bare.mean(axis=1))
+    support, off_edge = np.sqrt(on_path.clip(0)).sum(axis=1), on_path < FAINT * typical[:, None]
+    return _Fits(loops + normals * smooth(moves), polarity, support, off_edge.mean(axis=1))
 
 
 def _slopes(planes: Planes, loops: Array, normals: Array, reach: Array) -> Array:
@@ -136,10 +139,10 @@ def _gains(slopes: Array, typical: Array) -> Array:
     return gains
 
 
-def _flooded(darkness: Array, loop: Array, others: Array) -> Array:
-    """Return the level line that a loop follows in part; nothing, if it goes round others too.
+def _level_line(darkness: Array, loop: Array, others: Array) -> Array:
+    """Return the contour at the gray level of a loop's edge; empty if it encloses a neighbour.
 
-    Elsewhere the loop may cut through an object that is longer than its template, or span a bay.
+    It mends a loop that cuts through an object longer than its template, or that spans a bay.
     """
     points, normals, _ = evenly(loop[None])
     inner, tones, outer = tones_at(Planes.of([darkness]), points, normals, np.arange(-1.0, 2))[0].T
@@ -163,7 +166,7 @@ def _flooded(darkness: Array, loop: Array, others: Array) -> Array:
 def _crop(
     pixels: Array, colour: tuple[float, ...], loops: Sequence[Array], side: float
 ) -> tuple[Array, complex, float]:
-    """Return the blurred tones around loops from 0 to 1, their first pixel's place, and a zoom."""
+    """Return a blurred gray crop around loops, scaled from 0 to 1, with its origin and zoom."""
     loop, margin = np.concatenate(loops), MARGIN * side + 3
 
     def span(along: Array, length: int) -> slice:

@@ -12,13 +12,13 @@ from activebasis.polygons import covered
 STATISTICS = ("mean", "sum", "max")
 AROUND = ("background", "net", "ring")
 LEAST_OWN = 0.25
-"""An object with less of its pixels left has no intensity, as its edge alone would give it."""
+"""An object gets no intensity if less of its pixels remain, since those lie at its edge."""
 BLUR = 1.5
-"""Pixels next to any outline, which are partly the object's."""
-RING, GROUND = 0.3, (0.6, 1.2)
-"""How far from the outline the ring ends, and the background lies, over the object's radius."""
+"""Pixels next to an outline that are skipped, since blur mixes the object into them."""
+RING, BACKGROUND = 0.3, (0.6, 1.2)
+"""Distances from the outline, over the object's radius: the ring's end, the background's range."""
 LEAST_RADIUS = 6
-"""A smaller object has the rings of one so large, since thinner ones hold too few pixels."""
+"""The radius is taken as at least this, since thinner bands hold too few pixels."""
 
 
 def intensities(
@@ -34,7 +34,7 @@ def intensities(
     """
     shape, channels = samples.shape[:2], samples.shape[2]
     taken, parts = np.zeros(shape if len(outlines) else (0, 0), bool), []
-    sums, counts, tops, ground, rings, ringed = np.zeros((6, len(outlines), channels))
+    sums, counts, tops, background, rings, ring_counts = np.zeros((6, len(outlines), channels))
     for row, outline in enumerate(outlines):
         window, inside = covered(outline, shape)
         pixels = _rows(samples[window], inside > taken[window])
@@ -45,14 +45,14 @@ def intensities(
     for window, inside in (covered(other, shape) for other in others if parts):
         taken[window] |= inside
     areas = np.array([np.count_nonzero(inside) for _, inside in parts])
-    sound = counts >= np.maximum(LEAST_OWN * areas, 1)[:, None]
-    for row in np.flatnonzero(sound.any(1)).tolist():
-        ground[row], ring = _around(*parts[row], taken, samples)
-        rings[row], ringed[row] = _summed(ring)
+    measurable = counts >= np.maximum(LEAST_OWN * areas, 1)[:, None]
+    for row in np.flatnonzero(measurable.any(1)).tolist():
+        background[row], ring = _around(*parts[row], taken, samples)
+        rings[row], ring_counts[row] = _summed(ring)
     with np.errstate(invalid="ignore"):
         means = sums / counts
-        values = np.array([means, sums, tops, ground, means - ground, rings / ringed])
-    values[:, ~sound] = np.nan
+        values = np.array([means, sums, tops, background, means - background, rings / ring_counts])
+    values[:, ~measurable] = np.nan
     titles = {str(channel): channel for channel in range(channels)}
     titles |= {name: channel for channel, name in enumerate(names) if name and name not in titles}
     return {
@@ -73,7 +73,7 @@ def _around(
 ) -> tuple[Array, Array]:
     """Return the median of the background near an object, and the `_rows` of its ring."""
     radius = max(math.sqrt(np.count_nonzero(inside) / math.pi), LEAST_RADIUS)
-    reach = int(BLUR + GROUND[1] * radius) + 1
+    reach = int(BLUR + BACKGROUND[1] * radius) + 1
     wider = tuple(slice(max(side.start - reach, 0), side.stop + reach) for side in window)
     near, pixels = taken[wider].view(np.uint8), np.ascontiguousarray(samples[wider])
     top, left = (own.start - wide.start for own, wide in zip(window, wider, strict=True))
@@ -81,14 +81,14 @@ def _around(
     outside[top : top + inside.shape[0], left : left + inside.shape[1]] = ~inside
     distance = cv2.distanceTransform(outside, cv2.DIST_L2, 5)
     distance[cv2.dilate(near, None).view(bool)] = np.inf  # type: ignore[call-overload]
-    ends = [BLUR + share * radius for share in (RING, *GROUND)]
+    ends = [BLUR + share * radius for share in (RING, *BACKGROUND)]
     bands = distance <= ends[0], (distance > ends[1]) & (distance <= ends[2])
-    ring, ground = (_rows(pixels, band) for band in bands)
-    if not ground.size:
-        return np.full(len(ground), np.nan), ring
-    ground.sort()  # Missing values come last.
-    counts, channels = (ground == ground).sum(1), np.arange(len(ground))
-    median = (ground[channels, (counts - 1) // 2] + ground[channels, counts // 2]) / 2
+    ring, background = (_rows(pixels, band) for band in bands)
+    if not background.size:
+        return np.full(len(background), np.nan), ring
+    background.sort()  # Missing values come last.
+    counts, channels = (background == background).sum(1), np.arange(len(background))
+    median = (background[channels, (counts - 1) // 2] + background[channels, counts // 2]) / 2
     return median, ring
 
 

@@ -12,11 +12,11 @@ POINTS = 96
 
 
 class Planes(NamedTuple):
-    """A float32 plane for each of some loops."""
+    """A float32 image for each loop, all packed into one array for the kernel."""
 
     flat: Array
     places: Array
-    """(loop, 3): where its plane begins among all, and its rows and columns."""
+    """(loop, 3): its image's offset in `flat`, rows and columns."""
 
     @classmethod
     def of(cls, planes: Sequence[Array]) -> "Planes":
@@ -49,14 +49,14 @@ def evenly(loops: Array) -> tuple[Array, Array, Array]:
     lengths, laps = walked[:, -1], 2 * np.arange(len(loops))[:, None]
     shares = walked / (lengths[:, None] + 1e-300)
     shares[:, -1] = 1
-    # All loops lie end to end on one axis.
+    # Loop n is put at 2n to 2n + 1 on one axis, so that one call interpolates them all.
     points = np.interp(laps + np.arange(POINTS) / POINTS, (laps + shares).ravel(), closed.ravel())
     along = np.roll(points, -2, 1) - np.roll(points, 2, 1)
     return points, smooth(along * (-1j / (np.abs(along) + 1e-12))), lengths / POINTS
 
 
 def smooth(values: Array) -> Array:
-    """Return a value for each point of some loops, mixed with those of its two neighbours."""
+    """Return (loop, point) values smoothed around each loop with the weights 1, 2, 1."""
     smoothed: Array = 0.25 * (np.roll(values, 1, 1) + np.roll(values, -1, 1)) + 0.5 * values
     return smoothed
 

@@ -1,4 +1,4 @@
-"""Parting outlines that overlap, so that no pixel is measured for two objects."""
+"""Dividing outlines that overlap, so that no pixel is measured for two objects."""
 
 from collections.abc import Sequence
 
@@ -8,15 +8,15 @@ import shapely
 from activebasis.arrays import Array
 
 LEAST_KEPT = 0.2
-"""An object that would keep less of its area is hidden by the other, and keeps it all."""
+"""An object that would keep less of its area lies within the other, and is left whole."""
 GAP = 0.01
 """Pixels left between two objects, so that rounding gives no point to both."""
 
 
 def parted(outlines: Sequence[Array], fixed: Array) -> list[Array]:
-    """Return the outlines, with what two share divided between them. `fixed` ones do not yield.
+    """Return the outlines with each overlap divided. Those marked `fixed` lose nothing.
 
-    The dividing line is the one on which two circles of their areas would cross.
+    The dividing line is the radical axis of two circles with the objects' centres and areas.
     """
     whole = shapely.make_valid([shapely.Polygon(outline) for outline in outlines])
     own, other = shapely.STRtree(whole).query(whole, "intersects")

@@ -11,13 +11,14 @@ from activebasis.maps.lanes import filled, load, store, where
 MOST_CHANGE = 3
 """Places by which neighbouring points may differ; more costs time and is seldom chosen."""
 RUN = 8
-"""Places worked on at a time."""
+"""Places in one SIMD vector."""
 
 
 def best_paths(gains: Array, bends: Array) -> Array:
-    """Return (loop, point): the places of most gain, less a loop's bend times each change squared.
+    """Return (loop, point): the place for each point that maximises gain less bending cost.
 
-    `gains` is (loop, point, place). A path runs half a lap more at each end, to meet itself.
+    `gains` is (loop, point, place). Changing place by d between neighbours costs `bends` * d². The
+    path runs an extra half lap at each end, so that it nearly closes on itself.
     """
     loops, points, places = gains.shape
     padded = np.full((loops, points, -(-places // RUN) * RUN), -np.inf)

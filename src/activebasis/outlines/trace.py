@@ -9,21 +9,22 @@ import shapely
 from scipy.spatial import KDTree
 
 from activebasis.arrays import Array, bare_kernel
-from activebasis.outlines.edge import MOST_BARE, fit_edges
+from activebasis.outlines.edge import MOST_OFF_EDGE, fit_edges
 from activebasis.outlines.loops import POINTS, signed_area
 from activebasis.search.found import Found
 
 ALONG_STROKES = 0.25
-"""Cost of a pixel along strokes, against 1 across a gap: a bay may be 4 times its mouth."""
+"""Cost of a pixel along strokes, where one across a gap costs 1. So the loop enters a bay whose
+edge is up to 4 times as long as its mouth."""
 LONE = 1.5
-"""A stroke this many lengths, or usual gaps, from every other is clutter and not edge."""
+"""A stroke is clutter if its nearest neighbour is this many stroke lengths, or mean gaps, away."""
 OWN = 1.05
-"""A stroke beyond this many times the object's box may lie on a neighbour."""
+"""A stroke outside the object's box, enlarged by this factor, may lie on a neighbour."""
 LEAST_FILL = 0.2
-"""Strokes that span less of the object's box than this do not go round it."""
+"""A rough loop that covers less of the object's box is dropped."""
 LEAST_OVERLAP = 0.68
-"""A loop whose box overlaps the match's less, and which lies partly on no edge, has followed a
-marking or a neighbour. The match's own extent is then the better outline."""
+"""A loop is replaced by the match's ellipse if it is partly off the edge and their boxes' IoU is
+lower. It has then followed a marking or a neighbour."""
 NEIGHBOURS = 6
 """As many as can touch one object of their own size."""
 BATCH = 32
@@ -49,9 +50,9 @@ def trace_outlines(
     rows, outlines = np.arange(len(found)) if rows is None else rows, []
     for batch in (rows[first : first + BATCH] for first in range(0, len(rows), BATCH)):
         starts = [_starts(*shapes[row]) for row in batch]
-        loops, bare = fit_edges(pixels, colour, starts, sides[batch], others[batch])
+        loops, off_edge = fit_edges(pixels, colour, starts, sides[batch], others[batch])
         ellipses = np.array([own[-1] for own in starts])
-        astray = (bare > MOST_BARE) & (_box_overlap(loops, ellipses) < LEAST_OVERLAP)
+        astray = (off_edge > MOST_OFF_EDGE) & (_box_overlap(loops, ellipses) < LEAST_OVERLAP)
         loops[astray] = ellipses[astray]
         loops += (growth[batch, None] - 1) * (loops - loops.mean(1, keepdims=True))
         outlines += [_uncrossed(_cut(_pairs(loop), pixels.shape)) for loop in loops]
@@ -59,7 +60,7 @@ def trace_outlines(
 
 
 def within_image(outline: Array, shape: tuple[int, ...]) -> Array:
-    """Return a polygon as outlines are: clockwise on screen, cut at the border, and uncrossed."""
+    """Return a polygon in the form of a traced outline: clockwise, within the image, and simple."""
     turned = outline if signed_area(outline @ (1, 1j)) > 0 else outline[::-1]
     return _uncrossed(_cut(turned.copy(), shape))
 
@@ -106,9 +107,9 @@ def _cut(outline: Array, shape: tuple[int, ...]) -> Array:
 
 
 def _uncrossed(outline: Array) -> Array:
-    """Reverse the stretch between any two sides that cross, since other tools refuse those.
+    """Return a simple polygon, as other tools need, by reversing the points between crossings.
 
-    Each reversal shortens the outline, so they come to an end.
+    This is the 2-opt move. Each one shortens the outline, so the loop ends.
     """
     while not shapely.is_simple(shapely.linearrings(outline)) and len(sides := _crossings(outline)):
         stretch = slice(*sides[0] + 1)
@@ -143,6 +144,7 @@ def _starts(
 
 
 def _loop_through(points: Array, directions: Array, lengths: Array) -> Array:
+    """Return a loop through the centres of the outer strokes, leaving out isolated ones."""
     nearest = np.partition(np.abs(points - points[:, None]), 1)[:, 1]
     joined = nearest <= LONE * np.maximum(lengths, nearest.mean())
     points = points[joined]
@@ -158,7 +160,7 @@ def _direction(degrees: Array | float) -> Array:
 def _link_costs(points: Array, directions: Array, lengths: Array) -> Array:
     """Return (strokes, strokes): the cost of running the loop from one's centre to another's.
 
-    A stroke cheapens the part of a link that it covers, by how well it points along it.
+    The part of a link that a stroke covers is cheaper, by the squared cosine of their angle.
     """
     links = (points - points[:, None]) * directions.conj()
     distance = np.abs(links)
@@ -179,7 +181,7 @@ def _cheapest_tour(costs: Array, hull: Array) -> Array:
 def _tour(
     costs: Array, hull: Array, used: Array, done: Array, total: Array, previous: Array, tour: Array
 ) -> int:
-    """Return the tour's length. SciPy's Dijkstra takes some hundred times as long."""
+    """Fill `tour` and return its length. SciPy's Dijkstra takes some hundred times as long."""
     count = 0
     for side in range(len(hull)):
         start, end = hull[side], hull[side - 1]  # Searched backwards, so as to be read forwards.

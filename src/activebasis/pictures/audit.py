@@ -1,4 +1,4 @@
-"""The page on which a person counts in an audit's windows. It hides the model's finds."""
+"""The page on which a person counts in an audit's windows. It shows no detections."""
 
 from collections.abc import Iterable, Sequence
 

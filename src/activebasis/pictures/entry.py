@@ -22,7 +22,7 @@ THUMBNAIL_PIXELS = (64**2, 3000**2)
 RUN_SKETCHES = 40_000
 """Matches whose strokes and outlines a run keeps, at about 400 bytes each; the rest are boxes."""
 CLOSE_CALLS = 12
-"""Matches shown on each side of the threshold."""
+"""Matches shown as crops on each side of the threshold."""
 LONGEST_SIDE = 16_000
 """Browsers draw no longer picture."""
 SCORE_DIGITS = 7
@@ -94,7 +94,7 @@ def page_entry(
     kept, rejected = np.flatnonzero(accepted), np.flatnonzero(np.logical_not(accepted))
     marks = marks_of(found, accepted, outlines, RUN_SKETCHES // pages_in_run)
     if rows * columns > budget:
-        # A run's closest calls spread over its pages, so that each need keep only a few.
+        # The matches nearest the threshold are spread over the pages, so each keeps only a few.
         count = int(np.clip(10 * CLOSE_CALLS / pages_in_run, 1, CLOSE_CALLS))
         for row in (*kept[-count:], *rejected[:count]):
             crop = _picture(pixels, tones, _box_around(marks[row], columns, rows), CROP_PIXELS)
@@ -105,7 +105,7 @@ def page_entry(
 def marks_of(
     found: Found, accepted: Array, outlines: Sequence[Array] | None, sketches: int
 ) -> list[Mark]:
-    """Return a mark for each match. So many, the accepted first, keep their strokes and outline."""
+    """Return a mark for each match. Up to `sketches`, accepted first, keep strokes and outlines."""
     matches, order = found.matches, np.argsort(np.logical_not(accepted), kind="stable")
     boxes = np.c_[matches.centres, found.width, found.height].astype(float).round(1).tolist()
     scores = (float(f"{score:.{SCORE_DIGITS}g}") for score in matches.score.tolist())

@@ -55,7 +55,7 @@ def draw_mistakes(
 
 
 def _mark(picture: Array, outcome: str, circles: Array, width: int) -> None:
-    """Draw marks with a black edge, so that they show on any ground."""
+    """Draw marks with a black edge, so that they show on any background."""
     shape, colour = MARKS[outcome]
     lines = [line * radius + (x, y) for x, y, radius in circles for line in shape]
     width += outcome == "right"  # Fills the small ring.

@@ -23,7 +23,7 @@ class Failure(msgspec.Struct, frozen=True):
     label: int
     why: str
     jpeg: bytes
-    """Empty if its page has too many."""
+    """Empty after a page's first `MOST_SHOWN` failures."""
 
 
 def failures(

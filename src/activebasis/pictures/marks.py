@@ -60,7 +60,7 @@ class Text:
 
 @dataclass(eq=False)
 class Overlay:
-    """Shapes in an image's pixels. Each is drawn with a dark rim, so it shows on any ground."""
+    """Shapes in an image's pixels. Each is drawn with a dark rim, to show on any image."""
 
     lines: list[Lines] = field(default_factory=list)
     dots: list[Dot] = field(default_factory=list)
@@ -70,7 +70,7 @@ class Overlay:
     bar: tuple[float, float, float, float] | None = None
     """The scale bar's left, top, length and thickness, from the image's corner."""
     on_paper: bool = False
-    """Whether white takes the image's place. Lines then need no rim."""
+    """Whether the shapes are drawn on white in place of the image, and so without rims."""
 
 
 def kind_colours(dictionary: Dictionary) -> dict[str, Colour]:
@@ -92,7 +92,7 @@ def mark_objects(
         if "outlines" in marks:
             lines.append(np.vstack([outlines[row], outlines[row][:1]]))
         if lines:
-            # Strokes are as short on a large object, and wide lines would blot them.
+            # A large object's strokes may be short, so their length limits the line's width.
             side = sides[row] if "outlines" in marks else 7 * found.strokes[row][:, 3].max()
             overlay.lines.append(Lines(lines, colour, _line_width(min(side, sides[row]))))
         radius = max(DOT * float(sides[row]), 1.5)

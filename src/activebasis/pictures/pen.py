@@ -19,7 +19,7 @@ FIRST_COLOURS: tuple[Colour, ...] = (
     (240, 200, 0),
     (150, 100, 255),
 )
-"""Vivid on dark and on light ground; the first two differ under every common colour blindness."""
+"""Vivid on dark and on light images; the first two differ under every common colour blindness."""
 GOLDEN_TURN = 0.381966
 """Hues this far apart never repeat, and neighbours differ most."""
 FRACTION_BITS = 4
@@ -34,9 +34,9 @@ def template_colour(index: int) -> Colour:
     return round(255 * red), round(255 * green), round(255 * blue)
 
 
-def faded(colour: Colour, ink: float) -> Colour:
-    """Return a colour mixed with white; an ink of 1 leaves it as it is."""
-    red, green, blue = (round(255 + (part - 255) * ink) for part in colour)
+def faded(colour: Colour, opacity: float) -> Colour:
+    """Return a colour mixed with white. An opacity of 1 leaves it as it is."""
+    red, green, blue = (round(255 + (part - 255) * opacity) for part in colour)
     return red, green, blue
 
 

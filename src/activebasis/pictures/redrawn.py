@@ -10,7 +10,7 @@ from activebasis.search.found import Found
 from activebasis.templates.template import Dictionary
 
 SHADES = 4
-"""A stroke's strength is rounded to so many inks. One that rounds to none lies on no edge."""
+"""A stroke's strength is rounded to so many levels of opacity. At level 0 it is not drawn."""
 LENGTH_PER_WIDTH = 5
 
 

@@ -23,7 +23,7 @@ __all__ = ["Entry", "Findings", "Verdicts", "page_entry", "render_report"]
 
 
 class Verdicts(NamedTuple):
-    """What inspection came to."""
+    """How many parts passed and failed inspection."""
 
     passed: int
     failed: int

@@ -21,7 +21,7 @@ CAPTION = 24
 """Rows under each template of a dictionary, for its number and kind."""
 COLUMNS = 6
 FAINTEST = 0.25
-"""Ink of a stroke with no weight, so that it can still be seen."""
+"""Opacity of a stroke with no weight, so that it can still be seen."""
 
 
 def draw_template(dictionary: Dictionary, index: int) -> Array:
@@ -52,8 +52,10 @@ def _bars(strokes: Sketch, settings: StrokeSettings, index: int, reach: float = 
     ends = ends * ((SIDE / 2 - MARGIN) / max(np.abs(ends).max(), reach + length.max() / 2))
     ends += (SIDE - 1) / 2
     weight = np.abs(strokes.weight)
-    ink = FAINTEST + (1 - FAINTEST) * weight / (weight.max() or 1)
-    return [Lines([ends[i]], faded(template_colour(index), ink[i]), 3) for i in np.argsort(ink)]
+    opacity = FAINTEST + (1 - FAINTEST) * weight / (weight.max() or 1)
+    return [
+        Lines([ends[i]], faded(template_colour(index), opacity[i]), 3) for i in np.argsort(opacity)
+    ]
 
 
 def draw_dictionary(dictionary: Dictionary) -> Array:

@@ -1,4 +1,4 @@
-"""Any pixels as something a screen can show."""
+"""Converting pixels of any type and range to 8-bit RGB for display."""
 
 import cv2
 import numpy as np

@@ -29,7 +29,7 @@ def fingerprint(pixels: Array) -> str:
 
 
 def _canonical(band: Array) -> Array:
-    """Return one plane if all are equal; as bytes if they hold the values, else as doubles."""
+    """Return one plane if all are equal; as uint8 if that is exact, and else as float64."""
     first, *others = np.moveaxis(band, 2, 0)
     if all(np.array_equal(first, other, equal_nan=True) for other in others):
         band = band[..., :1]

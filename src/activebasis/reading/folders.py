@@ -33,18 +33,18 @@ def image_files(path: Path) -> list[Path]:
     """Return the images in a folder and its subfolders, 2 before 10; or else the path itself."""
     if not os.path.isdir(path):
         return [path]
-    closed: list[OSError] = []
-    files = [file for file in files_in(path, closed.append) if _is_image(file)]
+    unlisted: list[OSError] = []
+    files = [file for file in files_in(path, unlisted.append) if _is_image(file)]
     if masks := _label_images(files, path):
         names = listed([mask.as_posix() for mask in masks], 1)
         note = f"{names}: taken for label images and not counted, unless named"
         warnings.warn(as_text(note), InputWarning, stacklevel=2)
-    files = [*{*files} - {*masks}, *(Path(error.filename) for error in closed)]
+    files = [*{*files} - {*masks}, *(Path(error.filename) for error in unlisted)]
     require(files, f"{path}: the folder holds no images")
-    return sorted(files, key=natural_order)  # Reading a closed folder will say what is wrong.
+    return sorted(files, key=natural_order)  # An unlisted folder fails later, when it is read.
 
 
-def files_in(root: Path, closed: Callable[[OSError], object] | None = None) -> list[Path]:
+def files_in(root: Path, unlisted: Callable[[OSError], object] | None = None) -> list[Path]:
     """Return a folder's files in natural order, but none that is hidden or a run's export.
 
     Linked subfolders are followed last, so that each folder is read once and by its own path.
@@ -52,7 +52,7 @@ def files_in(root: Path, closed: Callable[[OSError], object] | None = None) -> l
     files, tops = [], [root]
     seen = set(Path(os.path.realpath(root)).parents)
     for top in tops:
-        for name, inner, names in os.walk(top, onerror=closed):
+        for name, inner, names in os.walk(top, onerror=unlisted):
             folder, real = Path(name), Path(os.path.realpath(name))
             if real in seen:
                 inner.clear()
@@ -66,12 +66,12 @@ def files_in(root: Path, closed: Callable[[OSError], object] | None = None) -> l
 
 
 def is_hidden(name: str) -> bool:
-    """Return whether a file or folder is the system's own."""
+    """Return whether a name is that of a hidden file or a system folder."""
     return name.startswith(".") or name in SYSTEM_FOLDERS
 
 
 def _label_images(files: Sequence[Path], root: Path) -> list[Path]:
-    """Return the files that are named or filed as the labels of others."""
+    """Return the files whose name or folder marks them as another file's label image."""
     stems = {(file.parent, file.stem.casefold()) for file in files}
     holders = {file.parent for file in files}
     sets = {
@@ -102,7 +102,7 @@ def natural_order(path: Path) -> tuple[str, Path]:
 
 def _is_image(path: Path) -> bool:
     if os.path.islink(path) and not os.path.exists(path) and not path.suffix:
-        return True  # It may have led to a folder, and reading it will say that it is missing.
+        return True  # A broken link may have been a folder of images, so let reading report it.
     if path.suffix:
         return path.suffix.lower() in READABLE | UNREADABLE
     with suppress(Exception):

@@ -18,8 +18,9 @@ class Plane(NamedTuple):
 
     path: Path
     directory: int
+    """The index of its page (IFD) in the file."""
     skipped: int = 0
-    """Planes that lie between the directory's own and this one, in a stack that has no others."""
+    """Planes to skip after that page's pixels, in an ImageJ stack that has only one IFD."""
 
 
 @dataclass(frozen=True)
@@ -40,17 +41,17 @@ class Layout:
     planes: tuple[Plane, ...] = ()
     """One for each channel that a TIFF stores apart. Other files have none."""
     doubt: str = ""
-    """What the user should know of how the file was understood."""
+    """A warning about how the file was interpreted, or ""."""
     orientation: int = 0
     """The tag, from 1 to 8, by which the stored pixels are turned upright; 0 if there is none."""
     frame: int = 0
-    """Its number in an animation, or that of its series in a microscope's own format."""
+    """Its frame in an animation, or its series in a CZI, ND2 or LIF file."""
     place: tuple[tuple[str, int], ...] = ()
     """Where it is on each axis of that series."""
 
     @property
     def is_hyperstack(self) -> bool:
-        """Whether one number cannot say which plane of the file is meant."""
+        """Whether the file has channels, or both time points and slices."""
         return bool(self.channels) or min(self.times, self.slices) > 1
 
 

@@ -1,4 +1,4 @@
-"""Between an image as it is stored and as its TIFF or EXIF orientation, from 1 to 8, shows it."""
+"""Converting between stored and upright images, by a TIFF or EXIF orientation from 1 to 8."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def stored_shape(shape: tuple[int, int], orientation: int) -> tuple[int, int]:
 
 
 def to_upright(points: Array, shape: tuple[int, int], orientation: int) -> Array:
-    """Return x, y from the stored image's corner as from that of the upright one, of this shape."""
+    """Map x, y on the stored image to the upright one, of `shape`. Both are from the corner."""
     return _reversed(
         points[..., ::-1] if orientation in SWAPPED else points, shape[::-1], orientation
     )

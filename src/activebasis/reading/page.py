@@ -28,12 +28,12 @@ class Page:
     name: str
     index: int = 0
     flaw: str = ""
-    """Why it is refused, if that is known without decoding it."""
+    """Why it cannot be read, if that is known without decoding it."""
     layout: Layout = Layout()  # noqa: RUF009
     channel: int | str = "auto"
     """Which channel `read` gives."""
     parts: tuple["Page", ...] = ()
-    """The slices or files that it is made of, if it is."""
+    """The slices or channel files that it is joined from, if any."""
     join: Callable[[Iterator[Raster]], Raster] = next
     """What makes one image of the parts."""
 
@@ -84,7 +84,7 @@ class Page:
 
 @contextmanager
 def explained(name: str, path: Path | None = None) -> Iterator[None]:
-    """Put a name before what is refused inside; and given a file, word its decoder's failures."""
+    """Prefix an `InputError` with a name. Given a path, turn a decoder's errors into one too."""
     try:
         yield
     except MemoryError:

@@ -64,7 +64,7 @@ def one_page(image: Image, channel_axis: int | None = None) -> Page:
 
 
 def distinct(pages: Iterable[Page]) -> list[Page]:
-    """Return each image of some files once, though several paths or files lead to it."""
+    """Return the pages without repeats, which several paths or an OME-TIFF's other files give."""
     firsts: dict[object, Page] = {}
     for page in pages:
         path = page.layout.planes[0].path if page.layout.planes else page.source

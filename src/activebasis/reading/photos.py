@@ -21,7 +21,7 @@ ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
 """The further pictures in a phone's JPEG or HEIC are previews and depth maps."""
 KEPT_MODES = ("L", "LA", "RGB", "RGBA", "I", "I;16", "I;16B", "I;16L", "F")
 LARGE = 2**26
-"""Pixels of a JPEG from which Pillow's own copy, at 4 bytes each, is worth avoiding."""
+"""A JPEG with more pixels is decoded by imagecodecs, to avoid Pillow's copy of 4 bytes a pixel."""
 
 logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # It warns of odd profiles.
 _pillows_limit = threading.Lock()
@@ -44,7 +44,7 @@ def read_photo(path: Path, layout: Layout) -> Raster:
         if layout.frame:
             image.seek(layout.frame)
         pixels = pixels_of(image) if layout.frame else _decode(image, path)
-        raster = Raster.of(upright(pixels, layout.orientation), sure=True)
+        raster = Raster.of(upright(pixels, layout.orientation), known_alpha=True)
         if image.mode != "P" or image.has_transparency_data:
             return raster
         indexes = upright(np.asarray(image), layout.orientation)
@@ -87,7 +87,7 @@ def _decode(image: Image.Image, path: Path) -> Array:
 
 
 def pixels_of(image: Image.Image) -> Array:
-    """Return gray or RGB with any transparency, in place of a palette's numbers or inks."""
+    """Return a Pillow image as gray or RGB with any alpha, converting a palette or CMYK."""
     image.load()
     mode = "RGBA" if image.has_transparency_data else "L" if image.mode == "1" else "RGB"
     mode = image.mode if image.mode in KEPT_MODES else mode

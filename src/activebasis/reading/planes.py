@@ -1,4 +1,4 @@
-"""Which page of a stack shows the place that another program means."""
+"""Converting between pages and the channel, slice and frame that ImageJ and QuPath use."""
 
 from collections.abc import Collection
 from typing import NamedTuple

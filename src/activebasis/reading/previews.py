@@ -10,14 +10,14 @@ from tifffile import TiffFile, TiffPageSeries
 from activebasis.arrays import Array
 
 NAMED_BY_USERS = ("ome", "shaped", "imagej")
-"""The kinds of series whose names are anyone's. In a slide scanner's file tifffile gives them."""
+"""Kinds of series that users name. In a slide scanner's file, tifffile gives the names."""
 BESIDE_A_SLIDE = ("Thumbnail", "Label", "Macro", "Map", "Overview")
 PREVIEW = re.compile(r"(thumbnail|thumb|preview|macro|label)([ _]?image)?", re.IGNORECASE)
-"""As Bio-Formats and others name them. An overview is an image that someone took."""
+"""Names of previews, as Bio-Formats and others give them. An "overview" is a real image."""
 LEAST_CORRELATION = 0.9
 """Between a picture and its smaller copy, however that was resampled."""
 LARGEST_COMPARED = 2**28
-"""Pixels. Larger pyramids have tiles or marks, and are known without decoding them."""
+"""In pixels. Larger pyramids are tiled or tagged, so they are recognised without decoding."""
 
 
 def previews_in(tiff: TiffFile) -> list[TiffPageSeries]:

@@ -13,11 +13,13 @@ from activebasis.errors import require
 BAND = 256
 """Rows worked on at a time, so that a large image is never copied whole as floats."""
 SAMPLES = 250_000
+"""Pixels sampled to judge transparency."""
 COLOURS = ("red", "green", "blue")
 MIXES = ("auto", "gray")
 MOST_LISTED = 8
+"""A message gives more unnamed channels than this as a range."""
 CLEAR_OR_OPAQUE = 0.5
-"""Least share of true transparency that is at one end or the other. A measured channel has less."""
+"""In an alpha channel, at least this share is fully clear or opaque. In a measured one, less is."""
 NOT_ALPHA = (
     "its last channel is not searched, since it is where transparency would be, but it does not "
     "look like transparency; to search it, give its number as the channel"
@@ -31,22 +33,24 @@ class Raster:
     samples: Array
     """(rows, columns, channels) in the file's own units, without transparency. NaN is missing."""
     picture: Array | None = None
-    """Gray or RGB, as the image looks. None for channels that are no colours."""
+    """Gray or RGB, as the image is displayed. None if its channels are not colours."""
     alpha: Array | None = None
-    """(rows, columns) bool: where it is mostly opaque, if it is not so everywhere."""
+    """(rows, columns) bool: the pixels that are mostly opaque. None without transparency."""
     doubt: str = ""
+    """A warning about how the pixels were interpreted, or ""."""
     indexes: Array | None = None
-    """(rows, columns): each pixel's place in a palette whose first colour is a mask's ground."""
+    """(rows, columns): palette indexes, if index 0 can be taken for a mask's background."""
 
     @property
     def stored(self) -> Array:
-        """(rows, columns, channels): what a mask holds, whichever colours show it."""
+        """(rows, columns, channels): the values of a mask, which are its palette indexes if any."""
         return self.samples if self.indexes is None else self.indexes[..., None]
 
     def indexed(self, indexes: Array, palette: Array) -> Self:
-        """Return the raster with its palette's numbers, unless black is a ground other than 0.
+        """Return the raster with its palette indexes, unless its background is not index 0.
 
-        Editors order a palette as they like. ImageJ's inverting table shows objects black.
+        Editors reorder palettes, so black at another index is taken for the background. The
+        exception is ImageJ's inverting table, which shows the objects black.
         """
         black = np.asarray(~palette.any(axis=1))
         inverting = len(palette) == 256 and (np.diff(palette.astype(int), axis=0) < 0).all()
@@ -54,8 +58,8 @@ class Raster:
         return replace(self, indexes=indexes) if by_number else self
 
     @classmethod
-    def of(cls, pixels: Array, *, sure: bool = False) -> Self:
-        """Return gray or RGB, each with or without transparency, which is checked unless sure."""
+    def of(cls, pixels: Array, *, known_alpha: bool = False) -> Self:
+        """Wrap gray or RGB pixels. A 2nd or 4th channel is alpha, if known or if it looks so."""
         samples = np.atleast_3d(pixels)
         if samples.shape[2] % 2:
             return cls(samples, _plain(pixels))
@@ -63,8 +67,10 @@ class Raster:
         if alpha.min() == alpha.max():
             return cls(colours, _plain(colours))
         opaque = _opaque(alpha)
-        if sure or _is_alpha(alpha, opaque):
-            return cls(colours, _plain(_on_ground(colours, alpha, opaque)), alpha > alpha.max() / 2)
+        if known_alpha or _is_alpha(alpha, opaque):
+            return cls(
+                colours, _plain(_composited(colours, alpha, opaque)), alpha > alpha.max() / 2
+            )
         return cls(samples, _plain(colours), doubt=NOT_ALPHA)
 
     def view(self, channel: int | str, names: Sequence[str]) -> Array:
@@ -141,7 +147,7 @@ def _is_alpha(alpha: Array, opaque: float) -> bool:
     return bool(alpha.max() == opaque and ends >= CLEAR_OR_OPAQUE and solid)
 
 
-def _on_ground(colours: Array, alpha: Array, opaque: float) -> Array:
+def _composited(colours: Array, alpha: Array, opaque: float) -> Array:
     """Return a picture over white; or over black, if what is visible is light."""
     weights = _sample(alpha).astype(float)
     seen = np.nan_to_num(_sample(colours).astype(float))

@@ -74,9 +74,10 @@ def _outer_axes(series: TiffPageSeries) -> dict[int, str]:
 
 
 def _has_axes(series: TiffPageSeries) -> bool:
+    """Return whether a series must be listed by its channel, slice and time axes."""
     outer, tiff = _outer_axes(series), series.parent
     planes = math.prod(series.shape[: len(outer)])
-    # A page saved out of a stack may keep the stack's note.
+    # A page saved out of a stack may keep the stack's metadata.
     if series.kind == "imagej" and not series.is_truncated and tiff and planes > len(tiff.pages):
         return False
     return series.is_truncated or "C" in series.axes or bool({"Z", "T"} & {*outer.values()})

@@ -1,4 +1,4 @@
-"""The names of channels and the size of a pixel, from ImageJ's and OME's notes in a TIFF."""
+"""The names of channels and the size of a pixel, from ImageJ's and OME's metadata in a TIFF."""
 
 import math
 import re
@@ -23,7 +23,7 @@ MICROMETRES |= {
 DEFAULT_DPI = (1, 72, 96, 150, 180, 300, 350, 600)
 """What cameras and editors write, whatever the picture shows. ImageJ and OME pass it on."""
 LARGEST_BARE = 10.0
-"""Micrometres. Resolution tags alone are believed only if they are finer than any printer's."""
+"""In micrometres. Resolution tags alone give a pixel size only if it is finer than a printer's."""
 TOLERANCE = 0.002
 """Sizes that differ by less are the same, rounded differently."""
 
@@ -31,7 +31,7 @@ TOLERANCE = 0.002
 def imagej_metadata(source: object) -> dict[str, Any]:
     """Return what ImageJ has noted in a TIFF file; for anything else, nothing."""
     if isinstance(source, Path):
-        # Whatever is wrong with a file that is no sound TIFF, reading its pixels will say.
+        # A damaged file is reported when its pixels are read.
         with suppress(Exception), tifffile.TiffFile(source) as tiff:
             return tiff.imagej_metadata or {}
     return {}
@@ -77,19 +77,19 @@ def channel_names(tiff: TiffFile, ome: ElementTree.Element | None, count: int) -
 
 
 def distinct_names(names: Sequence[str], count: int) -> tuple[str, ...]:
-    """Return the names of so many channels; or "" for each, unless they tell them all apart."""
+    """Return the channels' names if there are `count` different ones, and else "" for each."""
     names = [name.strip() for name in names]
     distinct = len({name.casefold() for name in names}) == len(names) == count
     return tuple(names) if distinct else ("",) * count
 
 
 def pixel_size(tags: TiffPage, ome: ElementTree.Element | None) -> tuple[float | None, str]:
-    """Return a pixel's side in micrometres if the file truly has one, and any doubt."""
+    """Return a pixel's side in micrometres, or None, and any warning."""
     return square_side(*_sides(tags, ome))
 
 
 def square_side(across: float, down: float) -> tuple[float | None, str]:
-    """Return the side of a pixel of this width and height if it can be believed, and any doubt."""
+    """Return a pixel's side, or None if it is a default or not square, and any warning."""
     if not (0 < across < math.inf and 0 < down < math.inf):
         return None, ""
     if any(math.isclose(INCH / across, dpi, rel_tol=TOLERANCE) for dpi in DEFAULT_DPI):

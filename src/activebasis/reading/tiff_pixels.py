@@ -1,4 +1,4 @@
-"""Decoding one image of a TIFF. tifffile gives the stored samples, and leaves their meaning."""
+"""Decoding one image of a TIFF: tifffile gives the stored samples, which are interpreted here."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -18,7 +18,8 @@ ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 CONVERTED = (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB, PHOTOMETRIC.YCBCR)
 JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.APERIO_JP2000_YCBC)
 RAMP_STEP = 0.02
-"""Of the range. Neighbours in a display's lookup table differ by less, and in a palette by more."""
+"""Neighbouring colours of a lookup table differ by under this share of the range; a palette's by
+more."""
 
 
 def read_tiff(layout: Layout) -> Raster:
@@ -32,7 +33,7 @@ def read_tiff(layout: Layout) -> Raster:
             stack[number] = np.moveaxis(_read_plane(plane)[0] if number else samples, 2, 0)
         samples = np.moveaxis(stack.reshape(-1, *samples.shape[:2]), 0, 2)
     if layout.channels:
-        return Raster(_with_gaps(samples, tags))
+        return Raster(_no_data_as_nan(samples, tags))
     return _picture(samples, tags)
 
 
@@ -75,6 +76,7 @@ def _read_plane(plane: Plane, planes: int = 1) -> tuple[Array, TiffPage]:
 
 
 def _picture(samples: Array, tags: TiffPage) -> Raster:
+    """Interpret samples by their photometric tag: as a palette, another colour space or gray."""
     photometric, colours = tags.photometric, colours_in(tags)
     if tags.bitspersample == 1 and photometric != PHOTOMETRIC.PALETTE:
         samples *= 255
@@ -89,8 +91,9 @@ def _picture(samples: Array, tags: TiffPage) -> Raster:
         photometric == PHOTOMETRIC.YCBCR and tags.compression in JPEGS
     ):
         return Raster.of(_as_rgb(samples, tags))
-    samples = _with_gaps(samples, tags)
-    raster = Raster.of(samples[..., :colours], sure=EXTRASAMPLE.ASSOCALPHA in tags.extrasamples)
+    samples = _no_data_as_nan(samples, tags)
+    premultiplied = EXTRASAMPLE.ASSOCALPHA in tags.extrasamples
+    raster = Raster.of(samples[..., :colours], known_alpha=premultiplied)
     if samples.shape[2] > colours:
         raster = replace(raster, samples=samples)
     if photometric == PHOTOMETRIC.MINISWHITE and raster.picture is not None:
@@ -112,7 +115,7 @@ def _palette(tags: TiffPage) -> Array | None:
 
 
 def _is_measured(tags: TiffPage) -> bool:
-    """Return whether a page's numbers are data, which its table of colours only displays."""
+    """Return whether a page's values are measurements, with a colour table only for display."""
     return tags.parent.is_imagej or tags.parent.is_ome
 
 
@@ -132,7 +135,7 @@ def _as_rgb(samples: Array, tags: TiffPage) -> Array:
     return rgb
 
 
-def _with_gaps(samples: Array, tags: TiffPage) -> Array:
+def _no_data_as_nan(samples: Array, tags: TiffPage) -> Array:
     """Return the samples with NaN where every channel has the declared no-data value."""
     missing = np.zeros((), bool)
     with suppress(ValueError), np.errstate(over="ignore"):

@@ -25,7 +25,8 @@ def is_archive(path: Path) -> bool:
 def read_archive(path: Path, read: Callable[[Path], list[Sheet]]) -> list[Sheet]:
     """Return the sheets of a zip, read as a folder and named by their paths in it."""
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch, *"_" * LEVELS_ABOVE)  # So that no stranger's class names are found.
+        # Nested, so that the search upward for YOLO's class names stays in the scratch folder.
+        folder = Path(scratch, *"_" * LEVELS_ABOVE)
         try:
             with ZipFile(path) as archive:
                 names = [name for name in archive.namelist() if not name.lower().endswith(LOSSY)]

@@ -35,7 +35,7 @@ def _sheet(path: Path) -> Sheet:
     title = root.findtext("Image_Properties/Image_Filename", "").strip().removeprefix(WINDOW)
     # A window's title need not be a file's name, as in "plate.lif - Series003".
     image = title if PurePath(title).suffix.lower() in READABLE else None
-    return Sheet(path, marks, image, portable=True, drawn_on="stored")
+    return Sheet(path, marks, image, any_page=True, drawn_on="stored")
 
 
 def _kind(counter: ElementTree.Element) -> str:

@@ -14,17 +14,19 @@ from activebasis.files.tables import unguarded
 
 DELIMITERS = ",;\t|"
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
-EITHER_WAY = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")
+AMBIGUOUS = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")
 """As 1,234: a plausible number of pixels whether the sign marks decimals or thousands."""
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '’\xa0\u202f]\d{3})+")
+"""A whole number with separators for thousands."""
 BLANKS = ("", "nan", "na", "n/a", "null")
 
 
 @dataclass(frozen=True)
 class Row:
-    """One row's cells, by their columns' plain names."""
+    """One row's cells, by the column names of `Table.header`."""
 
     where: str
+    """The file and line, for messages."""
     cells: dict[str, str]
     decimal: str = "."
 
@@ -51,14 +53,17 @@ class Table(NamedTuple):
     titles: list[str]
     """The columns' names as they are written."""
     header: list[str]
-    """Their plain names."""
+    """The same in lower case, without spaces, punctuation or a unit of pixels."""
     rows: list[Row]
 
 
 def read_cells(
     path: Path, is_header: Callable[[Collection[str]], object], numeric: Collection[str]
 ) -> Table:
-    """Return the first header that is accepted and the rows below it; or else nothing."""
+    """Return the table under the first row that `is_header` accepts; an empty one if none is.
+
+    Each delimiter is tried in turn. The `numeric` columns decide the decimal mark.
+    """
     text = text_of(path)
     for delimiter in DELIMITERS:
         lines = _lines(text, delimiter, path)
@@ -106,12 +111,12 @@ def _named(header: list[str], cells: list[str], where: str) -> dict[str, str]:
 
 
 def _decimal_mark(cells: Iterable[tuple[str, str]], delimiter: str) -> str:
-    """Return the point or the comma, as the numbers that can be read in only one way show."""
+    """Return "." or ",", as the unambiguous numbers show. Refuse a mixture, or a guess."""
     shown: dict[str, tuple[str, str]] = {}
     doubts = []
     for where, cell in cells:
         if marked := re.search(r"([.,])\d+([eE][-+]?\d+)?$", cell):
-            if not EITHER_WAY.fullmatch(cell):
+            if not AMBIGUOUS.fullmatch(cell):
                 shown.setdefault(marked[1], (where, cell))
             elif marked[1] == "," or delimiter == ";":
                 doubts.append((where, cell))

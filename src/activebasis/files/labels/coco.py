@@ -96,7 +96,7 @@ def _mark(annotation: _Annotation, kind: str | None, where: str) -> Mark:
 
 
 def _is_crowd(annotation: _Annotation) -> bool:
-    """Return whether it is no one object. CVAT, known by its attributes, says so of every mask."""
+    """Return whether it is a crowd. CVAT sets `iscrowd` on every mask, so use its attributes."""
     cvat = annotation.attributes
     if isinstance(cvat, _Attributes) and isinstance(annotation.segmentation, dict):
         return str(cvat.iscrowd or cvat.is_crowd).casefold() in ("true", "1")

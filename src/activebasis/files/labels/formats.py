@@ -34,9 +34,9 @@ FORMATS = {
     ".xml": "xml",
 }
 XML_ROOTS = {"counter": rb"<CellCounter_Marker_File", "voc": rb"<annotation[ >]\s*\S"}
-"""Microscopes leave other XML beside their images."""
-BESIDE_LABELS = (*NAME_FILES, MODEL, "notes.json")
-"""What programs write in a folder of labels that is none."""
+"""XML is recognised by its root element, since microscopes leave other XML beside their images."""
+NOT_LABELS = (*NAME_FILES, MODEL, "notes.json")
+"""Other files that programs write into a folder of labels."""
 KNOWN = (
     "COCO, Pascal VOC, LabelMe, GeoJSON, YOLO, CSV, ImageJ selections, Cell Counter markers or a "
     "label image"
@@ -91,16 +91,16 @@ def _format(path: Path, given: Collection[str]) -> str:
     if path.suffix.lower() == ".zip" and is_archive(path):
         return "archive"
     notes = imagej_metadata(path) if form == "image" else {}
-    # A selection that was left active on another image's mask is no label.
+    # A label image may have been saved with a selection active, which is then no label.
     is_mask = ENDING.search(path.stem) or (given and os.path.abspath(path) not in given)
     return "overlay" if "Overlays" in notes or ("ROI" in notes and not is_mask) else form
 
 
 def _chosen(folder: Path, given: set[str]) -> tuple[str, Sequence[Path]]:
-    """Return a folder's one format and its files. Images and text count only if all else lacks."""
+    """Return a folder's format and its files. Images, text and zips count only as a last resort."""
     found = defaultdict(list)
     for path in files_in(folder):
-        if path.name not in BESIDE_LABELS and path.is_file():
+        if path.name not in NOT_LABELS and path.is_file():
             found[_format(path, given)].append(path)
     if forms := [f for f in ("json", "table", "yolo", "imagej", "counter", "voc") if found[f]]:
         samples = " and ".join(found[form][0].name for form in forms)

@@ -102,7 +102,7 @@ def read_geojson(path: Path, content: Any) -> list[Sheet]:
             zones += [Zone(rings, labelled, feature.place)] * _is_area(parts)
         else:
             marks += _marks(feature, parts)
-    return [Sheet(path, marks, zones=zones, portable=True, drawn_on="stored")]
+    return [Sheet(path, marks, zones=zones, any_page=True, drawn_on="stored")]
 
 
 def _with_children(features: Sequence[_Feature]) -> Iterator[_Feature]:

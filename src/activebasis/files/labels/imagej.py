@@ -51,7 +51,7 @@ def _sheet(path: Path, rois: Sequence[ImagejRoi], kind_of: Naming, by_counter: b
         else:
             for box, drawn in objects_of(roi, rois, path):
                 marks.append(Mark(*box, kind_of(roi), place_of(roi)).drawn_as(drawn))
-    return Sheet(path, marks, zones=zones, portable=True, drawn_on="stored")
+    return Sheet(path, marks, zones=zones, any_page=True, drawn_on="stored")
 
 
 def _points(roi: ImagejRoi, named: str | None, by_counter: bool) -> Iterator[Mark]:
@@ -66,7 +66,7 @@ def _points(roi: ImagejRoi, named: str | None, by_counter: bool) -> Iterator[Mar
 
 
 def _naming(files: Mapping[Path, Sequence[ImagejRoi]]) -> Naming:
-    """Return what gives a kind: the name, or else the group, if names do not tell groups apart."""
+    """Return a function that gives a selection's kind: its name, or its group if that says more."""
     objects = {p: [r for r in rois if r.name.casefold() != REGION] for p, rois in files.items()}
     kinds = _without_serial_numbers(objects)
     pairs = {(kinds.get(roi.name), roi.group) for rois in objects.values() for roi in rois}
@@ -76,9 +76,10 @@ def _naming(files: Mapping[Path, Sequence[ImagejRoi]]) -> Naming:
 
 
 def _without_serial_numbers(files: Mapping[Path, Sequence[ImagejRoi]]) -> dict[str, str | None]:
-    """Return the kind in each name that someone gave: cell-7 is a cell, but CD4 is CD4.
+    """Return the kind in each name that a person gave: cell-7 is a cell, but CD4 is CD4.
 
-    A serial number is on one object of a plane. It is set off, or padded, or counts from 0 or 1.
+    A final number is serial if no plane has the name twice, and if it follows a separator, has a
+    leading zero, or is in a series that starts at 0 or 1.
     """
     uses = Counter((roi.name, path, place_of(roi)) for path, rois in files.items() for roi in rois)
     repeated = {name for (name, *_), count in uses.items() if count > 1}

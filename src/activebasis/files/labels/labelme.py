@@ -45,7 +45,9 @@ def read_labelme(path: Path, content: object) -> list[Sheet]:
     marks = [_mark(pieces, path) for pieces in objects.values()]
     zones = [Zone([_ring(shape, path)], False) for shape in file.shapes if shape.label == IGNORED]
     size = (file.image_height, file.image_width) if file.image_height and file.image_width else None
-    return [Sheet(path, marks, file.image_path or None, zones=zones, shape=size, namesake=True)]
+    return [
+        Sheet(path, marks, file.image_path or None, zones=zones, shape=size, paired_by_stem=True)
+    ]
 
 
 def _mark(pieces: list[_Shape], path: Path) -> Mark:

@@ -1,4 +1,4 @@
-"""Labels from an image in which 0 is the ground, and each object has a value of its own."""
+"""Labels from an image in which 0 is the background, and each object has a value of its own."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,15 +18,17 @@ from activebasis.reading.tiff_metadata import imagej_metadata
 VOID = (224, 224, 192)
 """The colour of 255 in Pascal VOC's palette, which is the band around each object."""
 MOST_OF_BORDER = 0.9
-"""A value on more of the image's border than this is its ground, and no object."""
+"""A value that covers more of the image's border is its background, so the mask is inverted."""
 PIECES_PER_VALUE = 2
 """A neighbour may cut an object in two. With more pieces than this, values are being reused."""
 MOST_REUSED = 16
-"""Masks that reuse values need only a few. A photograph has many, each in scattered specks."""
+"""A mask of classes has at most so many values. A photograph has more, in scattered specks."""
 SPECK = 4
-"""Pixels in the box of a typical piece of a photograph, at most."""
+"""A photograph's median piece has a box of at most so many pixels."""
 FINER = 2
+"""Masks are enlarged by this factor before tracing their contours."""
 TOUCHING = np.ones((3, 3))
+"""8-connectivity."""
 
 Window = tuple[slice, slice]
 
@@ -53,7 +55,7 @@ def read_label_image(path: Path) -> Iterator[Sheet]:
 def mark_of(mask: Array, x: int, y: int) -> Mark:
     """Return the box of a mask whose corner is at x, y, and the outline of its largest piece."""
     left, top, width, height = cv2.boundingRect(mask.astype(np.uint8, order="C"))
-    # The outermost pixels of a finer copy lie near the sides of the object's own.
+    # Contours pass through pixels' centres. In an enlarged copy, those round to pixels' corners.
     fine = mask[top : top + height, left : left + width].repeat(FINER, 0).repeat(FINER, 1)
     loops, _ = cv2.findContours(fine.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     corners = np.rint((max(loops, key=cv2.contourArea)[:, 0] + 0.5) / FINER)
@@ -74,26 +76,24 @@ def _values(page: Page) -> Array:
 
 
 def _numbered(pixels: Array, name: str) -> Array:
-    """Return (rows, columns): 0 for the ground, and 1, 2 and so on for the other values."""
+    """Return (rows, columns): 0 for the background, and 1, 2 and so on for the other values."""
     whole = pixels.dtype.kind != "f" or (pixels == np.floor(pixels)).all()
     require(whole and pixels.min() >= 0, f"{name}: a label image holds whole numbers from 0 up")
     if pixels.ndim == 3:
         pixels = pixels.astype(np.int64) @ (1 << 32, 1 << 16, 1)
     marked = pixels != 0
-    require(not marked.all(), f"{name}: this is no label image, since it has no ground of 0")
+    require(not marked.all(), f"{name}: this is no label image, since no pixel is 0")
     numbers = np.zeros(pixels.shape, np.int32)
     numbers[marked] = np.unique(pixels[marked], return_inverse=True)[1] + 1
     border = np.bincount(np.r_[numbers[0], numbers[-1], numbers[:, 0], numbers[:, -1]])
     inverted = border[1:].max(initial=0) > MOST_OF_BORDER * border.sum()
     advice = "if its objects are black, invert it"
-    require(
-        not inverted, f"{name}: a label image has a ground of 0, and this has another; {advice}"
-    )
+    require(not inverted, f"{name}: the background of a label image must be 0; {advice}")
     return numbers
 
 
 def _objects(numbers: Array, name: str) -> list[tuple[int, Window]]:
-    """Return each value with the window around it, or around each piece if objects share it."""
+    """Return each object's value and slices: one for each value, or for each piece of a class."""
     values: list[Window] = ndimage.find_objects(numbers)
     pieces = [
         (number, (_moved(inner[0], window[0].start), _moved(inner[1], window[1].start)))
@@ -110,7 +110,7 @@ def _objects(numbers: Array, name: str) -> list[tuple[int, Window]]:
 
 
 def _has_detached_pieces(numbers: Array, count: int) -> bool:
-    """Return whether ground parts a value's pieces, which a neighbour alone would not."""
+    """Return whether any value lies in two components of the foreground."""
     marked = numbers > 0
     clumps = ndimage.label(marked, TOUCHING)[0][marked].astype(np.int64)
     return len(np.unique(clumps * (count + 1) + numbers[marked])) > count

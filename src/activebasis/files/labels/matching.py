@@ -40,8 +40,8 @@ class Catalogue:
             for key in {_key(name) for path in paths for name in (path.name, path.stem)}:
                 self.named[key].append(stack)
 
-    def find(self, path: PurePath, asker: Path) -> Stack | None:
-        """Return the image of this name whose folders end most like the path's, the asker aside."""
+    def find(self, path: PurePath, label_file: Path) -> Stack | None:
+        """Return the image of this name whose folders best match the path's; not the label file."""
         folders = path.parent.parts[::-1]
 
         def similarity(stack: Stack) -> tuple[int, bool, int]:
@@ -51,12 +51,12 @@ class Catalogue:
             return shared, path.name in (own.name, own.stem), -len(own.parts)
 
         namesakes = self.named.get(_key(path.name), [])
-        itself = os.path.abspath(asker)
+        itself = os.path.abspath(label_file)
         stacks = [stack for stack in namesakes if os.path.abspath(name_of(stack)) != itself]
         stacks.sort(key=similarity, reverse=True)
         if len(stacks) > 1 and similarity(stacks[0]) == similarity(stacks[1]):
             both = f"{name_of(stacks[0])} or {name_of(stacks[1])}"
-            raise InputError(f"{asker}: {path.name} may be {both}; give only one of them")
+            raise InputError(f"{label_file}: {path.name} may be {both}; give only one of them")
         return stacks[0] if stacks else None
 
 
@@ -91,7 +91,7 @@ def match_images(sheets: Sequence[Sheet], images: Sequence[Page]) -> list[Match]
 
     def match(sheet: Sheet) -> Match:
         path = PurePath((sheet.image or "").replace("\\", "/"))
-        if sheet.namesake:
+        if sheet.paired_by_stem:
             there = given.find(path, sheet.path) or os.path.isfile(sheet.path.parent / path)
             if not (there and path.stem == sheet.path.stem):  # It was renamed or moved since.
                 near = given if given.stacks else nearby(sheet.path.parent)
@@ -100,7 +100,7 @@ def match_images(sheets: Sequence[Sheet], images: Sequence[Page]) -> list[Match]
         if sheet.image is not None:
             stack = given.find(path, sheet.path) or nameless
             return stack or open_file(_locate(path, sheet.path)), None
-        if sheet.portable and sheet.path.suffix.lower() in READABLE:  # An image's own overlay.
+        if sheet.any_page and sheet.path.suffix.lower() in READABLE:  # An image's own overlay.
             return open_file(sheet.path), None
         if found := _by_stem(sheet.path, given, only):
             return found
@@ -114,6 +114,7 @@ def match_images(sheets: Sequence[Sheet], images: Sequence[Page]) -> list[Match]
 
 
 def _by_stem(path: Path, catalogue: Catalogue, only: Stack | None) -> Match | None:
+    """Return the image that a label file is named after; or else `only`, if there is one."""
     bare = Path(os.path.abspath(path)).with_suffix("")
     paged = PAGE.fullmatch(bare.name)
     names: list[tuple[str, int | None]] = [(bare.name, None), (ENDING.sub("", bare.name), None)]
@@ -129,7 +130,7 @@ def _by_stem(path: Path, catalogue: Catalogue, only: Stack | None) -> Match | No
 
 
 def _locate(image: PurePath, labels: Path) -> Path:
-    """Return an image that is named from the labels' folder, from this one, or from near them."""
+    """Return the path of a named image, looking near its label file and in the current folder."""
     here = labels.parent
     above = Path(os.path.normpath(here / os.pardir))
     inner = ("", "images", "JPEGImages")

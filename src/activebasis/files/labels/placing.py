@@ -24,8 +24,8 @@ from activebasis.reading.tiff_metadata import imagej_calibration
 
 FRACTION_BITS, FARTHEST = 4, 2**20
 """OpenCV takes 32-bit coordinates: this many bits are the fraction, and this bounds the rest."""
-CLOSER = 0.25
-"""Share of the usual misfit under which mirrored places fit a table's means by more than chance."""
+MIRRORED_ERROR = 0.25
+"""Y was inverted if the means' error at the mirrored places is under this share of the usual."""
 
 
 def place_sheets(matched: Iterable[tuple[Sheet, tuple[Stack, int | None]]]) -> list[Labels]:
@@ -50,20 +50,20 @@ def warn_of_spellings(labels: Iterable[Labels], name: str) -> None:
 
 
 def _by_page(sheet: Sheet, stack: Stack, own: int | None) -> Iterator[tuple[Page, Sheet]]:
-    """Yield the pages that have marks, each with its share. With no marks, all are empty."""
+    """Split a sheet among the pages that it marks. A sheet with no marks labels all as empty."""
     first = next(iter(stack.values()))
-    require(len(stack) == 1 or not sheet.doubt_in_stack, f"{sheet.path}: {sheet.doubt_in_stack}")
+    require(len(stack) == 1 or not sheet.unclear_pages, f"{sheet.path}: {sheet.unclear_pages}")
     places = {mark.place for mark in sheet.marks} | {zone.place for zone in sheet.zones}
 
     def index_of(place: Place) -> int:
-        if own is not None and (place is None or sheet.portable):
+        if own is not None and (place is None or sheet.any_page):
             return own
-        if len(stack) == 1 and (place is None or (sheet.portable and len(places) == 1)):
+        if len(stack) == 1 and (place is None or (sheet.any_page and len(places) == 1)):
             return first.index
         if place is None:
             how = f"add a column `page`, or end the file's name with -page{first.index}"
             problem = f"{sheet.path}: {first.name} is a stack, and no page is named; {how}"
-            require(sheet.portable, problem)
+            require(sheet.any_page, problem)
             require_one_series(stack.values(), str(sheet.path))
             return first.index
         if isinstance(place, Position):
@@ -117,7 +117,7 @@ def _title(sheet: Sheet) -> str:
 
 
 def _turn(sheet: Sheet, page: Page) -> int:
-    """Return the orientation that puts a sheet on its image. Refuse one made at another size."""
+    """Return the orientation that maps a sheet onto its upright image. Refuse another size."""
     turn = page.layout.orientation
     stored = stored_shape(page.shape, turn)
     rows, columns = sheet.shape or page.shape
@@ -139,7 +139,7 @@ def _require_pixels(marks: Sequence[Mark], page: Page, turn: int) -> None:
     measured = [mark for mark in marks if mark.mean is not None]
     if not measured:
         return
-    # Nothing in a table says that Y was inverted, but its means then fit only the mirrored places.
+    # A table does not say if Y was inverted, so compare its means with the pixels both ways.
     gray = np.atleast_3d(page.read()).mean(axis=2, dtype=np.float32)
     means = np.array([mark.mean for mark in measured])
     last = stored_shape(page.shape, turn)[0] - 1
@@ -154,7 +154,7 @@ def _require_pixels(marks: Sequence[Mark], page: Page, turn: int) -> None:
         return float(np.median(np.abs(np.subtract(means, tones))))
 
     usual = min(misfit(mark.top for mark in measured), off(np.median(gray)))
-    upward = misfit(last - mark.top for mark in measured) < CLOSER * usual
+    upward = misfit(last - mark.top for mark in measured) < MIRRORED_ERROR * usual
     advice = "measure again without Invert Y coordinates"
     require(not upward, f"its means fit {page} only with y upward; {advice}")
 

@@ -1,4 +1,4 @@
-"""COCO's masks: the lengths of runs down the columns, of ground and of object in turn."""
+"""COCO's masks: the lengths of runs down the columns, of background and object in turn."""
 
 import msgspec
 import numpy as np

@@ -30,7 +30,7 @@ class Mark:
     outline: Array | None = None
     """The polygon that was drawn, if any."""
     mean: float | None = None
-    """What ImageJ measured in it."""
+    """Its mean gray level, from ImageJ's Results."""
 
     @classmethod
     def around(cls, corners: ArrayLike, kind: str | None, place: Place = None) -> Self:
@@ -71,14 +71,15 @@ class Sheet:
     """The rows and columns that the image must have."""
     unit: Literal["pixel", "image", "imagej"] = "pixel"
     """Pixels, shares of the image's sides, or whatever scale ImageJ has for the image."""
-    portable: bool = False
-    """Whether marks from one page of a stack also fit that page saved on its own."""
+    any_page: bool = False
+    """Whether its program applies it to whichever page is open, as ImageJ and QuPath do. Marks from
+    one page of a stack then also fit that page saved on its own."""
     drawn_on: Literal["upright", "stored", "either"] = "upright"
-    """How its program shows an image that a tag turns. A stated shape outranks this."""
-    namesake: bool = False
-    """Whether its program opens it with the image of its own stem, whichever image it names."""
-    doubt_in_stack: str = ""
-    """Why its pages cannot be told, if the image has several."""
+    """How its program shows an image with an orientation tag. `shape` decides first, if it can."""
+    paired_by_stem: bool = False
+    """Whether its program pairs it with the image of its file's stem, ignoring `image`."""
+    unclear_pages: str = ""
+    """Why its page numbers are ambiguous, which is an error if the image is a stack."""
 
 
 def bytes_of(path: Path) -> bytes:

@@ -14,7 +14,7 @@ STATISTIC = re.compile(
     re.IGNORECASE,
 )
 LAST_ROWS = 4
-"""A mean or a sum may have a deviation, a least and a greatest value under it."""
+"""So many last rows are checked: a mean or a sum, then perhaps a deviation, minimum and maximum."""
 ROUNDING = 0.051
 """A mean may be shown with one decimal."""
 
@@ -22,9 +22,10 @@ ROUNDING = 0.051
 def without_summaries(
     rows: Sequence[Row], coordinates: Sequence[str], kind: str | None
 ) -> list[Row]:
-    """Return the rows but those that a statistic's name or their own numbers show to be summaries.
+    """Drop the rows that are named after a statistic, or that hold the others' mean or sum.
 
-    A kind may be called Mean or Max, so that column counts only in the last rows, and only once.
+    A kind may be called Mean or Max, so a word in that column counts only in the last rows, and
+    only if no other row has it.
     """
     rows = list(rows)
     kinds = [row.text(kind) for row in rows]
@@ -46,7 +47,7 @@ def without_summaries(
 
 
 def _stands_out(row: Row, above: Sequence[Row], kind: str | None) -> bool:
-    """Return whether a row's first cell is a word under numbers, or a blank or kind that is new."""
+    """Return whether a row's first cell is text under numbers, or a new blank or kind."""
     column, cell = next(iter(row.cells.items()))
     others = {other.cells[column] for other in above}
     numbered = all(map(NUMBER.fullmatch, others))

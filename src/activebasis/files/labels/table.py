@@ -53,7 +53,7 @@ KIND_COLUMNS = (
 TITLE = re.compile(rf"(.+?(?:{'|'.join(map(re.escape, sorted(READABLE)))}))(:.*)?", re.IGNORECASE)
 """An image's name. In ImageJ's Label column, a selection's name may follow it."""
 IN_UNITS = re.compile(r"(centroid|position|cent[er]+)?x(position)?([µμunmc]m|microns?)|positionx")
-"""A plain name of x in a unit of length, as QuPath and TrackMate have it."""
+"""A column of x in a unit of length, as QuPath and TrackMate name it."""
 FIRST_FRAME = "programs count `frame` from 0 or from 1; call it page if from 0, or Frame if from 1"
 
 
@@ -91,14 +91,16 @@ def read_table(path: Path, stems: Collection[str] = ()) -> list[Sheet]:
         else:
             require(image, f"{row.where}: the row has no coordinates")
             sheets.append(Sheet(path, [], image, place if isinstance(place, int) else None))
-    shares = writer != "imagej" and _are_shares([mark for own in marks.values() for mark in own])
+    shares = writer != "imagej" and _are_normalised(
+        [mark for own in marks.values() for mark in own]
+    )
     require(not shares, f"{path}: the coordinates are all from 0 to 1, but must be in pixels")
     blank = Sheet(
         path,
         [],
         unit="imagej" if writer == "imagej" else "pixel",
         drawn_on="stored" if writer in ON_STORED_PIXELS else "upright",
-        doubt_in_stack=FIRST_FRAME * (python_frames and not from_zero),
+        unclear_pages=FIRST_FRAME * (python_frames and not from_zero),
     )
     marked = [replace(blank, marks=own, image=i, shape=shapes.get(i)) for i, own in marks.items()]
     return marked + sheets + _found_empty(path)
@@ -116,7 +118,7 @@ def _require_objects(path: Path, table: Table) -> None:
     counts = writer_of(table) == "dotdotgoose" and "class" not in header
     advice = "its x and y place each image on a map; export the points instead"
     require(not counts, f"{path}: this is DotDotGoose's table of counts, and {advice}")
-    if _is_doubtful(header):
+    if _may_be_corner(header):
         doubt = f"{path}: x and y are taken as each box's centre"
         advice = "if they are its corner, call them left and top"
         warnings.warn(f"{doubt}; {advice}", InputWarning, stacklevel=3)
@@ -147,17 +149,18 @@ def _image(row: Row, column: str | None) -> str | None:
 
 
 def _first(layouts: Sequence[tuple[str, ...]], header: Collection[str]) -> tuple[str, ...]:
+    """Return the first set of columns that the header has in full, or none."""
     return next((layout for layout in layouts if all(name in header for name in layout)), ())
 
 
-def _is_doubtful(header: Collection[str]) -> bool:
+def _may_be_corner(header: Collection[str]) -> bool:
     """Return whether x and y may be a box's corner, as in many tables other than ours."""
     ours = not {"template", "tilt", "angle"}.isdisjoint(header)
     return _first(LAYOUTS, header) == ("x", "y") and bool(_first(SIDES, header)) and not ours
 
 
-def _are_shares(marks: Sequence[Mark]) -> bool:
-    """Return whether marks all lie in the first pixel, as they do in shares of an image's sides."""
+def _are_normalised(marks: Sequence[Mark]) -> bool:
+    """Return whether all coordinates are from 0 to 1, and so are shares of the image's sides."""
     small = all(max(m.left, m.top, m.width, m.height) <= 1 + TO_CORNER for m in marks)
     return small and len(marks) > 1
 
@@ -177,6 +180,7 @@ def _numbers(row: Row, columns: Sequence[str]) -> list[float]:
 
 
 def _mark(row: Row, header: Collection[str], writer: Writer) -> Mark | None:
+    """Return a row's box or point, or None if it has no coordinates."""
     centre = _numbers(row, _first(CENTRES, header))
     box = _numbers(row, _first(BOXES, header))
     if writer == "imagej":

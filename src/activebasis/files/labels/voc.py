@@ -24,7 +24,7 @@ def read_voc(path: Path) -> Sheet:
     except (ValueError, OverflowError) as error:
         raise InputError(f"{path}: a coordinate or size is no number: {error}") from None
     image = root.findtext("filename", "").strip() or None
-    return Sheet(path, marks, image, shape=(rows, columns) if rows else None, namesake=True)
+    return Sheet(path, marks, image, shape=(rows, columns) if rows else None, paired_by_stem=True)
 
 
 def _mark(one: Element, first: int, path: Path) -> Mark:

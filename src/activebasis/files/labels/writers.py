@@ -9,7 +9,7 @@ Writer = Literal["activebasis", "imagej", "cell counter", "qupath", "dotdotgoose
 FROM_CORNER = ("qupath", "dotdotgoose")
 """They measure a point from the image's corner, and not from the first pixel's centre."""
 ON_STORED_PIXELS = ("imagej", "cell counter", *FROM_CORNER)
-"""They show a photograph without the turn that its tag asks for."""
+"""They ignore a photograph's orientation tag."""
 
 
 def writer_of(table: Table) -> Writer:

@@ -68,7 +68,7 @@ def _rows(path: Path) -> Iterator[tuple[str, Array]]:
 
 
 def _are_poses(rows: dict[str, Array]) -> bool:
-    """Return whether rows are boxes with flagged keypoints. Refuse those that only may be."""
+    """Return whether rows are boxes with keypoints and visibility flags. Refuse unclear ones."""
     if len({len(row) for row in rows.values()}) != 1:
         return False
     table = np.array([*rows.values()])
@@ -85,7 +85,7 @@ def _are_poses(rows: dict[str, Array]) -> bool:
         if (in_box(places) | ~places.any(axis=2)).all():  # A hidden one is at 0, 0.
             if step == 3 and np.isin(keypoints[..., 2], (0, 1, 2)).all():
                 return True
-            # A polygon's second corner would lie among the others.
+            # In a polygon, "width, height" is the second corner, and would be in the box too.
             advice = "if they are, give their kpt_shape in a data.yaml beside the labels"
             doubt = f"{next(iter(rows))}: the numbers after the box may be keypoints; {advice}"
             require(in_box(sides).all(), doubt)

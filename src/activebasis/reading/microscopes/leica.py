@@ -18,7 +18,7 @@ TILES = "each tile of a mosaic is an image, so an object where two overlap is co
 
 @contextmanager
 def series_in(path: Path) -> Iterator[list[Series]]:
-    """Give a series for each image. Histograms of lifetimes and scans of one line are none."""
+    """Give a series for each image, skipping lifetime (FLIM) data and line scans."""
     with LifFile(path) as file:
         yield [_series(one) for one in file.images if not one.is_flim and {"X", "Y"} <= {*one.dims}]
 

@@ -11,11 +11,11 @@ class Series:
     """Planes of one size, which can be read while their file is open."""
 
     sizes: dict[str, int]
-    """Of each axis that runs across planes: C, Z, T and any others."""
+    """The length of each axis other than rows, columns and RGB: C, Z, T and any more."""
     shape: tuple[int, int]
     """Rows and columns."""
     plane: Callable[[dict[str, int]], Array]
-    """Reads gray or RGB at a place on each axis."""
+    """Reads one gray or RGB plane, given an index on each axis."""
     names: Sequence[str] = ()
     """Of the channels."""
     sides: tuple[float, float] = (0, 0)
