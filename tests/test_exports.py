@@ -226,7 +226,9 @@ def test_a_new_file_is_not_removed_under_its_old_name(tmp_path):
     assert (tmp_path / "day/a.txt").read_bytes() == b"new"
 
 
-@pytest.mark.parametrize("text", ["0.65", "0,65um", "0um", "-1um", "1 furlong", "nanum", "1e999m"])
+@pytest.mark.parametrize(
+    "text", ["0.65", "0,65um", "0um", "-1um", "1 furlong", "nanum", "1e999m", "1e-200m"]
+)
 def test_an_unclear_pixel_size_is_refused(text):
     with pytest.raises(ab.InputError, match="pixel"):
         PixelSize.parse(text)

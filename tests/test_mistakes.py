@@ -82,3 +82,10 @@ def test_estimators_take_their_images_as_x(pond):
     classifier = ShapeClassifier(templates=2, side=48).fit(X=images, y=labels)
     np.testing.assert_array_equal(classifier.predict(X=images), classifier.predict(images=images))
     assert len(classifier.features_.transform(X=images)) == 4
+
+
+def test_a_misspelt_choice_in_the_settings_is_refused():
+    with pytest.raises(ab.InputError, match="start must be"):
+        ab.LearningSettings(start="patch")
+    with pytest.raises(ab.InputError, match="background must be"):
+        ab.StrokeSettings(background="Pooled")

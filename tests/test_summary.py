@@ -14,7 +14,8 @@ from scipy import stats
 from test_rules import rows_of
 
 import activebasis as ab
-from activebasis.analysis.groups import Group
+from activebasis.analysis.gates import Gate
+from activebasis.analysis.groups import Group, compared, group_rows
 from activebasis.analysis.neighbours import held_counts
 from activebasis.analysis.slices import Slice, linked
 from activebasis.files.samples import read_sheet
@@ -279,3 +280,33 @@ def test_a_spot_does_not_contain_the_nucleus_whose_centre_it_covers():
     spot, centre = [ab.simulate.outline("disc", 5)], np.zeros((1, 2))
     held = [held_counts(spot, np.array([25]), centre, np.array([size]))[0] for size in (400, 4)]
     assert held == [0, 1]
+
+
+@pytest.mark.parametrize("kind", ["H&E", "black and white", "<5 µm", "5'", '3" nail', "a b"])
+def test_a_gate_can_name_any_kind_and_reads_back_from_its_text(kind):
+    gate = Gate.parse("g", f"kind == {kind!r} AND x>30&&y<=60")
+    assert gate.conditions == (("kind", "==", kind), ("x", ">", 30), ("y", "<=", 60))
+    assert Gate.parse("g", str(gate)) == gate
+
+
+def test_a_gate_can_name_any_channel_and_is_not_read_in_part():
+    assert Gate.parse("g", "mean_H&E>3").conditions == (("mean_H&E", ">", 3),)
+    for text in ("x>3 and", "x>3 &", "kind==H&E", "x>3>2", ""):
+        with pytest.raises(ab.InputError, match="the gate g"):
+            Gate.parse("g", text)
+
+
+@pytest.mark.parametrize(("later", "change"), [(10, 1.0), (0, np.nan)])
+def test_every_change_is_from_the_first_group_even_if_its_images_are_empty(later, change):
+    images = [("ctrl", 0, 0), ("drug", 10, 4), ("ctrl", later, later // 5), ("other", 10, 4)]
+    rows = [{"kind": "a", "group": group, "count": n, "on": on} for group, n, on in images]
+    shares = [row for row in group_rows(compared(enumerate(rows), ["on"])) if row[0] == "% on"]
+    np.testing.assert_array_equal([row[7] for row in shares[-2:]], [change] * 2)
+
+
+def test_codes_that_are_equal_as_numbers_stay_apart(found):
+    rows = ["image,group,dose", "wt_1,1.1,1.50", "ko_2,1.10,", "wt_3,1.1,2", "ko_4,2,2"]
+    Path("s.csv").write_text("\n".join(rows))
+    table = ab.summary(found, sheet="s.csv")
+    assert table["group"].tolist() == ["1.1", "1.10", "1.1", "2"]
+    np.testing.assert_array_equal(table["dose"], [1.5, np.nan, 2, 2])

@@ -52,6 +52,7 @@ class StrokeSettings:
         require_within("strokes.shift", self.shift, 0, 12)
         require_within("strokes.turn", self.turn, 0, 4)
         require_within("strokes.overlap", self.overlap, 0.001, 1)
+        require(self.background in ("unpooled", "pooled"), "background must be unpooled or pooled")
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,7 @@ class LearningSettings:
     """When starting from patches: whether each round centres a template on its strokes."""
 
     def __post_init__(self) -> None:
+        require(self.start in ("outlines", "patches"), "learning.start must be outlines or patches")
         require_within("learning.iterations", self.iterations, 0, 1000)
         require_within("learning.restarts", self.restarts, 1, 1000)
         require_within("learning.seeds", self.seeds, 0, 1000)

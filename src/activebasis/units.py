@@ -35,7 +35,7 @@ class PixelSize:
                 f"a pixel size is a number with a decimal point and one of {', '.join(UNITS)}, "
                 f"such as 0.65um, not {text!r}"
             )
-        require(0 < float(match[1]) < 1e100, f"a pixel cannot be {text} wide")
+        require(1e-100 < float(match[1]) < 1e100, f"a pixel cannot be {text} wide")
         return cls(float(match[1]), match[2])
 
     def columns(self) -> dict[str, tuple[str, float]]:

@@ -17,7 +17,13 @@ SIGNS = {">=": operator.ge, "<=": operator.le, "==": operator.eq, "!=": operator
 SIGNS |= {">": operator.gt, "<": operator.lt}
 TEXT = ("kind", "region")
 """The columns that are compared with a name."""
-_CONDITION = re.compile(rf"\s*([^<>=!]+?)\s*({'|'.join(SIGNS)})\s*([^<>=]+?)\s*")
+_CONDITION = re.compile(
+    rf"""\s*([^<>=!]+?)\s*({"|".join(SIGNS)})\s*  # The column and the sign,
+    (?:"([^"]*)"|'([^']*)'|([^<>=&]+?))           # a value with quotes or without,
+    (?:\s*&+|\s+(?i:and)\s|(\s*$))                # and what joins it to the next, or the end.
+    """,
+    re.VERBOSE,
+)
 
 Columns = Callable[[str], Array | None]
 """Gives an image's column by its name, or None if the image lacks it."""
@@ -30,6 +36,12 @@ class Condition(NamedTuple):
     sign: str
     value: float | str
 
+    def __str__(self) -> str:
+        if not isinstance(self.value, str):
+            return f"{self.column} {self.sign} {self.value:.10g}"
+        quote = "" if re.fullmatch(r"[\w-]+", self.value) else "'" if '"' in self.value else '"'
+        return f"{self.column} {self.sign} {quote}{self.value}{quote}"
+
 
 @dataclass(frozen=True)
 class Gate:
@@ -40,18 +52,19 @@ class Gate:
 
     @classmethod
     def parse(cls, name: str, text: str) -> Self:
-        """Read comparisons that are joined by `and` or `&`."""
+        """Read comparisons that are joined by `and` or `&`. A name may be in quotes."""
         require(isinstance(name, str) and name.strip(), f"the gate {text!r} needs a name")
         problem = f"the gate {name} is {text!r}, and not COLUMN>VALUE, such as mean_1>300"
         require(isinstance(text, str), problem)
-        conditions = []
-        for part in re.split(r"&+|\s(?i:and)\s", text):
-            if not (match := _CONDITION.fullmatch(part)):
+        conditions, position, end = [], 0, None
+        while end is None:
+            if not (match := _CONDITION.match(text, position)):
                 raise InputError(f"{problem}; the signs are {' '.join(SIGNS)}")
-            column, sign, value = match.groups()
+            column, sign, *forms, end = match.groups()
+            value, position = "".join(filter(None, forms)), match.end()
             if column in TEXT:
                 require(sign in ("==", "!="), f"the gate {name} needs == or != after {column}")
-                conditions.append(Condition(column, sign, value.strip("'\"")))
+                conditions.append(Condition(column, sign, value))
                 continue
             with refusing(f"{problem}: {value} is no number", ValueError):
                 require(math.isfinite(float(value)), problem)
@@ -78,7 +91,4 @@ class Gate:
         return np.asarray(np.all(each, axis=0))
 
     def __str__(self) -> str:
-        return " and ".join(
-            f"{column} {sign} {value if isinstance(value, str) else f'{value:.10g}'}"
-            for column, sign, value in self.conditions
-        )
+        return " and ".join(map(str, self.conditions))

@@ -62,7 +62,8 @@ class Group:
 
 
 Compared = dict[tuple[str, str], list[Group]]
-"""The groups of each measure and kind, in the order of their first images."""
+"""The groups of each measure and kind, in the order of their first images. The first group of the
+first measure is the control."""
 
 
 def compared(rows: Iterable[tuple[Hashable, Row]], gates: Sequence[str]) -> Compared:
@@ -85,15 +86,17 @@ def compared(rows: Iterable[tuple[Hashable, Row]], gates: Sequence[str]) -> Comp
         for measure, value in measures.items():
             if np.isfinite(value):
                 values.setdefault((measure, kind), {}).setdefault(group, []).append(value)
+    names = dict.fromkeys(group for _, group, _ in images)
     return {
-        key: [Group(name, np.array(own, float)) for name, own in groups.items()]
+        key: [Group(name, np.array(groups[name], float)) for name in names if name in groups]
         for key, groups in values.items()
     }
 
 
 def group_rows(comparison: Compared) -> Iterator[tuple[object, ...]]:
-    """Yield a row of `COLUMNS` for each group, whose change is from the first group."""
+    """Yield a row of `COLUMNS` for each group. Its change is NaN if the control has no values."""
+    controls = [groups[0].name for groups in comparison.values()][:1]
     for key, groups in comparison.items():
         for one in groups:
-            change = one.change_from(groups[0])
+            change = one.change_from(groups[0]) if groups[0].name in controls else (np.nan,) * 3
             yield *key, one.name, len(one.values), one.mean, *one.interval, *change

@@ -56,10 +56,12 @@ def _is_header(names: Collection[str]) -> bool:
 
 
 def _cells(rows: Sequence[Row], column: str) -> list[float | str]:
-    """Return a column as numbers if all are plainly so. A code such as 007 stays text."""
+    """Return a column as numbers if all are plainly so. Codes stay text: 007, or 1.1 and 1.10."""
     texts = [row.text(column) for row in rows]
-    if all(PLAIN.fullmatch(text) for text in texts if text):
-        return [float(text.replace(",", ".")) if text else "" for text in texts]
+    spellings = set(texts) - {""}
+    numbers = {text: float(text.replace(",", ".")) for text in spellings if PLAIN.fullmatch(text)}
+    if len(set(numbers.values())) == len(spellings):
+        return [numbers.get(text, "") for text in texts]
     return [*texts]
 
 
