@@ -15,6 +15,7 @@ from roifile import ROI_TYPE, ImagejRoi
 
 import activebasis as ab
 from activebasis.files.exports import Objects, yolo_text
+from activebasis.files.regions import read_regions
 
 BLANK = np.zeros((100, 200), np.uint8)
 BOX = [10, 20, 30, 40]
@@ -331,7 +332,9 @@ def test_qupath_points_in_a_region_and_on_a_plane():
         ("a.xml", "<annotation/>", "cannot be read from such a file"),
         ("c.json", {"images": []}, "not a COCO data set"),
         ("c.json", '{"images": [', "cut off or damaged"),
-        ("a.json", {"shapes": []}, "neither COCO nor GeoJSON"),
+        ("a.json", {"shapes": []}, "not COCO, GeoJSON or LabelMe"),
+        ("c.json", coco(file_name="\udce9.png"), "cut off or damaged"),
+        pytest.param("c.json", "9" * 5000, "cut off or damaged", id="digits"),
         ("a.json", [feature(shapely.LineString([(0, 0), (5, 5)]))], "LineString is neither"),
         ("a.json", [{"geometry": {"type": "Polygon", "coordinates": [[[1]]]}}], "not x, y"),
         ("a.txt", "0 25 40 30 40", "line 1: YOLO's coordinates go from 0 to 1"),
@@ -366,3 +369,13 @@ def test_what_is_unclear_in_a_folder_is_refused():
     for folder, cause in (("day1", "holds no labels"), ("gone", "no such file")):
         with pytest.raises(ab.InputError, match=f"{folder}: .*{cause}"):
             ab.read_labels(folder, images[0])
+
+
+@pytest.mark.parametrize("number", [np.nan, np.inf])
+def test_a_selection_whose_corner_is_no_number_is_refused(number):
+    roi = ImagejRoi.frompoints([[5.5, 6], [25, 6], [10, 16]])
+    roi.subpixel_coordinates[1, 0] = number
+    roi.tofile("a.roi")
+    for read in (ab.read_labels, read_regions):
+        with pytest.raises(ab.InputError, match=r"a.roi: the file is damaged"):
+            read(Path("a.roi"))

@@ -115,6 +115,7 @@ def test_images_with_no_objects():
         ("cx,cy,w,h\n.5,.4,.1,.1\n.9,.2,.1,.1", "all from 0 to 1, but must be in pixels"),
         ("x,y,X\n5,6,7", "two columns are called x"),
         ("x,y\n5,6\nfive,6", "line 3: x is 'five', which is no number"),
+        pytest.param(f"x,y,tilt\n5,6,{'9' * 400}", "tilt .* is no number", id="infinite"),
         ("x,y\n5,", "line 2: y must be a number"),
         ("x,y\n5,5,6,5", "line 2: the row has 4 cells"),
         ("x;y\n1,234;6", "line 2: 1,234 may have decimals or thousands"),

@@ -146,8 +146,41 @@ def test_a_region_inside_another_takes_its_place_out_of_it():
     assert (table["count"].tolist(), table["area"].tolist()) == ([3, 1], [160 * 120 - 1600, 1600])
 
 
+def test_qupaths_files_give_the_same_regions_whichever_version_wrote_them(tmp_path):
+    def feature(left, **properties):
+        shape = shapely.box(left, 0, left + 9, 9)
+        return {"geometry": shape.__geo_interface__, "properties": properties}
+
+    features = [
+        feature(0, classification={"names": ["Tumor", "Positive"]}),
+        feature(10, objectType="cell", measurements={"Area": float("nan")}),
+        feature(20, object_type="detection"),
+        feature(30) | {"id": "PathCellObject"},
+        feature(40, objectType="tile"),
+        feature(6, classification={"name": "Ignore*"}, name="fold"),
+        {"geometry": None},
+        {"geometry": {"type": "Point", "coordinates": [80, 80]}, "properties": {"radius": 10}},
+    ]
+    (tmp_path / "r.geojson").write_text(json.dumps(features))
+    shapes = MODEL.counting(region=tmp_path / "r.geojson").rules.region.shapes
+    areas = {name: round(shape.area) for name, shape in shapes.items()}
+    assert areas == {"Tumor: Positive": 54, "region-3": 314}
+    (tmp_path / "r.geojson").write_text(shapely.to_geojson(ring()))
+    assert (
+        MODEL.counting(region=tmp_path / "r.geojson").rules.region.shapes["region-1"].area == 2800
+    )
+
+
 @pytest.mark.parametrize(
-    "text", ["{", "[1]", '{"type": "LineString", "coordinates": [[0,0],[1,1]]}', "[]"]
+    "text",
+    [
+        "{",
+        "[1]",
+        "[]",
+        '{"type": "LineString", "coordinates": [[0,0],[1,1]]}',
+        '{"type": "Point", "coordinates": [1,1]}',
+        '{"type": "Polygon", "coordinates": [[[0,0],[1,1],[0,0]]]}',
+    ],
 )
 def test_a_file_with_no_regions_is_named(text, tmp_path):
     (tmp_path / "r.geojson").write_text(text)

@@ -23,9 +23,11 @@ def refusing(message: str, *errors: type[Exception]) -> Iterator[None]:
     """Turn some errors into `InputError`. A message that ends in a colon gets their text too."""
     try:
         yield
+    except InputError:
+        raise
     except errors as error:
-        cause = f" {getattr(error, 'strerror', None) or error}" * message.endswith(":")
-        raise InputError(message + cause) from None
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{message} {cause}" if message.endswith(":") else message) from None
 
 
 def require_within(name: str, values: float | tuple[float, ...], low: float, high: float) -> None:

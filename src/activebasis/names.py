@@ -54,4 +54,5 @@ def counted(count: int, noun: str) -> str:
 
 def listed(names: Sequence[str], most: int = 5) -> str:
     """Return the first few names, and how many more there are."""
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

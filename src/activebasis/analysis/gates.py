@@ -39,7 +39,9 @@ class Condition(NamedTuple):
     def __str__(self) -> str:
         if not isinstance(self.value, str):
             return f"{self.column} {self.sign} {self.value:.10g}"
-        quote = "" if re.fullmatch(r"[\w-]+", self.value) else "'" if '"' in self.value else '"'
+        if re.fullmatch(r"[\w-]+", self.value):
+            return f"{self.column} {self.sign} {self.value}"
+        quote = "'" if '"' in self.value else '"'
         return f"{self.column} {self.sign} {quote}{self.value}{quote}"
 
 

@@ -10,7 +10,7 @@ import shapely
 from shapely import affinity
 
 from activebasis.arrays import Array
-from activebasis.errors import InputError, require
+from activebasis.errors import refusing, require
 from activebasis.parallel import cached
 from activebasis.reading.orientation import to_upright
 
@@ -95,10 +95,9 @@ def ellipse(left: float, top: float, width: float, height: float) -> Shape:
 
 def polygon(corners: object) -> Shape:
     """Return the polygon through some rows of x, y."""
-    try:
+    errors = ValueError, TypeError, shapely.errors.GEOSException
+    with refusing("a polygon is three or more rows of x, y", *errors):
         return shapely.Polygon(np.asarray(corners, float).reshape(len(corners), 2))  # type: ignore[arg-type]
-    except (ValueError, TypeError, shapely.errors.GEOSException):
-        raise InputError("a polygon is three or more rows of x, y") from None
 
 
 def mask_polygons(mask: Array) -> Shape:

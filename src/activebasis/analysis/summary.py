@@ -11,7 +11,7 @@ import numpy as np
 
 from activebasis.analysis.gates import Columns, Gate
 from activebasis.analysis.samples import Sample, SampleSheet
-from activebasis.errors import InputError, InputWarning, require
+from activebasis.errors import InputWarning, refusing, require
 from activebasis.names import listed
 from activebasis.units import PixelSize
 
@@ -46,10 +46,9 @@ class Study:
 
     def __post_init__(self) -> None:
         require(isinstance(self.group, str | None), f"a group is text, not {self.group!r}")
-        try:
+        problem = f"the group {self.group!r} is no pattern:"
+        with refusing(problem, re.error, OverflowError, RecursionError):
             re.compile("" if self._column else self.group or "")
-        except (re.error, OverflowError, RecursionError) as error:
-            raise InputError(f"the group {self.group!r} is no pattern: {error}") from None
         names = [gate.name for gate in self.gates]
         for name in names:
             require(not _RESERVED.fullmatch(name), f"the gate {name} is named like another column")

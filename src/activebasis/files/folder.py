@@ -83,10 +83,9 @@ def publish(folder: Path, *files: Iterable[tuple[str, Content]], series: str = "
             # The model stays: `find` may well be reading the one that `learn` left here.
             left = sorted(_listed(folder, listing) - {*names, MODEL})
             # These go first: where case is ignored, a new file may have one of their names.
-            changes = [(name, None) for name in left]
-            _replace_all(
-                folder, [*changes, *((n, drafts / "new" / n) for n in (*names, listing))], drafts
-            )
+            removed = [(name, None) for name in left]
+            written = [(name, drafts / "new" / name) for name in (*names, listing)]
+            _replace_all(folder, [*removed, *written], drafts)
         finally:
             shutil.rmtree(drafts, ignore_errors=True)
     for name in left:
@@ -132,6 +131,7 @@ def _replacing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        advice = "; if a program has it open, close that" * isinstance(error, PermissionError)
+        denied = isinstance(error, PermissionError)
+        advice = "; if a program has it open, close that" if denied else ""
         problem = f"{path}: it cannot be replaced ({error.strerror}), so no result was changed"
         raise InputError(problem + advice) from None

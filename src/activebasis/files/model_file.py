@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from activebasis.errors import InputError, InputWarning, require
+from activebasis.errors import InputError, InputWarning, refusing, require
 from activebasis.files import schema
 from activebasis.files.arrays import as_json, from_json
 from activebasis.files.migrations import Json, migrated
@@ -84,42 +84,37 @@ def decode_file(
 def reading(path: Path, name: str) -> Iterator[str]:
     """Give the text of a JSON file whose format has this name, and name the file in any fault."""
     require(not os.path.isdir(path), f"{path}: this is a folder; name the file of {CONTENTS[name]}")
-    try:
-        require(path.stat().st_size <= MAX_BYTES, f"it is larger than {MAX_BYTES:,} bytes")
-        text = path.read_text(encoding="utf-8-sig")
+    with refusing(f"{path}:", OSError):
+        too_large = path.stat().st_size > MAX_BYTES
+        require(not too_large, f"{path}: it is over {MAX_BYTES:,} bytes, so it is no model file")
+        with refusing(f"{path}: not a model file, which is JSON in UTF-8", UnicodeError):
+            text = path.read_text(encoding="utf-8-sig")
+    with _naming_damage(path):
         header = msgspec.json.decode(text, type=Header)
         require(header.format in CONTENTS, f"its format is {header.format!r}")
-        if header.format == name and header.version <= VERSION:
-            yield text
-            return
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not a model file, which is JSON in UTF-8") from None
-    except (
-        msgspec.MsgspecError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as error:
-        raise InputError(f"{path}: the model file is damaged, or is not one: {error}") from None
     held = CONTENTS[header.format]
     require(header.format == name, f"{path}: this is {held}, not {CONTENTS[name]}")
-    raise InputError(
-        f"{path}: the model file is newer (version {header.version}) than this release reads "
-        f"(version {VERSION}); upgrade activebasis"
-    )
+    newer = f"newer (version {header.version}) than this release reads (version {VERSION})"
+    require(header.version <= VERSION, f"{path}: the model file is {newer}; upgrade activebasis")
+    with _naming_damage(path):
+        yield text
+
+
+@contextmanager
+def _naming_damage(path: Path) -> Iterator[None]:
+    """Turn whatever a wrong key or value raises, in any check, into an error that names a file."""
+    errors = ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError
+    try:
+        yield
+    except (msgspec.MsgspecError, *errors) as error:
+        raise InputError(f"{path}: the model file is damaged, or is not one: {error}") from None
 
 
 def _require_known_keys(tree: Any, content: object, where: str) -> None:
     """Refuse unknown keys in the settings, where a misspelt one would silently get its default."""
     for key, item in tree.items():
         own = getattr(content, key, None)
-        require(
-            hasattr(content, key) or key == "method", f"the key {key!r} is unknown - at `{where}`"
-        )
+        known = hasattr(content, key) or key == "method"
+        require(known, f"the key {key!r} is unknown - at `{where}`")
         if isinstance(item, dict) and not isinstance(own, dict | np.ndarray):
             _require_known_keys(item, own, f"{where}.{key}")

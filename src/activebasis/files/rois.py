@@ -12,8 +12,9 @@ import numpy as np
 import shapely
 from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
+from activebasis.analysis.regions import Shape, ellipse
 from activebasis.arrays import Array
-from activebasis.errors import InputError, require
+from activebasis.errors import refusing, require
 from activebasis.reading.folders import READABLE, is_hidden
 from activebasis.reading.pages import Page
 from activebasis.reading.planes import Position, page_at
@@ -45,20 +46,17 @@ def read_rois(path: Path, stack: Sequence[Page] = ()) -> list[tuple[int, Box]]:
 
 def selections_in(path: Path) -> list[ImagejRoi]:
     """Return the selections of a .roi, .zip or .tif file, each once, and no captions."""
-    try:
+    errors = ValueError, TypeError, RuntimeError, EOFError, BadZipFile, struct.error, zlib.error
+    damaged = f"{path}: the file is damaged, or holds no ImageJ selections"
+    with refusing(f"{path}:", OSError), refusing(damaged, *errors):
         if path.suffix.lower() == ".zip":
             rois = _zipped(path)
         elif path.suffix.lower() in READABLE:
             rois = _on_image(path)
         else:
             rois = [ImagejRoi.frombytes(path.read_bytes())]
+        require(all(np.isfinite(values).all() for roi in rois for values in _numbers(roi)), damaged)
         return list({_identity(roi): roi for roi in rois if not _is_caption(roi)}.values())
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except (ValueError, TypeError, RuntimeError, EOFError, BadZipFile, struct.error, zlib.error):
-        raise InputError(f"{path}: the file is damaged, or holds no ImageJ selections") from None
 
 
 def _zipped(path: Path) -> list[ImagejRoi]:
@@ -96,9 +94,14 @@ def is_object_area(roi: ImagejRoi) -> bool:
     return roi.roitype in AREAS and roi.name.casefold() != REGION and not _is_caption(roi)
 
 
-def _shape(roi: ImagejRoi) -> tuple[object, ...]:
+def _numbers(roi: ImagejRoi) -> list[Array]:
+    """Return a selection's box, and whichever arrays of coordinates it has."""
     lines = roi.integer_coordinates, roi.subpixel_coordinates, roi.multi_coordinates
-    return roi.roitype, box_of(roi), *(None if one is None else one.tobytes() for one in lines)
+    return [np.array(box_of(roi), float), *(line for line in lines if line is not None)]
+
+
+def _shape(roi: ImagejRoi) -> tuple[object, ...]:
+    return roi.roitype, *(values.tobytes() for values in _numbers(roi))
 
 
 def _identity(roi: ImagejRoi) -> tuple[object, ...]:
@@ -130,11 +133,17 @@ def box_of(roi: ImagejRoi) -> Box:
 
 def rings_of(roi: ImagejRoi, path: Path) -> list[Array]:
     """Return an area's closed lines. A point is inside if an odd number of them surround it."""
-    try:
-        return [np.array(ring, float) for ring in roi.coordinates(multi=True)]
-    except (RuntimeError, IndexError):
-        problem = f"{roi.name or 'a selection'} is a composite with curves, or is damaged"
-        raise InputError(f"{path}: {problem}; split it in the ROI Manager") from None
+    problem = f"{roi.name or 'a selection'} is a composite with curves, or is damaged"
+    with refusing(f"{path}: {problem}; split it in the ROI Manager", RuntimeError, IndexError):
+        return [np.array(ring, float) for ring in roi.coordinates(multi=True) if len(ring)]
+
+
+def area_of(roi: ImagejRoi, path: Path) -> Shape:
+    """Return an area as a Shapely geometry, with its holes."""
+    if roi.roitype == ROI_TYPE.OVAL:
+        return ellipse(*box_of(roi))
+    filled = (shapely.make_valid(shapely.Polygon(r)) for r in rings_of(roi, path) if len(r) > 2)
+    return reduce(shapely.symmetric_difference, filled, shapely.Polygon())
 
 
 def objects_of(
@@ -147,8 +156,7 @@ def objects_of(
     if roi.multi_coordinates is None:
         is_drawn = roi.roitype not in (ROI_TYPE.RECT, ROI_TYPE.OVAL)
         return [(box_of(roi), rings_of(roi, path) if is_drawn else [])]
-    filled = (shapely.make_valid(shapely.Polygon(r)) for r in rings_of(roi, path) if len(r) > 3)
-    parts = shapely.get_parts(reduce(shapely.symmetric_difference, filled, shapely.Polygon()))
+    parts = shapely.get_parts(area_of(roi, path))
     outlines = [np.array(part.exterior.coords) for part in shapely.get_parts(parts) if part.area]
     if len(outlines) > 1:
         alone = sum(is_object_area(one) and place_of(one) == place_of(roi) for one in others) == 1

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.errors import require
+from activebasis.errors import InputError, require
 from activebasis.reading.pages import Image, one_page
 
 Region: TypeAlias = "tuple[float, float, float, float] | Image"
@@ -22,8 +22,8 @@ def region_mask(region: Region, shape: tuple[int, int], name: str) -> Array:
         require(mask.any(), f"{name}: the region covers none of its {columns}x{rows} pixels")
         return mask
     forms = "a mask, or four numbers: left, top, width, height"
-    require(not isinstance(region, tuple), f"{name}: a region is {forms}")
-    assert not isinstance(region, tuple)
+    if isinstance(region, tuple):
+        raise InputError(f"{name}: a region is {forms}")
     mask = read_mask(region)
     sides = f"{mask.shape[1]}x{mask.shape[0]} pixels, but the image is {columns}x{rows}"
     require(mask.shape == shape, f"{name}: the region's mask is {sides}")

@@ -63,7 +63,7 @@ def list_tiff(path: Path) -> list[Listed]:
         mixed_up = apart > tiff.pages.first.samplesperpixel and (lost or len(tiff.pages) > 1)
         require(not mixed_up, "the file is cut off, or its pages do not fit the channels it states")
         listed = list(_by_pages(tiff, omes, previews, path))
-        return listed + [Listed(len(tiff.pages), Layout(), CUT_OFF)] * lost
+        return [*listed, Listed(len(tiff.pages), Layout(), CUT_OFF)] if lost else listed
 
 
 def _outer_axes(series: TiffPageSeries) -> dict[int, str]:

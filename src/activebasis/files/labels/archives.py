@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
-from activebasis.errors import InputError
+from activebasis.errors import InputError, refusing
 from activebasis.files.labels.sheet import Sheet
 from activebasis.files.labels.yolo import LEVELS_ABOVE
 from activebasis.reading.folders import LOSSY
@@ -27,13 +27,11 @@ def read_archive(path: Path, read: Callable[[Path], list[Sheet]]) -> list[Sheet]
     with TemporaryDirectory() as scratch:
         # Nested, so that the search upward for YOLO's class names stays in the scratch folder.
         folder = Path(scratch, *"_" * LEVELS_ABOVE)
-        try:
-            with ZipFile(path) as archive:
-                names = [name for name in archive.namelist() if not name.lower().endswith(LOSSY)]
-                folder.mkdir(parents=True)
-                archive.extractall(folder, names)
-        except (OSError, EOFError, RuntimeError, BadZipFile, zlib.error) as error:
-            raise InputError(f"{path}: it cannot be unpacked: {error}") from None
+        errors = OSError, EOFError, RuntimeError, BadZipFile, zlib.error
+        with refusing(f"{path}: it cannot be unpacked:", *errors), ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if not name.lower().endswith(LOSSY)]
+            folder.mkdir(parents=True)
+            archive.extractall(folder, names)
         try:
             return [replace(one, path=path / one.path.relative_to(folder)) for one in read(folder)]
         except InputError as error:

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from activebasis.errors import refusing
 from activebasis.files.exports import TO_CORNER
-from activebasis.files.labels.sheet import Mark, Sheet, xml_of
+from activebasis.files.labels.sheet import DAMAGED, Mark, Sheet, xml_of
 from activebasis.reading.folders import READABLE
 from activebasis.reading.planes import Position
 
@@ -26,7 +26,7 @@ def read_cell_counter(paths: Sequence[Path]) -> list[Sheet]:
 
 def _sheet(path: Path) -> Sheet:
     root = xml_of(path)
-    with refusing(f"{path}: the file is cut off or damaged:", ValueError):
+    with refusing(f"{path}: {DAMAGED}", ValueError):
         marks = [
             _mark(marker, _kind(counter))
             for counter in root.iter("Marker_Type")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -42,8 +43,9 @@ class Row:
         whole, mark, fraction = cell.partition(self.decimal)
         if GROUPED.fullmatch(whole):
             whole = re.sub(r"[^-\d]", "", whole)
-        plain = whole + "." * bool(mark) + fraction
-        require(NUMBER.fullmatch(plain), f"{self.where}: {column} is {cell!r}, which is no number")
+        plain = f"{whole}.{fraction}" if mark else whole
+        finite = NUMBER.fullmatch(plain) and math.isfinite(float(plain))
+        require(finite, f"{self.where}: {column} is {cell!r}, which is no number")
         return float(plain)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from activebasis.errors import refusing, require
+from activebasis.errors import InputError, refusing, require
 from activebasis.files.exports import UNIT_BOX
 from activebasis.files.labels.masks import mark_of
 from activebasis.files.labels.run_lengths import RunLengths
@@ -106,9 +106,10 @@ def _is_crowd(annotation: _Annotation) -> bool:
 def _masked(mask: dict[str, Any], where: str) -> Mark:
     with refusing(f"{where} has a mask that is not run lengths:", msgspec.ValidationError):
         columns = msgspec.convert(mask, RunLengths, strict=False).columns()
-    require(columns, f"{where} has a mask that is empty, or whose runs do not fit its size")
-    assert columns
-    return mark_of(columns[1], columns[0], 0)
+    if columns is None:
+        raise InputError(f"{where} has a mask that is empty, or whose runs do not fit its size")
+    left, pixels = columns
+    return mark_of(pixels, left, 0)
 
 
 def _shape(image: _Image) -> tuple[int, int] | None:

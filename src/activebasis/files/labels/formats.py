@@ -1,13 +1,12 @@
 """Which files hold the labels, and in which format."""
 
-import json
 import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path, PurePath
 
-from activebasis.errors import InputError, refusing, require
+from activebasis.errors import InputError, require
 from activebasis.files.labels.archives import is_archive, read_archive
 from activebasis.files.labels.cell_counter import read_cell_counter
 from activebasis.files.labels.coco import read_coco
@@ -16,7 +15,7 @@ from activebasis.files.labels.imagej import read_imagej
 from activebasis.files.labels.labelme import read_labelme
 from activebasis.files.labels.masks import read_label_image
 from activebasis.files.labels.matching import ENDING
-from activebasis.files.labels.sheet import Sheet, bytes_of, text_of
+from activebasis.files.labels.sheet import Sheet, bytes_of, json_of
 from activebasis.files.labels.table import read_table
 from activebasis.files.labels.voc import read_voc
 from activebasis.files.labels.yolo import NAME_FILES, is_yolo, read_yolo
@@ -120,13 +119,12 @@ def _chosen(folder: Path, given: set[str]) -> tuple[str, Sequence[Path]]:
     for form, files in [*ranked, ("text", found["text"]), ("archive", found["archive"])]:
         if files:
             return form, files
-    aside = ", only files that were also given as images" * bool(found["image"])
+    aside = ", only files that were also given as images" if found["image"] else ""
     raise InputError(f"{folder}: the folder holds no labels{aside}")
 
 
 def _json(path: Path) -> list[Sheet]:
-    with refusing(f"{path}: the file is cut off or damaged:", json.JSONDecodeError, RecursionError):
-        content = json.loads(text_of(path))  # Unlike msgspec, it takes the NaN that QuPath writes.
+    content = json_of(path)
     keys = content.keys() if isinstance(content, dict) else set()
     if keys & {"images", "annotations"}:
         return read_coco(path, content)

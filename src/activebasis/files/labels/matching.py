@@ -9,7 +9,7 @@ from functools import cache
 from itertools import takewhile
 from pathlib import Path, PurePath
 
-from activebasis.errors import InputError, require
+from activebasis.errors import InputError
 from activebasis.files.labels.sheet import Sheet
 from activebasis.reading.folders import IMAGE_FOLDERS, LABEL_FOLDERS, READABLE
 from activebasis.reading.pages import Page, pages_of
@@ -104,11 +104,10 @@ def match_images(sheets: Sequence[Sheet], images: Sequence[Page]) -> list[Match]
             return open_file(sheet.path), None
         if found := _by_stem(sheet.path, given, only):
             return found
-        found = _by_stem(sheet.path, nearby(sheet.path.parent), None)
+        if found := _by_stem(sheet.path, nearby(sheet.path.parent), None):
+            return found
         stem = ENDING.sub("", sheet.path.stem)
-        require(found, f"{sheet.path}: no image is called {stem}; give the one that it labels")
-        assert found
-        return found
+        raise InputError(f"{sheet.path}: no image is called {stem}; give the one that it labels")
 
     return [match(sheet) for sheet in sheets]
 
@@ -117,8 +116,8 @@ def _by_stem(path: Path, catalogue: Catalogue, only: Stack | None) -> Match | No
     """Return the image that a label file is named after; or else `only`, if there is one."""
     bare = Path(os.path.abspath(path)).with_suffix("")
     paged = PAGE.fullmatch(bare.name)
-    names: list[tuple[str, int | None]] = [(bare.name, None), (ENDING.sub("", bare.name), None)]
-    names += [(bare.name.removeprefix(START), None)] * bare.name.startswith(START)
+    stems = bare.name, ENDING.sub("", bare.name), bare.name.removeprefix(START)
+    names: list[tuple[str, int | None]] = [(stem, None) for stem in stems]
     names += [(paged[1], int(paged[2]))] if paged else []
     for name, page in names:
         if stack := catalogue.find(bare.parent / name, path):

@@ -133,7 +133,7 @@ def _turn(sheet: Sheet, page: Page) -> int:
 
 def _require_pixels(marks: Sequence[Mark], page: Page, turn: int) -> None:
     """Refuse ImageJ's Results unless they are in pixels, with y downward."""
-    how = imagej_calibration(page.source) or "in µm" * bool(page.layout.micrometres)
+    how = imagej_calibration(page.source) or ("in µm" if page.layout.micrometres else "")
     advice = "save the selections instead; or, if the table is in pixels, keep only x and y"
     require(not how, f"{page} has a scale, so ImageJ measures it {how}; {advice}")
     measured = [mark for mark in marks if mark.mean is not None]

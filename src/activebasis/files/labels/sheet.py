@@ -1,9 +1,10 @@
 """What a file of labels says about one image, in the same terms for every format."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,6 +13,8 @@ from numpy.typing import ArrayLike
 from activebasis.arrays import Array
 from activebasis.errors import refusing
 from activebasis.reading.planes import Position
+
+DAMAGED = "the file is cut off or damaged:"
 
 Place: TypeAlias = int | Position | None
 """A page's index, a position in a hyperstack, or None if the file does not say."""
@@ -95,10 +98,15 @@ def text_of(path: Path) -> str:
         return path.read_text("utf-8-sig")
 
 
+def json_of(path: Path) -> Any:
+    """Return a file's decoded JSON. Unlike msgspec, `json` accepts the NaN that QuPath writes."""
+    with refusing(f"{path}: {DAMAGED}", ValueError, RecursionError):
+        content = json.loads(text_of(path))
+        json.dumps(content, ensure_ascii=False).encode()  # Fails on an unpaired surrogate.
+    return content
+
+
 def xml_of(path: Path) -> ElementTree.Element:
     """Return a file's root element."""
-    content = bytes_of(path)
-    with refusing(
-        f"{path}: the file is cut off or damaged:", ElementTree.ParseError, LookupError, ValueError
-    ):
-        return ElementTree.fromstring(content)
+    with refusing(f"{path}: {DAMAGED}", ElementTree.ParseError, LookupError, ValueError):
+        return ElementTree.fromstring(bytes_of(path))

@@ -100,7 +100,7 @@ def read_table(path: Path, stems: Collection[str] = ()) -> list[Sheet]:
         [],
         unit="imagej" if writer == "imagej" else "pixel",
         drawn_on="stored" if writer in ON_STORED_PIXELS else "upright",
-        unclear_pages=FIRST_FRAME * (python_frames and not from_zero),
+        unclear_pages=FIRST_FRAME if python_frames and not from_zero else "",
     )
     marked = [replace(blank, marks=own, image=i, shape=shapes.get(i)) for i, own in marks.items()]
     return marked + sheets + _found_empty(path)

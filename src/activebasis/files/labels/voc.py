@@ -1,9 +1,10 @@
 """Labels from Pascal VOC's XML, as labelImg, CVAT and others write it."""
 
+import re
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from activebasis.errors import InputError, require
+from activebasis.errors import refusing, require
 from activebasis.files.labels.sheet import Mark, Sheet, xml_of
 
 ENDS = ("xmin", "ymin", "xmax", "ymax")
@@ -15,14 +16,10 @@ def read_voc(path: Path) -> Sheet:
     objects = [one for one in root.iterfind("object") if one.findtext("deleted", "").strip() != "1"]
     ends = [end.text or "" for one in objects for end in one.iterfind("bndbox/*")]
     # VOC numbers pixels from 1. Programs that write a 0 or decimals measure from the corner.
-    first = int(all(end.strip().isdecimal() and int(end) for end in ends))
-    try:
+    first = int(all(re.fullmatch(r"0*[1-9]\d*", end.strip()) for end in ends))
+    with refusing(f"{path}: a coordinate or size is no number:", ValueError, OverflowError):
         marks = [_mark(one, first, path) for one in objects]
         rows, columns = (int(float(root.findtext(f"size/{s}") or 0)) for s in ("height", "width"))
-    except InputError:
-        raise
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"{path}: a coordinate or size is no number: {error}") from None
     image = root.findtext("filename", "").strip() or None
     return Sheet(path, marks, image, shape=(rows, columns) if rows else None, paired_by_stem=True)
 

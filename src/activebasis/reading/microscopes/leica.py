@@ -34,7 +34,7 @@ def _series(image: Any) -> Series:
         [dye.rpartition("/")[2] for dye in dyes],
         (_side(image, 1), _side(image, 2)),
         "S" in image.sizes,
-        TILES * ("M" in sizes),
+        TILES if "M" in sizes else "",
     )
 
 
