@@ -98,6 +98,14 @@ def test_the_scale_bar_is_as_long_as_it_says_and_hides_nothing():
     assert ">20 µm<" in found.draw_svg("scale")
 
 
+@pytest.mark.parametrize("names", [("ö", "é"), ("клетка", "шарики"), ("µ", "u")])
+def test_a_picture_shows_names_beyond_ascii(names):
+    models = [planted.dictionary_of({name: "disc"}) for name in names]
+    legends = [dataclasses.replace(FOUND[:0], dictionary=m).draw("legend") for m in models]
+    assert not np.array_equal(*legends)
+    assert not np.array_equal(*(ab.Model(model).draw() for model in models))
+
+
 def test_an_svg_keeps_names_as_text(tmp_path):
     ab.export(FOUND, tmp_path, "svg", marks=["dots", "outlines", "numbers", "legend"])
     root = ElementTree.parse(tmp_path / "svg/a.svg").getroot()

@@ -1,5 +1,7 @@
 """Sketches and overlays put their ink in the right place and colour."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import planted
@@ -8,9 +10,11 @@ import pytest
 from activebasis import simulate
 from activebasis.pictures import sketch
 from activebasis.pictures.encode import png_bytes
+from activebasis.pictures.learning import draw_trials
 from activebasis.pictures.overlay import draw_overlay
 from activebasis.pictures.pen import bar_ends, template_colour
 from activebasis.pictures.tones import to_rgb, tone_range
+from activebasis.templates.template import Trial
 
 IMAGE, TRUTH = simulate.scene({"fish": 2, "leaf": 2})
 FOUND = planted.found_at(TRUTH, 60)
@@ -86,3 +90,15 @@ def test_one_hot_pixel_does_not_darken_the_picture():
     ramp = np.tile(np.arange(200, dtype=np.uint16), (200, 1))
     ramp[7, 7] = 400
     assert tone_range(ramp) == (0, 199)
+
+
+def test_the_plot_of_trials_rings_the_best_one():
+    dictionary = planted.dictionary_of({"a": "fish"})
+
+    def ring(*values):
+        size = dictionary.templates[0].size
+        trials = tuple(Trial(size, count, bic, 0) for count, bic in enumerate(values, 1))
+        inside_axes = draw_trials(replace(dictionary, trials=trials))[:280, 80:410]
+        return np.argwhere(inside_axes.max(axis=2) < 60)[:, 1].mean()
+
+    assert ring(9, 5, 1) + 50 < ring(1, 9, 5) < ring(1, 5, 9) - 50

@@ -21,11 +21,12 @@ def jpeg_bytes(rgb: Array) -> bytes:
     return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
+def data_url(media_type: str, content: bytes | str) -> str:
+    """Return a `data:` URL that holds a file, for the `src` of an `<img>` or a script."""
+    encoded = base64.b64encode(content.encode() if isinstance(content, str) else content)
+    return f"data:{media_type};base64,{encoded.decode()}"
+
+
 def png_url(rgb: Array) -> str:
-    """Return a picture as an address that holds it, for the `src` of an `<img>`."""
-    return "data:image/png;base64," + base64.b64encode(png_bytes(rgb)).decode("ascii")
-
-
-def jpeg_url(rgb: Array) -> str:
-    """Return a photograph as an address that holds it."""
-    return "data:image/jpeg;base64," + base64.b64encode(jpeg_bytes(rgb)).decode("ascii")
+    """Return a picture as a `data:` URL."""
+    return data_url("image/png", png_bytes(rgb))

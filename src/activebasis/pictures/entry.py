@@ -7,6 +7,7 @@ from itertools import chain, repeat
 import cv2
 import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 
 from activebasis.arrays import Array
 from activebasis.pictures.encode import jpeg_bytes
@@ -30,12 +31,14 @@ CROP_PIXELS = 96**2
 CROP_MARGIN = 1.6
 """Side of a crop over that of its object, to show what lies around it."""
 
+Box = tuple[int, int, int, int]
+"""Left, top, width and height on a page."""
+
 
 class Picture(msgspec.Struct, frozen=True):
     """Part of a page, perhaps reduced."""
 
-    box: tuple[int, int, int, int]
-    """Left, top, width and height on the page."""
+    box: Box
     jpeg: bytes
 
 
@@ -97,8 +100,12 @@ def page_entry(
         # The matches nearest the threshold are spread over the pages, so each keeps only a few.
         count = int(np.clip(10 * CLOSE_CALLS / pages_in_run, 1, CLOSE_CALLS))
         for row in (*kept[-count:], *rejected[:count]):
-            crop = _picture(pixels, tones, _box_around(marks[row], columns, rows), CROP_PIXELS)
-            marks[row] = msgspec.structs.replace(marks[row], crop=crop)
+            mark = marks[row]
+            half = CROP_MARGIN * max(mark.width, mark.height) / 2 + 1
+            box = square_around((mark.x, mark.y), half, pixels.shape)
+            marks[row] = msgspec.structs.replace(
+                mark, crop=_picture(pixels, tones, box, CROP_PIXELS)
+            )
     return Entry(name, page, thumbnail, marks, floor)
 
 
@@ -131,22 +138,18 @@ def _sketched(mark: Mark, ends: Array, outline: Array | None) -> Mark:
     return msgspec.structs.replace(mark, unit=unit, strokes=bars, outline=loop)
 
 
-def _box_around(mark: Mark, columns: int, rows: int) -> tuple[int, int, int, int]:
-    half = CROP_MARGIN * max(mark.width, mark.height) / 2 + 1
-    centre, last = np.array([mark.x, mark.y]), (columns - 1, rows - 1)
-    left, top, right, bottom = np.clip([centre - half, centre + half], 0, last).astype(int).flat
-    return int(left), int(top), int(right - left + 1), int(bottom - top + 1)
+def square_around(centre: ArrayLike, half: float, shape: tuple[int, ...]) -> Box:
+    """Return the box that reaches `half` from a centre each way, cut to an image's shape."""
+    ends = np.add(centre, [[-half], [half]]).clip(0, (shape[1] - 1, shape[0] - 1))
+    (left, top), (right, bottom) = ends.astype(int).tolist()
+    return left, top, right - left + 1, bottom - top + 1
 
 
-def _picture(
-    pixels: Array, tones: tuple[float, float], box: tuple[int, int, int, int], budget: int
-) -> Picture:
+def _picture(pixels: Array, tones: tuple[float, float], box: Box, budget: int) -> Picture:
     return Picture(box, jpeg_bytes(reduced_part(pixels, tones, box, budget)))
 
 
-def reduced_part(
-    pixels: Array, tones: tuple[float, float], box: tuple[int, int, int, int], budget: int
-) -> Array:
+def reduced_part(pixels: Array, tones: tuple[float, float], box: Box, budget: int) -> Array:
     """Return part of a page as RGB, reduced to at most `budget` pixels."""
     left, top, width, height = box
     zoom = min(1, np.sqrt(budget / (width * height)), LONGEST_SIDE / max(width, height))

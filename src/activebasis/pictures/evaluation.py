@@ -1,22 +1,20 @@
 """Pictures of how a model did: its counts against the true ones, and its mistakes."""
 
-import io
 from collections.abc import Mapping
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from activebasis.arrays import Array
 from activebasis.names import printable
-from activebasis.pictures.pen import BLACK, WHITE, Colour, draw_lines, template_colour, write
-from activebasis.pictures.plots import plotting
+from activebasis.pictures.pen import BLACK, WHITE, Colour, css, draw_lines, template_colour, write
+from activebasis.pictures.plots import DPI, pixels_of, plotting
 from activebasis.pictures.sketch import stacked
 from activebasis.pictures.tones import to_rgb
 
 BAND, CLOSE = "#e4f0e4", 0.1
 """The plot shades the counts that are within this share of the truth."""
-PLOT_ROWS, PLOT_COLUMNS, DPI = 520, 760, 100
+PLOT_ROWS, PLOT_COLUMNS = 520, 760
 LINE, LETTER = 22, 10
 """In pixels: a line of text, and a letter at most."""
 LONGEST_NAME = 24
@@ -65,7 +63,7 @@ def _mark(picture: Array, outcome: str, circles: Array, width: int) -> None:
 
 def draw_counts(counts: Mapping[str, Array]) -> Array:
     """Return an RGB plot with a dot for each row of true and found count, a colour a kind."""
-    top, pixels = 1.05 * max(int(rows.max()) for rows in counts.values()) + 1, io.BytesIO()
+    top = 1.05 * max(int(rows.max()) for rows in counts.values()) + 1
     rows = max(PLOT_ROWS, LINE * (len(counts) + 2))
     with plotting(PLOT_COLUMNS / DPI, rows / DPI) as figure:
         axes = figure.add_subplot(xlabel="true count", ylabel="found count", aspect=1)
@@ -74,11 +72,10 @@ def draw_counts(counts: Mapping[str, Array]) -> Array:
         dots = []
         for number, pairs in enumerate(counts.values()):
             size = 7 + 3 * min(len(counts) - 1 - number, 2)  # A dot shows round the next kind's.
-            colour = np.divide(template_colour(number), 255)
+            colour = css(template_colour(number))
             dots += axes.plot(*pairs.T, "o", color=colour, ms=size, mec="white", clip_on=False)
         axes.set(xlim=(0, top), ylim=(0, top))
         axes.locator_params(integer=True)
         names = [*(printable(name[:LONGEST_NAME]) for name in counts), f"within {CLOSE:.0%}"]
         figure.legend([*dots, band], names, loc="outside right upper", frameon=False)
-        figure.savefig(pixels, format="png", dpi=DPI)
-    return np.array(Image.open(pixels).convert("RGB"))
+        return pixels_of(figure)

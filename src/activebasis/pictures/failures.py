@@ -7,7 +7,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.pictures.encode import jpeg_bytes
-from activebasis.pictures.entry import reduced_part
+from activebasis.pictures.entry import reduced_part, square_around
 from activebasis.search.found import Found
 
 MOST_SHOWN = 200
@@ -32,13 +32,11 @@ def failures(
     """Return the parts that have faults, cut from the picture of the page that `draw` gives."""
     rows = [row for row, own in enumerate(faults) if own]
     drawn, failed = draw() if rows else np.empty(0), []
-    last = np.array(drawn.shape[1::-1]) - 1
     for number, row in enumerate(rows):
         half = MARGIN * max(found.width[row], found.height[row])
-        ends = found.matches.centres[row] + [[-half], [half]]
-        (left, top), (right, bottom) = ends.clip(0, last).astype(int).tolist()
-        box, jpeg = (left, top, right - left + 1, bottom - top + 1), b""
-        if number < MOST_SHOWN:
-            jpeg = jpeg_bytes(reduced_part(drawn, (0, 255), box, PIXELS))
+        box = square_around(found.matches.centres[row], half, drawn.shape)
+        jpeg = (
+            jpeg_bytes(reduced_part(drawn, (0, 255), box, PIXELS)) if number < MOST_SHOWN else b""
+        )
         failed.append(Failure(row + 1, "; ".join(faults[row]), jpeg))
     return failed

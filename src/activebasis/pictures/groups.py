@@ -8,7 +8,7 @@ import numpy as np
 
 from activebasis.analysis.groups import Compared, Group
 from activebasis.names import printable
-from activebasis.pictures.pen import template_colour
+from activebasis.pictures.pen import css, template_colour
 from activebasis.pictures.plots import plotting
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def groups_svg(comparison: Compared, names: Sequence[str]) -> str:
     with plotting(across * width, 3.2 * down) as figure:
         for number, ((measure, kind), groups) in enumerate(panels, 1):
             axes = figure.add_subplot(down, across, number)
-            axes.set(ylabel=printable(measure), title=printable(kind) * several_kinds)
+            axes.set(ylabel=printable(measure), title=printable(kind) if several_kinds else "")
             _panel(axes, groups, names)
             if measure.startswith("% "):  # Of few images, the interval can be far wider.
                 axes.set_ylim(0, min(axes.get_ylim()[1], 100))
@@ -35,16 +35,15 @@ def groups_svg(comparison: Compared, names: Sequence[str]) -> str:
 
 def _panel(axes: "Axes", groups: Sequence[Group], names: Sequence[str]) -> None:
     for place, group in enumerate(groups):
-        count, colour = len(group.values), np.divide(template_colour(names.index(group.name)), 255)
+        count, colour = len(group.values), css(template_colour(names.index(group.name)))
         spread = np.linspace(-1, 1, count) * min(0.04 * (count - 1), 0.25)
         axes.plot(place + spread, group.values, "o", color=colour, alpha=0.75, mew=0, clip_on=False)
         axes.plot([place - 0.3, place + 0.3], [group.mean] * 2, color="black")
         if count > 1:
             axes.errorbar(place, group.mean, group.interval[1] - group.mean, c="black", capsize=5)
     slanted = max(len(group.name) for group in groups) > 10 or len(groups) > 12
-    labels = [
-        f"{printable(g.name)}{' ' if slanted else chr(10)}n = {len(g.values)}" for g in groups
-    ]
+    separator = " " if slanted else "\n"
+    labels = [f"{printable(group.name)}{separator}n = {len(group.values)}" for group in groups]
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     axes.set_xticks(range(len(groups)), labels, **slant)  # type: ignore[arg-type]
     axes.set(xlim=(-0.6, len(groups) - 0.4), ylim=(0, None))

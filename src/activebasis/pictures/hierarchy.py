@@ -124,9 +124,8 @@ def _draw_rows(
         cv2.rectangle(picture, (left, top), (left + side - 1, top + side - 1), FRAME)
         write(picture, str(hierarchy.numbers[part]), (left + 3, top + 14), (130, 130, 130))
     for number, template in enumerate(() if root else hierarchy.templates):
-        for left, top, side in map(
-            boxes.__getitem__, set(template.root.descendants()) & boxes.keys()
-        ):
+        for part in set(template.root.descendants()) & boxes.keys():
+            left, top, side = boxes[part]
             _dot(picture, left + GAP + 12 * number, top + side - GAP, number)
     return picture
 

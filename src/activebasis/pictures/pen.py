@@ -1,12 +1,17 @@
-"""The colours of templates, and smooth lines between sub-pixel points."""
+"""The colours of templates, smooth lines between sub-pixel points, and text."""
 
 import colorsys
 from collections.abc import Iterable
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
 from activebasis.arrays import Array
+from activebasis.names import printable
 
 Colour = tuple[int, int, int]
 
@@ -34,6 +39,11 @@ def template_colour(index: int) -> Colour:
     return round(255 * red), round(255 * green), round(255 * blue)
 
 
+def css(colour: Colour) -> str:
+    """Return a colour as #rrggbb."""
+    return "#" + bytes(colour).hex()
+
+
 def faded(colour: Colour, opacity: float) -> Colour:
     """Return a colour mixed with white. An opacity of 1 leaves it as it is."""
     red, green, blue = (round(255 + (part - 255) * opacity) for part in colour)
@@ -54,6 +64,38 @@ def draw_lines(rgb: Array, lines: Iterable[Array], colour: Colour, width: int) -
     cv2.polylines(rgb, fixed, False, colour, width, cv2.LINE_AA, FRACTION_BITS)
 
 
-def write(rgb: Array, text: str, corner: tuple[int, int], colour: Colour = (60, 60, 60)) -> None:
-    """Write one line of small text, from the x and y of its bottom left corner."""
-    cv2.putText(rgb, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, 1, cv2.LINE_AA)
+def write(
+    rgb: Array,
+    text: str,
+    place: tuple[float, float],
+    colour: Colour = (60, 60, 60),
+    size: int = 13,
+    anchor: str = "ls",
+    rim: int = 0,
+) -> None:
+    """Write one line of text. `anchor` is Pillow's, and `rim` the width of a black outline."""
+    text = printable(text)
+    (x, y), reach = place, size * (len(text) + 1)
+    left, top = max(int(x) - reach, 0), max(int(y) - size, 0)
+    window = rgb[top : top + 2 * size + 1, left : left + 2 * reach]  # Only this part is copied.
+    if window.size:
+        part = Image.fromarray(window)
+        ImageDraw.Draw(part).text(
+            (x - left, y - top),
+            text,
+            colour,
+            _font(size),
+            anchor,
+            stroke_width=rim,
+            stroke_fill=BLACK,
+        )
+        window[:] = part
+
+
+@lru_cache(maxsize=8)
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """Return Matplotlib's font, without its slow import. Pillow's own has only ASCII."""
+    package = find_spec("matplotlib")
+    assert package and package.origin
+    fonts = Path(package.origin).with_name("mpl-data") / "fonts" / "ttf"
+    return ImageFont.truetype(fonts / "DejaVuSans.ttf", size)

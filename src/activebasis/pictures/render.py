@@ -1,17 +1,15 @@
 """An overlay on its image, as pixels or as SVG."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from html import escape
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
 from activebasis.arrays import Array
 from activebasis.pictures.encode import png_url
-from activebasis.pictures.marks import Dot, Overlay, Text
-from activebasis.pictures.pen import BLACK, FRACTION_BITS, WHITE, Colour, draw_lines
+from activebasis.pictures.marks import Dot, Overlay
+from activebasis.pictures.pen import BLACK, FRACTION_BITS, WHITE, Colour, css, draw_lines, write
 from activebasis.pictures.tones import to_rgb
 
 RIM = 0.25
@@ -32,7 +30,8 @@ def paint_overlay(pixels: Array, overlay: Overlay) -> Array:
         _disc(picture, dot, dot.radius + _rim(dot.radius), BLACK)
         _disc(picture, dot, dot.radius, dot.colour)
     for text in overlay.texts:
-        _write(picture, text)
+        anchor, rim = "mm" if text.centred else "lm", round(_rim(text.size / 2))
+        write(picture, text.text, (text.x + 0.5, text.y + 0.5), WHITE, text.size, anchor, rim)
     if overlay.bar:
         left, top, length, thickness = map(round, overlay.bar)
         picture[top : top + thickness, left : left + length] = WHITE
@@ -51,30 +50,6 @@ def _rim(radius: float) -> float:
 def _disc(picture: Array, dot: Dot, radius: float, colour: Colour) -> None:
     x, y, fixed = (round(value * 2**FRACTION_BITS) for value in (dot.x, dot.y, radius))
     cv2.circle(picture, (x, y), fixed, colour, cv2.FILLED, cv2.LINE_AA, FRACTION_BITS)
-
-
-@lru_cache(maxsize=8)
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
-
-
-def _write(picture: Array, text: Text) -> None:
-    """Write on a copy of only the pixels around the text."""
-    reach = text.size * (len(text.text) + 1)
-    left, top = max(int(text.x) - reach, 0), max(int(text.y) - text.size, 0)
-    window = picture[top : top + 2 * text.size + 1, left : left + 2 * reach]
-    if window.size:
-        part = Image.fromarray(window)
-        ImageDraw.Draw(part).text(
-            (text.x + 0.5 - left, text.y + 0.5 - top),
-            text.text.replace("µ", "u"),  # Pillow's own font lacks the letter.
-            WHITE,
-            _font(text.size),
-            "mm" if text.centred else "lm",
-            stroke_width=round(_rim(text.size / 2)),
-            stroke_fill=BLACK,
-        )
-        window[:] = part
 
 
 def _elements(pixels: Array, overlay: Overlay) -> Iterator[str]:
@@ -99,18 +74,14 @@ def _elements(pixels: Array, overlay: Overlay) -> Iterator[str]:
         path = "".join("M" + " ".join(f"{x:.2f},{y:.2f}" for x, y in line) for line in one.lines)
         rims = [] if overlay.on_paper else [(BLACK, 2.2 * one.width)]
         for colour, width in (*rims, (one.colour, 1.2 * one.width)):
-            yield f'<path d="{path}" fill="none" stroke="{_hex(colour)}" stroke-width="{width:g}"/>'
+            yield f'<path d="{path}" fill="none" stroke="{css(colour)}" stroke-width="{width:g}"/>'
     for dot in overlay.dots:
         rim = _rim(dot.radius)
         place = f'cx="{dot.x:.2f}" cy="{dot.y:.2f}" r="{dot.radius + rim / 2:.2f}"'
-        yield f'<circle {place} fill="{_hex(dot.colour)}" stroke-width="{rim:.2f}"/>'
+        yield f'<circle {place} fill="{css(dot.colour)}" stroke-width="{rim:.2f}"/>'
     for text in overlay.texts:
         place = f'x="{text.x:.2f}" y="{text.y + 0.35 * text.size:.2f}" font-size="{text.size}"'
         style = f'fill="#fff" paint-order="stroke" stroke-width="{2 * _rim(text.size / 2):g}"'
         anchor = "middle" if text.centred else "start"
         yield f'<text {place} {style} text-anchor="{anchor}">{escape(text.text, False)}</text>'
     yield "</g>\n</svg>"
-
-
-def _hex(colour: Colour) -> str:
-    return "#{:02x}{:02x}{:02x}".format(*colour)

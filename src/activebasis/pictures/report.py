@@ -1,6 +1,5 @@
 """The report: one HTML file that needs no server and no network."""
 
-import base64
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,10 +11,10 @@ import msgspec
 
 from activebasis.analysis.groups import Compared, group_rows
 from activebasis.arrays import Array
-from activebasis.pictures.encode import png_url
+from activebasis.pictures.encode import data_url, png_url
 from activebasis.pictures.entry import CLOSE_CALLS, CROP_MARGIN, Entry, page_entry
 from activebasis.pictures.failures import Failure
-from activebasis.pictures.pen import template_colour
+from activebasis.pictures.pen import css, template_colour
 from activebasis.pictures.sketch import draw_template
 from activebasis.templates.template import Dictionary
 
@@ -54,7 +53,7 @@ def environment() -> jinja2.Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["png_url"] = png_url
-    environment.filters["svg_url"] = partial(_data_url, "image/svg+xml")
+    environment.filters["svg_url"] = partial(data_url, "image/svg+xml")
     environment.filters["builtins"] = msgspec.to_builtins
     environment.filters["group_rows"] = group_rows
     return environment
@@ -73,14 +72,15 @@ def render_report(
     `problems` is read after the last entry, so it may grow meanwhile. `figures` are captions, each
     with an RGB picture. `floors` are what the run used in place of the templates' thresholds.
     """
-    pages = environment()
-    crops = {"closeCalls": CLOSE_CALLS, "cropMargin": CROP_MARGIN}
-    return pages.get_template("report/report.html").generate(
-        run={
-            "templates": _styles(dictionary, dictionary.thresholds if floors is None else floors),
-            **crops,
-        },
-        modules=_modules(pages),
+    floors = dictionary.thresholds if floors is None else floors
+    templates = [
+        {"kind": template.kind, "colour": css(template_colour(n)), "threshold": float(floors[n])}
+        for n, template in enumerate(dictionary.templates)
+    ]
+    page = environment().get_template("report/report.html")
+    return page.generate(
+        run={"templates": templates, "closeCalls": CLOSE_CALLS, "cropMargin": CROP_MARGIN},
+        modules=_modules(environment()),
         dictionary=dictionary,
         draw_template=draw_template,
         entries=map(msgspec.to_builtins, entries),
@@ -88,22 +88,6 @@ def render_report(
         figures=figures,
         findings=findings,
     )
-
-
-def _styles(dictionary: Dictionary, floors: Array) -> list[dict[str, str | float]]:
-    """Return each template's kind, its colour as CSS, and the threshold that a run used for it."""
-    return [
-        {
-            "kind": template.kind,
-            "colour": "rgb({} {} {})".format(*template_colour(index)),
-            "threshold": float(floors[index]),
-        }
-        for index, template in enumerate(dictionary.templates)
-    ]
-
-
-def _data_url(kind: str, text: str) -> str:
-    return f"data:{kind};base64,{base64.b64encode(text.encode()).decode()}"
 
 
 def _modules(environment: jinja2.Environment) -> dict[str, str]:
@@ -116,6 +100,6 @@ def _modules(environment: jinja2.Environment) -> dict[str, str]:
             return posixpath.normpath(posixpath.join(posixpath.dirname(name), path[0]))
 
         source = re.sub(r'(?<=from ")[^"]+', bare, loader.get_source(environment, name)[0])
-        return _data_url("text/javascript", source)
+        return data_url("text/javascript", source)
 
     return {name: address(name) for name in environment.list_templates(["js"])}

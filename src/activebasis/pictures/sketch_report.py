@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.pictures.encode import jpeg_url
+from activebasis.pictures.encode import data_url, jpeg_bytes
 from activebasis.pictures.hierarchy import hierarchy_figures
 from activebasis.pictures.learning import learning_figures
 from activebasis.pictures.report import environment
@@ -34,7 +34,7 @@ class Patch(NamedTuple):
 
 
 class Sketched(NamedTuple):
-    """One image's row of the report. The photographs are addresses that hold them."""
+    """One image's row of the report. `photograph` and `overlay` are `data:` URLs."""
 
     name: str
     matches: int
@@ -45,9 +45,10 @@ class Sketched(NamedTuple):
 
 
 def reduced_url(rgb: Array) -> str:
-    """Return a photograph at the size at which the report shows it."""
+    """Return a photograph as a `data:` URL, at the size at which the report shows it."""
     zoom = min(LONGEST / max(rgb.shape[:2]), 1)
-    return jpeg_url(resized(rgb, *(max(round(side * zoom), 1) for side in rgb.shape[1::-1])))
+    reduced = resized(rgb, *(max(round(side * zoom), 1) for side in rgb.shape[1::-1]))
+    return data_url("image/jpeg", jpeg_bytes(reduced))
 
 
 def best_patches(pixels: Array, found: Found, dictionary: Dictionary) -> list[Patch]:
@@ -84,17 +85,8 @@ def render_sketches(
         (template.kind, draw_template(dictionary, n), [p for p in patches if p.template == n])
         for n, template in enumerate(dictionary.templates)
     ]
-    return (
-        environment()
-        .get_template("sketches.html")
-        .generate(
-            images=images,
-            total=total,
-            templates=rows,
-            figures=[
-                *learning_figures(dictionary, len(rows)),
-                *hierarchy_figures(dictionary),
-            ],
-            problems=problems,
-        )
+    figures = [*learning_figures(dictionary, len(rows)), *hierarchy_figures(dictionary)]
+    page = environment().get_template("sketches.html")
+    return page.generate(
+        images=images, total=total, templates=rows, figures=figures, problems=problems
     )
