@@ -173,6 +173,8 @@ def test_the_classifier_can_be_searched_cloned_and_pickled(classifier, train, un
         ([np.eye(30)] * 2, [0], {}, "2 images have 1 labels"),
         ([np.eye(30)] * 2, [0, 0], {}, "two classes"),
         ([np.eye(30)] * 2, [0.5, 0.7], {}, "name classes"),
+        ([np.eye(30)] * 2, ["a", None], {}, "name classes"),
+        ([np.eye(30)] * 2, [[0, 1], [1, 0]], {}, "one for each image"),
         ([np.eye(30), "absent.png"], [0, 1], {}, "absent.png"),
         ([np.eye(30), [np.eye(30)] * 2], [0, 1], {}, "each item must be one image"),
         ([np.zeros((30, 30))] * 2, [0, 1], {}, "share no shape"),

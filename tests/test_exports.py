@@ -1,6 +1,5 @@
 """Each export, read back by the library that its users have."""
 
-import csv
 import errno
 import json
 import os
@@ -17,6 +16,7 @@ import tifffile
 import yaml
 from PIL import Image
 from pycocotools.coco import COCO
+from test_rules import rows_of
 
 import activebasis as ab
 from activebasis.api.results import file_stems
@@ -38,11 +38,6 @@ def out(tmp_path_factory):
     folder = tmp_path_factory.mktemp("out")
     ab.export(replace(FOUND, pixel_size=PixelSize.parse("0.5 µm")), folder, *Export)
     return folder
-
-
-def rows_of(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def files_in(folder):
@@ -266,6 +261,10 @@ def test_a_forged_list_of_earlier_files_removes_nothing_outside_the_folder(tmp_p
 @pytest.mark.parametrize("sign", "=+-@")
 def test_no_cell_starts_a_formula(sign):
     assert csv_text([[f"{sign}A1", f"a;{sign}A1", -1]]) == f"'{sign}A1,a;'{sign}A1,-1\r\n"
+
+
+def test_large_whole_numbers_keep_their_digits_and_nan_is_blank():
+    assert csv_text([[123456789.0, np.nan, 0.123456789]]) == "123456789,,0.1234568\r\n"
 
 
 def test_review_leads_with_a_concern_and_then_goes_by_doubt(tmp_path):

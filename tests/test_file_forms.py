@@ -72,7 +72,7 @@ def test_a_large_jpeg_is_the_same_and_is_refused_if_cut_off(tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("suffix", ["png", "webp", "avif", "heic", "tif"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "avif", "heic", "tif"])
 def test_every_rotation(suffix, orientation):
     pillow_heif.register_heif_opener()
     image = Image.fromarray(RGB)

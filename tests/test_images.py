@@ -42,14 +42,6 @@ def test_a_tiff_keeps_its_samples_and_the_order_of_its_colours(tmp_path, pixels)
     np.testing.assert_array_equal(read(tmp_path / "a.tif"), pixels, strict=True)
 
 
-def test_a_photograph_is_turned_as_its_exif_says(tmp_path):
-    upright = np.kron([[0, 100, 200], [250, 50, 150]], np.ones((16, 16))).astype(np.uint8)
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(np.rot90(upright)).save(tmp_path / "phone.JPG", exif=exif, quality=95)
-    np.testing.assert_allclose(read(tmp_path / "phone.JPG"), upright, atol=3)
-
-
 def test_a_stack_of_three_is_three_pages_and_a_thumbnail_is_none(tmp_path):
     with tifffile.TiffWriter(tmp_path / "stack.tif") as tiff:
         for plane in range(3):

@@ -11,7 +11,6 @@ from skimage.measure import regionprops
 
 import activebasis as ab
 from activebasis.files.exports import label_image
-from activebasis.files.tables import csv_text
 from activebasis.outlines.intensity import intensities
 from activebasis.pictures.pen import template_colour
 from activebasis.reading.pages import Page
@@ -53,7 +52,6 @@ def test_shared_and_missing_pixels_are_not_measured():
     expected = [o.mean() if o.size >= n / 4 else np.nan for o, n in zip(owned, whole, strict=True)]
     assert any(0 < own.size < size / 4 for own, size in zip(owned, whole, strict=True))
     np.testing.assert_allclose(intensities(outlines, pixels[..., None])["mean_0"], expected)
-    assert csv_text([[123456789.0, np.nan, 0.5]]) == "123456789,,0.5\r\n"
 
 
 @pytest.mark.parametrize("in_a_file", [False, True])

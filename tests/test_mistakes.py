@@ -80,7 +80,7 @@ def test_a_misspelt_key_in_a_model_is_named(pond_model, tmp_path, key):
 def test_estimators_take_their_images_as_x(pond):
     images, labels = [pond[0], pond[0][::-1], pond[0].T, pond[0].T[::-1]], [0, 0, 1, 1]
     classifier = ShapeClassifier(templates=2, side=48).fit(X=images, y=labels)
-    np.testing.assert_array_equal(classifier.predict(X=images), classifier.predict(images=images))
+    np.testing.assert_array_equal(classifier.predict(X=images), classifier.predict(images))
     assert len(classifier.features_.transform(X=images)) == 4
 
 

@@ -1,4 +1,5 @@
 """A ready classifier: template features and a logistic regression (Hong et al., §4.2)."""
+# ruff: noqa: N803 (scikit-learn calls its arguments X and C.)
 
 import os
 from contextlib import suppress
@@ -14,14 +15,14 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from activebasis.arrays import Array
-from activebasis.errors import require, require_within
+from activebasis.errors import refusing, require, require_within
 from activebasis.estimators.classifier_file import DIGITS, read_classifier, write_classifier
 from activebasis.estimators.evidence import Evidence, find_evidence
 from activebasis.estimators.features import TemplateFeatures
 from activebasis.estimators.hierarchy import HierarchyFeatures, NothingRecursError
 from activebasis.estimators.pooling import PoolingName
 from activebasis.estimators.presets import SIGNED, parts_beside, templates_for
-from activebasis.estimators.samples import one_page_each, takes_x
+from activebasis.estimators.samples import one_page_each
 from activebasis.estimators.saved import Estimator
 from activebasis.estimators.whitening import LENGTH
 from activebasis.parallel import jobs
@@ -47,7 +48,7 @@ class ShapeClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         side: float = 140,
         pooling: PoolingName = "cells",
         settings: Settings | None = None,
-        C: float = 1.0,  # noqa: N803
+        C: float = 1.0,
         seed: int = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -59,12 +60,14 @@ class ShapeClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         self.seed = seed
         self.n_jobs = n_jobs
 
-    @takes_x
-    def fit(self, images: Images, y: ArrayLike) -> Self:
+    def fit(self, X: Images, y: ArrayLike) -> Self:
         """Learn from a list of paths or arrays, and a label for each."""
-        pages, labels = one_page_each(images), column_or_1d(y)
+        pages = one_page_each(X)
+        with refusing("labels must name classes, one for each image:", ValueError, TypeError):
+            labels = column_or_1d(y)
+            are_classes = type_of_target(labels) in ("binary", "multiclass")
         require(len(pages) == len(labels), f"{len(pages)} images have {len(labels)} labels")
-        require(type_of_target(labels) in ("binary", "multiclass"), "labels must name classes")
+        require(are_classes, "labels must name classes")
         require(len(np.unique(labels)) > 1, "images of at least two classes are needed")
         require_within("C", self.C, 1e-9, 1e9)
         templates = templates_for(len(pages)) if self.templates is None else self.templates
@@ -88,27 +91,24 @@ class ShapeClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             self.intercept_: Array = (regression.intercept_ - self.coef_ @ centre).astype(float)
         return self
 
-    @takes_x
-    def decision_function(self, images: Images) -> Array:
+    def decision_function(self, X: Images) -> Array:
         """Return (images, classes) of scores; with two classes, the second one's log-odds."""
         check_is_fitted(self)
-        pages = one_page_each(images)
+        pages = one_page_each(X)
         batches = (pages[start : start + BATCH] for start in range(0, len(pages), BATCH))
         with jobs(self.n_jobs):
             scores = np.vstack([self._features(b) @ self.coef_.T for b in batches])
         margins: Array = scores + self.intercept_
         return margins[:, 0] if len(self.classes_) == 2 else margins
 
-    @takes_x
-    def predict_proba(self, images: Images) -> Array:
+    def predict_proba(self, X: Images) -> Array:
         """Return (images, classes) of probabilities, in the order of `classes_`."""
-        scores = self.decision_function(images)
+        scores = self.decision_function(X)
         return np.asarray(softmax(np.c_[0 * scores, scores] if scores.ndim == 1 else scores, 1))
 
-    @takes_x
-    def predict(self, images: Images) -> Array:
+    def predict(self, X: Images) -> Array:
         """Return each image's likeliest class."""
-        likeliest = self.predict_proba(images).argmax(1)
+        likeliest = self.predict_proba(X).argmax(1)
         return np.asarray(self.classes_[likeliest])
 
     def explain(self, image: Image, label: object = None, *, count: int = 12) -> Evidence:

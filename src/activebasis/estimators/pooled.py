@@ -1,4 +1,5 @@
 """What the transformers share: pooled responses of learned words, perhaps whitened."""
+# ruff: noqa: N803 (scikit-learn calls its arguments X and C.)
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from activebasis.arrays import Array
 from activebasis.estimators.pooling import Pooling
-from activebasis.estimators.samples import one_page_each, takes_x
+from activebasis.estimators.samples import one_page_each
 from activebasis.estimators.saved import Estimator
 from activebasis.estimators.whitening import Whitening
 from activebasis.parallel import jobs, stream
@@ -44,25 +45,24 @@ class PooledFeatures(TransformerMixin, Estimator, ABC):  # type: ignore[misc]
     def _describer(self) -> Callable[[Page], Array]:
         """Return a function from a page to its (cell, word) responses."""
 
-    @takes_x
-    def fit(self, images: Images, y: object = None) -> Self:
+    def fit(self, X: Images, y: object = None) -> Self:
         """Learn from a list of paths or arrays. Labels are not used."""
-        pages = one_page_each(images)
+        pages = one_page_each(X)
         with jobs(self.n_jobs):
             self._learn(pages)
             whiten = self._pooling().whiten
             self.whitening_ = Whitening.fitted(self._described(pages)) if whiten else None
         return self
 
-    def transform(self, images: Images) -> Array:
+    def transform(self, X: Images) -> Array:
         """Return (images, features) of float32."""
         check_is_fitted(self)
         with jobs(self.n_jobs):
-            return self._finished(self._described(one_page_each(images)))
+            return self._finished(self._described(one_page_each(X)))
 
-    def fit_transform(self, images: Images, y: object = None) -> Array:
-        """Return `fit(images).transform(images)`, describing each image only once."""
-        return self._fit_transform(one_page_each(images))
+    def fit_transform(self, X: Images, y: object = None) -> Array:
+        """Return `fit(X).transform(X)`, describing each image only once."""
+        return self._fit_transform(one_page_each(X))
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """Return names such as "template7_angle0_mean5x5_row1_column4"."""

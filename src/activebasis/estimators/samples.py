@@ -1,28 +1,13 @@
 """A list of images as scikit-learn sees it: one sample for each item."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import wraps
-from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from activebasis.errors import InputError, require
 from activebasis.reading.pages import Images, Page, pages_of
-
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-def takes_x(method: Method) -> Method:
-    """Let a method's `images` be passed as `X`, which is scikit-learn's name for them."""
-
-    @wraps(method)
-    def either(self: object, *arguments: object, **named: object) -> object:
-        first = [named.pop("X")] if "X" in named else []
-        return method(self, *first, *arguments, **named)
-
-    return cast(Method, either)
 
 
 def one_page_each(images: Images) -> list[Page]:

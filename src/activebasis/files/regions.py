@@ -50,6 +50,7 @@ def _geojson(path: Path) -> Iterator[tuple[str, Shape]]:
         else:
             is_circle = isinstance(radius, int | float) and 0 < radius < 1e9
             require(is_circle, f"{path}: a point is no area, unless it has a radius")
-            pieces = [ellipse(*(rings[0][0] - radius), 2 * radius, 2 * radius) for rings in parts]
+            corners = (rings[0][0] - radius for rings in parts)
+            pieces = [ellipse(left, top, 2 * radius, 2 * radius) for left, top in corners]
         name = IGNORED if feature.kind == IGNORED else feature.about.name or feature.kind or ""
         yield str(name), shapely.union_all(shapely.make_valid(pieces))

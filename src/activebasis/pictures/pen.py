@@ -95,7 +95,5 @@ def write(
 @lru_cache(maxsize=8)
 def _font(size: int) -> ImageFont.FreeTypeFont:
     """Return Matplotlib's font, without its slow import. Pillow's own has only ASCII."""
-    package = find_spec("matplotlib")
-    assert package and package.origin
-    fonts = Path(package.origin).with_name("mpl-data") / "fonts" / "ttf"
-    return ImageFont.truetype(fonts / "DejaVuSans.ttf", size)
+    package = Path(find_spec("matplotlib").origin).parent  # type: ignore[union-attr, arg-type]
+    return ImageFont.truetype(package / "mpl-data/fonts/ttf/DejaVuSans.ttf", size)
