@@ -98,7 +98,7 @@ def test_the_plot_of_trials_rings_the_best_one():
     def ring(*values):
         size = dictionary.templates[0].size
         trials = tuple(Trial(size, count, bic, 0) for count, bic in enumerate(values, 1))
-        inside_axes = draw_trials(replace(dictionary, trials=trials))[:280, 80:410]
-        return np.argwhere(inside_axes.max(axis=2) < 60)[:, 1].mean()
+        top = draw_trials(replace(dictionary, trials=trials))[:40, 52:430]
+        return np.argwhere(top.max(axis=2) < 60)[:, 1].mean()
 
     assert ring(9, 5, 1) + 50 < ring(1, 9, 5) < ring(1, 5, 9) - 50
