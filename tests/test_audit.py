@@ -10,7 +10,7 @@ import tifffile
 from test_rules import rows_of
 
 import activebasis as ab
-from activebasis.analysis.audit import Audit, Surveyed, Window, draw_audit
+from activebasis.analysis.audit import Audit, Estimate, Surveyed, Window, draw_audit
 
 RNG = np.random.default_rng(0)
 TRUTH = [RNG.beta(2, 2, (count, 2)) * (599, 399) for count in (0, 40, 300, 900)]
@@ -86,3 +86,9 @@ def test_the_total_is_never_put_under_what_a_person_has_counted():
     windows = tuple(Window(0, (0, 0, 9, 9), 0, 0.5) for _ in range(3))
     estimate = Audit(windows, found=0).estimate([30, 0, 0])
     assert (estimate.low, estimate.total) == (30, 60)
+
+
+def test_counting_every_cell_gives_the_exact_total():
+    truth = [np.array([[2.0, 2], [3, 3], [15, 15]])]
+    drawn = draw_audit([Surveyed((20, 20), truth[0][:2], 0, 10, {})], 30, 0)
+    assert drawn.estimate(counted(drawn, truth)) == Estimate(3, 3, 3)

@@ -64,6 +64,27 @@ def test_each_time_point_and_slice_is_one_image_in_any_order_on_disk(axes):
     assert [(p.index, *p.raster().samples[0, 0]) for p in tops] == [(0, 4, 5), (1, 10, 11)]
 
 
+def test_a_plain_stacks_projection_passes_over_missing_values():
+    stack = np.float32([[[1, np.nan, 5]], [[2, 3, np.nan]]]).repeat(4, 1).repeat(2, 2)
+    tifffile.imwrite("a.tif", stack, photometric="minisblack", metadata=None)
+    (page,) = ab.pages_of("a.tif", project=True)
+    assert page.read()[0, ::2].tolist() == [2, 3, 5]
+
+
+def test_a_channels_file_may_be_in_its_dyes_colour():
+    for name, plane, colour in (("a_gfp.tif", FIELD[0], 1), ("a_dna.tif", FIELD[1], 2)):
+        tifffile.imwrite(name, plane[..., None] * (np.arange(3) == colour), photometric="rgb")
+    (page,) = ab.pages_of(".", channel_files=["gfp", "dna"])
+    np.testing.assert_array_equal(page.raster().samples, np.dstack(FIELD))
+
+
+@pytest.mark.parametrize(("labels", "names"), [("abab", ("a", "b")), ("abcd", ("", ""))])
+def test_imagejs_labels_name_channels_only_if_every_frame_repeats_them(labels, names):
+    metadata = {"axes": "TCYX", "Labels": [*labels]}
+    tifffile.imwrite("a.tif", np.stack([FIELD] * 2), imagej=True, metadata=metadata)
+    assert ab.pages_of("a.tif")[0].layout.channels == names
+
+
 def test_a_hyperstack_that_is_cut_off_is_not_read_as_pages():
     tifffile.imwrite("a.tif", np.stack([FIELD] * 2), imagej=True, metadata={"axes": "TCYX"})
     os.truncate("a.tif", FIELD.nbytes)

@@ -23,6 +23,7 @@ from activebasis.estimators import ShapeClassifier, TemplateFeatures
 from activebasis.estimators.pooling import POOLINGS, excess, pool_cells
 from activebasis.estimators.presets import PARTS, templates_for
 from activebasis.estimators.vocabulary import Describer
+from activebasis.estimators.whitening import LENGTH, Whitening
 from activebasis.maps.layer import Stack
 from activebasis.maps.pool import pool
 from activebasis.maps.scan import pool_for_scan, scan_each
@@ -105,6 +106,13 @@ def test_a_classifier_with_the_papers_pooling_weighs_means_as_well_as_maxima(tra
     classifier = ShapeClassifier(**QUICK, pooling="quarters", settings=PARTS).fit(*train)
     maxima, means = np.split(classifier.features_.transform(train[0]).var(0), 2)
     assert means.sum() == pytest.approx(maxima.sum(), rel=0.1)
+
+
+def test_whitening_gives_each_grid_a_squared_norm_in_proportion_to_its_side():
+    described = np.random.default_rng(0).random((20, 27, 4), np.float32)
+    white = Whitening.fitted(described).apply(described[0], POOLINGS["cells"])
+    squares = [np.sum(grid**2) for grid in np.split(white, [1, 2])]
+    assert squares == pytest.approx(LENGTH**2 * np.array([1, 1, 5]) / 7, rel=1e-4)
 
 
 def test_pooling_is_the_maximum_and_mean_of_each_quarter():

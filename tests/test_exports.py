@@ -78,6 +78,11 @@ def test_the_better_of_two_objects_has_the_pixels_that_they_share():
     assert labels.tolist() == [[1, 1, 0], [1, 1, 2], [0, 2, 2]]
 
 
+def test_labels_do_not_wrap_around_at_16_bits():
+    square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) - 0.5
+    assert label_image([square] * (2**16 - 1) + [square + 1], (2, 2))[1, 1] == 2**16
+
+
 def test_imagej(out):
     rois = roifile.roiread(out / "imagej/=a.zip")
     assert [roi.name for roi in rois] == ["fish-1", "fish-2", "fish-3", "=heart-4", "=heart-5"]

@@ -93,6 +93,26 @@ def test_a_pyramid_is_one_image(as_subifds):
     np.testing.assert_array_equal(read("a.tif"), RGB)
 
 
+def test_a_level_of_a_pyramid_is_known_without_comparing_pixels(monkeypatch):
+    monkeypatch.setattr("activebasis.reading.previews.LARGEST_COMPARED", 0)
+    test_a_pyramid_is_one_image(as_subifds=False)
+
+
+def test_a_slide_scanners_label_and_macro_photograph_are_no_images():
+    with tifffile.TiffWriter("a.svs") as tiff:
+        for pixels, name in ((RGB, "slide"), (RGB[:9, :9], "thumb"), (RGB[::-1], "label")):
+            notes = {"description": f"Aperio Image Library\n{name}", "metadata": None}
+            tiles = {"tile": (16, 16)} if name == "slide" else {}
+            tiff.write(pixels, **notes, **tiles)
+    np.testing.assert_array_equal(read("a.svs"), RGB)
+
+
+def test_a_sparse_marker_that_saturates_is_no_transparency():
+    marker = np.where(RING, GRAY.clip(1), 0)
+    marker[0, 0] = 255
+    assert one_page(np.dstack([RGB, marker])).raster().samples.shape[2] == 4
+
+
 def test_pages_of_different_sizes_are_each_an_image():
     with tifffile.TiffWriter("a.tif") as tiff:
         for step in (1, 2, 1):

@@ -242,7 +242,7 @@ def test_label_images_are_not_counted_and_a_warning_says_so(tmp_path, image, mas
 
 
 def test_pictures_of_masks_are_images(tmp_path):
-    names = ["face_mask.png", "hats/1.png", "masks/1.png"]
+    names = ["face_mask.png", "hats/1.png", "hats/1_label.jpg", "masks/1.png"]
     save(tmp_path, *names)
     assert names_in(tmp_path) == names
 

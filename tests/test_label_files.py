@@ -135,8 +135,9 @@ def coco(*annotations, **image):
     }
 
 
-def test_coco_leaves_crowds_unlabelled():
-    crowd = {"bbox": [100, 0, 50, 50], "iscrowd": 1, "segmentation": {"counts": "x"}}
+@pytest.mark.parametrize("flag", ["iscrowd", "ignore"])
+def test_coco_leaves_crowds_unlabelled(flag):
+    crowd = {"bbox": [100, 0, 50, 50], flag: 1, "segmentation": {"counts": "x"}}
     content = coco({"bbox": BOX}, {"segmentation": [[10, 20, 40, 20, 20, 60]]}, crowd)
     (labels,) = ab.read_labels(write("coco.json", content), "a.png")
     assert (labels.boxes.tolist(), labels.names) == ([BOX, BOX], ("log", "log"))
@@ -209,6 +210,28 @@ def test_label_images_of_numbers_colours_or_one_value():
     dots = BLANK.copy()
     dots[[5, 9], [7, 30]] = 255
     assert ab.read_labels(write("a.tif", dots))[0].points.tolist() == [[7, 5], [30, 9]]
+
+
+def test_a_mask_is_background_where_transparent_and_its_pixels_join_at_corners():
+    rgba = np.full((*BLANK.shape, 4), (255, 255, 255, 0), np.uint8)
+    rgba[20:40, 10:25, 3] = rgba[40:60, 25:40, 3] = 255
+    for colour in (255, 90):
+        rgba[..., :3] = colour
+        assert ab.read_labels(write("m.png", rgba), "a.png")[0].boxes.tolist() == [BOX]
+
+
+def test_an_accent_matches_in_either_unicode_form():
+    images = [write("cafe\u0301.png", BLANK), "a.png"]
+    (labels,) = ab.read_labels(write("t.csv", "image,x,y\ncaf\xe9.png,5,6"), images)
+    assert labels.page.name == images[0]
+
+
+def test_a_rectangle_keeps_its_fractions_of_a_pixel():
+    sides = {"xd": 10.5, "yd": 20.25, "widthd": 29.5, "heightd": 39.5}
+    rectangle(options=roifile.ROI_OPTIONS.SUB_PIXEL_RESOLUTION, version=228, **sides).tofile(
+        "a.roi"
+    )
+    assert ab.read_labels("a.roi")[0].boxes.tolist() == [[*sides.values()]]
 
 
 def test_a_label_image_that_imagej_shows_in_colours_on_white():

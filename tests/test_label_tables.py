@@ -82,6 +82,11 @@ def test_imagej_counts_slices_from_one():
     assert (labels.page.index, labels.points.tolist()) == (0, [[5.5, 6.5]])
 
 
+@pytest.mark.parametrize(("area", "point"), [(0, [5, 6]), (9, [4.5, 5.5])])
+def test_imagej_measures_an_area_from_the_corner_and_a_point_from_the_centre(area, point):
+    assert read(f" ,Area,X,Y\n1,{area},5,6")[0].points.tolist() == [point]
+
+
 def test_cell_counters_table_has_its_coordinates_twice():
     (labels,) = read("Type,Slice,X,Y,Value,X(pixel),Y(pixel)\n1,1,5,6,99,5.000,6.000")
     assert labels.points.tolist() == [[5, 6]]

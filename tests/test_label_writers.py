@@ -195,6 +195,15 @@ def test_pascal_voc_from_one_or_from_the_corner_and_after_renaming():
     assert ab.read_labels("set")[0].page.name == "set/JPEGImages/b.jpg"
 
 
+def test_the_first_labelmes_polygons_count_unless_deleted():
+    points = "".join(f"<pt><x>{x + 0.5}</x><y>{y + 0.5}</y></pt>" for x, y in CORNERS)
+    objects = [
+        f"<object><deleted>{n}</deleted><polygon>{points}</polygon></object>" for n in (0, 1)
+    ]
+    labels = read("a.xml", f"<annotation>{''.join(objects)}</annotation>")
+    assert [outline.tolist() for outline in labels.outlines] == [CORNERS]
+
+
 def labelme(*shapes):
     keys = "label", "shape_type", "points", "group_id"
     listed = [dict(zip(keys, shape, strict=False)) for shape in shapes]
@@ -228,6 +237,21 @@ def test_qupaths_regions_tiles_and_children():
     drawn = [feature(shapely.box(x, 20, x + 30, 60)) for x in (10, 15, 20)]
     assert len(read("a.geojson", drawn).boxes) == 3
     assert len(read("a.geojson", [*drawn, feature(ring)]).boxes) == 3
+
+
+def test_a_missing_tma_core_is_not_labelled():
+    core = feature(shapely.box(100, 0, 200, 100), objectType="tmaCore", isMissing=True)
+    labels = read("a.geojson", [core, feature(shapely.Point(5, 6))])
+    assert labels.covers([5, 150], [6, 50], BLANK.shape).tolist() == [True, False]
+
+
+def test_an_annotation_is_no_region_for_the_detections_of_another_slice():
+    tifffile.imwrite("s.tif", np.stack([BLANK] * 2))
+    cell = feature(shapely.box(20, 30, 25, 35), objectType="cell")
+    content = [feature(shapely.box(10, 20, 40, 60)), cell]
+    for z, one in enumerate(content):
+        one["geometry"]["plane"] = {"z": z}
+    assert [len(labels.boxes) for labels in ab.read_labels(write("s.geojson", content))] == [1, 1]
 
 
 def test_naparis_shapes_and_pages():

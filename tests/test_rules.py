@@ -97,6 +97,18 @@ def test_a_black_mask_or_a_blank_image_counts_nothing(border, tmp_path):
     ] * 2
 
 
+def test_a_box_is_measured_from_the_corner_and_a_centre_from_the_first_pixel():
+    image = drawn([(13, 60, 60)])
+    assert [len(MODEL.find(image, region=(left, 0, 40, 120))) for left in (60.4, 60.6)] == [1, 0]
+
+
+def test_imagejs_regions_are_on_a_photographs_stored_pixels(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.rot90(SIZES), extratags=[(0x0112, "H", 1, 6)])
+    box = roifile.ImagejRoi(roitype=roifile.ROI_TYPE.RECT, top=120, right=40, bottom=160)
+    box.tofile(tmp_path / "a.roi")
+    assert places(MODEL.find(tmp_path / "a.tif", region=tmp_path / "a.roi")) == [(20, 20)]
+
+
 def test_a_mask_keeps_exactly_its_pixels():
     mask = np.random.default_rng(0).random((12, 17)) < 0.5
     y, x = np.indices(mask.shape) + 0.5

@@ -167,6 +167,22 @@ def test_a_sheet_may_have_a_row_for_each_well(tmp_path):
         read_sheet(tmp_path / "s.csv").joined(["x/a.png", "y/a.png"])
 
 
+def test_a_well_that_has_its_own_image_needs_no_region(found):
+    Path("s.csv").write_text("image,well,dilution,volume\nwt_1,A1,neat,0.5\nko_2,A2,10,1\n")
+    assert ab.summary(found[:2], sheet="s.csv")["cfu_per_ml"].tolist() == [20, 120]
+
+
+def test_an_images_regions_add_up_their_counts_and_average_their_cfu():
+    rows = [{"kind": "a", "group": "g", "count": n, "cfu_per_ml": 100 * n} for n in (2, 6)]
+    comparison = compared([("plate", row) for row in rows], [])
+    assert [group.values.tolist() for (group,) in comparison.values()] == [[8], [400]]
+
+
+def test_an_object_that_is_left_out_is_no_part_of_its_neighbours_ring():
+    found = MODEL.counting(min_area=100).find(drawn([(21, 40, 40), (7, 56, 40)]))
+    assert found.ring_0.tolist() == [blobs.GROUND]
+
+
 def test_background_ring_and_nearest_neighbour():
     discs = [(21, 30, 30), (21, 54, 30), (21, 120, 80)]
     slope = np.arange(160) * 2.0
