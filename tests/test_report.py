@@ -13,8 +13,9 @@ from playwright.sync_api import expect
 
 from activebasis import Model, load, simulate
 from activebasis.outlines.trace import trace_outlines
+from activebasis.pictures.entry import Entry, page_entry
 from activebasis.pictures.pen import template_colour
-from activebasis.pictures.report import Entry, page_entry, render_report
+from activebasis.pictures.report import render_report
 
 DICTIONARY = planted.dictionary_of({"fish": "fish", "leaf": "leaf"})
 IMAGE, TRUTH = simulate.scene({"fish": 5, "leaf": 3}, image_shape=(300, 400))

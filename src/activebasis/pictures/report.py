@@ -18,7 +18,7 @@ from activebasis.pictures.pen import css, template_colour
 from activebasis.pictures.sketch import draw_template
 from activebasis.templates.template import Dictionary
 
-__all__ = ["Entry", "Findings", "Verdicts", "page_entry", "render_report"]
+__all__ = ["Findings", "Verdicts", "page_entry", "render_report"]
 
 
 class Verdicts(NamedTuple):
