@@ -113,7 +113,7 @@ class Site:
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
                 own = f"PPid:\t{self.process.pid}\n" in (process / "status").read_text()
-                works = own and b"spawn_main" in (process / "cmdline").read_bytes()
+                works = own and b"app.worker" in (process / "cmdline").read_bytes()
                 if works and int(process.name) != other_than:
                     os.kill(int(process.name), number)
                     return int(process.name)

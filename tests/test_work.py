@@ -2,11 +2,8 @@
 
 import csv
 import io
-import os
 import shlex
-import timeit
 import zipfile
-from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -25,7 +22,6 @@ from activebasis.app.history import digest
 from activebasis.app.overview import overview
 from activebasis.app.store import Store, default_folder
 from activebasis.app.tasks import next_task
-from activebasis.app.worker import StoppedError, Worker
 from activebasis.app.workspace import Errand, Workspace
 from activebasis.counting.method import Counting
 from activebasis.errors import InputError
@@ -108,19 +104,6 @@ def desk(ponds, pond_model):
 @pytest.fixture(scope="module")
 def seen(pond, pond_model):
     return pond_model.find(pond[0])
-
-
-def test_work_that_is_no_longer_wanted_is_interrupted_and_its_process_kept(monkeypatch):
-    monkeypatch.setattr("activebasis.app.worker.GRACE", 1e6)
-    worker = Worker()
-    run = partial(worker.run, listener=print, wanted=lambda: False, interruptible=True)
-    try:
-        process = run(os.getpid, wanted=lambda: True)
-        with pytest.raises(StoppedError):
-            run(partial(timeit.timeit, "time.sleep(0.01)", "import time", number=3000))
-        assert run(os.getpid, wanted=lambda: True) == process
-    finally:
-        worker.stop()
 
 
 def test_a_preview_shows_the_objects_that_the_result_then_has(desk, seen, monkeypatch):

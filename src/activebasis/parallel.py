@@ -23,6 +23,8 @@ Result = TypeVar("Result")
 _asked: ContextVar[int | None] = ContextVar("n_jobs", default=None)
 _given_up: ContextVar[threading.Event | None] = ContextVar("given_up", default=None)
 """In a worker, what is set once its result is no longer wanted. Elsewhere, None."""
+unwanted = threading.Event()
+"""While this is set, no thread of the process begins another item."""
 
 
 class cached(Generic[Result]):  # noqa: N801
@@ -135,7 +137,7 @@ def _as_worker(
 
 def _unless_given_up(function: Callable[[Item], Result], item: Item) -> Result:
     """Do one item, so that after Ctrl-C a worker finishes its tile and not its whole image."""
-    if (given_up := _given_up.get()) and given_up.is_set():
+    if unwanted.is_set() or ((given_up := _given_up.get()) and given_up.is_set()):
         raise CancelledError
     return function(item)
 

@@ -85,7 +85,6 @@ class _Scheduler:
             try:
                 result = run()
             except DiedError:  # The system may have killed it for another program's sake.
-                self.worker.stop()
                 result = run()
         except StoppedError:
             return

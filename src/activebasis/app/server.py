@@ -3,9 +3,10 @@
 import mimetypes
 import os
 import secrets
+import signal
 import socket
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import jinja2
@@ -65,10 +66,21 @@ def serve(
             proxy_headers=False,
             timeout_graceful_shutdown=1,
         )
-        with suppress(KeyboardInterrupt), working(space):
+        server = uvicorn.Server(config)
+        with _stopping_at_ctrl_c(server), working(space):
             on_listening(f"http://{LOOPBACK}:{listener.getsockname()[1]}/?token={token}")
-            uvicorn.Server(config).run([listener])
+            server.run([listener])
         return not (space.history.steps and space.images) or is_published(space)
+
+
+@contextmanager
+def _stopping_at_ctrl_c(server: uvicorn.Server) -> Iterator[None]:
+    """Raise no `KeyboardInterrupt`, which an import or a finaliser would print and ignore."""
+    usual = signal.signal(signal.SIGINT, server.handle_exit)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
 
 
 def _listen(port: int) -> socket.socket:
