@@ -131,3 +131,33 @@ def test_a_change_to_the_last_row_of_a_tall_image_is_noticed(pond, pond_model):
     image[-1, -1] ^= 1
     with pytest.raises(ab.InputError, match="has changed"):
         found.to_table()
+
+
+@pytest.mark.parametrize("method", [{}, {"exact": True}, {"hierarchy": True}])
+def test_a_negative_example_of_an_unknown_kind_is_refused(pond, method):
+    fish = ab.Example(pond[0], (60, 10, 44, 44), "fish")
+    other = ab.Example(pond[0], (100, 70, 44, 44), "fsih", negative=True)
+    with pytest.raises(ab.InputError, match="no kind 'fsih' to refuse; name one of fish, or none"):
+        ab.learn(examples=[fish, other], **method)
+
+
+def test_the_region_none_sets_aside_the_models_own(pond, pond_model):
+    model = pond_model.counting(region=(0, 0, 100, 180))
+    assert len(model.find(pond[0])) == len(model.find_all(pond[0])[0]) < 7
+    assert len(model.find(pond[0], region="none")) == 7
+    assert len(model.find_all(pond[0], region="none")[0]) == 7
+    assert model.counting(region="none").rules == pond_model.rules
+
+
+@pytest.mark.parametrize(("formats", "drawn"), [((), "overlay"), (("svg",), "svg")])
+def test_marks_are_exported_in_one_picture(pond, pond_model, tmp_path, formats, drawn):
+    ab.export(pond_model.find(pond[0]), tmp_path, *formats, marks=["numbers"])
+    assert [path.parent.name for path in tmp_path.glob("[!.]*/*")] == [drawn]
+
+
+def test_a_folder_is_no_image_and_is_not_called_a_stack(pond, tmp_path):
+    for name in ("a.png", "b.png"):
+        Image.fromarray(pond[0]).save(tmp_path / name)
+    with pytest.raises(ab.InputError) as refusal:
+        THREE.find(tmp_path)
+    assert str(refusal.value).startswith(f"{tmp_path}: one image is needed, but this gives 2; use")

@@ -1,6 +1,7 @@
 """The audit's windows, and its total."""
 
 import csv
+import json
 from pathlib import Path
 
 import blobs
@@ -80,6 +81,18 @@ def test_the_commands_go_from_a_model_to_an_estimate(cli, monkeypatch):
     expected = drawn.estimate([one.found + 1 for one in drawn.windows])
     assert f"The total is {expected}" in cli("estimate", "out")[1]
     assert expected.total > len(DISCS)
+
+
+@pytest.mark.parametrize("flag", ["--min-score", "--max-area", "--region"])
+def test_an_audit_is_of_the_count_that_find_gives_with_the_same_flags(cli, pond, pond_model, flag):
+    tifffile.imwrite("a.tif", pond[0])
+    pond_model.save("model.json")
+    found = pond_model.find(pond[0])
+    limits = {"--min-score": np.median(found.score) - 1e-9, "--max-area": np.median(found.area)}
+    given = "model.json", "a.tif", flag, limits.get(flag, "0,0,100,180"), "--out", "out"
+    assert cli("find", *given)[0] == cli("audit", *given)[0] == 0
+    audited = json.loads(Path("out/audit.json").read_text())["audit"]["found"]
+    assert audited == len(rows_of("out/detections.csv")) < len(found)
 
 
 def test_the_total_is_never_put_under_what_a_person_has_counted():

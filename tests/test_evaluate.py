@@ -170,6 +170,17 @@ def test_label_images_in_the_images_folder_are_no_images(cli, pond, pond_model, 
     assert "labels" not in noted.replace("the labels have no kinds", "")
 
 
+def test_the_command_checks_the_count_at_another_least_score(cli, pond, pond_model):
+    Image.fromarray(pond[0]).save("a.png")
+    pond_model.save("model.json")
+    found = pond_model.find(pond[0])
+    ab.export(pond_model.find("a.png"), "out")
+    said = cli("evaluate", "model.json", "--labels", "out", "--min-score", found.score[2:4].mean())[
+        1
+    ]
+    assert said.splitlines()[-1].split()[3:5] == ["7", "3"]
+
+
 def test_a_count_says_when_it_leaves_out_label_images(cli, pond, pond_model):
     Path("in").mkdir()
     for name in ("a.png", "a_masks.png", "face_mask.png"):

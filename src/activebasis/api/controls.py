@@ -30,6 +30,11 @@ def check_controls(**controls: Any) -> dict[str, Any]:
     return controls
 
 
+def given_controls(**controls: Any) -> dict[str, Any]:
+    """Return those that are not None, so that every way to start a run records it alike."""
+    return {name: value for name, value in controls.items() if value is not None}
+
+
 def _check_count(name: str, count: int, least: int, most: float = math.inf) -> None:
     whole = isinstance(count, Integral) and count >= least
     require(whole, f"{name} must be a whole number from {least} up, not {count!r}")

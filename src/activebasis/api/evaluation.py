@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from activebasis.analysis.tally import Tally
 from activebasis.api.channels import to_search
 from activebasis.api.comparison import ANY_KIND, Comparison
+from activebasis.api.controls import given_controls
 from activebasis.api.finding import check_rules
 from activebasis.api.model import Model
 from activebasis.api.provenance import Run, record_bytes
@@ -101,6 +103,7 @@ def evaluate(
     n_jobs: int | None = None,
     channel: int | str | None = None,
     pixel_size: str | None = None,
+    min_score: float | None = None,
 ) -> Evaluation:
     """Search each labelled image, and compare what is found with the labels.
 
@@ -113,6 +116,7 @@ def evaluate(
         n_jobs: How many threads; by default every core.
         channel: The number or name of the channel to search, in place of the model's.
         pixel_size: A pixel's side, such as "0.65um", for a rule whose area has a unit.
+        min_score: The least score, from 0 to 1, in place of each template's threshold.
     """
     require(isinstance(model, Model), "evaluate takes a model first, as `load` returns it")
     sets = list(labels) if isinstance(labels, Iterable) else [labels]
@@ -124,7 +128,8 @@ def evaluate(
         zip(to_search(model.settings, channel, [one.page for one in sets]), sets, strict=True)
     )
     check_rules(model.rules, [page for page, _ in tasks], pixel_size)
-    with jobs(n_jobs), stream(partial(_compare, model, by_kind, pixel_size), tasks) as results:
+    controls = given_controls(channel=channel, pixel_size=pixel_size, min_score=min_score)
+    with jobs(n_jobs), stream(partial(_compare, model, by_kind, controls), tasks) as results:
         compared = tuple(one for _, one in zip(steps("Finding", sets), results, strict=True))
     if seen := [str(one.labels.page) for one in compared if one.seen]:
         share = f"{len(seen)} of the {len(sets)} images" if len(sets) > 1 else "this image"
@@ -134,21 +139,21 @@ def evaluate(
         notes.append(f"the counting rules leave out {left_out:,} of the labelled objects")
     total = sum((one.tally() for one in compared), Tally())
     kinds = model.kinds if by_kind else (ANY_KIND,)
-    given = ("channel", channel), ("pixel_size", pixel_size)
     return Evaluation(
         **vars(total),
         comparisons=compared,
         kinds=kinds,
         notes=tuple(notes),
-        run=Run(model.dictionary, model.rules, controls={k: v for k, v in given if v is not None}),
+        run=Run(model.dictionary, model.rules, controls=controls),
     )
 
 
 def _compare(
-    model: Model, by_kind: bool, pixel_size: str | None, task: tuple[Page, Labels]
+    model: Model, by_kind: bool, controls: dict[str, Any], task: tuple[Page, Labels]
 ) -> Comparison:
     page, labels = task
-    found = model.find(page.loaded(), channel=page.channel, pixel_size=pixel_size)
+    controls = {**controls, "channel": page.channel}
+    found = model.find(page.loaded(), **controls)
     seen = model.dictionary.has_seen(fingerprint(found.source.read()))
     return Comparison.of(found, labels, by_kind=by_kind, seen=seen)
 

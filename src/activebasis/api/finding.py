@@ -11,7 +11,7 @@ from activebasis.analysis.regions import OUTSIDE, holding
 from activebasis.analysis.rules import BEYOND, Rules
 from activebasis.analysis.slices import Slice, linked
 from activebasis.api.channels import doubts_of, to_search
-from activebasis.api.controls import STEERING, check_controls
+from activebasis.api.controls import STEERING, check_controls, given_controls
 from activebasis.api.detections import Detections
 from activebasis.api.rules import regions_of, shapes_in
 from activebasis.arrays import Array
@@ -29,7 +29,7 @@ ELSEWHERE = "counted in another slice"
 
 def searched(dictionary: Method, page: Page, controls: Mapping[str, Any]) -> Detections:
     """Return all that a search with some arguments of `Model.find` finds, for `ruled`."""
-    given = {name: value for name, value in controls.items() if value is not None}
+    given = given_controls(**controls)
     rules, region = dictionary.rules, given.pop("region", None)
     rules = rules if region is None else replace(rules, region=regions_of(region))
     check_controls(**given)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from activebasis.api.channels import doubts_of, on_channel, prepared, settled
 from activebasis.api.controls import check_controls
-from activebasis.api.lessons import as_boxes, boxes_only, lessons_of
+from activebasis.api.lessons import as_boxes, boxes_only, check_negatives, lessons_of
 from activebasis.api.model import Model
 from activebasis.counting.learn import learn_from_lessons, learn_what_recurs
 from activebasis.errors import InputWarning, require
@@ -67,6 +67,7 @@ def learn(
     pages = pages_of(() if images is None else images, channel_axis=channel_axis)
     given = lessons_of(examples, channel_axis)
     require(pages or given, "there are no images and no examples to learn from")
+    check_negatives(given)
     hints = check_controls(size=size, templates=templates, seed=seed)
     check_controls(hierarchy=hierarchy, exact=exact)
     require(isinstance(settings, Settings | None), "settings must be a Settings")

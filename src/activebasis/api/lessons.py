@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from activebasis.errors import require
-from activebasis.learning.example import Example
+from activebasis.learning.example import UNNAMED, Example
 from activebasis.learning.labels import Labels, Lesson, examples_of
 from activebasis.learning.points import boxed
 from activebasis.method import Method
+from activebasis.names import listed
 from activebasis.reading.pages import one_page
 
 
@@ -25,6 +26,17 @@ def lessons_of(given: Any, channel_axis: int | None) -> list[Lesson]:
             one = replace(one, image=one_page(one.image, channel_axis), kind=one.kind or None)
         checked.append(one)
     return checked
+
+
+def check_negatives(lessons: Sequence[Lesson]) -> None:
+    """Refuse a negative example for a kind that no other lesson shows."""
+    examples = [example for one in lessons for example in examples_of(one)]
+    kinds = sorted({one.kind or UNNAMED for one in examples if not one.negative})
+    for one in examples:
+        if one.negative and kinds:
+            advice = f"name one of {listed(kinds)}, or none for all of them"
+            unknown = f"{one_page(one.image)}: there is no kind {one.kind!r} to refuse; {advice}"
+            require(one.kind in (None, *kinds), unknown)
 
 
 def as_boxes(lessons: Sequence[Lesson]) -> list[Example]:

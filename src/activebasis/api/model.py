@@ -142,7 +142,7 @@ class Model:
             image: A path or an array.
             min_score: The least score, from 0 to 1, in place of each template's threshold.
             max_count: Keep only this many of the best.
-            region: Where to count, as for `counting`, in place of the model's.
+            region: Where to count, as for `counting`, in place of the model's; or "none".
             angles: The least and greatest angle, in degrees anticlockwise.
             scales: The least and greatest size of an object, over its template's.
             inverted: Whether to find copies with light and dark swapped too.
@@ -172,7 +172,8 @@ class Model:
         pages = to_search(self.settings, controls.get("channel"), pages)
         check_controls(per_slice=per_slice)
         check_rules(self.rules, pages, controls.get("pixel_size"))
-        controls["region"] = regions_of(controls.get("region"))
+        if regions := regions_of(controls.get("region")):  # A file is read only once.
+            controls["region"] = regions
         with jobs(n_jobs):
             found = each(partial(searched, self.dictionary, controls=controls), pages)
             for stack in stacks_in(pages, per_slice=per_slice):

@@ -51,7 +51,7 @@ def export(
         folder: Where to write. It is made if it is missing.
         formats: Any of "labels", "imagej", "geojson", "coco", "yolo", "overlay", "svg", "parses".
         overwrite: Whether to replace earlier results in the folder.
-        marks: What "overlay" and "svg" show, as for `Detections.draw`.
+        marks: What "overlay" and "svg" show, as for `Detections.draw`. Alone, adds "overlay".
         group: As for `summary`.
         gates: As for `summary`.
         sheet: As for `summary`.
@@ -62,11 +62,19 @@ def export(
     require(alike, "detections of different models cannot share a table")
     check_controls(marks=marks)
     check_study(study, pages)
+    formats = tuple(with_overlay(formats, marks))
     run = Run(dictionary, pages[0].rules, study, pages[0].controls)
     with claimed(Path(folder), result_names(formats, study.is_grouped), overwrite=overwrite):
         stems = zip(pages, file_stems([page.source for page in pages]), strict=True)
         records = each(lambda named: record_of(*named, formats, len(pages), marks=marks), stems)
         publish(Path(folder), result_files(run, lambda: records, formats, floors=run.floors))
+
+
+def with_overlay(formats: Sequence[str] | None, marks: object) -> list[str]:
+    """Return the formats to export. Marks with no picture to show them add an overlay."""
+    formats = list(formats or ())
+    is_drawn = Export.OVERLAY in formats or Export.SVG in formats
+    return [*formats, Export.OVERLAY] if marks and not is_drawn else formats
 
 
 def result_names(formats: Collection[str], grouped: bool = False) -> list[str]:

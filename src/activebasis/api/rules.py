@@ -20,10 +20,12 @@ from activebasis.reading.page import explained
 from activebasis.reading.regions import are_numbers, read_mask
 
 DISH = "dish"
+NONE = "none"
+"""Removes a rule that the model has."""
 CIRCLE, POLYGON = "circle:", "polygon:"
 
 Region: TypeAlias = Any
-"""The word dish, a box, "circle:X,Y,R", a polygon, a mapping from names to any of those three,
+"""The word dish or none; a box, "circle:X,Y,R", a polygon, or a mapping from names to those three;
 a mask, or the path of a mask or of ImageJ's or GeoJSON's shapes."""
 
 
@@ -31,8 +33,8 @@ def regions_of(region: Region) -> Regions | None:
     """Return a region as a model keeps it."""
     if region is None or isinstance(region, Regions):
         return region
-    if isinstance(region, str) and region == DISH:
-        return Regions(dish=True)
+    if isinstance(region, str) and region in (DISH, NONE):
+        return Regions(dish=True) if region == DISH else None
     if isinstance(region, Mapping):
         named = region and all(isinstance(name, str) and name for name in region)
         require(named, "each region needs a name")

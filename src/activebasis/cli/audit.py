@@ -23,11 +23,16 @@ def audit(
     channel: options.Channel = None,
     channel_files: options.ChannelFiles = None,
     project: options.Project = False,
+    min_score: options.MinScore = None,
+    min_area: options.MinArea = None,
+    max_area: options.MaxArea = None,
+    border: options.Border = None,
+    region: options.Region = None,
 ) -> None:
     """Draw a few windows at random, in which your counts give a total with an error bar."""
     from activebasis import api
     from activebasis.api.audits import BY_SLICE, FILES, PAGE, TABLE, audit_files
-    from activebasis.api.controls import check_controls
+    from activebasis.api.controls import check_controls, given_controls
     from activebasis.api.finding import stack_of
     from activebasis.api.provenance import Run
     from activebasis.cli import planning, running
@@ -35,9 +40,9 @@ def audit(
     from activebasis.files.folder import claimed, publish
 
     with options.wrong_call():
-        controls = options.given(**check_controls(pixel_size=pixel_size, channel=channel))
-        check_controls(windows=windows)
-    loaded = api.load(model)
+        controls = given_controls(min_score=min_score, pixel_size=pixel_size, channel=channel)
+        check_controls(**controls, windows=windows)
+    loaded = planning.model_with_rules(model, min_area, max_area, border, region)
     pages, problems = running.gather(images, channel_files, project)
     if problems:
         raise running.give_up(problems)

@@ -43,6 +43,7 @@ def evaluate(
     border: options.Border = None,
     region: options.Region = None,
     pixel_size: options.PixelLength = None,
+    min_score: options.MinScore = None,
 ) -> None:
     """Check a model's counts against labelled images."""
     from activebasis import api
@@ -52,10 +53,8 @@ def evaluate(
     from activebasis.files.folder import claimed
 
     with options.wrong_call():
-        check_controls(channel=channel, pixel_size=pixel_size)
-    rules, loaded = planning.rules_from_flags(min_area, max_area, border, region), api.load(model)
-    with options.wrong_call():
-        loaded = loaded.counting(**rules)
+        controls = check_controls(channel=channel, pixel_size=pixel_size, min_score=min_score)
+    loaded = planning.model_with_rules(model, min_area, max_area, border, region)
     pages, problems = running.gather(images or (), channel_files, project, labels)
     problems += [
         f"{path}: there is no such file" for path in images or () if not os.path.exists(path)
@@ -69,7 +68,7 @@ def evaluate(
     require(chosen, f"{labels}: it labels {marked[0].page}, and none of the images given")
     folder = claimed(out, FILES, overwrite=overwrite) if out else nullcontext()
     with folder, running.working(jobs):
-        result = api.evaluate(loaded, chosen, channel=channel, pixel_size=pixel_size)
+        result = api.evaluate(loaded, chosen, **controls)
         result = replace(result, run=replace(result.run, command=planning.command(context)))
         if out:
             result.save(out, overwrite=overwrite)

@@ -15,10 +15,7 @@ def find(
     model: options.ModelFile,
     images: options.Images,
     out: options.Out,
-    min_score: Annotated[
-        float | None,
-        typer.Option(metavar="S", help="The least score, from 0 to 1.  [default: the model's]"),
-    ] = None,
+    min_score: options.MinScore = None,
     max_count: Annotated[
         int | None, typer.Option(metavar="N", help="Keep only the best N in each image.")
     ] = None,
@@ -74,7 +71,8 @@ def find(
     from activebasis.api import load
     from activebasis.api.batch import Job, run
     from activebasis.api.columns import added_by
-    from activebasis.api.controls import check_controls
+    from activebasis.api.controls import check_controls, given_controls
+    from activebasis.api.results import with_overlay
     from activebasis.cli import gating, planning, running
     from activebasis.files.journal import Journal
     from activebasis.units import PixelSize
@@ -90,13 +88,12 @@ def find(
             min_visible=min_visible,
         )
         check_controls(marks=options.words(marks))
-    rules = planning.rules_from_flags(min_area, max_area, border, region)
     study = planning.study_from_flags(group, gates, sheet)
     switches = {"appearance": appearance, "mirror": mirror, "inverted": inverted}
-    loaded, inner = load(model), load(containing) if containing else None
+    loaded = planning.model_with_rules(model, min_area, max_area, border, region)
+    inner = load(containing) if containing else None
     loaded = gating.inspecting(loaded, max_defect, gauges)
     with options.wrong_call():
-        loaded = loaded.counting(**rules)
         advice = "give --max-defect, or good parts to `activebasis teach`"
         require(
             loaded.dictionary.judges or not require_pass,
@@ -114,8 +111,8 @@ def find(
     planning.check_plan(loaded.rules, study, pages, pixel_size, more, loaded.kinds)
     job = Job(
         loaded,
-        options.given(**checked, **switches),
-        options.with_overlay(exports, marks),
+        given_controls(**checked, **switches),
+        with_overlay(exports, marks),
         rejected,
         options.words(marks),
         study,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from activebasis.api.batch import Summary
+from activebasis.api.controls import given_controls
 from activebasis.api.model import Model
 from activebasis.cli import options
 from activebasis.errors import require
@@ -22,7 +23,7 @@ def gauges_from_flags(gauges: Sequence[str] | None) -> dict[str, str]:
 
 def inspecting(model: Model, max_defect: float | None, gauges: Sequence[str] | None) -> Model:
     """Return a model with what --max-defect and --gauge set."""
-    given = options.given(max_defect=max_defect, gauges=gauges_from_flags(gauges) or None)
+    given = given_controls(max_defect=max_defect, gauges=gauges_from_flags(gauges) or None)
     with options.wrong_call():
         return model.inspecting(**given) if given else model
 

@@ -90,8 +90,9 @@ def learn(
     from activebasis.analysis.rules import Rules
     from activebasis.api.batch import Job, readable
     from activebasis.api.columns import added_by
-    from activebasis.api.controls import check_controls
+    from activebasis.api.controls import check_controls, given_controls
     from activebasis.api.learning import NOTHING_RECURS
+    from activebasis.api.results import with_overlay
     from activebasis.api.rules import changed_rules
     from activebasis.cli import gating, planning, running
     from activebasis.cli.examples import examples_from_flags
@@ -115,7 +116,7 @@ def learn(
             angles=options.number_range("--angles", angles),
             scales=options.number_range("--scales", scales),
         )
-        controls = options.given(**check_controls(pixel_size=pixel_size))
+        controls = given_controls(**check_controls(pixel_size=pixel_size))
         check_controls(channel=channel, marks=options.words(marks))
     rules = planning.rules_from_flags(min_area, max_area, border, region)
     study = planning.study_from_flags(group, gates, sheet)
@@ -137,7 +138,7 @@ def learn(
         pixel_size,
         added_by((), exact, (), gating.gauges_from_flags(gauges)),
     )
-    formats = options.with_overlay(exports, marks)
+    formats = with_overlay(exports, marks)
     folder = running.claimed_results(out, formats, MODEL, overwrite=overwrite, study=study)
     with folder, running.working(jobs, scheduler), warnings.catch_warnings():
         warnings.filterwarnings("ignore", NOTHING_RECURS)  # Said below, in terms of flags.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -15,6 +15,10 @@ ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json f
 Images = Annotated[list[str], typer.Argument(metavar="IMAGES", help="Files or folders.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
+MinScore = Annotated[
+    float | None,
+    typer.Option(metavar="S", help="The least score, from 0 to 1.  [default: the model's]"),
+]
 Angles = Annotated[
     str | None,
     typer.Option(metavar="LOW,HIGH", help="The range of angles, in degrees anticlockwise."),
@@ -145,20 +149,9 @@ def wrong_call() -> Iterator[None]:
         raise typer.BadParameter(str(error)) from None
 
 
-def given(**controls: Any) -> dict[str, Any]:
-    """Return the controls that were set, so that `learn` and `find` describe a run alike."""
-    return {name: value for name, value in controls.items() if value is not None}
-
-
 def words(text: str | None) -> list[str]:
     """Return the words between commas."""
     return [word.strip() for word in text.split(",")] if text else []
-
-
-def with_overlay(exports: list[Export] | None, marks: str | None) -> list[Export]:
-    """Return the formats to export. Asking for marks asks for a picture to show them."""
-    pictured = not marks or {Export.OVERLAY, Export.SVG} & {*(exports or ())}
-    return [*(exports or ()), *(() if pictured else (Export.OVERLAY,))]
 
 
 def numbers(text: str, count: int) -> tuple[float, ...] | None:

@@ -9,12 +9,14 @@ from typing import Any
 
 import typer
 
+from activebasis import api
 from activebasis.analysis.gates import Gate
 from activebasis.analysis.rules import Rules
 from activebasis.analysis.samples import endings, plain_path
 from activebasis.analysis.summary import Study
+from activebasis.api.controls import given_controls
 from activebasis.api.finding import check_rules
-from activebasis.api.rules import CIRCLE, POLYGON, changed_rules, regions_of
+from activebasis.api.rules import CIRCLE, NONE, POLYGON, changed_rules, regions_of
 from activebasis.api.summaries import check_before
 from activebasis.cli import options
 from activebasis.errors import require
@@ -22,8 +24,6 @@ from activebasis.files.samples import read_sheet
 from activebasis.names import as_text
 from activebasis.reading.pages import Page
 
-NONE = "none"
-"""Removes a rule that the model has."""
 IDLE = {"--out": 1, "--jobs": 1, "--scheduler": 1, "--resume": 0, "--overwrite": 0}
 """The flags that change no result, and how many values each takes."""
 
@@ -32,16 +32,17 @@ def rules_from_flags(
     min_area: str | None, max_area: str | None, border: str | None, region: str | None = None
 ) -> dict[str, Any]:
     """Return the arguments of `Model.counting` that were given."""
-    given = options.given(min_area=min_area, max_area=max_area, border=border, region=region)
-    given = {name: None if text == NONE else text for name, text in given.items()}
+    given = given_controls(min_area=min_area, max_area=max_area, border=border, region=region)
+    given |= {name: None for name, text in given.items() if text == NONE}
     for name in ("min_area", "max_area"):
         if number := options.numbers(given.get(name) or "", 1):
             given[name] = number[0]
-    if given.get("region") and region and (os.path.exists(region) or "," not in region):
-        given["region"] = regions_of(region)  # What is wrong with a file is no fault of the call.
+    is_named = region and (os.path.exists(region) or "," not in region)
+    if is_named:  # What is wrong with a file is no fault of the call.
+        given["region"] = regions_of(region)
     with options.wrong_call():
-        if isinstance(text := given.get("region"), str):
-            shape = text if text.startswith((CIRCLE, POLYGON)) else options.numbers(text, 4)
+        if region and not is_named:
+            shape = region if region.startswith((CIRCLE, POLYGON)) else options.numbers(region, 4)
             forms = (
                 f"dish, LEFT,TOP,WIDTH,HEIGHT, {CIRCLE}X,Y,RADIUS, {POLYGON}X,Y,X,Y... or a file"
             )
@@ -49,6 +50,13 @@ def rules_from_flags(
             given["region"] = regions_of(shape)
         changed_rules(Rules(), **given)
     return given
+
+
+def model_with_rules(path: Path, *flags: str | None) -> api.Model:
+    """Return a saved model with the rules of `rules_from_flags` in place of its own."""
+    rules, model = rules_from_flags(*flags), api.load(path)
+    with options.wrong_call():
+        return model.counting(**rules)
 
 
 def study_from_flags(group: str | None, gates: list[str] | None, sheet: Path | None) -> Study:

@@ -43,7 +43,8 @@ def teach(
     from activebasis.analysis.summary import Study
     from activebasis.api import load, read_labels
     from activebasis.api.batch import Job
-    from activebasis.api.controls import check_controls
+    from activebasis.api.controls import check_controls, given_controls
+    from activebasis.api.results import with_overlay
     from activebasis.cli import gating, planning, running
     from activebasis.cli.examples import good_from_flags
     from activebasis.learning.labels import Lesson
@@ -51,7 +52,7 @@ def teach(
 
     with options.wrong_call():
         require(labels or good, "give --labels or, for an exact model, --good")
-        controls = options.given(**check_controls(pixel_size=pixel_size))
+        controls = given_controls(**check_controls(pixel_size=pixel_size))
         check_controls(marks=options.words(marks))
     loaded = load(model)
     with options.wrong_call():
@@ -64,7 +65,7 @@ def teach(
     taught = distinct([one_page(one.image) for one in lessons])
     pages = pages if images else taught
     planning.check_plan(loaded.rules, Study(), pages, pixel_size)
-    formats = options.with_overlay(exports, marks)
+    formats = with_overlay(exports, marks)
     with running.claimed_results(out, formats, MODEL, overwrite=overwrite), running.working(jobs):
         job = Job(
             gating.inspecting(loaded.teach(lessons), max_defect, gauges),

@@ -55,11 +55,12 @@ def one_page(image: Image, channel_axis: int | None = None) -> Page:
     """Return the page of an image that must have only one."""
     pages = pages_of(image, channel_axis=channel_axis)
     require(pages, "no image was given")
-    require(
-        len(pages) == 1,
-        f"{pages[0].name}: one image is needed, but this is the first of a stack of {len(pages)}; "
-        "loop over activebasis.pages_of(...)",
-    )
+    if len(pages) > 1:
+        is_stack = len({page.name for page in pages}) == 1
+        given = image if isinstance(image, str | os.PathLike) else pages[0].name
+        many = f"is a stack of {len(pages)}" if is_stack else f"gives {len(pages)}"
+        advice = "use `find_all`, or loop over activebasis.pages_of(...)"
+        raise InputError(f"{given}: one image is needed, but this {many}; {advice}")
     return pages[0]
 
 
