@@ -17,9 +17,10 @@ import tifffile
 from PIL import Image
 
 import activebasis as ab
-from activebasis.api.batch import Job, with_near_misses
+from activebasis.api.finding import with_near_misses
 from activebasis.cli.examples import examples_from_flags, split_example
 from activebasis.cli.terminal import COMPILING
+from activebasis.counting.method import Counting
 from activebasis.errors import InputWarning
 
 FIND = ("find", "model.json", "in", "--out", "out")
@@ -275,5 +276,22 @@ def test_a_near_miss_on_a_counted_object_is_not_shown():
 
     model = ab.Model(Doubles(blobs.model().templates, ab.Settings()))
     [page] = ab.pages_of(blobs.drawn([(13, 30, 30), (13, 90, 90)]))
-    found, near, _ = with_near_misses(Job(model), page)
+    found, near, _ = with_near_misses(model.dictionary, page, {})
     assert (blobs.places(found), blobs.places(near)) == ([(30, 30)], [(90, 90)])
+
+
+def test_an_image_too_large_for_the_memory_stops_no_other(cli, monkeypatch, pond, pond_model):
+    usual = Counting.search
+
+    def search(model, pixels, floors):
+        if not pixels.any():
+            raise MemoryError
+        return usual(model, pixels, floors)
+
+    monkeypatch.setattr(Counting, "search", search)
+    pond_model.save("model.json")
+    tifffile.imwrite("a.tif", 0 * pond[0])
+    tifffile.imwrite("b.tif", pond[0])
+    status, said, errors = cli("find", "model.json", "a.tif", "b.tif", "--out", "out")
+    assert (status, "Found 7 objects in 1 image" in said) == (1, True)
+    assert "a.tif: there is not enough memory for this image; try fewer --jobs" in errors

@@ -15,14 +15,14 @@ import shapely
 import tifffile
 
 import activebasis as ab
+from activebasis.api.provenance import digest
 from activebasis.app.auditing import start_audit
 from activebasis.app.commands import QUOTING
 from activebasis.app.edits import Check, Edit, Mark, Omit, Region
-from activebasis.app.history import digest
 from activebasis.app.overview import overview
 from activebasis.app.store import Store, default_folder
 from activebasis.app.tasks import next_task
-from activebasis.app.workspace import Errand, Workspace
+from activebasis.app.workspace import Download, Workspace
 from activebasis.counting.method import Counting
 from activebasis.errors import InputError
 
@@ -256,7 +256,7 @@ def test_a_stack_is_counted_exported_and_repeated_as_the_command_does_it(pond, p
     assert cli(*shlex.split(state["commands"]["sh"][0])[1:], "--export", "coco")[0] == 0
     for name in ("detections.csv", "summary.csv"):
         assert table(f"stack/{name}") == table(f"RESULTS/{name}")
-    file = desk.space.ask(Errand("coco"))
+    file = desk.space.ask(Download("coco"))
     desk.settled()
     exported = zipfile.ZipFile(file.result()).read("coco.json")
     assert exported == Path("RESULTS/coco.json").read_bytes()

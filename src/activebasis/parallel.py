@@ -136,7 +136,7 @@ def _as_worker(
 
 
 def _unless_given_up(function: Callable[[Item], Result], item: Item) -> Result:
-    """Do one item, so that after Ctrl-C a worker finishes its tile and not its whole image."""
+    """Do one item, unless cancelled. After Ctrl-C a thread then ends with its current tile."""
     if unwanted.is_set() or ((given_up := _given_up.get()) and given_up.is_set()):
         raise CancelledError
     return function(item)

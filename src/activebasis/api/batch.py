@@ -1,32 +1,29 @@
 """Searching many pages into a folder, so that a bad page or an interruption loses nothing else."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
-import numpy as np
-from scipy.spatial import KDTree
 
 from activebasis.analysis.summary import Study
 from activebasis.api.channels import doubts_of, to_search
-from activebasis.api.detections import Detections
-from activebasis.api.finding import once_each, ruled, searched, stacks_in
+from activebasis.api.finding import Searched, with_near_misses, without_near_misses
 from activebasis.api.model import Model
-from activebasis.api.provenance import Run, model_digest, release
+from activebasis.api.provenance import Run, digest, model_digest, release
 from activebasis.api.record import Record, record_of
 from activebasis.api.results import file_stems, result_files
+from activebasis.api.stacks import NO_MEMORY, count_stack, stacks_in
 from activebasis.errors import InputError
 from activebasis.files.folder import publish
 from activebasis.files.journal import Journal
 from activebasis.files.whole import Content
-from activebasis.parallel import each_thread, stream
+from activebasis.parallel import stream
 from activebasis.progress import steps
 from activebasis.reading.pages import Page
 
@@ -36,8 +33,6 @@ LINKED = (
     "an object is linked through the slices, and counted once; if they are time points or other "
     "fields, add --per-slice"
 )
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -61,7 +56,7 @@ class Job:
 
     @property
     def run(self) -> Run:
-        """What its record says."""
+        """The settings that run.json records."""
         model = self.model.dictionary
         return Run(model, model.rules, self.study, self.controls, self.command, self.excluded)
 
@@ -71,14 +66,14 @@ class Job:
         inner = self.inner and model_digest(self.inner.dictionary)
         return {
             "model": model_digest(self.model.dictionary),
-            "options": _digest((options, self.per_slice, inner)),
+            "options": digest((options, self.per_slice, inner)),
             "release": release(),
         }
 
 
 @dataclass
 class Summary:
-    """What a run came to."""
+    """The totals and the messages of a run."""
 
     counts: Counter[str] = field(default_factory=Counter)
     left_out: Counter[str] = field(default_factory=Counter)
@@ -114,7 +109,7 @@ def run(
         for _, own in zip(steps("Finding", waiting), results, strict=True):
             for key, result in own.items():
                 if isinstance(result, str):
-                    failed[key] = result
+                    failed[key] = result.replace(NO_MEMORY, f"{NO_MEMORY}; try fewer --jobs")
                 else:
                     journal[key] = msgspec.msgpack.encode(result)
 
@@ -133,8 +128,7 @@ def run(
         summary.failed += len(record.failed)
     linked = [f"{pages[min(stack)].name}: {LINKED}" for stack in stacks if len(stack) > 1]
     summary.notes = list(dict.fromkeys(summary.notes + linked[:1] + _mixed_channels(pages)))
-    remarks = summary.problems + summary.notes
-    files = result_files(job.run, records, job.formats, remarks, job.run.floors)
+    files = result_files(job.run, records, job.formats, summary.problems + summary.notes)
     publish(folder, extra, files)
     if not failed:  # Otherwise it is kept, so that mending a few files need not repeat the rest.
         journal.clear()
@@ -164,19 +158,12 @@ class _Task(NamedTuple):
     stem: str
 
 
-class _Searched(NamedTuple):
-    found: Detections
-    near_misses: Detections
-    floor: float | None
-    """The least score that was kept, if that is under the threshold."""
-
-
 def _tasks(pages: Sequence[Page], per_slice: bool) -> list[dict[int, _Task]]:
     """Return the pages that are searched together, by their numbers."""
     stems, stacks = file_stems(pages), []
     for stack in stacks_in(pages, per_slice=per_slice):
         # A slice's result also depends on which others there are.
-        others = _digest([pages[number].index for number in stack])
+        others = digest([pages[number].index for number in stack])
         stacks.append(
             {n: _Task(_key(pages[n], stems[n] + others), pages[n], stems[n]) for n in stack}
         )
@@ -186,40 +173,19 @@ def _tasks(pages: Sequence[Page], per_slice: bool) -> list[dict[int, _Task]]:
 def _search(job: Job, pages_in_run: int, stack: Sequence[_Task]) -> dict[str, Record | str]:
     """Return each page's record, or what is wrong with it, by its key. Runs in a worker."""
 
-    def search(task: _Task) -> _Searched | str:
+    def search(number: int) -> Searched:
         # A lone page is decoded once. A stack may not fit in memory.
-        load = task.page.loaded if len(stack) == 1 else lambda: task.page
-        return _guarded(task.page, lambda: with_near_misses(job, load()))
+        page = pages[number].loaded() if len(pages) == 1 else pages[number]
+        how = with_near_misses if job.near_misses else without_near_misses
+        return how(job.model.dictionary, page, job.controls)
 
-    def record(one: tuple[_Task, _Searched]) -> Record | str:
-        return _guarded(one[0].page, partial(_recorded, job, pages_in_run, *one))
-
-    results = dict(zip(stack, each_thread(search, stack), strict=True))
-    sound = {task: one for task, one in results.items() if not isinstance(one, str)}
-    for task, found in zip(sound, once_each([one.found for one in sound.values()]), strict=True):
-        sound[task] = sound[task]._replace(found=found)
-    problems = {task.key: one for task, one in results.items() if isinstance(one, str)}
-    return problems | dict(
-        zip((t.key for t in sound), each_thread(record, sound.items()), strict=True)
-    )
+    pages = [task.page for task in stack]
+    results = count_stack(pages, search, lambda n, one: _record(job, pages_in_run, stack[n], one))
+    return {task.key: result for task, result in zip(stack, results, strict=True)}
 
 
-def _guarded(page: Page, work: Callable[[], Result]) -> Result | str:
-    """Return the result of some work on a page, or why there is none."""
-    try:
-        return work()
-    except InputError as error:
-        return str(error)
-    except MemoryError:
-        return f"{page}: there is not enough memory for this image; try fewer --jobs"
-
-
-def _recorded(job: Job, pages_in_run: int, task: _Task, one: _Searched) -> Record:
-    page, most = one.found.source.loaded(), job.controls.get("max_count")
-    found = ruled(replace(one.found, source=page), most)
-    near_misses, floor = ruled(replace(one.near_misses, source=page)), one.floor
-    if len(found) == most:
-        near_misses, floor = found[:0], float(found.score.min())
+def _record(job: Job, pages_in_run: int, task: _Task, one: Searched) -> Record:
+    (found, near_misses, floor), page = one, one.found.source
     if job.inner:
         inner = job.inner.find(
             replace(page, channel="auto"), pixel_size=job.controls.get("pixel_size")
@@ -244,24 +210,6 @@ def _mixed_channels(pages: Sequence[Page]) -> list[str]:
     return []
 
 
-def with_near_misses(job: Job, page: Page) -> _Searched:
-    """Return a page's objects before the rules, and the near misses on free ground."""
-    limits, method = job.run.floors, job.model.dictionary
-    wider, lowest = None, None
-    if job.near_misses and limits.any():
-        lowest = float(method.near_miss * limits.min())
-        wider = searched(method, page, {**job.controls, "min_score": lowest})
-    if wider is not None and method.floor_only_filters:
-        found = wider[wider.score >= limits[wider.template]]
-    else:
-        found = searched(method, page, job.controls)
-    if wider is None:
-        return _Searched(found, found[:0], None)
-    distance, _ = KDTree(np.c_[found.x, found.y]).query(np.c_[wider.x, wider.y])
-    apart = distance > np.minimum(wider.width, wider.height) / 2
-    return _Searched(found, wider[apart & (wider.score < limits[wider.template])], lowest)
-
-
 def _key(page: Page, stem: str) -> str:
     """Return a name for a page's results, which changes if its file does."""
     stamps = []
@@ -270,8 +218,4 @@ def _key(page: Page, stem: str) -> str:
             status = path.stat()
             stamps.append((bytes(path), status.st_size, status.st_mtime_ns))
     how = page.channel, page.layout.channels, len(page.parts)
-    return _digest((page.name, page.index, stem, stamps, how))
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(msgspec.msgpack.encode(value)).hexdigest()
+    return digest((page.name, page.index, stem, stamps, how))

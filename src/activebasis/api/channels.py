@@ -1,4 +1,4 @@
-"""Making images and examples give the channel that a model is learned on."""
+"""Choosing the channel of images and examples that is searched."""
 
 import warnings
 from collections import defaultdict
@@ -86,7 +86,7 @@ def _mask_of(example: Example, page: Page) -> Array | None:
 
 
 def doubts_of(page: Page) -> list[str]:
-    """Return what the user should know of how a page was read, which decodes it."""
+    """Return warnings on how a page is read. This decodes the page."""
     raster = page.raster()
     doubts = [page.layout.doubt, raster.doubt * isinstance(page.channel, str)]
     named = [f"{page.name}: {doubt}" for doubt in doubts if doubt]

@@ -15,7 +15,7 @@ LATER = ("perimeter", "circularity", "marked")
 INSPECTED = ("visible", "residual", "defect")
 """Only an exact model has these."""
 JUDGED = ("largest_defect", "passed")
-"""And these, which come last with its gauges."""
+"""An exact model has these too. They come last, before its gauges."""
 PLACED = ("region", "z_first", "z_last", "nearest")
 CONTAINS = "contains_"
 """Before a kind's name, in the column that counts that kind inside each object."""

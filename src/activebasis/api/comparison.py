@@ -1,4 +1,4 @@
-"""One image's detections, held against its labels."""
+"""One image's detections, compared with its labels."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self

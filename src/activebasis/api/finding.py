@@ -1,15 +1,15 @@
-"""From a page to its counted objects: search, link the slices of a stack, and apply the rules."""
+"""From a page to its counted objects: search it, and apply the counting rules."""
 
 import warnings
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from activebasis.analysis.regions import OUTSIDE, holding
 from activebasis.analysis.rules import BEYOND, Rules
-from activebasis.analysis.slices import Slice, linked
 from activebasis.api.channels import doubts_of, to_search
 from activebasis.api.controls import STEERING, check_controls, given_controls
 from activebasis.api.detections import Detections
@@ -24,11 +24,18 @@ from activebasis.reading.pages import Page
 from activebasis.search.controls import restricted
 from activebasis.units import PixelSize
 
-ELSEWHERE = "counted in another slice"
+
+class Searched(NamedTuple):
+    """A page's objects, and the matches that fell just short of the threshold."""
+
+    found: Detections
+    near_misses: Detections
+    floor: float | None = None
+    """The least score of a near miss, if any were looked for."""
 
 
 def searched(dictionary: Method, page: Page, controls: Mapping[str, Any]) -> Detections:
-    """Return all that a search with some arguments of `Model.find` finds, for `ruled`."""
+    """Search a page with some arguments of `Model.find`. The counting rules are not yet applied."""
     given = given_controls(**controls)
     rules, region = dictionary.rules, given.pop("region", None)
     rules = rules if region is None else replace(rules, region=regions_of(region))
@@ -58,6 +65,31 @@ def searched(dictionary: Method, page: Page, controls: Mapping[str, Any]) -> Det
     return Detections(page, shape, dictionary, found, unit, checksum, rules, regions, given)
 
 
+def floors_of(method: Method, controls: Mapping[str, Any]) -> Array:
+    """Return each template's least score under some arguments of `Model.find`."""
+    return method.seeing(controls.get("min_visible")).floors(controls.get("min_score"))
+
+
+def with_near_misses(method: Method, page: Page, controls: Mapping[str, Any]) -> Searched:
+    """Return what `searched` does, and the near misses that lie on no object."""
+    floors = floors_of(method, controls)
+    if not floors.any():
+        return without_near_misses(method, page, controls)
+    lowest = float(method.near_miss * floors.min())
+    wider = searched(method, page, {**controls, "min_score": lowest})
+    reaches = wider.score >= floors[wider.template]
+    found = wider[reaches] if method.floor_only_filters else searched(method, page, controls)
+    distance, _ = KDTree(np.c_[found.x, found.y]).query(np.c_[wider.x, wider.y])
+    apart = distance > np.minimum(wider.width, wider.height) / 2
+    return Searched(found, wider[apart & ~reaches], lowest)
+
+
+def without_near_misses(method: Method, page: Page, controls: Mapping[str, Any]) -> Searched:
+    """Return only what `searched` does, which is quicker."""
+    found = searched(method, page, controls)
+    return Searched(found, found[:0])
+
+
 def pixel_size_of(page: Page, given: str | None) -> PixelSize | None:
     """Return the pixel size that is given, or else the file's."""
     if given is not None:
@@ -84,7 +116,7 @@ def ruled(found: Detections, max_count: int | None = None) -> Detections:
         reasons, homes = rules.verdicts(found.outlines, homes, cut, regions, found.pixel_size)
     if any(regions):
         found = replace(found, added={**found.added, "region": np.array([*regions])[homes]})
-    kept = _without(found, {str(why): reasons == why for why in np.unique(reasons) if why})
+    kept = leaving_out(found, {str(why): reasons == why for why in np.unique(reasons) if why})
     return kept if max_count is None else kept[:max_count]
 
 
@@ -94,47 +126,10 @@ def _extents(found: Detections) -> tuple[Array, Array]:
     return found.found.matches.centres, np.linalg.norm(halves, axis=2)
 
 
-def _without(found: Detections, reasons: Mapping[str, Array]) -> Detections:
+def leaving_out(found: Detections, reasons: Mapping[str, Array]) -> Detections:
     """Return the detections less some, which are kept under their reasons."""
     left_out = {why: found[rows] for why, rows in reasons.items() if rows.any()}
     if not left_out:
         return found
     kept = found[~np.any([*reasons.values()], axis=0)]
     return replace(kept, left_out={**found.left_out, **left_out})
-
-
-def stack_of(page: Page) -> Hashable | None:
-    """Return what the slices of one stack and time point share; None for any other page."""
-    layout = page.layout
-    return None if layout.z is None or layout.slices < 2 else (page.name, layout.series, layout.t)
-
-
-def stacks_in(pages: Sequence[Page], *, per_slice: bool = False) -> list[list[int]]:
-    """Return the numbers of the pages that are counted together."""
-    stacks: dict[Hashable, list[int]] = {}
-    repeats: dict[Hashable, int] = {}
-    for number, page in enumerate(pages):
-        stack = None if per_slice else stack_of(page)
-        # A stack that is given twice is counted twice, as any image is.
-        repeat = repeats[stack, page.index] = repeats.get((stack, page.index), 0) + 1
-        stacks.setdefault((stack, repeat) if stack else number, []).append(number)
-    return list(stacks.values())
-
-
-def once_each(slices: Sequence[Detections]) -> list[Detections]:
-    """Return the slices of a stack with each object in only one, and its extent in z."""
-    if len(slices) < 2:
-        return list(slices)
-    links = linked(list(map(_slice, slices)))
-    return [
-        _without(
-            replace(one, added={**one.added, "z_first": first, "z_last": last}),
-            {ELSEWHERE: ~stands},
-        )
-        for one, (stands, first, last) in zip(slices, links, strict=True)
-    ]
-
-
-def _slice(found: Detections) -> Slice:
-    sizes, z = np.sqrt(found.width * found.height), found.source.layout.z or 0
-    return Slice(z, found.found.matches.centres, sizes, found.kind, sizes * (found.score + 0.01))

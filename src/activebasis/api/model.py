@@ -12,9 +12,10 @@ from activebasis.analysis.rules import Rules
 from activebasis.api.channels import prepared, to_search
 from activebasis.api.controls import SEARCH, check_controls
 from activebasis.api.detections import Detections
-from activebasis.api.finding import check_rules, once_each, ruled, searched, stacks_in
+from activebasis.api.finding import check_rules, ruled, searched
 from activebasis.api.lessons import lessons_of, named_after
 from activebasis.api.rules import Region, changed_rules, regions_of
+from activebasis.api.stacks import once_each, stacks_in
 from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.files.model_file import encode_model, read_model

@@ -10,6 +10,7 @@ import msgspec
 from activebasis import __version__
 from activebasis.analysis.rules import Rules
 from activebasis.analysis.summary import FOLDER, Study
+from activebasis.api.finding import floors_of
 from activebasis.appearance.network import score_digest
 from activebasis.arrays import Array
 from activebasis.files.model_file import encode_model
@@ -26,10 +27,17 @@ HOW = {
     "exact": "fits the edges of an example as a rigid part",
 }
 """What a paper should say of each method but Hong's."""
+DIGITS = 20
+"""Of a digest: 80 bits, which no two values share by chance."""
+
+
+def digest(value: object) -> str:
+    """Return a short name for a value, fit for a file or an address."""
+    return hashlib.sha256(msgspec.msgpack.encode(value)).hexdigest()[:DIGITS]
 
 
 def release() -> str:
-    """Return a name for all of the package that results depend on: its version and its weights."""
+    """Return the package's version, with a digest of its weights."""
     return f"{__version__}+{score_digest()}"
 
 
@@ -53,8 +61,7 @@ class Run:
     @property
     def floors(self) -> Array:
         """Each template's least score under the controls."""
-        model = self.model.seeing(self.controls.get("min_visible"))
-        return model.floors(self.controls.get("min_score"))
+        return floors_of(self.model, self.controls)
 
     def record(self, **results: object) -> dict[str, Any]:
         """Return what run.json holds, with some figures of the result."""

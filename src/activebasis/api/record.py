@@ -10,7 +10,7 @@ import numpy as np
 
 from activebasis.analysis.regions import areas_of, rings_of
 from activebasis.api.detections import Detections
-from activebasis.api.finding import stack_of
+from activebasis.api.stacks import stack_of
 from activebasis.arrays import Array
 from activebasis.files import exports
 from activebasis.files.tables import csv_text

@@ -16,7 +16,6 @@ from activebasis.api.provenance import Run, record_bytes
 from activebasis.api.record import Record, record_of
 from activebasis.api.summaries import SheetPath, check_study, study_of
 from activebasis.api.tables import Records, Tables
-from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.files import exports
 from activebasis.files.folder import claimed, publish
@@ -30,6 +29,7 @@ from activebasis.pictures.learning import learning_figures
 from activebasis.pictures.report import Findings, Verdicts, render_report
 from activebasis.reading.pages import Page
 
+DETECTIONS, COUNTS, REPORT = "detections.csv", "counts.csv", "report.html"
 LONGEST_STEM = 220
 """In bytes. File systems allow a name 255, and a page's number and a suffix may follow."""
 
@@ -67,7 +67,7 @@ def export(
     with claimed(Path(folder), result_names(formats, study.is_grouped), overwrite=overwrite):
         stems = zip(pages, file_stems([page.source for page in pages]), strict=True)
         records = each(lambda named: record_of(*named, formats, len(pages), marks=marks), stems)
-        publish(Path(folder), result_files(run, lambda: records, formats, floors=run.floors))
+        publish(Path(folder), result_files(run, lambda: records, formats))
 
 
 def with_overlay(formats: Sequence[str] | None, marks: object) -> list[str]:
@@ -82,8 +82,8 @@ def result_names(formats: Collection[str], grouped: bool = False) -> list[str]:
     for name in formats:
         require(name in list(Export), f"no export is called {name!r}; choose {', '.join(Export)}")
     exported = ["coco.json" if name == "coco" else name for name in formats]
-    tables = ["detections.csv", "counts.csv", REVIEW, SUMMARY, *[GROUPS, GROUPS_PLOT] * grouped]
-    return [*tables, "report.html", RECORD, METHODS, *exported]
+    tables = [DETECTIONS, COUNTS, REVIEW, SUMMARY, *[GROUPS, GROUPS_PLOT] * grouped]
+    return [*tables, REPORT, RECORD, METHODS, *exported]
 
 
 def file_stems(pages: Sequence[Page]) -> list[str]:
@@ -107,18 +107,14 @@ def file_stems(pages: Sequence[Page]) -> list[str]:
 
 
 def result_files(
-    run: Run,
-    records: Records,
-    formats: Collection[str],
-    problems: Sequence[str] = (),
-    floors: Array | None = None,
+    run: Run, records: Records, formats: Collection[str], problems: Sequence[str] = ()
 ) -> Iterator[tuple[str, Content]]:
     """Yield each file's name and content. Records are read anew for each, one at a time."""
     header = in_order(chain(COLUMNS, LATER, {c for record in records() for c in record.columns}))
     rows = (rearranged(record.rows, record.columns, header) for record in records())
-    yield "detections.csv", chain([csv_text([header])], rows)
+    yield DETECTIONS, chain([csv_text([header])], rows)
     counts = ((r.name, r.page, kind, count) for r in records() for kind, count in r.counts.items())
-    yield "counts.csv", [csv_text(chain([("image", "page", "kind", "count")], counts))]
+    yield COUNTS, [csv_text(chain([("image", "page", "kind", "count")], counts))]
     yield REVIEW, [csv_text([("image", "page", "count", "doubtful", "why"), *to_review(records())])]
     tables, left_out = Tables.of(run.study, records), Counter[str]()
     yield from tables.files()
@@ -139,7 +135,7 @@ def result_files(
     findings = Findings(run.rules.sentences(), methods, tables.comparison, tables.figure, plotted)
     if model.judges:
         findings = findings._replace(verdicts=_verdicts(records))
-    yield "report.html", render_report(model, entries, problems, figures, floors, findings)
+    yield REPORT, render_report(model, entries, problems, figures, run.floors, findings)
     yield from exported_files(model.kinds, records, formats)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from activebasis.api.channels import on_channel
 from activebasis.api.learning import learn
 from activebasis.api.model import Model
-from activebasis.api.results import file_stems
+from activebasis.api.results import REPORT, file_stems
 from activebasis.errors import InputError
 from activebasis.files.model_file import encode_model
 from activebasis.files.whole import Content
@@ -23,7 +23,7 @@ from activebasis.presets import HONG
 from activebasis.progress import steps
 from activebasis.reading.pages import Page
 
-DICTIONARY, REPORT = "dictionary.svg", "report.html"
+DICTIONARY = "dictionary.svg"
 SKETCH, OVERLAY = "{}-sketch.svg", "{}-overlay.jpg"
 PAPER_PIXELS = 480 * 768
 """Of the photographs in Hong et al., §4.1."""

@@ -14,7 +14,8 @@ from activebasis.analysis.rules import Rules
 from activebasis.analysis.summary import Counted, Study, as_columns
 from activebasis.api.columns import COLUMNS, CONTAINS, LATER, column_names, is_intensity
 from activebasis.api.detections import Detections, pages_found
-from activebasis.api.finding import pixel_size_of, stack_of
+from activebasis.api.finding import pixel_size_of
+from activebasis.api.stacks import stack_of
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
 from activebasis.files.samples import read_sheet

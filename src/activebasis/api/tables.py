@@ -1,4 +1,4 @@
-"""What a run's records come to together: the summary, the groups, and the report's plots."""
+"""The summary, the groups and the report's plots, made from all of a run's records."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass

@@ -9,8 +9,8 @@ import shapely
 
 from activebasis.analysis.audit import Surveyed, draw_audit
 from activebasis.api.audits import BY_SLICE, audit_methods
+from activebasis.api.provenance import digest
 from activebasis.app.edits import Survey
-from activebasis.app.history import digest
 from activebasis.app.results import Summary
 from activebasis.app.workspace import Workspace
 from activebasis.errors import require
@@ -19,7 +19,7 @@ from activebasis.errors import require
 def start_audit(space: Workspace, windows: int) -> None:
     """Draw windows on the images that are counted, and keep them as an edit."""
     with space.lock:
-        results = [space.results.get(space.search_of(image)) for image in space.counted]
+        results = list(map(space.result_of, space.counted))
         require(all(results), "an audit begins once every image is counted")
         summaries = [one for one in results if one and not one.problem]
         require(summaries, "no image is counted, so there is nothing to audit")
@@ -44,7 +44,7 @@ def _surveyed(space: Workspace, summary: Summary) -> Surveyed:
 
 
 def _scope(space: Workspace) -> str:
-    """Name what a total is of. A better model leaves an audit as unbiased as it was."""
+    """Return a digest of the images, regions and rules. An audit holds for any model."""
     regions = [(image.key, space.search_of(image).region) for image in space.counted]
     return digest((sorted(regions), sorted(space.history.rules().items())))
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
-from activebasis.app.history import digest
+from activebasis.api.provenance import digest
 from activebasis.app.identity import Seen, content_of, recognised, status_of
 from activebasis.app.store import DROPPED
 from activebasis.app.worker import AwayError
@@ -44,7 +44,7 @@ class Image:
         return status_of(self.page.paths) == self.seen.status
 
     def loaded(self) -> Page:
-        """Return the page with its pixels, which are those that its key stands for."""
+        """Return the page with its pixels, unless the file has changed since it got its key."""
         try:
             page = _decoded(self)
         except InputError as error:
@@ -66,7 +66,7 @@ def plainly(problem: str) -> str:
 
 
 class Catalogue:
-    """The images that are there now, and all that have ever been."""
+    """The images that are there now, and the keys of all that were seen before."""
 
     def __init__(
         self, out: Path, sources: list[bytes], known: Mapping[str, Seen], edited: Collection[str]

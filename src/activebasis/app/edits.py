@@ -82,7 +82,7 @@ class Replace(_Edit, frozen=True):
 
     image: str
     gone: list[tuple[Coordinate, Coordinate, Annotated[float, msgspec.Meta(gt=0, le=1e7)]]]
-    """Each one's x and y, and how far from there a later result may have it, but no neighbour."""
+    """Each one's x and y, and a distance within which a later result has no other object."""
     new: list[Drawn] = []
     stack: Stack | msgspec.UnsetType = msgspec.UNSET
 

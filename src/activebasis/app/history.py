@@ -1,15 +1,15 @@
-"""The edits in order, with undo and redo, and what follows from them."""
+"""The edits in order, with undo and redo, and the settings that they add up to."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
 from typing import Any, NamedTuple, Self, TypeVar
 
-from msgspec import msgpack, structs
+from msgspec import structs
 
 from activebasis.analysis.summary import Study
+from activebasis.api.provenance import digest
 from activebasis.api.summaries import study_of
 from activebasis.app.edits import (
     Amend,
@@ -34,17 +34,10 @@ from activebasis.app.edits import (
 )
 from activebasis.errors import InputError
 
-DIGITS = 20
-"""Of a digest: 80 bits, which no two versions share by chance."""
 WAITING = ""
-"""The reason of an edit that was not refused: its image is away, or the work on it died."""
+"""In `held`, marks an edit to try again: its image is missing, or the worker died on it."""
 
 Kind = TypeVar("Kind", bound=Edit)
-
-
-def digest(value: object) -> str:
-    """Return a short name for a value, fit for a file or an address."""
-    return hashlib.sha256(msgpack.encode(value)).hexdigest()[:DIGITS]
 
 
 class Step(NamedTuple):
@@ -78,7 +71,7 @@ class History:
 
     @cached_property
     def waiting(self) -> list[Edit]:
-        """The edits of the present model that are held, and were not refused."""
+        """The edits of the present model that are to be tried again."""
         own = takewhile(lambda edit: not isinstance(edit, Load | Restart), reversed(self.done))
         return [edit for edit in own if self.held.get(edit.id) == WAITING][::-1]
 
@@ -87,7 +80,7 @@ class History:
         every = self.done + self.undone
         waiting = [edit for edit in every if self.held.get(edit.id) == WAITING]
         left = {edit.id: WAITING for edit in waiting if not is_possible(edit)}
-        # What was refused may have lacked a kind that one of these starts.
+        # Refused edits are then tried too, since they may need a kind that a waiting one adds.
         return replace(self, held=self.held if len(left) == len(waiting) else left)
 
     def before(self, edit: Edit) -> Self:
@@ -194,7 +187,7 @@ class History:
 
     @cached_property
     def study(self) -> tuple[Study, str]:
-        """The plan with its sheet read, and why it has to do without that."""
+        """The plan with its sheet read; or without the sheet, and why that cannot be read."""
         try:
             return study_of(self.plan.group, self.plan.gates, self.plan.sheet), ""
         except InputError as error:

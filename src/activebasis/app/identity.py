@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from activebasis.app.history import digest
+from activebasis.api.provenance import digest
 
 
 class Seen(msgspec.Struct, frozen=True):

@@ -1,7 +1,7 @@
 """Writing the tables, pictures and exports of searches. Runs in the worker."""
 
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,18 +11,18 @@ from msgspec import structs
 
 from activebasis.api import Detections
 from activebasis.api.channels import to_search
+from activebasis.api.finding import Searched
 from activebasis.api.provenance import Run
 from activebasis.api.record import Record, record_of
-from activebasis.api.results import exported_files, file_stems, result_files
-from activebasis.api.tables import Records
+from activebasis.api.results import REPORT, exported_files, file_stems, result_files
 from activebasis.app.catalogue import Image
 from activebasis.app.results import Search
-from activebasis.app.searching import Counted, Searches, by_stack, counted_in
+from activebasis.app.searching import Result, Searches, by_stack, counted_in
 from activebasis.app.store import Store
 from activebasis.app.tiles import View
 from activebasis.errors import InputError, require
 from activebasis.files.folder import publish
-from activebasis.files.whole import Content, write_whole, writing
+from activebasis.files.whole import writing
 from activebasis.parallel import stream
 from activebasis.pictures.encode import jpeg_bytes, png_bytes
 from activebasis.pictures.entry import RUN_PIXELS, THUMBNAIL_PIXELS, Picture, reduced_part
@@ -37,13 +37,10 @@ def _record(store: Store, search: Search) -> Record:
     return msgspec.msgpack.decode(store.read(search.file(store, "record")), type=Record)
 
 
-def _files(run: Run, records: Records, notes: list[str]) -> Iterator[tuple[str, Content]]:
-    return result_files(run, records, (), notes, run.model.floors(run.controls.get("min_score")))
-
-
 def write_tables(store: Store, searches: Searches, run: Run, notes: list[str]) -> None:
     """Write the tables and the report of some searches that are done."""
-    publish(store.out, _files(run, lambda: (_record(store, one) for one, _ in searches), notes))
+    files = result_files(run, lambda: (_record(store, one) for one, _ in searches), (), notes)
+    publish(store.out, files)
 
 
 def write_report(
@@ -64,9 +61,7 @@ def write_report(
         return structs.replace(record, entry=entry)
 
     records = [in_view(*one) for one in steps("Exporting", searches)]
-    text = next(own for name, own in _files(run, lambda: records, notes) if name == "report.html")
-    with writing(store.out):
-        write_whole(path, text)
+    store.write(path, dict(result_files(run, lambda: records, (), notes))[REPORT])
 
 
 def write_export(
@@ -78,10 +73,11 @@ def write_export(
     stems = dict(zip(keys, file_stems([image.page for _, image in searches]), strict=True))
 
     def work(stack: Searches) -> dict[str, Record]:
-        results = zip(stack, counted_in(store, stack), strict=True)
-        return {image.key: exported(_found(one), stems[image.key]) for (_, image), one in results}
+        results = zip(stack, counted_in(store, stack, exported), strict=True)
+        return {image.key: _succeeded(one) for (_, image), one in results}
 
-    def exported(found: Detections, stem: str) -> Record:
+    def exported(search: Search, one: Searched) -> Record:
+        found, stem = one.found, stems[search.image]
         record = record_of(found, stem, {export} - DRAWN.keys(), len(keys))
         if suffix := DRAWN.get(export):
             record.files[f"{export}/{stem}{suffix}"] = _picture(found, marks, view, suffix)
@@ -104,14 +100,18 @@ def write_picture(
     store: Store, stack: Searches, key: str, marks: Sequence[str], view: View, path: Path
 ) -> None:
     """Write one image of a stack with its objects marked, as SVG or else as PNG."""
-    result = counted_in(store, stack)[[image.key for _, image in stack].index(key)]
-    store.write(path, _picture(_found(result), marks, view, path.suffix))
+
+    def draw(search: Search, one: Searched) -> bytes:
+        return _picture(one.found, marks, view, path.suffix) if search.image == key else b""
+
+    number = [image.key for _, image in stack].index(key)
+    store.write(path, _succeeded(counted_in(store, stack, draw)[number]))
 
 
-def _found(result: Counted | str) -> Detections:
+def _succeeded(result: Result | str) -> Result:
     if isinstance(result, str):
         raise InputError(result)
-    return result.found
+    return result
 
 
 def _picture(found: Detections, marks: Sequence[str], view: View, suffix: str) -> bytes:

@@ -1,14 +1,14 @@
-"""The workspace as the page is told of it."""
+"""The JSON that describes the workspace to the page."""
 
 from pathlib import Path
 from typing import Any
 
-from activebasis.api.finding import stack_of
+from activebasis.api.provenance import digest
+from activebasis.api.stacks import stack_of
 from activebasis.app.auditing import audit_of
 from activebasis.app.catalogue import Image, plainly
 from activebasis.app.commands import SHELLS, commands
 from activebasis.app.edits import Check, Edit, Survey, Uncheck
-from activebasis.app.history import digest
 from activebasis.app.stacks import region_holders
 from activebasis.app.takeaway import is_published
 from activebasis.app.workspace import Workspace
@@ -21,9 +21,9 @@ Json = dict[str, Any]
 Checks = dict[str, tuple[Check | Uncheck, int]]
 """The latest such edit on each image, and its step."""
 LATEST = 20
-"""Edits that are named, so that a tab knows which of its own have arrived."""
+"""How many edits' ids are sent, so that a tab knows which of its own have arrived."""
 TOLD = 5
-"""So many edits later, a refusal is no longer told."""
+"""The notice of a refused edit goes after so many more edits."""
 SPARE_COLOURS = 8
 """For kinds that have a name and no template yet."""
 
@@ -31,7 +31,7 @@ SPARE_COLOURS = 8
 def overview(space: Workspace, since: int | None = None) -> Json:
     """Return all that the page shows but pixels and objects. Call it while holding the lock.
 
-    `since` is the age of the result that a tab still shows.
+    A result's age is the number of its model's step. `since` is that of the one which a tab shows.
     """
     history = space.history
     ages = {step.version: age for age, step in enumerate(history.steps)}
@@ -85,7 +85,7 @@ def overview(space: Workspace, since: int | None = None) -> Json:
 
 
 def _notices(space: Workspace) -> list[str]:
-    """Return what is true now, so that no notice outlives its cause."""
+    """Return the notices. They are made from the state, so each goes with its cause."""
     history, notices = space.history, [*space.catalogue.notes, *space.notes, space.history.study[1]]
     away = sum(map(space.is_away, history.waiting))
     for count, until in ((away, "its image is back"), (len(history.waiting) - away, "it works")):
@@ -110,11 +110,13 @@ def _row(space: Workspace, image: Image, ages: dict[str, int], checks: Checks) -
         return row | {"result": None, "age": 0, "current": False, "problem": problem}
     age = ages.get(summary.search.version, len(ages))
     edit, since = checks.get(image.key, (None, 0))
-    said = isinstance(edit, Check) and edit.region in (None, search.region)
-    said |= not edit and summary.search.version in ages
-    # Once it has learned the check, the model knows whether these are the pixels that were checked.
-    # An exact model keeps no marks, so there the edit alone says it.
-    checked = said and (summary.checked or age < since or bool(edit and summary.failed is not None))
+    if edit:
+        checked = isinstance(edit, Check) and edit.region in (None, search.region)
+        # A model that has learned the check knows whether these are the pixels that were checked.
+        # An exact model keeps no marks, so there the edit decides.
+        checked &= summary.checked or age < since or summary.failed is not None
+    else:
+        checked = summary.checked and summary.search.version in ages
     return row | {
         "result": None if summary.problem else digest(summary.search),
         "age": age,

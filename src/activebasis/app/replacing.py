@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from activebasis.analysis.slices import Slice, linked
 from activebasis.api import Example, Model
+from activebasis.api.stacks import slice_of
 from activebasis.app.catalogue import Image
 from activebasis.app.edits import Drawn, Replace
 from activebasis.app.searching import as_taught, remembering
@@ -29,7 +30,7 @@ from activebasis.templates.marks import Marks
 def replaced(model: Model, edit: Replace, images: Mapping[str, Image]) -> Model:
     """Return the model that obeys an edit in all slices, and has learned from the one shown.
 
-    A lesson would look for the object that is meant, and this edit has already said.
+    It sets the marks itself, since `Model.teach` would guess which objects are meant.
     """
     model = model.teach([])  # This refits any lessons of an earlier network.
     shown, others = images[edit.image], _in_other_slices(model, edit, images)
@@ -75,9 +76,7 @@ def _in_other_slices(
 def _slice(model: Model, image: Image, min_score: float | None) -> Slice:
     method = remembering(model, image).dictionary
     found = method.find(as_taught(model, image).pixels, min_score=min_score)
-    kinds = np.array([template.kind for template in method.templates])[found.matches.template]
-    sizes, z = np.sqrt(found.width * found.height), image.page.layout.z or 0
-    return Slice(z, found.matches.centres, sizes, kinds, sizes * (found.matches.score + 0.01))
+    return slice_of(method, image.page, found)
 
 
 def _shifted(edit: Replace, shifts: dict[int, Array]) -> Replace:

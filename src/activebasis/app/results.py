@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
+from activebasis.api.provenance import digest
 from activebasis.app.edits import Place
-from activebasis.app.history import digest
 from activebasis.app.store import Store
 from activebasis.pictures.entry import Mark
 

@@ -22,14 +22,15 @@ from activebasis.analysis.rules import Rules
 from activebasis.api.columns import INSPECTED
 from activebasis.api.controls import check_controls
 from activebasis.api.model import load
+from activebasis.api.results import REPORT
 from activebasis.api.summaries import check_before, study_of
 from activebasis.app.auditing import start_audit
 from activebasis.app.catalogue import plain_name, plainly
 from activebasis.app.edits import Edit, Plan, Survey
 from activebasis.app.overview import overview
-from activebasis.app.takeaway import PICTURES, REPORT, TAKEAWAYS
+from activebasis.app.takeaway import PICTURES, TAKEAWAYS
 from activebasis.app.tiles import View, tiles_of
-from activebasis.app.workspace import Errand, Workspace
+from activebasis.app.workspace import Download, Workspace
 from activebasis.errors import InputError, require
 from activebasis.files.model_file import MAX_BYTES
 from activebasis.files.whole import writing
@@ -76,10 +77,10 @@ async def _body(request: Request, layout: Any) -> Any:
 
 @asynccontextmanager
 async def _received(request: Request, limit: int, name: str) -> AsyncIterator[Path]:
-    """Give a passing file that holds the request's body."""
+    """Give a temporary file that holds the request's body."""
     _require_size(request, limit, name)
     store = _space(request).store
-    path = store.passing / uuid4().hex
+    path = store.temporary / uuid4().hex
     try:
         with writing(store.out), path.open("wb") as file:
             async for chunk in request.stream():
@@ -96,7 +97,7 @@ def state(request: Request) -> Response:
     space = _space(request)
     since = msgspec.convert(request.query_params.get("since"), int | None, strict=False)
     with space.lock:
-        with suppress(InputError):  # The next write that fails is told.
+        with suppress(InputError):  # A folder that cannot be written is reported at the next edit.
             space.look_again()
         known = request.query_params.get("revision") == str(space.revision)
         return Response(status_code=204) if known else _json(overview(space, since))
@@ -192,11 +193,11 @@ def sketch(request: Request) -> Response:
 
 async def take(request: Request) -> Response:
     """Answer with a file to take away, once it is ready."""
-    space, errand = _space(request), await _body(request, Errand)
-    require(errand.what in TAKEAWAYS, f"there is no {errand.what!r} to take away")
-    check_controls(marks=errand.marks)
-    errand.image = space.image(errand.image).key if errand.what in PICTURES else None
-    path = await asyncio.shield(asyncio.wrap_future(await run_in_threadpool(space.ask, errand)))
+    space, download = _space(request), await _body(request, Download)
+    require(download.what in TAKEAWAYS, f"there is no {download.what!r} to take away")
+    check_controls(marks=download.marks)
+    download.image = space.image(download.image).key if download.what in PICTURES else None
+    path = await asyncio.shield(asyncio.wrap_future(await run_in_threadpool(space.ask, download)))
     return FileResponse(path, background=BackgroundTask(path.unlink))
 
 

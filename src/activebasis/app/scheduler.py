@@ -1,4 +1,4 @@
-"""The thread that gives the worker its tasks, and takes in what comes of them."""
+"""The thread that gives the worker its tasks, and applies their results."""
 
 import threading
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ class _Scheduler:
             except InputError as error:  # The folder cannot be written; trying on would not help.
                 with space.changing():
                     space.stuck = str(error)
-                    space.fail_errands(str(error))
+                    space.fail_downloads(str(error))
         self.worker.stop()
 
     def _wait_for_task(self) -> Task | None:

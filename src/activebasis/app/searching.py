@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -14,16 +14,15 @@ from activebasis.analysis.regions import rings_of
 from activebasis.analysis.rules import BEYOND
 from activebasis.api import Detections, Model
 from activebasis.api.audits import surveyed
-from activebasis.api.batch import Job, with_near_misses
 from activebasis.api.channels import doubts_of, to_search
-from activebasis.api.finding import once_each, ruled, searched
+from activebasis.api.finding import Searched, searched, with_near_misses
 from activebasis.api.record import Record, record_of
+from activebasis.api.stacks import count_stack
 from activebasis.app.catalogue import Image, plainly
 from activebasis.app.results import Objects, Search, Summary
 from activebasis.app.store import Store
 from activebasis.arrays import Array
-from activebasis.errors import InputError
-from activebasis.parallel import each, each_thread
+from activebasis.parallel import each
 from activebasis.pictures.entry import RUN_SKETCHES, Mark, marks_of
 from activebasis.pictures.marks import Overlay, add_defects
 from activebasis.reading.fingerprint import fingerprint
@@ -31,16 +30,8 @@ from activebasis.reading.pages import Page
 from activebasis.teaching.lessons import TaughtImage
 
 Searches = Sequence[tuple[Search, Image]]
+Parts = tuple[Summary, Objects, Record | None]
 Result = TypeVar("Result")
-
-
-class Counted(NamedTuple):
-    """What one search found."""
-
-    found: Detections
-    near: Detections
-    floor: float | None
-    """The score down to which there are near misses."""
 
 
 def by_stack(searches: Searches) -> list[Searches]:
@@ -58,101 +49,84 @@ def as_taught(model: Model, image: Image) -> TaughtImage:
 
 
 def remembering(model: Model, image: Image) -> Model:
-    """Return the model that keeps an image's candidates, as it does where it has marks."""
+    """Return a model that caches an image's candidates. It does so for any image with marks."""
     method = model.dictionary
     return Model(method.with_marks(method.marks_on(as_taught(model, image).key)))
 
 
 def prepare(store: Store, search: Search, image: Image) -> None:
-    """Keep the candidates of an image that is counted, so that a first click needs no search."""
+    """Cache an image's candidates, so that the first click on it needs no search."""
     with suppress(MemoryError):
         model = remembering(store.model(search.version), image)
         searched(model.dictionary, image.loaded(), {"pixel_size": search.pixel_size})
 
 
-def _guarded(image: Image, work: Callable[..., Result], *arguments: object) -> Result | str:
-    """Return the result of some work on an image, or why there is none."""
-    try:
-        return work(*arguments)
-    except InputError as error:
-        return plainly(str(error))
-    except MemoryError:
-        return f"{image.page}: there is not enough memory for this image"
-
-
-def counted_in(store: Store, stack: Searches, viewed: str | None = None) -> list[Counted | str]:
-    """Return what each search of a stack counts, or why it failed."""
+def counted_in(
+    store: Store,
+    stack: Searches,
+    finish: Callable[[Search, Searched], Result],
+    viewed: str | None = None,
+) -> list[Result | str]:
+    """Return what a function makes of each search of a stack, or why that search failed."""
     is_viewed = any(image.key == viewed for _, image in stack)
 
-    def find(search: Search, image: Image) -> Counted:
+    def find(number: int) -> Searched:
+        search, image = stack[number]
         model, page = store.model(search.version), image.loaded()
+        model = remembering(model, image) if is_viewed else model
         controls = {name: getattr(search, name) for name in ("region", "pixel_size", "min_score")}
-        job = Job(remembering(model, image) if is_viewed else model, controls)
         # A stack's pixels may not fit in memory, so its results hold none.
-        return Counted(*with_near_misses(job, image.page if search.stack else page))
+        return with_near_misses(model.dictionary, image.page if search.stack else page, controls)
 
-    def rule(one: Counted) -> Counted:
-        return Counted(ruled(next(linked)), ruled(one.near), one.floor)
-
-    results = each_thread(lambda one: _guarded(one[1], find, *one), stack)
-    linked = iter(once_each([one.found for one in results if isinstance(one, Counted)]))
-    return [
-        one if isinstance(one, str) else _guarded(image, rule, one)
-        for one, (_, image) in zip(results, stack, strict=True)
-    ]
+    pages = [image.page for _, image in stack]
+    results = count_stack(pages, find, lambda number, one: finish(stack[number][0], one))
+    return [plainly(one) if isinstance(one, str) else one for one in results]
 
 
 def search_images(
     store: Store, searches: Searches, images: int, viewed: str | None = None
 ) -> list[Summary]:
-    """Search some of so many images, and keep the results."""
+    """Do some searches, and save their results. `images` is how many the report will hold."""
 
-    def measure(search: Search, one: Counted) -> tuple[Detections, Objects, Record]:
-        # Or each copy would read the image and trace the outlines again.
-        found = replace(one.found, source=one.found.source.loaded())
-        found = replace(found, traced=found.outlines)
-        record = record_of(found, "", (), images, one.near, floor=one.floor)
-        return found, _objects(search, one, *_drawn(found, record.column("area"))), record
-
-    def keep(task: tuple[tuple[Search, Image], Counted | str]) -> Summary:
-        (search, image), one = task
-        result = one if isinstance(one, str) else _guarded(image, measure, search, one)
-        if isinstance(result, str):
-            return Summary(search, problem=result)
-        store.write(search.file(store, "record"), msgspec.msgpack.encode(result[2]))
-        return _kept(store, search, *result[:2])
+    def measure(search: Search, one: Searched) -> Parts:
+        found = replace(one.found, traced=one.found.outlines)  # Or each copy would trace again.
+        record = record_of(found, "", (), images, one.near_misses, floor=one.floor)
+        return *_shown(search, one, *_drawn(found, record.column("area"))), record
 
     def work(stack: Searches) -> list[Summary]:
-        return each_thread(keep, zip(stack, counted_in(store, stack, viewed), strict=True))
+        results = zip(stack, counted_in(store, stack, measure, viewed), strict=True)
+        return [_saved(store, search, parts) for (search, _), parts in results]
 
     return [summary for own in each(work, by_stack(searches)) for summary in own]
 
 
 def preview(store: Store, search: Search, image: Image, earlier: Search) -> Summary:
     """Count an image again, but trace only the objects that an earlier result lacks."""
-    [counted] = counted_in(store, [(search, image)])
-    if isinstance(counted, str):
-        return Summary(search, problem=counted)
-    found, old = counted.found, earlier.objects(store)
+    old = earlier.objects(store)
     known = dict(zip(map(_pose, old.marks), zip(old.marks, old.areas, strict=True), strict=True))
-    bare = marks_of(found.found, np.ones(len(found), bool), None, 0)
-    rows = [known.get(_pose(mark)) for mark in bare]
-    traced = zip(*_drawn(found[np.flatnonzero([row is None for row in rows])]), strict=True)
-    drawn = [row or next(traced) for row in rows]
-    marks = [structs.replace(m, score=one.score) for (m, _), one in zip(drawn, bare, strict=True)]
-    return _kept(store, search, found, _objects(search, counted, marks, [a for _, a in drawn]))
+
+    def measure(search: Search, one: Searched) -> Parts:
+        bare = marks_of(one.found.found, np.ones(len(one.found), bool), None, 0)
+        rows = [known.get(_pose(mark)) for mark in bare]
+        new = one.found[np.flatnonzero([row is None for row in rows])]
+        traced = zip(*_drawn(new), strict=True)
+        drawn = [row or next(traced) for row in rows]
+        marks = [structs.replace(m, score=b.score) for (m, _), b in zip(drawn, bare, strict=True)]
+        return *_shown(search, one, marks, [area for _, area in drawn]), None
+
+    return _saved(store, search, *counted_in(store, [(search, image)], measure))
 
 
 def _pose(mark: Mark) -> tuple[float, ...]:
     return mark.template, mark.x, mark.y, mark.width, mark.height, mark.score == 1
 
 
-def _kept(store: Store, search: Search, found: Detections, objects: Objects) -> Summary:
-    checked = {marks.image for marks in found.dictionary.marks if marks.checked}
-    is_checked = bool(checked) and fingerprint(found.source.read()) in checked
-    facts = found.counts, found.doubtful, is_checked, _notes(found)
-    failed = sum(map(bool, objects.faults)) if found.dictionary.judges else None
-    summary = Summary(search, *facts, concern=found.found.concern, failed=failed)
+def _saved(store: Store, search: Search, parts: Parts | str) -> Summary:
+    if isinstance(parts, str):
+        return Summary(search, problem=parts)
+    summary, objects, record = parts
+    if record:
+        store.write(search.file(store, "record"), msgspec.msgpack.encode(record))
     store.write(search.file(store, "objects"), msgspec.json.encode(objects))
     store.write(search.file(store, "summary"), msgspec.json.encode(summary))
     return summary
@@ -163,12 +137,25 @@ def _drawn(found: Detections, areas: Array | None = None) -> tuple[list[Mark], l
     return marks, (found.area if areas is None else areas).round(1).tolist()
 
 
-def _objects(search: Search, counted: Counted, marks: list[Mark], areas: list[float]) -> Objects:
-    found, near, floor = counted
+def _shown(
+    search: Search, one: Searched, marks: list[Mark], areas: list[float]
+) -> tuple[Summary, Objects]:
+    """Return what the table and the viewer show of a search."""
+    found, near, floor = one
     faults, defects = _verdicts(found) if found.dictionary.judges else ([], [])
     method, (least, most) = found.dictionary, found.rules.limits(found.pixel_size)
     regions = found.regions.items()
-    return Objects(
+    checked = {own.image for own in method.marks if own.checked}
+    summary = Summary(
+        search,
+        found.counts,
+        found.doubtful,
+        checked=bool(checked) and fingerprint(found.source.read()) in checked,
+        notes=_notes(found),
+        concern=found.found.concern,
+        failed=sum(map(bool, faults)) if method.judges else None,
+    )
+    return summary, Objects(
         kinds=[template.kind for template in method.templates],
         thresholds=method.floors(search.min_score).tolist(),
         doubts=np.transpose(method.doubtful_scores()).tolist(),

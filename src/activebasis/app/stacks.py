@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from activebasis.api.finding import stacks_in
-from activebasis.api.provenance import release
+from activebasis.api.provenance import digest, release
+from activebasis.api.stacks import stacks_in
 from activebasis.app.catalogue import Image
-from activebasis.app.history import History, digest
+from activebasis.app.history import History
 from activebasis.app.results import Search
 
 

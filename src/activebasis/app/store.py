@@ -17,7 +17,7 @@ from activebasis.app.history import History
 from activebasis.app.identity import Seen, content_of
 from activebasis.errors import InputError, require
 from activebasis.files.model_file import Header
-from activebasis.files.whole import write_whole, writing
+from activebasis.files.whole import Content, write_whole, writing
 from activebasis.names import RUN_FOLDER
 from activebasis.reading.folders import image_files
 
@@ -39,7 +39,7 @@ class _WorkFile(Header):
 
 
 def _from_version_1(edit: Edit) -> Edit:
-    """Its region for every image also took away those of single images."""
+    """In version 1, a region for every image also removed those of single images."""
     clears = isinstance(edit, Region) and not edit.image
     return msgspec.structs.replace(edit, common=True) if clears else edit
 
@@ -50,14 +50,14 @@ class Store:
     def __init__(self, out: Path) -> None:
         self.out, self.private = out, out / RUN_FOLDER / "page"
         self.work_file = self.private / "work.json"
-        self.passing = self.private / "passing"
+        self.temporary = self.private / "passing"
         """The folder of files on their way from or to the browser."""
 
-    def clear_passing(self) -> None:
-        """Make the folder of passing files, without what an earlier run left in it."""
-        shutil.rmtree(self.passing, ignore_errors=True)
+    def clear_temporary(self) -> None:
+        """Make the folder of temporary files, without what an earlier run left in it."""
+        shutil.rmtree(self.temporary, ignore_errors=True)
         with writing(self.out):
-            self.passing.mkdir(parents=True, exist_ok=True)
+            self.temporary.mkdir(parents=True, exist_ok=True)
 
     def read_work(self) -> tuple[list[bytes], History, dict[str, Seen]]:
         """Return the paths that were given, the edits and the images, which may all be none."""
@@ -104,7 +104,7 @@ class Store:
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
 
-    def write(self, path: Path, content: bytes) -> None:
+    def write(self, path: Path, content: Content) -> None:
         """Write one file, or say that the folder cannot take it."""
         with writing(self.out):
             write_whole(path, content)
@@ -129,7 +129,7 @@ def _may_hold(store: Store, source: bytes) -> bool:
 
 
 def _held_before(store: Store, source: Path) -> bool:
-    """Return whether the work is of these images under an earlier name, as far as a few tell."""
+    """Return whether the work is of these images under an earlier name, judging by a sample."""
     with suppress(InputError), warnings.catch_warnings(action="ignore"):
         sources, _, images = store.read_work()
         if os.fsencode(source) in sources:

@@ -5,20 +5,19 @@ from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
-from activebasis.api.provenance import Run
+from activebasis.api.provenance import Run, digest
+from activebasis.api.results import COUNTS, DETECTIONS, REPORT
 from activebasis.app import output
 from activebasis.app.commands import SHELLS, commands
-from activebasis.app.history import digest
 from activebasis.app.results import Summary
 from activebasis.app.searching import Searches
 from activebasis.app.tiles import View
-from activebasis.app.workspace import Errand, Task, Workspace
+from activebasis.app.workspace import Download, Task, Workspace
 from activebasis.errors import InputError, require
 from activebasis.files.whole import writing
 from activebasis.names import MODEL, SUMMARY, Export
 
-REPORT = "report.html"
-TABLES = ("counts.csv", "detections.csv", SUMMARY, REPORT)
+TABLES = (COUNTS, DETECTIONS, SUMMARY, REPORT)
 PICTURES = ("picture.png", "picture.svg")
 TAKEAWAYS = (MODEL, *TABLES, *PICTURES, *Export)
 
@@ -33,10 +32,10 @@ def is_published(space: Workspace) -> bool:
 
 
 def _summaries(space: Workspace) -> list[Summary]:
-    return list(filter(None, (space.results.get(space.search_of(one)) for one in space.counted)))
+    return list(filter(None, map(space.result_of, space.counted)))
 
 
-def _sound(space: Workspace) -> Searches:
+def _successful(space: Workspace) -> Searches:
     return [(s.search, space.images[s.search.image]) for s in _summaries(space) if not s.problem]
 
 
@@ -45,7 +44,9 @@ def _run(space: Workspace) -> tuple[Run, list[str]]:
     history, model = space.history, space.store.model(space.history.version or "")
     notes = [note for one in _summaries(space) for note in (one.problem, *one.notes) if note]
     omitted = [str(image.page) for key, image in space.images.items() if key in history.omitted]
-    regions = {str(image.page): search.region for search, image in _sound(space) if search.region}
+    regions = {
+        str(image.page): search.region for search, image in _successful(space) if search.region
+    }
     controls: dict[str, object] = {"regions": regions, "pixel_size": history.pixel_size}
     controls |= {} if history.min_score is None else {"min_score": history.min_score}
     command = commands(space, SHELLS[0])[0]
@@ -57,11 +58,11 @@ def tables_task(space: Workspace) -> Task | None:
     """Return the task that brings the folder's tables up to date, once all images are searched."""
     state, history = _state_of(space), space.history
     if not space.images:  # Good tables must not give way to empty ones while a disk is away.
-        space.fail_errands("there are no images")
+        space.fail_downloads("there are no images")
         return None
     if space.published == state:
         return None
-    work = partial(output.write_tables, space.store, _sound(space), *_run(space))
+    work = partial(output.write_tables, space.store, _successful(space), *_run(space))
 
     def finish(_: None) -> None:
         space.published = state
@@ -73,33 +74,35 @@ def tables_task(space: Workspace) -> Task | None:
     return Task("Saving the tables", work, finish, fail, lambda: space.history is history)
 
 
-def errand_task(space: Workspace, errand: Errand, *, searched: bool) -> Task | None:
-    """Return the task that makes an errand's file, or None until it can be made."""
-    store, what = space.store, errand.what
-    path = store.passing / f"{uuid4().hex}{Path(what).suffix or '.zip'}"
-    look = errand.marks, errand.view
-    if errand.image in space.images:
-        stack = space.with_stacks([space.images[errand.image]])
-        work = partial(output.write_picture, store, stack, errand.image, *look, path)
-    elif errand.image:
+def download_task(space: Workspace, download: Download, *, searched: bool) -> Task | None:
+    """Return the task that makes a download's file, or None until it can be made."""
+    store, what = space.store, download.what
+    path = store.temporary / f"{uuid4().hex}{Path(what).suffix or '.zip'}"
+    look = download.marks, download.view
+    if download.image in space.images:
+        stack = space.with_stacks([space.images[download.image]])
+        work = partial(output.write_picture, store, stack, download.image, *look, path)
+    elif download.image:
         work = partial(require, False, "the image is no longer there")
-    elif what == REPORT and errand.view != View() and is_published(space):
-        work = partial(output.write_report, store, _sound(space), *_run(space), errand.view, path)
+    elif what == REPORT and download.view != View() and is_published(space):
+        work = partial(
+            output.write_report, store, _successful(space), *_run(space), download.view, path
+        )
     elif what == MODEL or (what in TABLES and is_published(space)):
         work = partial(_copy, store.out / what, path)
     elif searched and what in list(Export):
-        work = partial(output.write_export, store, _sound(space), what, *look, path)
+        work = partial(output.write_export, store, _successful(space), what, *look, path)
     else:
         return None
 
     def close(error: InputError | None) -> None:
-        if (file := space.errands.pop(errand, None)) and error:
+        if (file := space.downloads.pop(download, None)) and error:
             space.published = None  # A table that was deleted is then written again.
             file.set_exception(error)
         elif file:
             file.set_result(path)
 
-    return Task("Exporting", work, close, close, lambda: errand in space.errands)
+    return Task("Exporting", work, close, close, lambda: download in space.downloads)
 
 
 def _copy(source: Path, path: Path) -> None:

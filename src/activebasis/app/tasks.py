@@ -12,7 +12,7 @@ from activebasis.app.catalogue import Image
 from activebasis.app.edits import Edit, Learn, Load, images_of
 from activebasis.app.history import WAITING, Step
 from activebasis.app.results import Search, Summary
-from activebasis.app.takeaway import errand_task, tables_task
+from activebasis.app.takeaway import download_task, tables_task
 from activebasis.app.worker import AwayError, DiedError
 from activebasis.app.workspace import BOXES_AWAY, Task, Workspace
 from activebasis.errors import InputError
@@ -20,7 +20,7 @@ from activebasis.errors import InputError
 MODELS_KEPT = 30
 """Versions on each side of the present one. An undo beyond them teaches the edits again."""
 MANY = 100
-"""Objects, whose outlines and intensities take about a tenth of a second."""
+"""Objects from which a click is previewed: measuring so many takes a tenth of a second."""
 
 
 def next_task(space: Workspace) -> Task | None:
@@ -28,26 +28,26 @@ def next_task(space: Workspace) -> Task | None:
     while away := _away(space):
         space.set_history(space.history.holding(away, WAITING))
     if not space.history.steps:
-        space.fail_errands("there is no model yet")
+        space.fail_downloads("there is no model yet")
         return None
     if unlearned := space.unlearned:
         return None if space.halted else _learning(space, unlearned[0])
-    waiting = [image for image in space.counted if not space.results.get(space.search_of(image))]
+    waiting = [image for image in space.counted if not space.result_of(image)]
     if viewed := [image for image in waiting if image.key == space.viewed]:
         return _previewing(space, viewed[0]) or _searching(space, viewed)
-    for errand in space.errands:
-        if task := errand_task(space, errand, searched=not waiting):
+    for download in space.downloads:
+        if task := download_task(space, download, searched=not waiting):
             return task
-    if not space.errands and (task := _preparing(space)):
+    if not space.downloads and (task := _preparing(space)):
         return task
     if not waiting:
         return tables_task(space)
-    goes_on = space.errands or not space.paused
+    goes_on = space.downloads or not space.paused
     return _searching(space, waiting[: joblib.cpu_count()]) if goes_on else None
 
 
 def _away(space: Workspace) -> list[Edit]:
-    """Return the next edits to learn, as far as their images are not there."""
+    """Return the next edits to learn whose images are missing."""
     edits: list[Edit] = [step.edit for step in space.unlearned]
     if not edits or not isinstance(edits[0], Learn):
         return list(takewhile(space.is_away, edits))
@@ -76,12 +76,14 @@ def _learning(space: Workspace, step: Step) -> Task:
         _forget_models(space)
 
     def fail(error: InputError) -> None:
-        passing = isinstance(error, AwayError | DiedError)
+        is_temporary = isinstance(error, AwayError | DiedError)
         if step not in space.history.steps:
             return
         if not isinstance(edit, Learn):
-            space.set_history(space.history.holding([edit], WAITING if passing else str(error)))
-        elif passing or space.history.steps[1:]:  # Later edits need it, so it stays.
+            space.set_history(
+                space.history.holding([edit], WAITING if is_temporary else str(error))
+            )
+        elif is_temporary or space.history.steps[1:]:  # Later edits need it, so it stays.
             raise error
         else:
             space.set_history(space.history.without(edit))
@@ -139,13 +141,13 @@ def _preparing(space: Workspace) -> Task | None:
     if search == space.prepared or method.inspects or not summary or summary.problem:
         return None
 
-    def close(_: object) -> None:  # If it fails, so will the click, and that is told.
+    def close(_: object) -> None:  # A failure is reported when the click meets it too.
         space.prepared = search
 
     def wanted() -> bool:
         # It goes on after a click, which needs what it finds.
         same_model = space.history.steps[:1] == first
-        return space.viewed == image.key and same_model and not space.errands
+        return space.viewed == image.key and same_model and not space.downloads
 
     work = partial(searching.prepare, space.store, search, image)
     return Task("Preparing for corrections", work, close, close, wanted, interruptible=True)
@@ -167,7 +169,7 @@ def _searching(space: Workspace, images: Sequence[Image]) -> Task:
         finish([Summary(search, problem=f"{one.page}: {error}") for search, one in searches])
 
     def wanted() -> bool:
-        asked = not space.paused or space.errands or space.viewed == first.image
+        asked = not space.paused or space.downloads or space.viewed == first.image
         return bool(asked) and _is_current(space, first)
 
     work = partial(searching.search_images, space.store, searches, len(space.counted), viewed)

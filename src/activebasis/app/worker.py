@@ -39,11 +39,11 @@ class StoppedError(Exception):
 
 
 class DiedError(InputError):
-    """The process ended by itself, or met a fault that is not the input's."""
+    """The process ended, or raised an error other than `InputError`."""
 
 
 class AwayError(InputError):
-    """An image cannot be read just now, which says nothing against an edit on it."""
+    """An image cannot be read just now, so an edit on it is kept for later."""
 
 
 class Worker:

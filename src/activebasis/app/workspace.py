@@ -14,6 +14,7 @@ from uuid import uuid4
 from msgspec import UNSET, Struct, structs
 
 from activebasis.api.model import Model
+from activebasis.api.provenance import digest
 from activebasis.app.catalogue import Catalogue, Image
 from activebasis.app.edits import (
     Amend,
@@ -33,8 +34,8 @@ from activebasis.app.edits import (
     Teaching,
     images_of,
 )
-from activebasis.app.history import History, Step, digest
-from activebasis.app.results import Results, Search
+from activebasis.app.history import History, Step
+from activebasis.app.results import Results, Search, Summary
 from activebasis.app.stacks import region_holders, searches_of
 from activebasis.app.store import Store
 from activebasis.app.tiles import View
@@ -47,8 +48,8 @@ LOOK_AGAIN = 2.0
 BOXES_AWAY = "the images with the boxes are not there; put them back, or draw another box"
 
 
-class Errand(Struct, eq=False):
-    """A file that someone is waiting for."""
+class Download(Struct, eq=False):
+    """A file that the browser has asked for."""
 
     what: str
     image: str | None = None
@@ -91,7 +92,7 @@ class Workspace:
         self.catalogue = Catalogue(store.out, sources, known, edited)
         self.looked = time.monotonic()
         self.notes: list[str] = []
-        """What the last learning had to say."""
+        """The warnings of the last learning."""
         self.viewed: str | None = None
         """The image that was last looked at, which is searched first."""
         self.prepared: Search | None = None
@@ -101,17 +102,17 @@ class Workspace:
         self.halted = False
         """Whether learning is stopped too, as it is from a cancel until the next edit."""
         self.stuck = ""
-        """Why nothing is tried until it is asked for, as when the folder cannot be written."""
+        """An error that stops all work until the next edit or resume, such as a full disk."""
         self.busy = True
         """Whether there may be work to do. The scheduler clears it on finding none."""
         self.cancels = 0
         self.activity: Activity | None = None
-        self.errands: dict[Errand, Future[Path]] = {}
+        self.downloads: dict[Download, Future[Path]] = {}
         self.published: str | None = None
         """A digest of the searches whose tables are in the folder."""
         self._searches: tuple[int, dict[str, Search]] = -1, {}
         self._retry()
-        store.clear_passing()
+        store.clear_temporary()
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -141,7 +142,7 @@ class Workspace:
 
     @property
     def unlearned(self) -> list[Step]:
-        """The edits that come after it."""
+        """The steps that have no model yet."""
         versions = [None, *(step.version for step in self.history.steps)]
         return self.history.steps[versions.index(self.learned) :]
 
@@ -156,6 +157,10 @@ class Workspace:
             self._searches = self.revision, searches_of(self.images, self.history)
         return self._searches[1][image.key]
 
+    def result_of(self, image: Image) -> Summary | None:
+        """Return the result of that search, if it is done."""
+        return self.results.get(self.search_of(image))
+
     def with_stacks(self, images: Sequence[Image]) -> list[tuple[Search, Image]]:
         """Return the searches of some images, and of all the slices that are linked with them."""
         wanted = {self.search_of(image).stack or image.key for image in images}
@@ -167,7 +172,7 @@ class Workspace:
         return not images_of(edit) <= self.images.keys()
 
     def set_history(self, history: History) -> None:
-        """Save the edits, and only then take them for done."""
+        """Write the edits to the disk, and only then make them current."""
         with self.changing():
             self.store.write_work(self.catalogue.sources, history, self.catalogue.known)
             self.history, self.stuck = history, ""
@@ -176,7 +181,7 @@ class Workspace:
         self.set_history(self.history.retrying(lambda edit: not self.is_away(edit)))
 
     def look_again(self, *, surely: bool = False) -> None:
-        """Take in what has happened to the images on the disk, if that was not just looked at."""
+        """List the images again if any has changed. Unless `surely`, look every few seconds."""
         with self.lock:
             if surely or time.monotonic() - self.looked > LOOK_AGAIN:
                 if surely or not self.catalogue.is_current:
@@ -207,7 +212,7 @@ class Workspace:
 
     def _require_sense(self, edit: Edit) -> None:
         has_model, examples = bool(self.history.steps), self.history.examples
-        # An image that has just gone keeps the edit that was on its way.
+        # The image need not be there now: it may have gone while the edit was sent.
         require(images_of(edit) <= self.catalogue.known.keys(), "there is no such image")
         if isinstance(edit, Learn):
             require(not has_model, "there is a model already; start again to learn another")
@@ -233,7 +238,7 @@ class Workspace:
             self.halted = False
 
     def load(self, model: Model, name: str, *, again: bool = True) -> None:
-        """Go on from a saved model. Unless `again`, not from one that the work already has."""
+        """Go on from a saved model. Unless `again`, ignore one that the work already has."""
         content = encode_model(model.dictionary)
         version = digest(content)
         with self.lock:
@@ -245,7 +250,7 @@ class Workspace:
                 self.edit(Load(uuid4().hex, name, version))
 
     def plan(self, rules: dict[Any, Any], plan: Plan, excluded: Collection[Page]) -> None:
-        """Take a command's rules, plan and images left out as edits, unless they already are."""
+        """Make an edit of each of the command's rules, plan and exclusions that is new."""
         earlier = self.history.plan
         parts = [getattr(plan, n) or getattr(earlier, n) for n in ("group", "gates", "sheet")]
         if Plan(earlier.id, *parts) != earlier:
@@ -270,17 +275,17 @@ class Workspace:
         with self.changing():
             self.viewed = self.image(key).key
 
-    def ask(self, errand: Errand) -> Future[Path]:
+    def ask(self, download: Download) -> Future[Path]:
         """Have a file made once the work that it needs is done."""
         with self.changing():
             require(self.history.steps, "there is no model yet")
             self.stuck, self.halted = "", False
-            return self.errands.setdefault(errand, Future())
+            return self.downloads.setdefault(download, Future())
 
     def cancel(self) -> None:
         """Stop the work under way. Every edit stays, and is learned when the work goes on."""
         with self.changing():
-            self.fail_errands("the download was cancelled")
+            self.fail_downloads("the download was cancelled")
             self.paused = self.halted = True
             self.viewed, self.prepared, self.cancels = None, None, self.cancels + 1
 
@@ -290,7 +295,7 @@ class Workspace:
             self.paused = self.halted = False
             self.look_again(surely=True)
 
-    def fail_errands(self, reason: str) -> None:
+    def fail_downloads(self, reason: str) -> None:
         """Tell all who wait for a file that it will not come. Call it while holding the lock."""
-        while self.errands:
-            self.errands.popitem()[1].set_exception(InputError(reason))
+        while self.downloads:
+            self.downloads.popitem()[1].set_exception(InputError(reason))

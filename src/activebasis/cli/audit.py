@@ -33,8 +33,8 @@ def audit(
     from activebasis import api
     from activebasis.api.audits import BY_SLICE, FILES, PAGE, TABLE, audit_files
     from activebasis.api.controls import check_controls, given_controls
-    from activebasis.api.finding import stack_of
     from activebasis.api.provenance import Run
+    from activebasis.api.stacks import stack_of
     from activebasis.cli import planning, running
     from activebasis.errors import require
     from activebasis.files.folder import claimed, publish

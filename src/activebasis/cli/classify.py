@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from activebasis.cli import options
+from activebasis.cli.terminal import print_counts
 from activebasis.errors import require
 from activebasis.files.folder import claim_file, claimed, publish
 from activebasis.names import EVIDENCE, as_text, counted
@@ -45,7 +46,7 @@ def train(
             raise running.give_up([*problems, f"{folder}: two subfolders with images are needed"])
         ShapeClassifier(templates, seed=seed).fit(pages, labels).save(out)
     print(f"Trained on {counted(len(pages), 'image')}, and saved the classifier as {out}")
-    _print_counts(labels)
+    print_counts(Counter(sorted(map(str, labels))))
     raise running.give_up(problems)
 
 
@@ -90,17 +91,10 @@ def classify(
         )
         publish(out, pictures, [(LABELS, [csv_text([HEADER, *rows])])], series="labelled")
     print(f"Labelled {counted(len(pages), 'image')} in {out / LABELS}")
-    _print_counts(labels)
+    print_counts(Counter(sorted(map(str, labels))))
     raise running.give_up(problems)
 
 
 def _class_folders(folder: Path) -> list[Path]:
     require(folder.is_dir(), f"{folder}: there is no such folder")
     return sorted(path for path in folder.glob("[!.]*") if path.is_dir())
-
-
-def _print_counts(labels: list[str]) -> None:
-    counts = Counter(map(str, labels))
-    width = max(map(len, counts))
-    for label, count in sorted(counts.items()):
-        print(f"  {label:<{width}}  {count:>6,}")

@@ -1,4 +1,4 @@
-"""The flags of inspection, and whether a run gives what a production line asks of it."""
+"""The flags of inspection: --max-defect, --gauge, --require-pass and --expect."""
 
 from collections.abc import Iterator, Sequence
 

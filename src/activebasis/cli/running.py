@@ -9,10 +9,16 @@ import typer
 
 from activebasis.analysis.summary import Study
 from activebasis.api.batch import Job, Summary, run
-from activebasis.api.results import result_names
+from activebasis.api.results import REPORT, result_names
 from activebasis.cli import options
 from activebasis.cli.gating import REFUSED
-from activebasis.cli.terminal import compile_notice, complain, note_once, progress_bars
+from activebasis.cli.terminal import (
+    compile_notice,
+    complain,
+    note_once,
+    print_counts,
+    progress_bars,
+)
 from activebasis.errors import InputError, refusing, require
 from activebasis.files.folder import OccupiedError, claimed
 from activebasis.files.journal import Journal
@@ -89,7 +95,7 @@ def gather(
 def claimed_results(
     out: Path, formats: Sequence[str], *more: str, overwrite: bool, study: Study | None = None
 ) -> Iterator[None]:
-    """Hold a folder that a run can write in, and where it will destroy no other's work unasked."""
+    """Lock the output folder. Unless `overwrite`, refuse one with results or an unfinished run."""
     names = result_names(formats, bool(study and study.is_grouped))
     with claimed(out, [*more, *names], overwrite=overwrite):
         if Journal(out).unfinished and not overwrite:
@@ -112,7 +118,7 @@ def run_learned(job: Job, pages: Sequence[Page], out: Path, problems: Sequence[s
 
 
 def give_up(problems: Sequence[str]) -> typer.Exit:
-    """Print what could not be used, and return the exit that says whether there was any."""
+    """Print the problems, and return an exit of 1 if there are any, or else of 0."""
     for problem in problems:
         complain(problem)
     return typer.Exit(1 if problems else 0)
@@ -125,15 +131,13 @@ def conclude(summary: Summary, out: Path, refusals: Sequence[str] = ()) -> typer
     resumed = f" ({summary.resumed:,} done earlier)" if summary.resumed else ""
     found = counted(summary.counts.total(), "object")
     print(f"Found {found} in {counted(summary.pages, 'image')}{resumed}.")
-    width = max(map(len, summary.counts), default=0)
-    for kind, count in summary.counts.items():
-        print(f"  {kind:<{width}}  {count:>6,}")
+    print_counts(summary.counts)
     if summary.left_out:
         print(f"Left out: {', '.join(f'{n:,} {why}' for why, n in summary.left_out.items())}.")
     passed = sum(passed for _, _, passed in summary.tallies)
     if passed or summary.failed:
         print(f"{passed:,} passed, {summary.failed:,} failed.")
-    print(f"Check them in {out / 'report.html'}", flush=True)
+    print(f"Check them in {out / REPORT}", flush=True)
     for note in summary.notes:
         note_once(note)
     for refusal in refusals:

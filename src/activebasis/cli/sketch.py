@@ -13,7 +13,7 @@ from activebasis.presets import KORTYLEWSKI
 
 
 def sketch(
-    images: Annotated[list[str], typer.Argument(metavar="IMAGES", help="Files or folders.")],
+    images: options.Images,
     out: options.Out,
     templates: Annotated[
         int | None, typer.Option(metavar="T", help="How many templates.  [default: chosen]")
@@ -41,7 +41,8 @@ def sketch(
     from activebasis.api.batch import readable
     from activebasis.api.controls import check_controls
     from activebasis.api.learning import NOTHING_RECURS
-    from activebasis.api.sketches import REPORT, learn_sketch, sketch_files, sketch_names
+    from activebasis.api.results import REPORT
+    from activebasis.api.sketches import learn_sketch, sketch_files, sketch_names
     from activebasis.cli import running
 
     sizes = size or []

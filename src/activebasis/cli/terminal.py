@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
@@ -17,6 +17,13 @@ noted: set[str] = set()
 def complain(message: str, level: str = "error") -> None:
     """Print one line on standard error."""
     print(f"{level}:", " ".join(message.splitlines()), file=sys.stderr)
+
+
+def print_counts(counts: Mapping[str, int]) -> None:
+    """Print a line for each name and its count."""
+    width = max(map(len, counts), default=0)
+    for name, count in counts.items():
+        print(f"  {name:<{width}}  {count:>6,}")
 
 
 def note_once(note: str) -> None:
