@@ -430,6 +430,28 @@ def test_regions_of_any_shape_and_the_rules_reach_the_tables(show, pond, running
     assert 0 < len(objects_in(running)) < 7
 
 
+def test_an_image_that_fails_is_told_and_shows_no_count(show, running):
+    page = show()
+    expect(page.locator("#failures")).to_have_text("⚠ 1 image not counted")
+    page.click("text=What counts")
+    expect(page.locator("#threshold-shown")).to_contain_text("7 here")
+    page.click("tbody >> text=c.png")
+    expect(page.locator("#threshold-shown")).to_be_empty()
+    expect(page.locator("#histogram i")).to_have_count(0)
+    expect(page.locator("#kinds output")).to_have_text(["", ""])
+
+
+def test_an_audit_asks_only_for_what_the_region_and_the_rules_count(show, running):
+    page = show()
+    running.edit("region", box=[0, 0, 150, 180])
+    running.edit("count", rules={"min_area": 5})
+    running.settled()
+    expect(page.locator("#command")).to_contain_text("--region")
+    page.click("#study")
+    page.click("#start-audit")
+    expect(page.locator("#tool-help")).to_contain_text("lies in the region and meets the rules.")
+
+
 def test_groups_are_compared_and_the_count_is_audited(show, running):
     page = show()
     page.click("#study")

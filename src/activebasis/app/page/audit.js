@@ -64,8 +64,14 @@ function paint(context, { zoom }) {
   for (const [x, y] of tallyOf(state.window)?.points ?? []) drawCross(context, { x, y }, zoom);
 }
 
-const help = () =>
-  `Window ${state.window + 1} of ${windows().length}: click the centre of each object in it.`;
+// The total is of what the region and the rules count, so the person must count the same.
+function help() {
+  const { rings, limits } = state.objects ?? {};
+  const ruled = limits?.some(Boolean) || state.work.model.border !== "centre";
+  const only = [rings?.length && "lies in the region", ruled && "meets the rules"].filter(Boolean);
+  const which = only.length ? ` that ${only.join(" and ")}` : "";
+  return `Window ${state.window + 1} of ${windows().length}: click the centre of each object in it${which}.`;
+}
 
 export const AUDIT = { tap, paint, help };
 

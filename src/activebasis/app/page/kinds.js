@@ -76,7 +76,7 @@ function showKinds() {
   const all = kinds();
   list("kinds", all.map(({ name, colour, sketch }) => ({ name, colour, sketch })), kindRow);
   const count = tally(shown().marks, ({ kind }) => kind);
-  const known = state.objects || state.work.examples.length;
+  const known = state.objects || (!state.work.model.version && state.work.examples.length);
   all.forEach(({ name }, index) => {
     const row = byId("kinds").children[index];
     row.querySelector("input").checked = name === chosenKind().name;

@@ -43,6 +43,7 @@ function showRules() {
   byId("slices").hidden = work.perSlice === null;
   byId("slices").value = work.perSlice ? "apart" : "";
   byId("reset-threshold").hidden = work.minScore === null;
+  if (!objects) for (const id of ["threshold-shown", "histogram"]) byId(id).replaceChildren();
   if (!objects || !byId("rules").open) return;
   const score = draft?.score ?? work.minScore ?? Math.min(...objects.thresholds);
   if (!draft) byId("threshold").min = Math.ceil(100 * objects.floor) / 100;

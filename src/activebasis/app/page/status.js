@@ -55,6 +55,9 @@ function showProgress() {
   const stopped = text.startsWith("Stopped");
   byId("resume").hidden = !stopped && !(state.work.failed && done === undefined && !state.offline);
   byId("resume").textContent = stopped ? "Resume" : "Try again";
+  const failures = state.work.images.filter(({ problem }) => problem).length;
+  byId("failures").hidden = !failures || byId("resume").hidden;
+  byId("failures").textContent = `⚠ ${plural(failures, "image")} not counted`;
 }
 
 function showHistory() {

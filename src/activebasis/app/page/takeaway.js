@@ -36,6 +36,7 @@ async function take(what) {
 function showTakeaway() {
   const { commands, cwd, folder, images, model } = state.work;
   byId("take").disabled = !model.version;
+  byId("picture-marks").querySelector("[value=defects]").parentNode.hidden = !model.exact;
   byId("take-folder").textContent = folder;
   byId("cwd").textContent = cwd;
   byId("taking").textContent = state.taking;
