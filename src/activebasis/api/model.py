@@ -12,9 +12,10 @@ from activebasis.analysis.rules import Rules
 from activebasis.api.channels import prepared, to_search
 from activebasis.api.controls import SEARCH, check_controls
 from activebasis.api.detections import Detections
-from activebasis.api.finding import check_rules, once_each, ruled, searched, stacks_in
+from activebasis.api.finding import check_rules, ruled, searched
 from activebasis.api.lessons import lessons_of, named_after
 from activebasis.api.rules import Region, changed_rules, regions_of
+from activebasis.api.stacks import once_each, stacks_in
 from activebasis.arrays import Array
 from activebasis.errors import require
 from activebasis.files.model_file import encode_model, read_model
@@ -142,7 +143,7 @@ class Model:
             image: A path or an array.
             min_score: The least score, from 0 to 1, in place of each template's threshold.
             max_count: Keep only this many of the best.
-            region: Where to count, as for `counting`, in place of the model's.
+            region: Where to count, as for `counting`, in place of the model's; or "none".
             angles: The least and greatest angle, in degrees anticlockwise.
             scales: The least and greatest size of an object, over its template's.
             inverted: Whether to find copies with light and dark swapped too.
@@ -172,7 +173,8 @@ class Model:
         pages = to_search(self.settings, controls.get("channel"), pages)
         check_controls(per_slice=per_slice)
         check_rules(self.rules, pages, controls.get("pixel_size"))
-        controls["region"] = regions_of(controls.get("region"))
+        if regions := regions_of(controls.get("region")):  # A file is read only once.
+            controls["region"] = regions
         with jobs(n_jobs):
             found = each(partial(searched, self.dictionary, controls=controls), pages)
             for stack in stacks_in(pages, per_slice=per_slice):
