@@ -16,10 +16,11 @@ import numpy as np
 from protocol import markdown
 
 import activebasis as ab
-from activebasis.hierarchy.bottom_up import LEAST_STRENGTH, LayerLearner, apart, learn_layers
-from activebasis.hierarchy.compose import gain, strongest
+from activebasis.hierarchy.bottom_up import LEAST_STRENGTH, LayerLearner, learn_layers
+from activebasis.hierarchy.compose import gain
 from activebasis.hierarchy.part import Link, stroke
-from activebasis.hierarchy.response_maps import ResponseMaps, Scanner
+from activebasis.hierarchy.patches import Patches
+from activebasis.hierarchy.response_maps import ResponseMaps, Scanner, apart
 from activebasis.hierarchy.sample import response_maps_of
 from activebasis.parallel import jobs
 from activebasis.presets import OBJECTS
@@ -50,8 +51,8 @@ def em(learner, size):
     for _ in range(SETTINGS.learning.iterations):
         encodings = encode(learner, parts)
         own = ([found[found.template == k] for found in encodings] for k in range(len(parts)))
-        patches = [list(zip(learner.images, one, strict=True)) for one in own if any(map(len, one))]
-        parts = [learner.sketch(strongest(one, SETTINGS.sketch.crops)) for one in patches]
+        patches = [Patches(learner.images, one) for one in own if any(map(len, one))]
+        parts = [learner.sketch(one.strongest(SETTINGS.sketch.crops)) for one in patches]
         parts = list(filter(None, parts))
     return parts
 

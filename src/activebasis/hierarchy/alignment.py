@@ -6,30 +6,30 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.hierarchy.compose import Patches
 from activebasis.hierarchy.part import Part
+from activebasis.hierarchy.patches import Patches
 from activebasis.hierarchy.response_maps import ResponseMaps, poses_of, strength_at
 from activebasis.hierarchy.verifier import WEIGHTS, Verifier, is_turned
 from activebasis.hierarchy.whitened import WhitenedTemplate
-from activebasis.learning.patches import by_page, chosen
+from activebasis.learning.patches import by_page
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 
 UPRIGHT = 10.0
 """Degrees either way within which an object stands as the pictures were taken."""
 FEW = 1 / 3
-"""The better instances are this share of the images, so that a few look-alikes cannot win."""
+"""The best instances number this share of the images, so that a few look-alikes cannot win."""
 AKIN = 0.6
-"""A match is an instance if it has this share of the correlation of those."""
+"""A match is an instance if it has this share of the best instances' mean correlation."""
 ROUNDS = 3
 LOOSE = 0.8
-"""An object may be this much smaller again in a picture with a wide margin."""
+"""Extends the least scale, for an object in a picture with a wide margin."""
 LONE = 0.65
-"""What a single example is taken to correlate with the rest of its class."""
+"""The correlation assumed for a single example, which has no others to be compared with."""
 MARGIN = 6.0
 """Cells by which a whitened template reaches beyond the strokes on each side."""
 AGREEMENT = 2.5
-"""Standard errors by which pictures must agree. Animals in any pose barely reach it."""
+"""Standard errors by which pictures must correlate. Animals in varied poses barely reach it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,50 +42,35 @@ class Alignment:
     @classmethod
     def of(cls, whitened: WhitenedTemplate, patches: Patches) -> "Alignment":
         """Return the whitened template of the poses that agree."""
-        crops = _crops(whitened, patches)
-        images, poses = zip(*patches, strict=True)
-        kept = np.ones(len(crops), bool)
+        crops, kept = _crops(whitened, patches), np.ones(len(patches), bool)
         for _ in range(ROUNDS):
-            scores = _left_out(crops, kept)
-            kept = _akin(scores, len(images))
-        scores = _left_out(crops, kept)
-        poses = tuple(
-            replace(p, score=s) for p, s in zip(poses, by_page(scores, poses), strict=True)
-        )
-        return cls(whitened.of(crops[kept]), list(zip(images, poses, strict=True)))
-
-    @property
-    def scores(self) -> Array:
-        """Those of all the poses."""
-        return np.concatenate([poses.score for _, poses in self.patches])
-
-    @property
-    def usual(self) -> float:
-        """The correlation of the better instances."""
-        return _better(self.scores, len(self.patches))
+            kept = _akin(_left_out(crops, kept), len(patches.images))
+        scores = by_page(_left_out(crops, kept), patches.poses)
+        poses = [replace(at, score=own) for at, own in zip(patches.poses, scores, strict=True)]
+        return cls(whitened.of(crops[kept]), Patches(patches.images, poses))
 
     @property
     def merit(self) -> float:
         """The root mean square of each image's best correlation."""
-        return float(np.sqrt(np.mean([at.score.max(initial=0) ** 2 for _, at in self.patches])))
+        return float(np.sqrt(np.mean([at.score.max(initial=0) ** 2 for at in self.patches.poses])))
 
     @property
     def instances(self) -> Patches:
         """The poses that agree."""
-        images, poses = zip(*self.patches, strict=True)
-        return list(zip(images, chosen(poses, _akin(self.scores, len(images))), strict=True))
+        return self.patches.where(_akin(self.patches.every.score, len(self.patches.images)))
 
     @property
     def upright(self) -> bool:
         """Whether most of the instances stand upright."""
-        return bool(is_turned(Matches.join([at for _, at in self.instances])).mean() < FEW)
+        return bool(is_turned(self.instances.every).mean() < FEW)
 
     def verifier(self, root: Part, *, upright: bool = False) -> Verifier:
         """Return the instances' verifier. If `upright`, a turn counts against a match."""
-        strengths = [strength_at(image, root, at) for image, at in self.instances if len(at)]
+        strengths = [strength_at(image, root, at) for image, at in self.instances]
         strength = max(float(np.median(np.concatenate(strengths))), 0.01)
+        usual = _better(self.patches.every.score, len(self.patches.images))
         weights = WEIGHTS if upright else WEIGHTS[:-1]
-        return Verifier(self.whitened, round(self.usual, 4), round(strength, 4), weights)
+        return Verifier(self.whitened, round(usual, 4), round(strength, 4), weights)
 
 
 def whitened_around(root: Part) -> WhitenedTemplate:
@@ -111,7 +96,7 @@ def as_taken(images: Sequence[ResponseMaps], settings: Settings) -> Alignment:
     # Nothing holds the mean to the pictures' own size, so it drifts.
     usual = np.median(Matches.join(placed).scale)
     placed = [replace(own, scale=own.scale / usual) for own in placed]
-    return Alignment.of(blank, list(zip(images, placed, strict=True)))
+    return Alignment.of(blank, Patches(images, placed))
 
 
 def agree(images: Sequence[ResponseMaps]) -> bool:
@@ -120,7 +105,7 @@ def agree(images: Sequence[ResponseMaps]) -> bool:
     They are not aligned first, because the best of many poses makes any pictures agree a little.
     """
     blank, middles = _whole(images)
-    crops = _crops(blank, list(zip(images, middles, strict=True)))
+    crops = _crops(blank, Patches(images, middles))
     # Unrelated pictures share their borders, their common directions and a busier middle.
     crops = crops.reshape(-1, *blank.values.shape)[..., 1:-1, 1:-1]
     if not crops.size:
@@ -140,7 +125,7 @@ def _whole(images: Sequence[ResponseMaps]) -> tuple[WhitenedTemplate, list[Match
 
 
 def _crops(whitened: WhitenedTemplate, patches: Patches) -> Array:
-    return np.vstack([whitened.crops(whitened.maps(image), at) for image, at in patches if len(at)])
+    return np.vstack([whitened.crops(whitened.maps(image), at) for image, at in patches])
 
 
 def _left_out(crops: Array, kept: Array) -> Array:
@@ -152,6 +137,7 @@ def _left_out(crops: Array, kept: Array) -> Array:
 
 
 def _better(scores: Array, images: int) -> float:
+    """Return the mean score of the best instances."""
     return float(np.sort(scores)[-max(round(FEW * images), 1) :].mean())
 
 

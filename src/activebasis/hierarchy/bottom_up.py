@@ -9,21 +9,18 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.hierarchy.compose import (
-    Patches,
     break_even,
     distances,
     shared_links,
-    strengths_of,
-    strongest,
     unsupported,
 )
 from activebasis.hierarchy.overlap import stroke_reach
 from activebasis.hierarchy.part import Part, stroke
+from activebasis.hierarchy.patches import Patches
 from activebasis.hierarchy.response_maps import ResponseMaps, Scanner, poses_of
 from activebasis.learning.greedy import grow
 from activebasis.maps.layer import TOP
 from activebasis.search.matches import Matches
-from activebasis.search.spacing import pick_apart
 from activebasis.settings import Settings
 from activebasis.templates.sketch import MAX_ELEMENTS
 
@@ -31,9 +28,9 @@ Layers = tuple[tuple[Part, ...], ...]
 """The vocabulary: the stroke alone, then the parts of each layer."""
 
 MARGIN = 0.05
-"""Strength by which a new part must beat the frozen ones; their own copies do by less."""
+"""Strength by which a new part must beat the frozen ones. A copy of one of them gains less."""
 LEAST_STRENGTH = 0.7
-"""Of a patch. Any part finds weaker ones among stray edges, where nothing recurs."""
+"""The least strength of a patch. Any part finds weaker ones among stray edges."""
 COMPACTNESS = 0.1
 """Share of its response that a child loses at the window's rim, so that ties go to near ones."""
 
@@ -100,7 +97,7 @@ class LayerLearner:
         ):
             page = int(np.searchsorted(firsts, place, "right")) - 1
             row, column = divmod(place - firsts[page], odds[page].shape[1])
-            seeds.append([(self.images[page], Matches.at([column], [row]))])
+            seeds.append(Patches([self.images[page]], [Matches.at([column], [row])]))
         return list(islice(filter(None, map(self.sketch, seeds)), self.settings.hierarchy.rivals))
 
     def improve(self, frozen: Sequence[Part], part: Part) -> tuple[Part, float] | None:
@@ -109,36 +106,35 @@ class LayerLearner:
         least = max(hierarchy.vetoes * LEAST_STRENGTH, break_even(part, self.settings))
         margin = hierarchy.vetoes * MARGIN
         floors = [np.maximum(claimed + margin, least) for claimed in self.claimed(frozen)]
-        patches = self.encode(part, floors)
-        wins = len(strengths_of(patches))
+        patches = Patches.found(Scanner(part, self.poses), self.images, floors, self.spacing(part))
+        wins = len(patches)
         niche = hierarchy.niche * sum(self._wins[earlier] for earlier in frozen)
         if wins < max(self.settings.learning.min_patches, len(self.images) / 2, niche):
             return None
         merit = sum(
             float((won.score - floor[won.y.astype(int), won.x.astype(int)]).sum())
-            for (_, won), floor in zip(patches, floors, strict=True)
+            for won, floor in zip(patches.poses, floors, strict=True)
         )
-        new = self.sketch(strongest(patches, min(self.settings.sketch.crops, wins // 2 + 2)))
-        # A part that many patches have shared stays, even if these share too little to improve it.
+        new = self.sketch(patches.strongest(min(self.settings.sketch.crops, wins // 2 + 2)))
+        # If the new sketch fails, keep a part that won an earlier round.
         new = new or (part if part in self._wins else None)
         if new is None:
             return None
         self._wins[new] = wins
         return new, merit
 
-    def encode(self, part: Part, floors: Sequence[Array]) -> Patches:
-        """Return the places, well apart, at which a part is stronger than each image's floor."""
-        scanner = Scanner(part, self.poses)
-        peaks = map(scanner.peaks, self.images, floors)
-        return list(zip(self.images, (apart(p, self.radius) for p in peaks), strict=True))
+    def spacing(self, part: Part) -> float:
+        """Return the least distance between a part's patches, in cells."""
+        return self.radius
 
     def sketch(self, patches: Patches) -> Part | None:
         """Return the part that the patches share, if they share E children."""
         hierarchy = self.settings.hierarchy
         reach = self.radius + math.ceil(max(child.reach for child in self.children))
         blocked = unsupported(patches, reach, self.settings)
-        picks = shared_links(patches, self.children, self.window, blocked, self.settings)
-        links = list(islice(picks, hierarchy.children))
+        links = shared_links(
+            patches, self.children, hierarchy.children, self.window, blocked, self.settings
+        )
         if len(links) < hierarchy.children:
             return None
         return Part.of(links, hierarchy.shift, (-hierarchy.turn, hierarchy.turn)).centred()[0]
@@ -148,15 +144,6 @@ class LayerLearner:
         if len(frozen) not in self._claimed:
             self._claimed[len(frozen)] = [_best_of(image, frozen) for image in self.images]
         return self._claimed[len(frozen)]
-
-
-def apart(matches: Matches, radius: float) -> Matches:
-    """Return the best matches that lie farther than a radius from one another."""
-    if not len(matches):
-        return matches
-    return matches[
-        pick_apart(matches.x, matches.y, np.full(len(matches), radius, float), matches.score)
-    ]
 
 
 def _best_of(image: ResponseMaps, parts: Sequence[Part]) -> Array:

@@ -1,8 +1,8 @@
 """From aligned places in some images to the links of a new part (Algorithm 1, in any layer)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
-from itertools import product
+from itertools import islice, product
 
 import cv2
 import numpy as np
@@ -10,12 +10,10 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.hierarchy.overlap import layer_of, share_on, tolerance
 from activebasis.hierarchy.part import Link, Part, moves_of, posed, stroke
-from activebasis.hierarchy.response_maps import ResponseMaps
-from activebasis.learning.patches import chosen
+from activebasis.hierarchy.patches import Patches
 from activebasis.maps.crop import interleaved
 from activebasis.maps.layer import TOP
 from activebasis.maps.pool import deform, pool
-from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 from activebasis.strokes.background import weight_table
 from activebasis.templates.shared_sketch import shared_sketch
@@ -25,19 +23,43 @@ CENTRING = 0.25
 RIVALS = (0, -1, 1, -2, 2)
 """Turns, and cells across, within which two strokes respond to the same edge."""
 FAINTEST = 0.7
-"""A stroke with no stronger neighbour is still held against this share of the strongest."""
+"""An edge is shared if it has this share of the strongest edge's response, times `support`."""
 FAINTEST_JOINED = 0.35
-"""Or this share, where it joins those: a head or a strap lies less steadily than a body."""
-
-Patches = Sequence[tuple[ResponseMaps, Matches]]
-"""Images, each with the poses at which it is cut."""
+"""The same for an edge that continues a shared one: a head varies more in place than a body."""
 
 
-def crops_of(patches: Patches, parts: Sequence[Part], radius: int) -> Array:
-    """Return (channel, row, column, patch): the maps of some parts around every pose."""
-    return interleaved(
-        np.vstack([image.crops(parts, at, radius) for image, at in patches if len(at)])
-    )
+def shared_links(
+    patches: Patches,
+    parts: Sequence[Part],
+    most: int,
+    window: Array,
+    blocked: Array,
+    settings: Settings,
+) -> list[Link]:
+    """Return up to `most` parts that the patches share, best first, while each gains γ a stroke.
+
+    `window` is a square of weights around the poses. `blocked` is (turn, row, column) around
+    them too, and no smaller: where no stroke may lie.
+    """
+    turns, radius = parts[0].turns, len(window) // 2
+    # Counted by the open places, so that what lies beyond the square is blocked too.
+    free = 1 - _inner(share_on(~blocked, parts), radius) <= tolerance(parts[0], settings)
+    allowed = (free * window.astype(np.float32)).reshape(len(parts), turns, *window.shape)
+    fitting = np.flatnonzero(allowed.any((1, 2, 3))).tolist()
+    if not fitting or most <= 0:
+        return []
+    # Only the parts that fit are cropped, and only as far out as they do.
+    farthest = int(np.abs(np.argwhere(allowed.any((0, 1))) - radius).max())
+    parts, radius = [parts[i] for i in fitting], min(farthest + parts[0].shift, radius)
+    crops = _crops(patches, parts, radius)
+    allowed = np.concatenate(_inner(allowed[fitting], radius))
+    picks, links = shared_sketch(crops, layer_of(parts, settings), allowed, CENTRING), []
+    for channel, dy, dx, code in islice(picks, most):
+        link = weighed(parts[channel // turns], channel % turns, dy, dx, code / TOP, settings)
+        if gain(link, code / TOP, settings) <= 0:
+            break
+        links.append(link)
+    return links
 
 
 def unsupported(
@@ -51,7 +73,7 @@ def unsupported(
     With `joined`, a faint edge counts too where it continues a strong one.
     """
     turns = 2 * settings.strokes.orientations
-    shared = crops_of(patches, [stroke(turns)], radius).mean(-1, dtype=np.float32)
+    shared = _crops(patches, [stroke(turns)], radius).mean(-1, dtype=np.float32)
     if ground:
         usual = shared.sum((1, 2), keepdims=True) / max(np.count_nonzero(shared.any(0)), 1)
         shared = np.maximum(shared - usual, 0)
@@ -64,33 +86,6 @@ def unsupported(
     _, pieces = cv2.connectedComponents(faint.view(np.uint8).max(0))
     faint &= np.isin(pieces, pieces[sure.any(0)])
     return ~faint
-
-
-def shared_links(
-    patches: Patches, parts: Sequence[Part], window: Array, blocked: Array, settings: Settings
-) -> Iterator[Link]:
-    """Yield the parts that the patches share, best first, for as long as each gains γ a stroke.
-
-    `window` is a square of weights around the poses. `blocked` is (turn, row, column) around
-    them too, and no smaller: where no stroke may lie.
-    """
-    turns, radius = parts[0].turns, len(window) // 2
-    # Counted by the open places, so that what lies beyond the square is blocked too.
-    free = 1 - _inner(share_on(~blocked, parts), radius) <= tolerance(parts[0], settings)
-    allowed = (free * window.astype(np.float32)).reshape(len(parts), turns, *window.shape)
-    fitting = np.flatnonzero(allowed.any((1, 2, 3))).tolist()
-    if not fitting:
-        return
-    # Only the parts that fit are cropped, and only as far out as they do.
-    farthest = int(np.abs(np.argwhere(allowed.any((0, 1))) - radius).max())
-    parts, radius = [parts[i] for i in fitting], min(farthest + parts[0].shift, radius)
-    crops = crops_of(patches, parts, radius)
-    allowed = np.concatenate(_inner(allowed[fitting], radius))
-    for channel, dy, dx, code in shared_sketch(crops, layer_of(parts, settings), allowed, CENTRING):
-        link = weighed(parts[channel // turns], channel % turns, dy, dx, code / TOP, settings)
-        if gain(link, code / TOP, settings) <= 0:
-            return
-        yield link
 
 
 def weighed(
@@ -118,7 +113,6 @@ def merit_of(part: Part, patches: Patches, settings: Settings) -> float:
     codes = [
         deform(image.strokes, moves, posed(own, part.turns, at.matrices, at.centres))[0]
         for image, at in patches
-        if len(at)
     ]
     means = (np.vstack(codes).mean(0) / TOP).tolist() if codes else []
     links = (weighed(stroke(part.turns), 0, 0, 0, mean, settings) for mean in means)
@@ -131,25 +125,16 @@ def break_even(part: Part, settings: Settings) -> float:
     return float(cost / (part.sketch.weight.sum() * settings.strokes.saturation))
 
 
-def strongest(patches: Patches, count: int, least: float = 0.0) -> Patches:
-    """Return the patches with only the best poses of all, and none under a strength."""
-    scores = np.concatenate([poses.score for _, poses in patches])
-    kept = np.zeros(len(scores), bool)
-    kept[np.argsort(-scores, kind="stable")[:count]] = True
-    images, poses = zip(*patches, strict=True)
-    return list(zip(images, chosen(poses, kept & (scores >= least)), strict=True))
-
-
-def strengths_of(patches: Patches) -> Array:
-    """Return the strengths of all the poses, in falling order."""
-    return np.sort(np.concatenate([poses.score for _, poses in patches]))[::-1]
-
-
 def distances(radius: int) -> Array:
     """Return a square in which each cell holds its distance from the centre."""
     steps = np.arange(-radius, radius + 1)
     away: Array = np.hypot(steps[:, None], steps)
     return away
+
+
+def _crops(patches: Patches, parts: Sequence[Part], radius: int) -> Array:
+    """Return (channel, row, column, patch): the maps of some parts around every pose."""
+    return interleaved(np.vstack([image.crops(parts, at, radius) for image, at in patches]))
 
 
 def _inner(maps: Array, radius: int) -> Array:

@@ -12,11 +12,10 @@ from scipy.special import logit
 from activebasis.appearance.head import Cues
 from activebasis.appearance.network import FEATURES, Pyramid
 from activebasis.arrays import Array
-from activebasis.hierarchy.bottom_up import apart
 from activebasis.hierarchy.parse import settled
 from activebasis.hierarchy.parsed import Parsed
 from activebasis.hierarchy.reading import Read, Reader
-from activebasis.hierarchy.response_maps import TILE, Scanner, strength_at
+from activebasis.hierarchy.response_maps import TILE, Scanner, apart, strength_at
 from activebasis.maps.scan import BLANK
 from activebasis.search.candidates import Candidates
 from activebasis.search.correlation import beside_negatives
@@ -67,7 +66,7 @@ def propose_objects(pixels: Array, hierarchy: "Hierarchy") -> list[Candidates]:
 
     tables = map(Candidates.join, zip(*_by_tile(pixels, hierarchy, work), strict=True))
     picks = (table[_spaced(hierarchy, table.matches, table.cues["logit"])] for table in tables)
-    # Negatives come last, or a poor pose that is unlike them would take the object's place.
+    # Apply negatives after spacing, or a poor pose that is unlike them would win the place.
     # A match as near to a negative as to the object lies at the threshold, not at even odds.
     ties = logit(hierarchy.thresholds.clip(0.01, 0.99))
     return [
@@ -148,7 +147,7 @@ def _readers(
     `width` is the whole image's.
     """
     own = np.array([template.zoom for template in hierarchy.templates])[matches.template]
-    # In a chain, all but the last part would keep their places, so each scale needs its own zoom.
+    # A pose scales only the root's links. A grown object is deep, so each scale needs its own zoom.
     ratio = 2 ** (1 / 8) if hierarchy.settings.hierarchy.keep_seed else RUNG
     rungs = ratio ** np.rint(np.log(matches.scale) / np.log(ratio))
     # Enlarging an image far adds work and no detail.

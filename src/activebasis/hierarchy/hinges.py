@@ -13,12 +13,13 @@ import cv2
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.hierarchy.bottom_up import Layers, apart
-from activebasis.hierarchy.compose import Patches, distances, merit_of, strengths_of
+from activebasis.hierarchy.bottom_up import Layers
+from activebasis.hierarchy.compose import distances, merit_of
 from activebasis.hierarchy.overlap import footprint
 from activebasis.hierarchy.parse import parse, settled, strokes_in
 from activebasis.hierarchy.part import Link, Part
-from activebasis.hierarchy.response_maps import ResponseMaps, Scanner, lay_out, poses_of
+from activebasis.hierarchy.patches import Patches
+from activebasis.hierarchy.response_maps import ResponseMaps, Scanner, apart, lay_out, poses_of
 from activebasis.hierarchy.top_down import PEERS, ObjectLearner, assemble, window_radius
 from activebasis.learning.greedy import grow
 from activebasis.maps.layer import pose_matrices
@@ -34,17 +35,17 @@ PROBE_STEP = 3
 PLAY = 4
 """Cells by which a hinge may be misplaced in one round, or lie off the body."""
 LEAST_STROKES = 8
-"""In a limb. Some four strokes lie on a circle around any point, by chance."""
+"""The fewest strokes in a limb. About four lie on a circle around any point, by chance."""
 ATTACHED = 10
 """Most cells from a hinge to its limb. Farther out, it would take whichever limb passes by."""
 POOR, STEADY = 12, 0.65
-"""A stroke is the body's if, at this percentile, it has this share of the usual one's strength."""
+"""A stroke is the body's if its strength at this percentile is this share of the median's."""
 LEAST_SHARE = 0.65
-"""Of an object's instances that must show a limb."""
+"""The share of an object's instances that must show a limb."""
 STILL = 2
-"""Turns each way that `_hung` gives a piece which does not move at all."""
+"""A limb must swing by more turns than this, which `_hung` gives even to a fixed piece."""
 KEPT = 0.75
-"""Share of a body's strokes that it keeps as core and limbs. A class that varies keeps less."""
+"""The share of a body's strokes that core and limbs must keep. A varied class keeps less."""
 
 Trial = tuple[Part, Matches]
 """A limb, with its pose in each image."""
@@ -70,17 +71,18 @@ def with_limbs(body: Part, learner: ObjectLearner) -> Part | None:
         ResponseMaps(one) for image, at in patches for one in image.crops(layers[0], at, radius)
     ]
     centre = Matches.at([radius], [radius])
-    rests = [_without(image, core, centre, settings) for image in aligned]
+    # From here on, the images hold only the edges that the core and earlier limbs do not draw.
+    images = [_without(image, core, centre, settings) for image in aligned]
     near = _near(core, radius)
-    least = PEERS * float(np.median(strengths_of(patches)))
+    least = PEERS * float(np.median(patches.every.score))
     for _ in range(settings.hierarchy.limbs):
-        found = _best_limb(rests, near, least, layers, settings)
+        found = _best_limb(images, near, least, layers, settings)
         if found is None:
             break
         limb, poses = found
         if len(Part.of([*core.links, *limbs]).strokes) + len(limb.strokes) > MAX_ELEMENTS:
             break
-        rests = [_without(image, limb, at, settings) for image, at in _one_each(rests, poses)]
+        images = [_without(image, limb, at, settings) for image, at in _one_each(images, poses)]
         limbs.append(_hung(limb, poses[poses.score >= PEERS * least], radius, settings))
     whole = Part.of([*core.links, *limbs])
     swings = any(limb.child.swing[1] > STILL for limb in limbs)
@@ -88,8 +90,8 @@ def with_limbs(body: Part, learner: ObjectLearner) -> Part | None:
 
 
 def _steady(body: Part, instances: Patches) -> Part:
-    """Return a body without the children that are only where some limb most often is."""
-    parses = [strokes_in(parse(image, body, at))[1] for image, at in instances if len(at)]
+    """Return a body without the children that are weak in some instances, as a limb's are."""
+    parses = [strokes_in(parse(image, body, at))[1] for image, at in instances]
     poor = np.percentile(np.vstack(parses), POOR, axis=0)
     shares = np.split(poor, np.cumsum([len(link.child.strokes) for link in body.links[:-1]]))
     weakest = zip(body.links, map(np.min, shares), strict=True)
@@ -97,29 +99,29 @@ def _steady(body: Part, instances: Patches) -> Part:
 
 
 def _best_limb(
-    rests: Sequence[ResponseMaps], near: Array, least: float, layers: Layers, settings: Settings
+    images: Sequence[ResponseMaps], near: Array, least: float, layers: Layers, settings: Settings
 ) -> Trial | None:
     """Return the likeliest limb, if most images show it with the least strength."""
     merits: dict[Part, float] = {}
 
     def improve(_: Sequence[Trial], trial: Trial) -> tuple[Trial, float] | None:
         poses = trial[1]
-        limb = assemble(_one_each(rests, poses), layers, settings)
+        limb = assemble(_one_each(images, poses), layers, settings)
         if limb is None:
             return None
-        limb, poses = _rehinged(limb, _turned_to_fit(limb, poses, rests))
+        limb, poses = _rehinged(limb, _turned_to_fit(limb, poses, images))
         if np.hypot(limb.strokes.dy, limb.strokes.dx).min() > ATTACHED:
             return None
-        # A limb that takes in what only some images have must not oust one that all show.
+        # Weigh by the share of images that show it, or a larger limb that few have would win.
         shown = float(np.mean(poses.score >= least))
-        merits[limb] = shown * merit_of(limb, _one_each(rests, poses), settings)
+        merits[limb] = shown * merit_of(limb, _one_each(images, poses), settings)
         before = merits.get(trial[0], -np.inf)
         return ((limb, poses), merits[limb]) if merits[limb] > before else (trial, before)
 
     def seeds(_: Sequence[Trial]) -> list[Trial]:
-        probes = _probes(rests[:PROBED], near, layers[min(2, len(layers) - 1)], settings)
+        probes = _probes(images[:PROBED], near, layers[min(2, len(layers) - 1)], settings)
         hopeful = [(probe, hinge) for probe, hinge in probes if hinge.score[0] >= least]
-        return [(probe, _turned_to_fit(probe, hinge, rests, play=0)) for probe, hinge in hopeful]
+        return [(probe, _turned_to_fit(probe, hinge, images, play=0)) for probe, hinge in hopeful]
 
     rounds = [settings.hierarchy.rivals, 2] + [1] * (settings.learning.iterations - 1)
     for limb, poses in grow(seeds, improve, rounds, limit=1):
@@ -129,7 +131,7 @@ def _best_limb(
 
 
 def _probes(
-    rests: Sequence[ResponseMaps], near: Array, parts: Sequence[Part], settings: Settings
+    images: Sequence[ResponseMaps], near: Array, parts: Sequence[Part], settings: Settings
 ) -> list[tuple[Part, Matches]]:
     """Return the best hinges: points about which one part, at one distance, recurs at any angle."""
     reach, turns = 2 * ATTACHED - 2, parts[0].turns
@@ -140,27 +142,26 @@ def _probes(
     poses, best, which = poses_of(turns), np.zeros(near.shape), np.zeros(near.shape, int)
     probes = [Part.of([Link(part, 0, *at, 1, 0)]) for part in parts for at in offsets]
     # One above the other, all images take a single scan.
-    laid = {p: lay_out(np.hstack([image.maxima(p) for image in rests]), reach + 1) for p in parts}
+    laid = {p: lay_out(np.hstack([image.maxima(p) for image in images]), reach + 1) for p in parts}
     for number, probe in enumerate(probes):
         strength, _ = scan(laid[probe.children[0]], probe.rotated, np.ones((turns, 1)), poses.score)
         mean = strength.reshape(-1, *near.shape).mean(0)
         which[mean > best], best = number, np.maximum(mean, best)
     row, column = np.nonzero(near & (best > 0))
-    hinges = apart(
-        Matches.at(column, row, template=which[row, column], score=best[row, column]), PLAY
-    )
+    hinges = Matches.at(column, row, template=which[row, column], score=best[row, column])
+    hinges = apart(hinges, PLAY)
     count = min(len(hinges), 2 * settings.hierarchy.rivals)
     return [(probes[hinges.template[i]], hinges[i : i + 1]) for i in range(count)]
 
 
 def _turned_to_fit(
-    limb: Part, hinge: Matches, rests: Sequence[ResponseMaps], play: int = PLAY
+    limb: Part, hinge: Matches, images: Sequence[ResponseMaps], play: int = PLAY
 ) -> Matches:
     """Return a limb's best pose in each image, with its origin near a hinge."""
     scanner, found = Scanner(limb, poses_of(limb.turns)), []
-    rows, columns = np.indices(rests[0].strokes.shape[1:])
+    rows, columns = np.indices(images[0].strokes.shape[1:])
     away = np.hypot(columns - np.median(hinge.x), rows - np.median(hinge.y))
-    for image in rests:
+    for image in images:
         strength, winner = scanner.best(image)
         # Of equal poses, the one nearest to the hinge wins.
         best = np.argmax(np.where(away < play + 1, strength - away / 500, -1))
@@ -183,40 +184,33 @@ def _rehinged(limb: Part, poses: Matches) -> tuple[Part, Matches]:
 
 
 def _hung(limb: Part, poses: Matches, radius: int, settings: Settings) -> Link:
-    """Return the link of a limb that rests in the middle of the angles that it was seen at."""
+    """Return the link of a limb that images in the middle of the angles that it was seen at."""
     seen = np.sort(poses.angle % 360) * limb.turns / 360
     gaps = np.diff(seen, append=seen[0] + limb.turns)
     first, span = seen[(gaps.argmax() + 1) % len(seen)], limb.turns - gaps.max()
     # A few instances seldom show the extremes; n of them span (n - 1) / (n + 1) of the range.
-    half = min(
-        int(np.ceil(span / 2 * (len(seen) + 1) / max(len(seen) - 1, 1))) + 1, limb.turns // 2
-    )
+    half = int(np.ceil(span / 2 * (len(seen) + 1) / max(len(seen) - 1, 1))) + 1
+    half = min(half, limb.turns // 2)
     swing = (-half, min(half, limb.turns - 1 - half))
     hung = replace(limb, shift=settings.hierarchy.shift, swing=swing, hinged=True)
     dy, dx = (float(np.median(axis)) - radius for axis in (poses.y, poses.x))
-    return Link(
-        hung, round(first + span / 2), dy, dx, limb.sketch.weight.sum(), limb.sketch.log_z.sum()
-    )
+    return hung.linked(round(first + span / 2), dy, dx)
 
 
 def _one_each(images: Sequence[ResponseMaps], poses: Matches) -> Patches:
-    return [(image, poses[row : row + 1]) for row, image in enumerate(images)]
+    return Patches(images, [poses[row : row + 1] for row in range(len(images))])
 
 
 def _without(image: ResponseMaps, part: Part, pose: Matches, settings: Settings) -> ResponseMaps:
     """Return an image in which the strokes that a part uses are explained away."""
     used = footprint(strokes_in(parse(image, part, pose))[0][0], image.strokes.shape, settings, 1)
-    return ResponseMaps(
-        image.strokes * (~used & (distances(len(used[0]) // 2) <= len(used[0]) // 2))
-    )
+    radius = len(used[0]) // 2
+    return ResponseMaps(image.strokes * (~used & (distances(radius) <= radius)))
 
 
 def _near(body: Part, radius: int) -> Array:
     """Return a square that is True on and just around the body, where hinges can be."""
     inside = np.zeros((2 * radius + 1, 2 * radius + 1), np.uint8)
-    hull = cv2.convexHull(
-        np.rint(np.c_[body.strokes.dx, body.strokes.dy] + radius).astype(np.int32)
-    )
-    cv2.fillConvexPoly(inside, hull, 1)
-    near: Array = cv2.dilate(inside, (distances(PLAY) <= PLAY).astype(np.uint8)) > 0
-    return near
+    points = np.rint(np.c_[body.strokes.dx, body.strokes.dy] + radius).astype(np.int32)
+    cv2.fillConvexPoly(inside, cv2.convexHull(points), 1)
+    return cv2.dilate(inside, (distances(PLAY) <= PLAY).astype(np.uint8)) > 0

@@ -1,4 +1,4 @@
-"""The way in to learning a hierarchy: parts bottom-up, then objects top-down."""
+"""Learning a hierarchy: parts bottom-up, then objects top-down."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -7,7 +7,14 @@ import numpy as np
 
 from activebasis.errors import require
 from activebasis.hierarchy.bottom_up import Layers, learn_layers
-from activebasis.hierarchy.model import MOST_ZOOM, Composite, Hierarchy, colour_of, with_crops
+from activebasis.hierarchy.model import (
+    MOST_ZOOM,
+    Composite,
+    Hierarchy,
+    colour_of,
+    usual_zoom,
+    with_crops,
+)
 from activebasis.hierarchy.objects import Learned, learn_objects
 from activebasis.hierarchy.sample import Sample, sample_images
 from activebasis.hierarchy.supervised import learn_from_examples
@@ -15,7 +22,6 @@ from activebasis.learning.example import Example
 from activebasis.learning.training_set import TrainingSet
 from activebasis.presets import OBJECTS
 from activebasis.reading.pages import Page
-from activebasis.search.controls import scales_between
 from activebasis.settings import Settings
 
 SMALLEST = 0.55
@@ -58,8 +64,7 @@ def hierarchy_of(
     settings: Settings,
 ) -> Hierarchy:
     """Return the model of some objects, which is searched at scales about those of the sample."""
-    zooms, zoom = sample.zooms, float(np.median(sample.zooms))
-    scales = scales_between(min(scales) * zoom / zooms.max(), max(scales) * zoom / zooms.min())
+    zoom, scales = usual_zoom(sample.zooms, scales)
     training = TrainingSet(sample.pages, settings, colour_of(settings))
     composites: list[Composite] = []
     for root, aligned in objects:

@@ -1,6 +1,6 @@
 """A hierarchy as a method: whatever draws, counts or exports flat templates takes it too."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,6 +19,7 @@ from activebasis.learning.fitting import PageMatches, alone
 from activebasis.learning.patches import best_of_each, upright_crops
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.candidates import Candidates
+from activebasis.search.controls import scales_between
 from activebasis.search.found import Found
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
@@ -30,7 +31,7 @@ from activebasis.templates.template import Template
 THRESHOLD = 0.37
 """The probability from which a match is counted."""
 MOST_ZOOM = 8
-"""That a template allows."""
+"""The most that a template enlarges an image."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -57,16 +58,8 @@ class Composite(Template):
         strokes = replace(own, channel=channel, dy=own.dy * cell, dx=own.dx * cell)
         least = stroke_reach(settings) * cell
         width, height = (2 * max(np.abs(a).max(), least) / zoom for a in (strokes.dx, strokes.dy))
-        return cls(
-            strokes,
-            zoom,
-            float(width),
-            float(height),
-            scales,
-            THRESHOLD,
-            root=root,
-            verifier=verifier,
-        )
+        sides = float(width), float(height)
+        return cls(strokes, zoom, *sides, scales, THRESHOLD, root=root, verifier=verifier)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -99,7 +92,7 @@ class Hierarchy(Probable):
         return table.scored(expit(table.logits))
 
     def fits(self, template: Template, shape: tuple[int, ...]) -> bool:
-        """Its objects fill their pictures, so no picture is refused for its proportions."""
+        """Accept any image: an object may fill its picture, whatever the proportions."""
         return True
 
     @cached_property
@@ -108,6 +101,12 @@ class Hierarchy(Probable):
         parts = [part for layer in self.layers for part in layer]
         parts += [part for template in self.templates for part in template.root.descendants()]
         return {part: number for number, part in enumerate(dict.fromkeys(parts))}
+
+
+def usual_zoom(zooms: Array, scales: Sequence[float]) -> tuple[float, tuple[float, ...]]:
+    """Return the median of some images' zooms, and the scales widened to cover all of them."""
+    zoom = float(np.median(zooms))
+    return zoom, scales_between(min(scales) * zoom / zooms.max(), max(scales) * zoom / zooms.min())
 
 
 def with_crops(training: TrainingSet, template: Composite, instances: PageMatches) -> Composite:

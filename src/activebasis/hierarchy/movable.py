@@ -2,22 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from itertools import islice, product
+from itertools import product
 
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.hierarchy.compose import (
-    Patches,
-    distances,
-    gain,
-    shared_links,
-    strengths_of,
-    unsupported,
-    weighed,
-)
-from activebasis.hierarchy.overlap import footprint, stroke_reach, tolerance
-from activebasis.hierarchy.part import Link, Part, posed, rotations, stroke
+from activebasis.hierarchy.compose import distances, gain, shared_links, unsupported, weighed
+from activebasis.hierarchy.overlap import footprint, in_middle, stroke_reach, tolerance
+from activebasis.hierarchy.part import Link, Part, stroke
+from activebasis.hierarchy.patches import Patches
 from activebasis.hierarchy.response_maps import ResponseMaps
 from activebasis.maps.layer import TOP
 from activebasis.maps.pool import deform
@@ -48,17 +41,18 @@ def _part_at(
     """Return the part of one window, relearned where it moves to in each image, and its gain."""
     hierarchy, (turns, rows, columns) = settings.hierarchy, images[0].strokes.shape
     home = np.add(offset, (columns // 2, rows // 2))
-    patches: Patches = [(image, Matches.at(home[:1], home[1:])) for image in images]
+    patches = Patches(images, [Matches.at(home[:1], home[1:])] * len(images))
     for _ in range(max(settings.learning.iterations, 1)):
         window, blocked = distances(radius) <= radius, unsupported(patches, radius, settings)
-        picks = shared_links(patches, [stroke(turns)], window, blocked, settings)
-        links = list(islice(picks, hierarchy.children))
+        links = shared_links(
+            patches, [stroke(turns)], hierarchy.children, window, blocked, settings
+        )
         if len(links) < 2:
             return None
         part = Part.of(links, hierarchy.shift, (-hierarchy.turn, hierarchy.turn))
-        patches = [(image, _moved(image, part, home)) for image in images]
+        patches = Patches(images, [_moved(image, part, home) for image in images])
     part, centre = part.centred()
-    strength, (dx, dy) = float(strengths_of(patches).mean()), centre + offset
+    strength, (dx, dy) = float(patches.every.score.mean()), centre + offset
     link = weighed(part, 0, dy, dx, strength, settings)
     return link, gain(link, strength, settings)
 
@@ -73,10 +67,8 @@ def _moved(image: ResponseMaps, part: Part, home: Array) -> Matches:
 def _pursue(ranked: Sequence[Link], shape: tuple[int, ...], settings: Settings) -> list[Link]:
     """Take the parts in order, without those whose strokes overlap the ones already taken."""
     covered, taken = np.zeros(shape, bool), []
-    middle, upright = np.array([[shape[2] // 2, shape[1] // 2]]), rotations(shape[0])[:1]
     for link in ranked:
-        strokes = posed(Part.of([link]).strokes, shape[0], upright, middle)[0]
-        strokes = strokes.clip(0, np.subtract(shape, 1))
+        strokes = in_middle(Part.of([link]), shape).clip(0, np.subtract(shape, 1))
         if covered[*strokes.T].mean() <= tolerance(link.child, settings):
             covered |= footprint(strokes, shape, settings, link.child.shift)
             taken.append(link)

@@ -6,9 +6,7 @@ import numpy as np
 
 from activebasis.hierarchy.alignment import Alignment, agree, as_taken, whitened_around
 from activebasis.hierarchy.bottom_up import Layers
-from activebasis.hierarchy.compose import strengths_of
 from activebasis.hierarchy.hinges import with_limbs
-from activebasis.hierarchy.parse import settled
 from activebasis.hierarchy.part import Part
 from activebasis.hierarchy.response_maps import ResponseMaps
 from activebasis.hierarchy.top_down import PEERS, ObjectLearner, assemble, chance_strokes
@@ -55,9 +53,9 @@ def learn_objects(
 
 def aligned_by(learner: ObjectLearner, root: Part) -> Learned:
     """Return an object with the alignment that its own strong matches give."""
-    # Weaker ones may be of another kind.
-    least = PEERS * np.median(strengths_of(learner.instances(root)))
-    strong = [(v, settled(v, root, at[at.score >= least])) for v, at in learner.matches(root)]
+    # Weaker matches may show another kind of object.
+    least = PEERS * np.median(learner.instances(root).every.score)
+    strong = learner.matches(root).changed(lambda at: at[at.score >= least]).settled(root)
     return root, Alignment.of(whitened_around(root), strong)
 
 
@@ -74,7 +72,7 @@ def _seeded(learner: ObjectLearner) -> Part | None:
 def _from_pictures(learner: ObjectLearner, rival: Part | None, *, asked: bool) -> Learned | None:
     """Return what the pictures share as they were taken, unless a rival aligns them better.
 
-    Where neither a rival nor the user, by asking for it, vouches for an object, it may be chance.
+    With no rival, and no number of kinds `asked` for, an object that may be chance is refused.
     """
     images, settings = learner.images, learner.settings
     if len(images) < settings.learning.min_patches:
@@ -84,20 +82,19 @@ def _from_pictures(learner: ObjectLearner, rival: Part | None, *, asked: bool) -
         return None
     aligned = as_taken(images, settings)
     if rival:
-        best = [(image, settled(image, rival, at[:1])) for image, at in learner.matches(rival)]
+        best = learner.matches(rival).changed(lambda at: at[:1]).settled(rival)
         if Alignment.of(aligned.whitened.blank(), best).merit > aligned.merit:
             return None
     root = assemble(aligned.instances, learner.layers, settings, joined=True)
     if root is None:
         return None
     # The whitened template's grid is coarse, so the strokes fix the poses for a second sketch.
-    exact = [(image, settled(image, root, at)) for image, at in aligned.instances]
-    root = assemble(exact, learner.layers, settings, joined=True) or root
+    root = assemble(aligned.instances.settled(root), learner.layers, settings, joined=True) or root
     if doubted and len(root.strokes) < chance_strokes(settings):
         return None
     if not rival:
         # The sketch of so varied a class is partial, so it is no guide to the object's extent.
         return root, aligned
     root, centre = root.centred()
-    patches = [(image, at.moved(centre)) for image, at in aligned.patches]
+    patches = aligned.patches.changed(lambda at: at.moved(centre))
     return root, Alignment.of(whitened_around(root), patches)

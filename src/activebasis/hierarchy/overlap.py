@@ -15,7 +15,7 @@ from activebasis.settings import Settings
 from activebasis.strokes.gabor import filter_radius, stroke_layer
 
 MOST_OVERLAP = 0.2
-"""However high its layer, a part that overlapped more would mostly draw the same edges again."""
+"""The cap on the share of a part's strokes that may overlap. More would draw edges twice."""
 
 
 def stroke_reach(settings: Settings) -> float:
@@ -32,6 +32,12 @@ def footprint(strokes: Array, shape: tuple[int, ...], settings: Settings, slack:
     for turn, row, column in strokes.tolist():
         _mark(covered, _beside(settings, turn, slack), row, column)
     return covered
+
+
+def in_middle(part: Part, shape: tuple[int, ...]) -> Array:
+    """Return (stroke, 3): the turn, row and column of a part's strokes, upright amid some maps."""
+    middle = np.array([[shape[2] // 2, shape[1] // 2]])
+    return np.asarray(posed(part.strokes, part.turns, rotations(part.turns)[:1], middle)[0])
 
 
 def share_on(marked: Array, parts: Sequence[Part]) -> Array:

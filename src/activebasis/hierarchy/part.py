@@ -108,6 +108,10 @@ class Part:
         """(turn, link, 3): the channel, dy and dx of the children at every rotation."""
         return posed(self.sketch, self.turns, rotations(self.turns))
 
+    def linked(self, turn: int = 0, dy: float = 0, dx: float = 0) -> Link:
+        """Return the part as a child, with the weights that its own children have together."""
+        return Link(self, turn, dy, dx, self.sketch.weight.sum(), self.sketch.log_z.sum())
+
     def centred(self) -> tuple["Part", Array]:
         """Return the part with its origin amid its strokes, and the x and y of that origin."""
         x, y = ((axis.min() + axis.max()) / 2 for axis in (self.strokes.dx, self.strokes.dy))

@@ -62,12 +62,9 @@ class Reader:
         """Return matches in the input as poses in cells."""
         x, angle = self._reflected(matches.x, matches.angle)
         column, row = self.level.place(x, matches.y).T / self.hierarchy.settings.hierarchy.cell
-        columns = {
-            "angle": angle,
-            "aspect": matches.aspect,
-            "scale": matches.scale / self._scale(matches),
-        }
-        return Matches.at(column, row, template=matches.template, score=matches.score, **columns)
+        kept = {"template": matches.template, "score": matches.score, "aspect": matches.aspect}
+        scale = matches.scale / self._scale(matches)
+        return Matches.at(column, row, angle=angle, scale=scale, **kept)
 
     def read(self, peaks: Matches) -> Read:
         """Return one template's poses, settled on their strokes, with those and their parses."""
@@ -77,9 +74,8 @@ class Reader:
         moved, strength = self._strokes(children)
         bars, length = stroke_bars(moved[..., 0].astype(int), settings.strokes)
         x, y, bars = self._located(moved[..., 2], moved[..., 1], bars)
-        strokes = np.dstack(
-            [x, y, bars % self.level.layer.period, length / self.level.zoom, strength]
-        )
+        bars, length = bars % self.level.layer.period, length / self.level.zoom
+        strokes = np.dstack([x, y, bars, length, strength])
         return self.in_pixels(poses), list(strokes), self._nodes(root, poses, children)
 
     def _nodes(self, part: Part, poses: Matches, children: Sequence[Placed]) -> list[Parse]:

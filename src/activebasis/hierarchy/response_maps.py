@@ -16,6 +16,7 @@ from activebasis.maps.pool import deform, pool
 from activebasis.maps.scan import Pooled, pool_for_scan, scan, scan_each
 from activebasis.search.matches import Matches
 from activebasis.search.scan import is_peak
+from activebasis.search.spacing import pick_apart
 from activebasis.strokes.scene import Level
 
 TILE = 256
@@ -30,9 +31,9 @@ class ResponseMaps:
     origin: tuple[int, int] = (0, 0)
     """The column and row of a tile's first cell in its image."""
     core: tuple[slice, slice] = (slice(None), slice(None))
-    """The rows and columns for which no other tile answers."""
+    """A tile's rows and columns without its overlap. Only peaks in these are reported."""
     whitened: dict[tuple[float, ...], Array] = field(default_factory=dict)
-    """The latest whitened maps, by how they were made: alignment asks for the same ones again."""
+    """A cache of the latest whitened maps, by their parameters."""
     _sums: WeakKeyDictionary[Part, Array] = field(default_factory=WeakKeyDictionary)
     _maxima: WeakKeyDictionary[Part, Array] = field(default_factory=WeakKeyDictionary)
 
@@ -110,10 +111,17 @@ class Scanner:
 def strength_at(image: ResponseMaps, part: Part, poses: Matches) -> Array:
     """Return a part's strength, from 0 to 1, in some poses."""
     at = posed(part.sketch, part.turns, poses.matrices, poses.centres)
-    codes, _ = deform(
-        image.joined(part.children), turning(len(part.children) * part.turns).moves, at
-    )
+    maps = image.joined(part.children)
+    codes, _ = deform(maps, turning(len(maps)).moves, at)
     return np.asarray(codes @ part.sketch.weight / (TOP * part.sketch.weight.sum()))
+
+
+def apart(matches: Matches, radius: float) -> Matches:
+    """Return the best matches that lie farther than a radius from one another."""
+    if not len(matches):
+        return matches
+    radii = np.full(len(matches), radius, float)
+    return matches[pick_apart(matches.x, matches.y, radii, matches.score)]
 
 
 def pool_part(maps: Array, part: Part) -> Array:

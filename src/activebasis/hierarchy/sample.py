@@ -8,9 +8,9 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import require
-from activebasis.hierarchy.compose import Patches
 from activebasis.hierarchy.model import MOST_ZOOM, check_settings, colour_of
 from activebasis.hierarchy.overlap import stroke_reach
+from activebasis.hierarchy.patches import Patches
 from activebasis.hierarchy.response_maps import ResponseMaps
 from activebasis.hierarchy.top_down import window_radius
 from activebasis.reading.pages import Page
@@ -19,9 +19,9 @@ from activebasis.settings import Settings
 from activebasis.strokes.scene import Scene
 
 MOST_PAGES = 30
-"""As many as a part takes crops from."""
+"""The most pages that are learned from: as many as a part takes crops from."""
 MOST_CELLS = 250_000
-"""Of all the images that are learned from: the maps of 50 parts then take 1 GB."""
+"""The most cells in all those pages. The maps of 50 parts then take 1 GB."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Sample:
 
     def in_pixels(self, patches: Patches, zoom: float, cell: int) -> list[Matches]:
         """Return poses in the images as each page's matches of a template with some zoom."""
-        poses = dict(patches)
+        poses = dict(zip(patches.images, patches.poses, strict=True))
 
         def placed(image: ResponseMaps, own: float) -> Matches:
             x, y = ((poses[image].centres + image.origin) * cell / own).T

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -16,16 +17,17 @@ from activebasis.hierarchy.model import (
     Hierarchy,
     check_settings,
     colour_of,
+    usual_zoom,
     with_crops,
 )
 from activebasis.hierarchy.movable import movable_parts
 from activebasis.hierarchy.part import stroke
+from activebasis.hierarchy.patches import Patches
 from activebasis.hierarchy.response_maps import ResponseMaps, poses_of
 from activebasis.hierarchy.whitened import WhitenedTemplate
 from activebasis.learning.example import Example, Shown, by_kind, negatives_of, place_examples
 from activebasis.learning.training_set import TrainingSet
 from activebasis.parallel import each_thread
-from activebasis.search.controls import scales_between
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
 from activebasis.strokes.scene import Scene
@@ -57,45 +59,35 @@ def _template(
     training: TrainingSet, kind: str, shown: Sequence[Shown], negatives: Sequence[Shown]
 ) -> Composite:
     settings, sides = training.settings, np.array([(one.width, one.height) for one in shown])
-    zooms, cell = LONGEST * settings.hierarchy.diagonal / sides.max(1), settings.hierarchy.cell
-    require(
-        zooms.max() <= MOST_ZOOM,
-        f"{shown[zooms.argmax()].name}: the example is too small to have parts",
-    )
-    images = each_thread(
-        lambda pair: _cut(training, *pair), zip(shown, zooms.tolist(), strict=True)
-    )
-    masked = [_masked(*three, cell) for three in zip(images, shown, zooms.tolist(), strict=True)]
+    zooms, cell = np.array([_zoom(one, settings) for one in shown]), settings.hierarchy.cell
+    smallest = shown[int(zooms.argmax())].name
+    require(zooms.max() <= MOST_ZOOM, f"{smallest}: the example is too small to have parts")
+    images = each_thread(partial(_cut, training), shown)
+    masked = [_masked(image, one, settings) for image, one in zip(images, shown, strict=True)]
     width, height = np.median(sides * zooms[:, None], axis=0) / cell
     root = movable_parts(masked, (width / 2, height / 2), settings)
     if root is None:
         raise InputError(f"the examples of {kind} share no edges; are their boxes aligned?")
-    whitened, zoom, scales = whitened_around(root), float(np.median(zooms)), settings.search.scales
     # The whitened template keeps the points that most of the masks do.
-    kept = np.mean(
-        [s.weights(whitened.points * cell / z) for s, z in zip(shown, zooms, strict=True)], 0
-    )
-    whitened = replace(
-        whitened,
-        values=whitened.values * (kept >= kept.max() / 2).reshape(whitened.values.shape[1:]),
-    )
+    whitened = whitened_around(root)
+    kept = np.mean([one.weights(whitened.points * cell / _zoom(one, settings)) for one in shown], 0)
+    kept = (kept >= kept.max() / 2).reshape(whitened.values.shape[1:])
+    whitened = replace(whitened, values=whitened.values * kept)
     middle = Matches.at(*[[images[0].strokes.shape[1] // 2]] * 2)
-    verifier = Alignment.of(whitened, [(image, middle) for image in images]).verifier(root)
+    verifier = Alignment.of(whitened, Patches(images, [middle] * len(images))).verifier(root)
     refused = (crop for one in negatives for crop in _crops_of(training, one, verifier.whitened))
     verifier = replace(verifier, negatives=tuple(refused))
-    scales = scales_between(min(scales) * zoom / max(zooms), max(scales) * zoom / min(zooms))
+    zoom, scales = usual_zoom(zooms, settings.search.scales)
     page, x, y = np.array([(one.page, one.x, one.y) for one in shown]).T
     boxes = Matches.at(x, y, scale=zoom / zooms)
     placed = [boxes[page == number] for number in range(len(training))]
-    return with_crops(
-        training, Composite.of(root, verifier, settings, zoom=zoom, scales=scales), placed
-    )
+    bare = Composite.of(root, verifier, settings, zoom=zoom, scales=scales)
+    return with_crops(training, bare, placed)
 
 
 def _crops_of(training: TrainingSet, one: Shown, whitened: WhitenedTemplate) -> Array:
     """Return a whitened template's crops of a negative example, in the poses where it fits best."""
-    settings = training.settings
-    image = _cut(training, one, LONGEST * settings.hierarchy.diagonal / max(one.width, one.height))
+    image = _cut(training, one)
     maps, poses = whitened.maps(image), poses_of(len(image.strokes), scales=NEGATIVE_SCALES)
     steps = len(maps[0]) // 2 + np.arange(-SLACK, SLACK + 1, 1.0)
     tried = [replace(poses, x=poses.x + x, y=poses.y + y) for x, y in product(steps, steps)]
@@ -106,14 +98,15 @@ def _crops_of(training: TrainingSet, one: Shown, whitened: WhitenedTemplate) -> 
     return whitened.crops(maps, poses).astype(float).round(3)
 
 
-def _cut(training: TrainingSet, one: Shown, zoom: float) -> ResponseMaps:
+def _zoom(one: Shown, settings: Settings) -> float:
+    return LONGEST * settings.hierarchy.diagonal / max(one.width, one.height)
+
+
+def _cut(training: TrainingSet, one: Shown) -> ResponseMaps:
     """Return the response maps of a square around an example."""
     pixels, settings = training.images[one.page].page.read(), training.settings
-    centre, side, hierarchy = (
-        np.array([one.x, one.y]),
-        max(one.width, one.height),
-        settings.hierarchy,
-    )
+    centre, side = np.array([one.x, one.y]), max(one.width, one.height)
+    hierarchy, zoom = settings.hierarchy, _zoom(one, settings)
     left, top = np.maximum(centre - side, 0).astype(int)
     right, bottom = (centre + side + 1).astype(int)
     level = Scene.of(pixels[top:bottom, left:right], settings.strokes, training.colour).level(zoom)
@@ -124,8 +117,8 @@ def _cut(training: TrainingSet, one: Shown, zoom: float) -> ResponseMaps:
     return ResponseMaps(strokes)
 
 
-def _masked(image: ResponseMaps, one: Shown, zoom: float, cell: int) -> ResponseMaps:
+def _masked(image: ResponseMaps, one: Shown, settings: Settings) -> ResponseMaps:
     """Return an example's response maps without the strokes that its mask excludes."""
     _, rows, columns = image.strokes.shape
-    kept: Array = one.weights(grid_points((rows, columns), cell / zoom)).reshape(rows, columns) > 0
-    return ResponseMaps(image.strokes * kept)
+    points = grid_points((rows, columns), settings.hierarchy.cell / _zoom(one, settings))
+    return ResponseMaps(image.strokes * (one.weights(points).reshape(rows, columns) > 0))

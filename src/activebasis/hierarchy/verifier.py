@@ -13,7 +13,7 @@ from activebasis.search.matches import Matches
 
 CUES = ("correlation", "strength", "smallness", "chance", "usual", "outside", "turned")
 WEIGHTS, OFFSET = (15.2, 7.3, -7.3, 0.0, -10.9, -6.4, -2.7), -4.1
-"""Of the cues, as `training/fit_hierarchy_score.py` prints them."""
+"""The cues' weights, as `training/fit_hierarchy_score.py` prints them."""
 TURNED = 15.0
 """Degrees from upright beyond which a match is turned."""
 SUREST = 4.5
@@ -30,7 +30,7 @@ class Verifier:
     strength: float
     """The tree's median strength on its instances."""
     weights: tuple[float, ...] = WEIGHTS
-    """Of the first so many cues. Kept with the model, so that a later fit does not change it."""
+    """For the leading cues. The model keeps them, so that a later fit does not change it."""
     offset: float = OFFSET
     negatives: tuple[Array, ...] = ()
     """The whitened template's crops of the negative examples, where it fits them best."""
@@ -55,7 +55,7 @@ class Verifier:
         return np.column_stack(every[: len(self.weights)])
 
     def logits(self, matches: Matches, correlation: Array, outside: Array) -> Array:
-        """Return each match's log-odds, before the negatives have had their say."""
+        """Return each match's log-odds, before negative examples are applied."""
         linear = self.cues(matches, correlation, outside) @ self.weights + self.offset
         return np.asarray(np.minimum(linear, SUREST * np.tanh(np.abs(linear) / SUREST)))
 

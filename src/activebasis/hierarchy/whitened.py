@@ -52,16 +52,13 @@ class WhitenedTemplate:
     shares: tuple[float, float] = SHARES
 
     def __post_init__(self) -> None:
-        require(
-            self.values.ndim == 3 and len(self.values) == DIRECTIONS,
-            "a whitened template is misshapen",
-        )
+        shaped = self.values.ndim == 3 and len(self.values) == DIRECTIONS
+        require(shaped, "a whitened template is misshapen")
         require_within("a whitened template's whitening", (*self.usual, *self.shares), 0, 1)
         require_within("a whitened template's size", self.values.size, 1, 100 * POINTS)
         require_within("a whitened template's greatest value", np.abs(self.values).max(), 1e-9, 1)
-        require_within(
-            "a whitened template's length", self.step * max(self.values.shape[1:]), 0.5, 3000
-        )
+        length = self.step * max(self.values.shape[1:])
+        require_within("a whitened template's length", length, 0.5, 3000)
 
     @classmethod
     def covering(cls, width: float, height: float) -> "WhitenedTemplate":
@@ -78,13 +75,12 @@ class WhitenedTemplate:
     def points(self) -> Array:
         """(point, 2): x and y in cells."""
         shape = np.array(self.values.shape[1:])
-        return np.asarray(
-            (np.indices(tuple(shape)).reshape(2, -1).T - shape // 2)[:, ::-1] * self.step
-        )
+        steps = np.indices(tuple(shape)).reshape(2, -1).T - shape // 2
+        return np.asarray(steps[:, ::-1] * self.step)
 
     def maps(self, image: ResponseMaps) -> Array:
         """Return (orientation, row, column): the codes of an image, whitened for this grid."""
-        kept = image.whitened  # Read once: threads share the maps of clutter.
+        kept = image.whitened  # Read once: another thread may replace it.
         if (key := (self.step, *self.usual, *self.shares)) not in kept:
             kept = image.whitened = {key: self._whiten(image)}
         return kept[key]
