@@ -15,11 +15,11 @@ from activebasis.exact.pattern import smoothed
 CELL, WINDOW = 12, 0.8
 """Pixels between fits, and the Gaussian of each in cells. A chip or a stain is small in that."""
 MOST_MIXED = 10
-"""Good parts in one blend, the nearest first. Its cost goes with their square."""
+"""The most good parts in one blend, the nearest first. The cost goes with their square."""
 MIX, SHIFT, BLUR, GAIN, OFFSET = 0.5, 1.0, 0.3, 0.1, 0.03
 """The usual size of each term: a share, pixels, square pixels, a share, and of the tones' range."""
 FARTHEST = 2.5
-"""Times that. Without a bound, a broad stain would pass for light."""
+"""The bound on each term, over its usual size. Without it, a broad stain would pass for light."""
 RIDGE = 2.0
 """Pulls each term towards 0. It is over 1 because neighbouring pixels share their errors."""
 NOISE, VARIED, JITTER = 0.012, 0.35, 0.1

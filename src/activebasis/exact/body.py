@@ -14,13 +14,13 @@ GAPS = (1, 3, 6)
 SNAP = 2.0
 """Pixels within which the outline moves onto an edge."""
 SLOT = 0.2
-"""Of a part's size: the widest gap that holds no neighbour. Some are faces with a faint side."""
+"""Gaps up to this share of a part's size count as the part. Some are faces with a faint side."""
 SQUARE = np.ones((3, 3), bool)
 
 
 def body_of(points: Array, mask: Array) -> Array:
     """Return what edge points (x, y) enclose, holes included; or else all of the mask."""
-    column, row = np.clip(np.rint(points).astype(int), 0, np.array(mask.shape[::-1]) - 1).T
+    row, column = nearest_pixels(points, mask.shape)
     lines = np.zeros(mask.shape, bool)
     lines[row, column] = True
     for gap in GAPS:
@@ -53,3 +53,8 @@ def outline_of(body: Array, points: Array) -> Array:
         centre, (length, width), angle = cv2.minAreaRect(moved)
         polygon = cv2.boxPoints((centre, (length + 1, width + 1), angle))
     return polygon.astype(float)
+
+
+def nearest_pixels(points: Array, shape: tuple[int, ...]) -> Array:
+    """Return the rows and the columns of a picture that are nearest to points (x, y)."""
+    return np.asarray(np.clip(np.rint(points[:, ::-1]).astype(int), 0, np.subtract(shape, 1)).T)

@@ -30,20 +30,6 @@ OUTLIER = 3.0
 """Standard deviations beyond which a point is left out of the next fit."""
 
 
-@lru_cache(maxsize=1024)
-def marked_edges(template: Rigid, gauge: Gauge) -> tuple[Edges, ...]:
-    """Return the example's edges that a gauge means: two sides, or a circle."""
-    edges, zoom = template.pattern.edges, template.pattern.zoom
-    marks = _marks(template, gauge) * zoom
-    if gauge.measure == "diameter":
-        own: tuple[Edges, ...] = (_ring(edges, marks[0], gauge.places[2] * zoom),)
-    else:
-        own = _side(edges, marks[0]), _side(edges, marks[1])
-    lacking = f"the gauge {gauge.name} lies on no edge of the example of {template.kind}"
-    require(min(map(len, own)) >= LEAST_POINTS, f"{lacking}; measure from the corner of its box")
-    return own
-
-
 def reading(template: Rigid, gauge: Gauge, fitter: Fitter, pose: Matches) -> float:
     """Return the input's pixels, or degrees; NaN if the part lacks the edges."""
     seen = [_located(replace(fitter, edges=own), pose) for own in marked_edges(template, gauge)]
@@ -64,6 +50,20 @@ def reading(template: Rigid, gauge: Gauge, fitter: Fitter, pose: Matches) -> flo
         return float(np.degrees(np.arccos(np.clip(-inward * cosine, -1, 1))))
     square = abs(cosine) > PARALLEL
     return float(np.abs(normals @ across).mean() if square else np.hypot(*across))
+
+
+@lru_cache(maxsize=1024)
+def marked_edges(template: Rigid, gauge: Gauge) -> tuple[Edges, ...]:
+    """Return the example's edges that a gauge means: two sides, or a circle."""
+    edges, zoom = template.pattern.edges, template.pattern.zoom
+    marks = _marks(template, gauge) * zoom
+    if gauge.measure == "diameter":
+        own: tuple[Edges, ...] = (_ring(edges, marks[0], gauge.places[2] * zoom),)
+    else:
+        own = _side(edges, marks[0]), _side(edges, marks[1])
+    lacking = f"the gauge {gauge.name} lies on no edge of the example of {template.kind}"
+    require(min(map(len, own)) >= LEAST_POINTS, f"{lacking}; measure from the corner of its box")
+    return own
 
 
 def _marks(template: Rigid, gauge: Gauge) -> Array:

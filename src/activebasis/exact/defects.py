@@ -1,6 +1,6 @@
 """A part's defects as patches of unusual tone, and the limit that good parts set on them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -13,35 +13,51 @@ from activebasis.exact.pattern import GROWTH, Pattern
 from activebasis.exact.variation import unlike_example, variation_of
 
 SPECK = 12.0
-"""Square pixels of a pattern. Every limit allows as much, and without one no less is listed."""
+"""The least limit, in a pattern's square pixels. With no limit, smaller patches are not listed."""
 SHADED = 0.25
-"""Of the tones' range. With one example, a broad change over this is a shadow or a cover."""
+"""With one example, a broad change over this share of the tones' range is a shadow or a cover."""
 BURR = np.ones((11, 11), np.uint8)
 """The ground counts only so near a missing edge, where the part may have grown into it."""
 GROUND = 0.65
-"""Its weight there, and that of the box's rim. Both also differ where a good part is wider."""
+"""The weight of that ground and of the box's rim, which also differ if a good part is wider."""
 WHOLE = 0.4
 """From this resemblance, edges that differ are texture or glints unless the tones differ too."""
 
 
-@dataclass(frozen=True, eq=False)
-class Patches:
-    """The connected patches of some weights."""
+def with_defects(fit: Fit, pattern: Pattern, limit: float | None) -> Inspection:
+    """Return a fit's inspection with the tones compared, listing only defects over the limit."""
+    pose, inspection = fit.pose, fit.inspection
+    picture = fit.fitter.view.in_frame(pattern, pose)[0]
+    weights, shaded = _unusual(picture, pattern)
+    # What the image's border cuts off is a defect, but for the rim, which any tight crop cuts.
+    inner = cv2.erode(pattern.body.astype(np.uint8), NEAR, iterations=2) > 0
+    weights = np.maximum(weights, np.isnan(picture) & inner)
+    sizes, matrix = _patch_sizes(weights), pose.matrices[0] / pattern.zoom
 
-    labels: Array
-    sizes: Array
-    """For each label, the sum of its weights. The first is the ground, with 0."""
+    def pixels(edges: Array) -> Array:
+        return pattern.pixels_at(np.linalg.solve(matrix, (edges[:, :2] - pose.centres).T).T)
 
-    @classmethod
-    def of(cls, weights: Array) -> "Patches":
-        """Label the pixels that have any weight."""
-        on = weights > 0
-        labels = cv2.connectedComponents(on.astype(np.uint8))[1]
-        return cls(labels, np.bincount(labels[on], weights[on], 1))
-
-    def over(self, size: float) -> Array:
-        """Return (row, column) bytes: 1 on the larger patches."""
-        return np.asarray((self.sizes > size).astype(np.uint8)[self.labels])
+    missing, extra = inspection.missing, inspection.extra
+    allowed = SPECK if limit is None else limit * pattern.zoom**2
+    if fit.resemblance >= WHOLE:
+        differs = cv2.dilate(
+            (_patch_sizes(np.maximum(weights, shaded)) > allowed).view(np.uint8), NEAR
+        )
+        missing, extra = (own[differs[*pixels(own)] > 0] for own in (missing, extra))
+    edged = np.zeros(picture.shape, np.uint8)
+    edged[*pixels(np.r_[missing, extra])] = 1
+    shown = (sizes > allowed).view(np.uint8)
+    rims, _ = cv2.findContours(shown, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    loops = [rim[:, 0].T[::-1] for rim in rims]
+    soft = cv2.dilate(edged, NEAR) == 0
+    return replace(
+        inspection,
+        missing=missing,
+        extra=extra,
+        patches=tuple(pose.centres + pattern.grid[*loop] @ matrix.T for loop in loops),
+        soft=sum(int(soft[*loop].sum()) for loop in loops),
+        largest_defect=float(sizes.max()) / pattern.zoom**2,
+    )
 
 
 def limit_of(pattern: Pattern) -> float | None:
@@ -51,47 +67,10 @@ def limit_of(pattern: Pattern) -> float | None:
     variation, sides = variation_of(pattern), []
     for index, (plane, left) in enumerate(zip(variation.good, variation.left, strict=True)):
         weights = variation.without(index).unusual(left) * _inspected(pattern, plane)
-        sides.append(np.sqrt(Patches.of(weights).sizes.max()))
+        sides.append(np.sqrt(_patch_sizes(weights).max()))
     # Sides are steadier than areas. The worst is left out, as one good part may have a real flaw.
     side = np.sqrt(SPECK) + np.mean(sorted(sides)[:-1])
     return round(float(side / pattern.zoom) ** 2, 1)
-
-
-def with_defects(fit: Fit, pattern: Pattern, limit: float | None) -> Inspection:
-    """Return a fit's inspection with the tones compared, listing only defects over the limit."""
-    pose, inspection = fit.pose, fit.inspection
-    picture = fit.fitter.view.in_frame(pattern, pose)[0]
-    weights, shaded = _unusual(picture, pattern)
-    # A part that the border cuts cannot be seen to be good. A tight crop cuts only its blur.
-    inner = cv2.erode(pattern.body.astype(np.uint8), NEAR, iterations=2) > 0
-    weights = np.maximum(weights, np.isnan(picture) & inner)
-    patches = Patches.of(weights)
-    matrix = pose.matrices[0] / pattern.zoom
-
-    def pixels(edges: Array) -> Array:
-        own = np.linalg.solve(matrix, (edges[:, :2] - pose.centres).T).T
-        return pattern.pixels_of(own + pattern.centre)[::-1]
-
-    missing, extra = inspection.missing, inspection.extra
-    allowed = SPECK if limit is None else limit * pattern.zoom**2
-    if fit.resemblance >= WHOLE:
-        differs = cv2.dilate(Patches.of(np.maximum(weights, shaded)).over(allowed), NEAR)
-        missing, extra = (own[differs[*pixels(own)] > 0] for own in (missing, extra))
-    edged = np.zeros(picture.shape, np.uint8)
-    edged[*pixels(np.r_[missing, extra])] = 1
-    shown = patches.over(allowed)
-    loops = [
-        c[:, 0].T[::-1] for c in cv2.findContours(shown, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-    ]
-    soft = cv2.dilate(edged, NEAR) == 0
-    return replace(
-        inspection,
-        missing=missing,
-        extra=extra,
-        patches=tuple(pose.centres + pattern.grid[*loop] @ matrix.T for loop in loops),
-        soft=sum(int(soft[*loop].sum()) for loop in loops),
-        largest_defect=float(patches.sizes.max()) / pattern.zoom**2,
-    )
 
 
 def _unusual(picture: Array, pattern: Pattern) -> tuple[Array, Array]:
@@ -117,7 +96,14 @@ def _inspected(pattern: Pattern, plane: Array) -> Array:
     """Return each pixel's weight: the body, its slots, and the ground beside missing edges."""
     edges, lacking = pattern.edges, np.zeros(pattern.mask.shape, np.uint8)
     missing = edges.majority(~pattern.shown(edges, plane)[None])[0]
-    lacking[*pattern.pixels_of(edges.points[missing] + pattern.centre)[::-1]] = 1
+    lacking[*pattern.pixels_at(edges.points[missing])] = 1
     inner = cv2.erode(pattern.mask.astype(np.uint8), np.ones((2 * GROWTH + 1,) * 2, np.uint8))
     ground = (pattern.filled | cv2.dilate(lacking, BURR)) * pattern.mask
     return np.asarray(np.maximum(pattern.filled & inner, GROUND * ground))
+
+
+def _patch_sizes(weights: Array) -> Array:
+    """Return (row, column): the summed weight of the connected patch that each pixel is in."""
+    on = weights > 0
+    labels: Array = cv2.connectedComponents(on.astype(np.uint8))[1]
+    return np.asarray(np.bincount(labels[on], weights[on], 1)[labels])

@@ -23,7 +23,7 @@ LEAST_GAP = 0.55
 RIDGE = 0.02
 """Added to the information on each parameter, so that a circle's angle gives no point weight."""
 MOST_LEVERAGE = 3.0
-"""Times the mean. One small feature that alone fixes the angle must not outweigh the rest."""
+"""The cap on a point's leverage, over the mean, so that no small feature outweighs the rest."""
 
 
 @dataclass(frozen=True, eq=False)

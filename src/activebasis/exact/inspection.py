@@ -15,20 +15,20 @@ from activebasis.search.found import Found
 from activebasis.search.matches import Matches
 
 EXTRA_COST, MOST_EXTRA = 0.25, 0.5
-"""Of an extra edge in the score, against a missing one; and how many count, for each edge.
+"""An extra edge's cost against a missing one's; and the most that count, over the example's.
 
-A cover or a corroded face brings any number of its own.
+The cap is for a cover or a corroded face, which brings any number of edges.
 """
 LOOSE_COST = 0.5
-"""What an edge at the limit of the tolerance loses. Those found by chance lie anywhere in it."""
+"""The share of its credit that an edge loses at the tolerance. Chance edges lie anywhere in it."""
 AS_SCORE = (0, 0.6, 1), (0, 0.6, 0.8)
-"""Resemblances and their scores. Only the edges can show a part to be a true copy."""
+"""Resemblances and their scores. They end at 0.8, as only the edges can show a true copy."""
 FEW_FOUND = (0, 0.35), (0.175, 0)
-"""Shares of the edges found, and what that score loses. Clutter may resemble a part, with few."""
+"""Shares of the edges found, and what that score then loses. Resembling clutter has few."""
 FAINT_RESEMBLANCE = 0.2
 """Any two shapes of a size may have as much, so it does not decide between fits."""
 FIRM = 0.5
-"""Two fits of one part share most of their edges if each scores as much by them."""
+"""A fit whose edges score less than this, and less than its resemblance, is `loose`."""
 FOUND_ON_PART, FOUND_BY_CHANCE = 0.8, 0.1
 """The probabilities behind the log-likelihood ratio."""
 
@@ -73,7 +73,7 @@ class Fit:
     resemblance: float
     """From 0 to 1: how the whole part resembles the example, under a blur."""
     loose: bool
-    """Whether it is known by that, and has too few found edges to claim its part by them."""
+    """Whether it was found by resemblance. It then competes by its box, and not by its edges."""
     fitter: Fitter
     refuses: frozenset[int] = frozenset()
     """If its pattern is a negative example, the templates that it applies to."""
@@ -97,14 +97,6 @@ class Inspected(Found):
         return Inspected(**vars(plain), inspections=tuple(self.inspections[row] for row in rows))
 
 
-def inspections_of(found: Found) -> tuple[Inspection, ...]:
-    """Return each match's inspection, or say that the model makes none."""
-    if isinstance(found, Inspected):
-        return found.inspections
-    require(not len(found), "only a model learned with exact=True or --exact finds defects")
-    return ()
-
-
 def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fit | None:
     """Return the fit of one pose, whose score is its resemblance, unless it ends under `least`."""
     edges, seen = pattern.edges, fitter.seen(pose)
@@ -117,9 +109,8 @@ def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fi
         return None
     spacing, matrix = float(pose.scale[0]) / pattern.zoom, pose.matrices[0] / pattern.zoom
     normals = edges.normals @ matrix.T / spacing
-    placed = np.c_[
-        pose.centres + edges.points @ matrix.T, -normals if pose.inverted[0] else normals
-    ]
+    points = pose.centres + edges.points @ matrix.T
+    placed = np.c_[points, -normals if pose.inverted[0] else normals]
     extra = extra_edges(fitter, pattern, pose, seen, used)
     residual = float(np.sqrt(np.mean(seen.offset[0, used] ** 2))) * spacing
     score = min(share, 1.0) / (1 + EXTRA_COST * min(len(extra) / len(edges), MOST_EXTRA))
@@ -132,3 +123,11 @@ def inspect(fitter: Fitter, pattern: Pattern, pose: Matches, least: float) -> Fi
     inspection = Inspection(placed[~found], extra, spacing, float(found.mean()), residual)
     fit = Fit(pose, inspection, placed[found], credit[found], resemblance, loose, fitter)
     return fit if score >= least else None
+
+
+def inspections_of(found: Found) -> tuple[Inspection, ...]:
+    """Return each match's inspection, or say that the model makes none."""
+    if isinstance(found, Inspected):
+        return found.inspections
+    require(not len(found), "only a model learned with exact=True or --exact finds defects")
+    return ()

@@ -28,17 +28,17 @@ SCALES = (0.8, 1.25)
 LARGEST = 600
 """Pixels on a pattern's side. A larger example is halved, and the tolerance doubles with that."""
 SOFTEST, SMALLEST = 2.5, 24
-"""So is one whose edges are blurred over more pixels, down to this side. Sharp ones have 1.2."""
+"""An example is also halved while its edges' blur is over so many pixels, down to this side."""
 ONE_WAY = 0.01
 """Edges with less of their length across the rest are one straight line, or several parallel."""
 MARGIN = 0.1
-"""Of the picture around the box, so that edges blur in the reduced views as they do in an image."""
+"""The margin around a box, over its size, so that edges blur in reduced views as in an image."""
 SLACK = 1.0
 """Pixels outside its box at which an edge still belongs to an example."""
 GRAY_ENOUGH = 0.5
 """Gray, which is the quickest to search, is used if it has this share of the best contrast."""
 SKETCH_SIDE, STROKE_GAP, MOST_STROKES = 100.0, 5.0, 150
-"""In working pixels. Strokes only show the template, and start its outline."""
+"""In working pixels. The strokes are only drawn; the search does not use them."""
 
 
 def learn_exact(examples: Sequence[Example], settings: Settings) -> Exact:

@@ -25,9 +25,9 @@ from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary, Template
 
 LEAST_SCORE = 0.1
-"""Chance gives as much."""
+"""Nothing under this score is returned, as chance gives as much."""
 PROMISING = 0.7
-"""Times the threshold. Weaker matches are everywhere, so they do not keep a search going."""
+"""A match under this share of the threshold does not keep a search going: such are everywhere."""
 
 
 def locate(
@@ -52,9 +52,8 @@ def locate(
 def _inspection(template: Rigid, fit: Fit) -> Inspection:
     pattern, inspection = template.pattern, fit.inspection
     if pattern.drawn and pattern.good is None:  # A drawing has no tones, so only edges count.
-        inspection = replace(
-            inspection, largest_defect=inspection.defect / float(fit.pose.scale[0])
-        )
+        length = inspection.defect / float(fit.pose.scale[0])
+        inspection = replace(inspection, largest_defect=length)
     else:
         inspection = with_defects(fit, pattern, template.limit)
     gauged = {g.name: reading(template, g, fit.fitter, fit.pose) for g in template.gauges}

@@ -7,11 +7,11 @@ from activebasis.arrays import Array
 from activebasis.exact.pattern import Pattern
 
 REPLACED = (0.07, 0.12)
-"""Shares of the edges over which a match becomes a look-alike. A cover seldom seems 5%."""
+"""Shares of replaced edges over which the score falls to `LOOKALIKE`. Covers seldom reach 5%."""
 LOOKALIKE = 0.35
 """The most that a look-alike scores: under every threshold, but within reach of `min_score`."""
 WINDOW = (21, 0.2)
-"""The side within which two pictures are compared: in pixels, or of the size if that is more."""
+"""The side of the window in which tones are compared: pixels, or a share of the size if more."""
 OTHER_TONE, BOTH_WAYS = 0.8, 0.03
 """This share of the window must be so many deviations lighter, and as much of it darker.
 
@@ -45,8 +45,8 @@ def replaced(pattern: Pattern, picture: Array, found: Array) -> float:
     change = (lit - example) / (contrast + 1e-6)
     both_ways = np.minimum(mean(change > OTHER_TONE), mean(change < -OTHER_TONE)) > BOTH_WAYS
     ground = mean(np.abs(change) < SAME_TONE) > SAME_GROUND
-    column, row = pattern.pixels_of(edges.points[~found] + pattern.centre)
-    return float((both_ways & ground)[row, column].sum() / len(edges))
+    missing = pattern.pixels_at(edges.points[~found])
+    return float((both_ways & ground)[*missing].sum() / len(edges))
 
 
 def ceiling(share: float) -> float:

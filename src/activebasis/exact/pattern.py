@@ -8,7 +8,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import require, require_within
-from activebasis.exact.body import body_of, outline_of, with_slots
+from activebasis.exact.body import body_of, nearest_pixels, outline_of, with_slots
 from activebasis.exact.edges import Edges, find_edges, gradients
 from activebasis.exact.gauge import Gauge
 from activebasis.maps.edges import edges_along
@@ -22,25 +22,27 @@ WHITE = 1000
 """The greatest value in a picture."""
 MAX_SIDE = 1000
 SMOOTHING = 0.8
-"""Of the Gaussian under the finest edges, in pixels. Less lets noise turn their normals."""
+"""σ of the Gaussian under the finest edges, in pixels. Less lets noise turn their normals."""
 FAINT = 0.2
-"""An edge under this share of the strong ones' gradient does not outlast a change of light."""
+"""Edges under this share of the strong ones' gradient are dropped: other light may hide them."""
 NOISES = 1.2
 """Least gradient of an edge over the pixels' noise: six times what noise leaves after smoothing."""
 LEAST_EDGES = 12
-"""Three for each parameter of a pose."""
+"""The fewest edge points in a pattern: three for each parameter of a pose."""
 SPARSE = 200
 """Points that place a pattern to about a tenth of a pixel."""
 THRESHOLDS, AMPLE_EDGES = (0.4, 0.9), 310
-"""Clutter seldom scores 0.35 on so many edge points. On fewer, it goes with one over their root."""
+"""The range of thresholds. The lower holds from so many edge points, on which clutter seldom
+scores 0.35. With fewer, the threshold rises with one over the root of their number.
+"""
 BESIDE = 2.0
 """Pixels to either side of an edge at which its tones are read."""
 MOST_GOOD = 32
-"""Good parts that a pattern keeps."""
+"""The most good parts that a pattern keeps."""
 STABLE = 0.5
-"""The share of them that must show an edge."""
+"""An edge is kept if over this share of the good parts show it."""
 GROWTH = 3
-"""Pixels that they add around the mask, as a tight crop cuts the outer edges."""
+"""Pixels that teaching adds around the mask, as a tight crop cuts the outer edges."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,9 +180,8 @@ class Pattern:
 
     def in_body(self, points: Array) -> Array:
         """Return whether points (x, y) from the centre lie on the body."""
-        places = points + self.centre
-        column, row = self.pixels_of(places)
-        within = (np.abs(places - np.c_[column, row]) <= 0.5).all(1)
+        row, column = self.pixels_at(points)
+        within = (np.abs(points + self.centre - np.c_[column, row]) <= 0.5).all(1)
         return np.asarray(self.body[row, column] & within)
 
     def holds(self, pose: Matches, place: Array) -> bool:
@@ -191,19 +192,16 @@ class Pattern:
     def beside(self, edges: Edges) -> Array:
         """Return (row and column, side, point): the pixels on the light and the dark side."""
         across = np.multiply.outer((BESIDE, -BESIDE), edges.normals)
-        places = (edges.points + self.centre + across).reshape(-1, 2)
-        return self.pixels_of(places)[::-1].reshape(2, 2, -1)
+        return self.pixels_at((edges.points + across).reshape(-1, 2)).reshape(2, 2, -1)
 
-    def pixels_of(self, places: Array) -> Array:
-        """Return the columns and the rows that are nearest to some places (x, y) in the picture."""
-        last = np.array(self.mask.shape[::-1]) - 1
-        return np.asarray(np.clip(np.rint(places).astype(int), 0, last).T)
+    def pixels_at(self, points: Array) -> Array:
+        """Return the rows and the columns that are nearest to points (x, y) from the centre."""
+        return nearest_pixels(points + self.centre, self.mask.shape)
 
     def _edges_of(self, plane: Array, zoom: float, faint: float) -> tuple[Edges, float]:
         """Return the edges in the mask, and the gradient of the strong ones."""
         grid = np.indices(plane.shape)[::-1].reshape(2, -1).T
-        column, row = self.pixels_of(grid / zoom)
-        allowed = self.mask[row, column].reshape(plane.shape) > 0
+        allowed = self.mask[*nearest_pixels(grid / zoom, self.mask.shape)].reshape(plane.shape) > 0
         # The strong edges are about as long together as the box is wide, whatever its area.
         steepest = np.sort(np.hypot(*gradients(plane))[allowed])[::-1]
         strong = float(steepest[: 2 * round(np.sqrt(len(steepest))) + 1].min(initial=1))

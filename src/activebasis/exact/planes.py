@@ -13,7 +13,7 @@ from activebasis.strokes.scene import Scene, octave_of
 from activebasis.templates.template import GRAY
 
 SPLINE_VARIANCE = 1 / 3
-"""Of the blur that reading a plane as a cubic B-spline adds."""
+"""The variance of the blur that reading a plane as a cubic B-spline adds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +87,7 @@ class GrayScene(Scene):
         right, bottom = np.clip((centre + reach) * zoom - origin + 2, 1, size).astype(int)
         window = source[top:bottom, left:right]
         variance = (smoothing**2 + SPLINE_VARIANCE) * (step * zoom) ** 2 - SPLINE_VARIANCE
-        plane = smoothed(
-            window if depth else self.tones.scaled(window), math.sqrt(max(variance, 0.1))
-        )
+        sigma = math.sqrt(max(variance, 0.1))
+        plane = smoothed(window if depth else self.tones.scaled(window), sigma)
         corner, noise = origin + np.array([left, top]), self.tones.noise / max(step, 1)
         return View(plane, corner, zoom, noise, self.black)

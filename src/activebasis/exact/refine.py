@@ -18,7 +18,7 @@ POINTS = 80
 LEEWAY = 0.8
 """A candidate goes on with this share of the least score, as coarse edges merge with a cover's."""
 ROUNDS = (3, 5)
-"""Of the fit in the scan's view, and in each finer one, where a cover's edges slow it down."""
+"""Rounds of fitting in the scan's view, and in each finer one, where a cover's edges slow it."""
 MARGIN = 10
 """Pixels of a close-up around the picture, for the fit to move in and for the smoothing."""
 

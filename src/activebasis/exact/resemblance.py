@@ -92,17 +92,6 @@ class Blurred:
         return replace(poses, score=np.sum(seen * wanted, 1, dtype=float))
 
 
-@lru_cache(maxsize=256)
-def blurred(pattern: Pattern, level: float) -> Blurred:
-    """Return a pattern at a zoom."""
-    plane, grid = _reduced(pattern.plane, level), _reduced(pattern.grid, level, 0) / pattern.zoom
-    inside = (_reduced(pattern.body, level) > 0.05) & (_reduced(pattern.mask, level, 0) > 0.5)
-    slopes = _slopes(plane[None], inside)[0]
-    spread, axes = np.linalg.eigh(slopes @ slopes.T)
-    whitening = axes / np.sqrt(spread + ONE_WAY * spread.sum() + 1e-12)
-    return Blurred(pattern, level, grid, inside, whitening, plane)
-
-
 def resembling(scene: GrayScene, pattern: Pattern, limits: Limits, poses: Matches) -> Matches:
     """Return those of the scan's candidates that correlate with the pattern there, best first."""
     tables = []
@@ -123,6 +112,17 @@ def resemblance(close: Fitter, pattern: Pattern, pose: Matches, rounds: int = 0)
     example = blurred(pattern, min(SIDE / pattern.size, 1.0))
     pose = example.fitted(partial(example.in_close_up, close.view), pose, close.limits, rounds)
     return replace(pose, score=np.clip((pose.score - CHANCE) / (1 - CHANCE), 0, 1))
+
+
+@lru_cache(maxsize=256)
+def blurred(pattern: Pattern, level: float) -> Blurred:
+    """Return a pattern at a zoom."""
+    plane, grid = _reduced(pattern.plane, level), _reduced(pattern.grid, level, 0) / pattern.zoom
+    inside = (_reduced(pattern.body, level) > 0.05) & (_reduced(pattern.mask, level, 0) > 0.5)
+    slopes = _slopes(plane[None], inside)[0]
+    spread, axes = np.linalg.eigh(slopes @ slopes.T)
+    whitening = axes / np.sqrt(spread + ONE_WAY * spread.sum() + 1e-12)
+    return Blurred(pattern, level, grid, inside, whitening, plane)
 
 
 def _moved(poses: Matches, steps: Array) -> Matches:

@@ -22,9 +22,9 @@ DIRECTIONS = 16
 POINTS_PER_SIDE = 2.6
 """Points in the scan, over the pattern's side there. More would repeat their neighbours."""
 SIDES, SIDE_PER_ROOT = (16.0, 32.0), 2.0
-"""A pattern's side in the scan goes with the root of its size, so that all take about as long."""
+"""A pattern's side in the scan: its bounds, and its ratio to the root of the real side."""
 TIP_STEP = 1.8
-"""Working pixels that the farthest point moves between poses. A direction holds for half that."""
+"""Working pixels that the farthest point moves between poses. A match tolerates half of that."""
 FLAT = 0.004
 """A gradient under this share of the image's range counts less, as does one within the noise."""
 LEAST_AGREEMENT = 0.25
@@ -46,19 +46,15 @@ class Limits:
         return (-np.inf, np.inf) if self.angles[1] - self.angles[0] >= 360 else self.angles
 
 
-def scan_zoom(pattern: Pattern, scale: float) -> float:
-    """Return the zoom, in quarter octaves, at which an image is scanned for a pattern."""
-    side = pattern.size / pattern.zoom * scale
-    return _rung(np.clip(SIDE_PER_ROOT * math.sqrt(side), *SIDES) / side)
-
-
-def level_of(pattern: Pattern, zoom: float, scale: float) -> float:
-    """Return the zoom of the picture, in quarter octaves, that is as sharp as an image's view."""
-    return _rung(zoom * scale / pattern.zoom)
-
-
-def _rung(zoom: float) -> float:
-    return float(2 ** (min(round(4 * math.log2(zoom)), 0) / 4))
+def candidates(scene: GrayScene, pattern: Pattern, limits: Limits) -> Matches:
+    """Return the peaks of agreement, each in its best pose, best first."""
+    scans, tables = passes(pattern, limits), []
+    for zoom in dict.fromkeys(one.zoom for one in scans):
+        own, view = [one for one in scans if one.zoom == zoom], scene.view(zoom)
+        maps = direction_maps(view, max(one.reach for one in own))
+        tables += [peaks(maps, view, one) for one in own]
+    found = Matches.join(tables)
+    return found[np.argsort(-found.score, kind="stable")]
 
 
 @lru_cache(maxsize=256)
@@ -94,17 +90,6 @@ def _pass(pattern: Pattern, limits: Limits, scale: float) -> Pass:
     return Pass(zoom, poses, elements, np.tile(edges.leverage, (len(poses), 1)), origin)
 
 
-def candidates(scene: GrayScene, pattern: Pattern, limits: Limits) -> Matches:
-    """Return the peaks of agreement, each in its best pose, best first."""
-    scans, tables = passes(pattern, limits), []
-    for zoom in dict.fromkeys(one.zoom for one in scans):
-        own, view = [one for one in scans if one.zoom == zoom], scene.view(zoom)
-        maps = direction_maps(view, max(one.reach for one in own))
-        tables += [peaks(maps, view, one) for one in own]
-    found = Matches.join(tables)
-    return found[np.argsort(-found.score, kind="stable")]
-
-
 def peaks(maps: Pooled, view: View, one: Pass, most: int = 20_000) -> Matches:
     """Return the best local maxima of one scan."""
     scores, winner = scan(maps, one.elements, one.weights, one.bias)
@@ -114,9 +99,23 @@ def peaks(maps: Pooled, view: View, one: Pass, most: int = 20_000) -> Matches:
         best = np.argpartition(-scores[row, column], most)[:most]
         row, column = row[best], column[best]
     x, y = (column + view.corner[0]) / view.zoom, (row + view.corner[1]) / view.zoom
-    return replace(
-        one.poses[winner[row, column]], x=x, y=y, score=scores[row, column].astype(float)
-    )
+    poses = one.poses[winner[row, column]]
+    return replace(poses, x=x, y=y, score=scores[row, column].astype(float))
+
+
+def scan_zoom(pattern: Pattern, scale: float) -> float:
+    """Return the zoom, in quarter octaves, at which an image is scanned for a pattern."""
+    side = pattern.size / pattern.zoom * scale
+    return _rung(np.clip(SIDE_PER_ROOT * math.sqrt(side), *SIDES) / side)
+
+
+def level_of(pattern: Pattern, zoom: float, scale: float) -> float:
+    """Return the zoom of the picture, in quarter octaves, that is as sharp as an image's view."""
+    return _rung(zoom * scale / pattern.zoom)
+
+
+def _rung(zoom: float) -> float:
+    return float(2 ** (min(round(4 * math.log2(zoom)), 0) / 4))
 
 
 def direction_maps(view: View, reach: int) -> Pooled:
@@ -127,9 +126,8 @@ def direction_maps(view: View, reach: int) -> Pooled:
     rows, columns = view.plane.shape
     # Beyond the border nothing agrees or disagrees, as on flat ground.
     codes = np.full((DIRECTIONS, 1, 1, rows + 2 * reach + 2, columns + reach), TOP // 3, np.uint8)
-    _agreements(
-        *gradients(view.plane), np.float32(max(FLAT, view.noise)), reach + 1, codes[:, 0, 0]
-    )
+    flat = np.float32(max(FLAT, view.noise))
+    _agreements(*gradients(view.plane), flat, reach + 1, codes[:, 0, 0])
     return Pooled(Stack(codes, 1.5 / TOP, -0.5), (rows, columns), reach)
 
 

@@ -29,7 +29,7 @@ PATIENCE = 4
 SURE = 0.7
 """A part that scores as much is not fitted again as a whole."""
 ROUNDS = 3
-"""Of that fit."""
+"""Rounds of the fit as a whole."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Search:
     promising: float
     """The search ends with the first batch in which nothing scores as much."""
     refuses: frozenset[int] = frozenset()
-    """As in `Fit`."""
+    """If the pattern is a negative example, the templates that it applies to."""
 
     def fits(self, scene: GrayScene, in_core: InCore) -> list[Fit]:
         """Return the fits in a tile. Several may be of one part."""

@@ -24,19 +24,32 @@ TIE = 2.5
 """Poses that find as many edges to within this are equal, and the least turned is reported."""
 
 
+def best_turn(fitter: Fitter, pattern: Pattern, pose: Matches) -> Matches:
+    """Return the pose, or whichever symmetric one finds more edges."""
+    others = self_matches(pattern, fitter.limits.mirror)
+    if not len(others):
+        return pose
+    others, middle = _composed(pose, others), np.mean(fitter.limits.angles)
+    off = wrapped(others.angle - middle)
+    allowed = np.abs(off) <= np.ptp(fitter.limits.angles) / 2 + 1e-6
+    poses = Matches.join([pose, replace(others, angle=middle + off)[allowed]])
+    found = fitter.edges.majority(fitter.seen(poses).close).sum(1)
+    turn = np.abs(wrapped(poses.angle)) + 360 * poses.mirrored
+    best = int(np.argmin(np.where(found >= found.max() - TIE, turn, np.inf)))
+    return poses[best : best + 1] if best else pose
+
+
 @lru_cache(maxsize=256)
 def self_matches(pattern: Pattern, mirror: bool) -> Matches:
-    """Return those poses, in the example's pixels from its centre, less the plain one."""
+    """Return the other poses in which a pattern covers itself, in the example's pixels."""
     own = replace(pattern, zoom=1.0, drawn=False)
     scene, limits = GrayScene.mixed(own.scene), Limits(mirror=mirror)
     [whole] = passes(own, limits)
     view = scene.view(whole.zoom)
     maps, tables = direction_maps(view, whole.reach), []
     for row in (slice(i, i + 1) for i in range(len(whole.poses))):
-        one = Pass(
-            view.zoom, whole.poses[row], whole.elements[row], whole.weights[row], np.zeros(1)
-        )
-        found = peaks(maps, view, one, 1)
+        one = whole.poses[row], whole.elements[row], whole.weights[row], whole.bias[row]
+        found = peaks(maps, view, Pass(view.zoom, *one), 1)
         tables.append(found[found.score >= ALIKE / 2])
     poses = refined(scene, own, limits, Matches.join(tables), ALIKE)
     fitter = close_fitter(scene, own, limits, Matches.at([own.centre[0]], [own.centre[1]]))
@@ -50,7 +63,7 @@ def self_matches(pattern: Pattern, mirror: bool) -> Matches:
         placed = replace(around, x=around.x + own.centre[0], y=around.y + own.centre[1])
         if np.mean(own.edges.majority(fitter.seen(placed).close).mean(1) >= ALIKE) >= ROUND:
             flipped = poses[poses.mirrored][:1]
-            poses = Matches.join([around, *([composed(flipped, around)] if len(flipped) else [])])
+            poses = Matches.join([around, *([_composed(flipped, around)] if len(flipped) else [])])
     moved = np.hypot(poses.x, poses.y) + np.radians(np.abs(wrapped(poses.angle))) * own.edges.reach
     poses = poses[poses.mirrored | (moved > 1)]
     return replace(poses, x=poses.x / pattern.zoom, y=poses.y / pattern.zoom)
@@ -64,24 +77,9 @@ def _turns_about_axis(pose: Matches, reach: float) -> Matches:
     return Matches.at(x, y, angle=angles)
 
 
-def composed(pose: Matches, relative: Matches) -> Matches:
+def _composed(pose: Matches, relative: Matches) -> Matches:
     """Return the poses that are relative to one."""
     x, y = (pose.centres + relative.centres @ pose.matrices[0].T).T
     angle = pose.angle + np.where(pose.mirrored, -relative.angle, relative.angle)
     mirrored = pose.mirrored ^ relative.mirrored
     return replace(pose[np.zeros(len(x), int)], x=x, y=y, angle=angle, mirrored=mirrored)
-
-
-def best_turn(fitter: Fitter, pattern: Pattern, pose: Matches) -> Matches:
-    """Return the pose, or whichever of its look-alikes finds more edges."""
-    others = self_matches(pattern, fitter.limits.mirror)
-    if not len(others):
-        return pose
-    others, middle = composed(pose, others), np.mean(fitter.limits.angles)
-    off = wrapped(others.angle - middle)
-    allowed = np.abs(off) <= np.ptp(fitter.limits.angles) / 2 + 1e-6
-    poses = Matches.join([pose, replace(others, angle=middle + off)[allowed]])
-    found = fitter.edges.majority(fitter.seen(poses).close).sum(1)
-    turn = np.abs(wrapped(poses.angle)) + 360 * poses.mirrored
-    best = int(np.argmin(np.where(found >= found.max() - TIE, turn, np.inf)))
-    return poses[best : best + 1] if best else pose

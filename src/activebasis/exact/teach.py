@@ -22,7 +22,7 @@ from activebasis.search.matches import Matches
 from activebasis.templates.template import Dictionary
 
 POINTED_AT = 0.6
-"""Times the threshold: the least score of a part that somebody says is there."""
+"""The least score of a part that a box or a click points at, over the threshold."""
 MARGIN = 5
 """Pixels of ground beyond the grown mask."""
 WHOLE = 0.9
@@ -34,13 +34,11 @@ def taught(
 ) -> tuple[Rigid, ...]:
     """Return templates that have learned from some good parts, and keep the earlier ones."""
     require(templates or not examples, "the model has no kinds to teach")
+    advice, kinds = "learn it again with the negatives", ", ".join(model.kinds)
     for one in examples:
-        name, advice = one_page(one.image), "learn it again with the negatives"
+        name, known = one_page(one.image), one.kind is None or one.kind in model.kinds
         require(not one.negative, f"{name}: an exact model is taught only good parts; {advice}")
-        known = one.kind is None or one.kind in model.kinds
-        require(
-            known, f"{name}: no kind is called {one.kind!r}; the model has {', '.join(model.kinds)}"
-        )
+        require(known, f"{name}: no kind is called {one.kind!r}; the model has {kinds}")
     windows = [_window(one, templates) for one in examples]
     learned = tuple(templates)
     # The first round's pattern lacks the example's own flaws, so it aligns the parts better.
@@ -48,17 +46,15 @@ def taught(
         pictures: list[list[Array]] = [[] for _ in templates]
         for one, (pixels, place) in zip(examples, windows, strict=True):
             before = sum(map(len, pictures))
-            for fit in _meant(model, learned, one, pixels, place):
+            for fit in _fits_shown(model, learned, one, pixels, place):
                 index = fit.pose.template[0]
                 pictures[index] += _aligned(model, _framed(templates[index].pattern), pixels, fit)
             given = one.point if one.box is None else one.box
             where = "" if given is None else f" at ({', '.join(f'{n:g}' for n in given)})"
-            require(
-                sum(map(len, pictures)) > before,
-                f"{one_page(one.image)}: no whole part was found{where}",
-            )
+            gained = sum(map(len, pictures)) > before
+            require(gained, f"{one_page(one.image)}: no whole part was found{where}")
         learned = tuple(
-            _with(t, own) if own else t for t, own in zip(templates, pictures, strict=True)
+            _with_good(t, own) if own else t for t, own in zip(templates, pictures, strict=True)
         )
     return tuple(
         new if new is old else replace(new, limit=limit_of(new.pattern))
@@ -83,7 +79,7 @@ def _window(example: Example, templates: Sequence[Rigid]) -> tuple[Array, Array 
     return pixels[top:bottom, left:right].copy(), centre - (left, top)
 
 
-def _meant(
+def _fits_shown(
     model: Dictionary,
     templates: Sequence[Rigid],
     example: Example,
@@ -129,7 +125,7 @@ def _framed(pattern: Pattern) -> Pattern:
     return replace(pattern, picture=picture, mask=mask, centre=centre)
 
 
-def _with(template: Rigid, pictures: list[Array]) -> Rigid:
+def _with_good(template: Rigid, pictures: list[Array]) -> Rigid:
     """Return a template whose picture is the median of its good parts, the example included."""
     old, pattern = template.pattern, _framed(template.pattern)
     mask, earlier = pattern.mask, [] if old.good is None else list(old.good)

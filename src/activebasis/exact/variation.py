@@ -14,29 +14,29 @@ from activebasis.exact.pattern import Pattern, smoothed
 THIN = 1.5
 """The blur in pixels that is subtracted to leave thin lines. Good parts vary less in those."""
 SHARES = np.array([1, 0.3], np.float32)[:, None, None]
-"""Of an error in the tones, which is left in each band: the tones, and the thin lines."""
+"""The share of an error in the tones that is left in each band: the tones, and thin lines."""
 LEAST_SPREAD = 0.01
-"""Of the tones' range. Resampling moves them as much."""
+"""The least spread, as a share of the tones' range. Resampling moves tones as much."""
 POOLED, LEFT_OUT = 2.5, 1.5
 """Pixels over which the good parts' squared differences are averaged; and their weight."""
 WORST = 2.5
-"""The worst of those counts as at most this times the next, so a good part's speck hides little."""
+"""The worst good part counts as at most this times the next, so that its speck hides little."""
 VARIED = 0.15
-"""Of the good parts' greatest distance from their median. What varies much may vary in new ways."""
+"""The share of the good parts' greatest distance from their median that is added as spread."""
 ON_EDGES, USUAL = 0.75, 0.75
 """Quantiles: of the slope, from which a pixel is on an edge; and of a part's errors on those."""
 OWN_JITTER = 1.3
-"""Times that error: the spread of the part's edges, beyond what good parts show."""
+"""That quantile of a part's errors, times this, is added to the spread along its edges."""
 MOST_JITTER = 2.5
-"""Times the good parts' median error. Unbounded, a part worn all round would excuse itself."""
+"""Caps that error at this times the good parts' median one, or a part worn all round passes."""
 LONE_JITTER, LONE_SPREAD = 0.5, 3.0
-"""With one example: pixels that an edge spreads; and times the part's median difference from it."""
+"""The spread with one example: pixels at an edge; and elsewhere, over the median difference."""
 SHADOW_JITTER = 1.5
 """Pixels by which the estimate of a shadow's edge is off."""
 UNUSUAL = (3.0, 6.0)
 """Spreads from which a pixel is part of a defect, and from which it counts in full."""
 CORE = 0.55
-"""Of the greatest difference near it, which a pixel must reach. Blur widens a dark speck."""
+"""A defect's pixel needs this share of the greatest difference nearby, as blur widens specks."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,25 @@ from activebasis.units import PixelSize
 MEASURED = ("visible", "residual", "defect", "largest_defect")
 
 
+def columns_of(
+    templates: Sequence[Rigid], found: Found, pixel: PixelSize | None
+) -> dict[str, Array]:
+    """Return the columns by name. `passed` is 1, 0 or NaN unless every template has a limit."""
+    inspections, indices = inspections_of(found), found.matches.template
+    columns = {name: np.array([getattr(i, name) for i in inspections], float) for name in MEASURED}
+    passed = np.array([not own for own in faults_of(templates, found, pixel)], bool)
+    judged = np.array([template.judges for template in templates], bool)
+    all_judged = judged[indices].all() and judged.any()
+    columns["passed"] = passed if all_judged else np.where(judged[indices], passed, np.nan)
+    for index, template in enumerate(templates):
+        for gauge in template.gauges:
+            column = columns.setdefault(COLUMN + gauge.name, np.full(len(found), np.nan))
+            rows = np.flatnonzero(indices == index)
+            column[rows] = [inspections[row].gauged[gauge.name] for row in rows]
+            column[rows] *= gauge.factor(pixel)
+    return columns
+
+
 def faults_of(templates: Sequence[Rigid], found: Found, pixel: PixelSize | None) -> list[list[str]]:
     """Return, for each part, why it fails."""
     faults = []
@@ -30,25 +49,3 @@ def faults_of(templates: Sequence[Rigid], found: Found, pixel: PixelSize | None)
                 own.append(f"{gauge.name} {value:.5g}{gauge.unit}, {bound}")
         faults.append(own)
     return faults
-
-
-def columns_of(
-    templates: Sequence[Rigid], found: Found, pixel: PixelSize | None
-) -> dict[str, Array]:
-    """Return the columns by name. `passed` is 1, 0 or NaN unless every template has a limit."""
-    inspections, indices = inspections_of(found), found.matches.template
-    columns = {name: np.array([getattr(i, name) for i in inspections], float) for name in MEASURED}
-    passed = np.array([not own for own in faults_of(templates, found, pixel)], bool)
-    judged = np.array([template.judges for template in templates], bool)
-    columns["passed"] = (
-        passed
-        if judged[indices].all() and judged.any()
-        else np.where(judged[indices], passed, np.nan)
-    )
-    for index, template in enumerate(templates):
-        for gauge in template.gauges:
-            column = columns.setdefault(COLUMN + gauge.name, np.full(len(found), np.nan))
-            rows = np.flatnonzero(indices == index)
-            column[rows] = [inspections[row].gauged[gauge.name] for row in rows]
-            column[rows] *= gauge.factor(pixel)
-    return columns

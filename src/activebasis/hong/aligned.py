@@ -30,7 +30,7 @@ from activebasis.templates.template import Template
 
 Method = Literal["likelihood", "least-squares"]
 MARGIN = 0.75
-"""Filter radii. The border's pixels are repeated beyond it, which makes streaks in every image."""
+"""Filter radii that strokes keep from the border, where padding makes streaks in every image."""
 
 
 def learn_aligned_template(

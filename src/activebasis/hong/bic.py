@@ -27,7 +27,7 @@ def adjusted_bic(dictionary: Dictionary, encodings: Sequence[Matches], shapes: A
     if not patches:
         return 0.0
     beta = 1.0
-    if not dictionary.settings.search.edges_once:  # Or else nothing was counted twice.
+    if not dictionary.settings.search.edges_once:  # With it, nothing is counted twice, so β is 1.
         covers = [_cover(dictionary, *page) for page in zip(encodings, shapes, strict=True)]
         beta = np.divide(*np.sum(covers, axis=0))
     parameters = sum(len(template.strokes) for template in dictionary.templates)

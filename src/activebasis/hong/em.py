@@ -44,23 +44,15 @@ def learn_by_em(
     return replace(best, trials=tuple(trial for trial, _ in tried))
 
 
-def combined(dictionaries: Sequence[Method]) -> Method:
-    """Return as one the dictionaries of several resolutions, as §4.1 suggests."""
-    every = (template for own in dictionaries for template in own.templates)
-    templates = tuple(replace(one, kind=f"shape-{i}") for i, one in enumerate(every))
-    trials = tuple(trial for own in dictionaries for trial in own.trials)
-    return replace(dictionaries[0], templates=templates, trials=trials)
-
-
 def iterate(training: TrainingSet, dictionary: Hong) -> Hong:
     """Alternate encoding (step I) and relearning (step II)."""
     learning, sampled = dictionary.settings.learning, dictionary.settings.sketch.sampled
     for done in steps("Learning", range(learning.iterations)):
-        # Templates of mixed patches match nothing well, so they are first made to cover everything.
+        # Templates of mixed patches match nothing well, so the first round has no threshold.
         encodings = encode_pages(training, dictionary, None if done or learning.seeds else 0)
         dictionary = remembered(dictionary)
         prune = learning.prune and done == learning.iterations - 1
-        # The paper uses all patches. Once they all pay nγ, the best alone would overstate every λ.
+        # The paper uses all patches. A sample stands for them; the best would overstate every λ.
         choose = sample_of_each if done and sampled else best_of_each
         dictionary = relearn(
             training, dictionary, encodings, learning.min_patches, prune=prune, choose=choose
@@ -75,16 +67,12 @@ def encode_pages(
     return training.map(partial(encode_roughly, dictionary=dictionary, min_score=min_score))
 
 
-def _dictionaries(
-    training: TrainingSet, counts: Sequence[int], size: float, rng: np.random.Generator
-) -> Iterator[Hong]:
-    """Yield, for each number of templates, the likeliest (3.7) result of several starts."""
-    runs = [starts(training, counts, size, rng) for _ in range(training.settings.learning.restarts)]
-    for rivals in zip(*runs, strict=True):
-        learned = [iterate(training, start) for start in rivals]
-        if len(learned) > 1:
-            learned.sort(key=lambda d: -penalised_likelihood(d, encode_pages(training, d)))
-        yield learned[0]
+def combined(dictionaries: Sequence[Method]) -> Method:
+    """Return as one the dictionaries of several resolutions, as §4.1 suggests."""
+    every = (template for own in dictionaries for template in own.templates)
+    templates = tuple(replace(one, kind=f"shape-{i}") for i, one in enumerate(every))
+    trials = tuple(trial for own in dictionaries for trial in own.trials)
+    return replace(dictionaries[0], templates=templates, trials=trials)
 
 
 def _trials(
@@ -99,3 +87,15 @@ def _trials(
         yield Trial(float(size), count, curve[-1], curve[-1] / pixels), dictionary
         if count >= FEWEST_TRIED and curve[-1] <= max(curve[:-1], default=0):
             return
+
+
+def _dictionaries(
+    training: TrainingSet, counts: Sequence[int], size: float, rng: np.random.Generator
+) -> Iterator[Hong]:
+    """Yield, for each number of templates, the likeliest (3.7) result of several starts."""
+    runs = [starts(training, counts, size, rng) for _ in range(training.settings.learning.restarts)]
+    for rivals in zip(*runs, strict=True):
+        learned = [iterate(training, start) for start in rivals]
+        if len(learned) > 1:
+            learned.sort(key=lambda d: -penalised_likelihood(d, encode_pages(training, d)))
+        yield learned[0]

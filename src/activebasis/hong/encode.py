@@ -28,6 +28,15 @@ Encoding = tuple[Matches, Array]
 """A page's matches and their strokes."""
 
 
+def encode_roughly(scene: Scene, dictionary: Dictionary, min_score: float | None) -> Matches:
+    """Return a scene's matches for learning. The scan's poses will do, as strokes can shift."""
+    floors = dictionary.thresholds if min_score is None else 0 * dictionary.thresholds + min_score
+    search = dictionary.settings.search
+    if not search.explain_away and not search.edges_once:
+        return _coarse_candidates(scene, dictionary, floors)
+    return pursue(*rough_candidates(scene, dictionary, floors), dictionary, floors)[1]
+
+
 def encode_image(pixels: Array, dictionary: Dictionary, floors: Array) -> Encoding:
     """Return the matches that explain an image of any size, best first, and their strokes.
 
@@ -44,6 +53,22 @@ def encode_image(pixels: Array, dictionary: Dictionary, floors: Array) -> Encodi
     matches, strokes = merged(encodings, dictionary)
     rows = np.argsort(-matches.score, kind="stable")
     return matches[rows], strokes[rows]
+
+
+def pursue(
+    matches: Matches, strokes: Array, dictionary: Dictionary, floors: Array
+) -> tuple[Array, Matches]:
+    """Return the rows that the pursuit picks, best first, and their matches as it rescored them."""
+    rows, search = space_out(matches, dictionary), dictionary.settings.search
+    matches = matches[rows]
+    if search.explain_away:
+        picked, scores = explain_away(matches, strokes[rows], dictionary, np.maximum(floors, BLANK))
+        return rows[picked], replace(matches[picked], score=scores)
+    if search.edges_once:
+        matches = _on_free_edges(matches, strokes[rows], dictionary, floors)
+    picked = np.flatnonzero(matches.score >= floors[matches.template])
+    picked = picked[np.argsort(-matches.score[picked], kind="stable")]
+    return rows[picked], matches[picked]
 
 
 def merged(encodings: Sequence[Encoding], dictionary: Dictionary) -> Encoding:
@@ -66,34 +91,9 @@ def _encode_at_one_zoom(pixels: Array, dictionary: Dictionary, floors: Array) ->
     return picked, strokes[rows]
 
 
-def encode_roughly(scene: Scene, dictionary: Dictionary, min_score: float | None) -> Matches:
-    """Return a scene's matches in the scan's coarse poses, for learning: moves absorb a pixel."""
-    floors = dictionary.thresholds if min_score is None else 0 * dictionary.thresholds + min_score
-    search = dictionary.settings.search
-    if not search.explain_away and not search.edges_once:
-        return _coarse_candidates(scene, dictionary, floors)
-    return pursue(*rough_candidates(scene, dictionary, floors), dictionary, floors)[1]
-
-
 def rough_candidates(scene: Scene, dictionary: Dictionary, floors: Array) -> Encoding:
     """Return the scan's peaks that lie ρD apart, scored exactly, and their strokes."""
     return deformed(scene, dictionary, _coarse_candidates(scene, _peaks_only(dictionary), floors))
-
-
-def pursue(
-    matches: Matches, strokes: Array, dictionary: Dictionary, floors: Array
-) -> tuple[Array, Matches]:
-    """Return the rows that the pursuit picks, best first, and those with the scores left them."""
-    rows, search = space_out(matches, dictionary), dictionary.settings.search
-    matches = matches[rows]
-    if search.explain_away:
-        picked, scores = explain_away(matches, strokes[rows], dictionary, np.maximum(floors, BLANK))
-        return rows[picked], replace(matches[picked], score=scores)
-    if search.edges_once:
-        matches = _on_free_edges(matches, strokes[rows], dictionary, floors)
-    picked = np.flatnonzero(matches.score >= floors[matches.template])
-    picked = picked[np.argsort(-matches.score[picked], kind="stable")]
-    return rows[picked], matches[picked]
 
 
 @lru_cache(maxsize=1)  # The scan's plan is kept for each dictionary, and so serves every page.

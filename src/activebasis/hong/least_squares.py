@@ -39,9 +39,8 @@ def least_squares_sketch(
             band, turn = divmod(channel, layer.turns)
             subtract(residual, banks[band][turn], y + pad, x + pad)
             top, left = max(y - 2 * pad, 0), max(x - 2 * pad, 0)
-            changed = _energy(
-                residual[top : y + 4 * pad + 1, left : x + 4 * pad + 1], settings, pad
-            )
+            window = residual[top : y + 4 * pad + 1, left : x + 4 * pad + 1]
+            changed = _energy(window, settings, pad)
             energy[:, top : y + 2 * pad + 1, left : x + 2 * pad + 1, index] = changed
     return np.array(picks, int)
 

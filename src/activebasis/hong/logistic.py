@@ -13,7 +13,7 @@ from activebasis.search.deformation import deformed
 from activebasis.strokes.scene import Scene
 
 PENALTY = 0.05
-"""Of the squared weights, beside the mean loss. A few dozen examples are soon separated."""
+"""The weight of the ℓ2 penalty against the mean loss. Without it, few examples overfit."""
 MINING_ROUNDS = 3
 """New weights make new mistakes, so the negatives are searched again with them."""
 PATCHES_PER_NEGATIVE = 3

@@ -24,7 +24,7 @@ from activebasis.templates.sketch import Sketch
 from activebasis.templates.template import Template
 
 FIRST_PATCHES = 3
-"""A seed is next sketched from its best few matches, however poor: they share no neighbours."""
+"""A seed is first relearned from so many matches, however poor, which drops its neighbours."""
 CELL = 4
 """Working pixels between the places at which a seed may be cut."""
 
@@ -50,19 +50,8 @@ def starts(
         yield relearn(training, blank, patches, prune=False)
 
 
-def random_patches(blank: Hong, shapes: Array, rng: np.random.Generator) -> list[Matches]:
-    """Return, for each page, its share of patches at random places and angles."""
-    owner = np.repeat(np.arange(len(blank.templates)), blank.settings.sketch.crops)
-    page, template = rng.integers(len(shapes), size=len(owner)), blank.templates[0]
-    angle = rng.choice(scanned_angles(template, blank.settings.search), len(owner))
-    inset = np.minimum(template.size / 2, shapes[page] / 2)
-    y, x = (inset + rng.random(inset.shape) * (shapes[page] - 2 * inset)).T
-    patches = Matches.at(x, y, template=owner, angle=angle)
-    return [patches[page == index] for index in range(len(shapes))]
-
-
 def seeded(training: TrainingSet, blank: Hong, rng: np.random.Generator) -> Iterator[Hong]:
-    """Yield ever larger dictionaries: each gains the best of some seeds, if any wins a place.
+    """Yield ever larger dictionaries: each gains the best of some seeds, if any wins a match.
 
     Templates that all start from mixed patches often end two on one shape and none on another.
     """
@@ -76,6 +65,17 @@ def seeded(training: TrainingSet, blank: Hong, rng: np.random.Generator) -> Iter
         if best := max(filter(None, rivals), key=_likelihood, default=None):
             frozen = _relearned(training, frozen, best, blank.settings.sketch.crops) or best
         yield frozen[0]
+
+
+def random_patches(blank: Hong, shapes: Array, rng: np.random.Generator) -> list[Matches]:
+    """Return, for each page, its share of patches at random places and angles."""
+    owner = np.repeat(np.arange(len(blank.templates)), blank.settings.sketch.crops)
+    page, template = rng.integers(len(shapes), size=len(owner)), blank.templates[0]
+    angle = rng.choice(scanned_angles(template, blank.settings.search), len(owner))
+    inset = np.minimum(template.size / 2, shapes[page] / 2)
+    y, x = (inset + rng.random(inset.shape) * (shapes[page] - 2 * inset)).T
+    patches = Matches.at(x, y, template=owner, angle=angle)
+    return [patches[page == index] for index in range(len(shapes))]
 
 
 def _likelihood(encoded: Encoded) -> float:

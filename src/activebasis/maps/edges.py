@@ -74,12 +74,8 @@ def edges_along(
 @kernel
 def _spline(t: np.float32) -> tuple[tuple[np.float32, ...], tuple[np.float32, ...]]:
     """Return the weights of four neighbours at a fraction past the second, and their slopes."""
-    s, half, sixth, middle = (
-        np.float32(1) - t,
-        np.float32(0.5),
-        np.float32(1 / 6),
-        np.float32(2 / 3),
-    )
+    half, sixth, middle = np.float32(0.5), np.float32(1 / 6), np.float32(2 / 3)
+    s = np.float32(1) - t
     ss, tt = half * s * s, half * t * t
     weights = sixth * s * s * s, middle - tt - tt + tt * t, middle - ss - ss + ss * s, sixth * t**3
     return weights, (-ss, tt + tt + tt - t - t, s + s - ss - ss - ss, tt)
