@@ -115,6 +115,14 @@ def test_a_layout_is_the_group_in_which_a_template_recurs(cli, upright):
     assert np.abs(places - [(65, 300), (140, 300), (215, 300)]).max() < 15
 
 
+def test_groups_may_lie_nearer_than_the_window_in_which_they_are_sought(cli, upright):
+    cv2.imwrite("near.png", trios([(120, 135), (255, 150), (440, 125)]))
+    assert cli("sketch", "near.png", "--layout", "--templates", "1", "--out", "out")[0] == 0
+    (parse,) = ab.load("out/model.json").find(trios([(300, 140)])).parses
+    places = np.array(sorted((part.y, part.x) for part in parse.children))
+    assert np.abs(places - [(65, 300), (140, 300), (215, 300)]).max() < 15
+
+
 def test_templates_of_two_sizes_do_not_hide_each_other(cli, upright):
     sizes = "--size", "90", "--size", "280"
     assert cli("sketch", "trios.png", *sizes, "--templates", "1", "--out", "out")[0] == 0

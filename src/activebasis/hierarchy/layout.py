@@ -50,6 +50,10 @@ def learn_layout(pages: Sequence[Page], flat: Dictionary, seed: int) -> Hierarch
 
 
 class _GroupLearner(LayerLearner):
+    def spacing(self, part: Part) -> float:
+        """Return a group's own reach. A small group may recur within one window."""
+        return part.reach
+
     def claimed(self, frozen: Sequence[Part]) -> list[Array]:
         """Let a group claim its whole window, or the next would be the same one, off its centre."""
         window = (self.window > 0).astype(np.uint8)
