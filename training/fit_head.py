@@ -31,7 +31,8 @@ OF_TEMPLATE = (
     *("support", "typical verdict", "others", "has ground", "roughness", "trust"),
     *("typical misfit", "typical strokes"),
 )
-CUES = (*OF_NETWORK, *OF_MATCH, *OF_TEMPLATE)
+OF_EXAMPLE = ("middle tones", "texture")
+CUES = (*OF_NETWORK, *OF_MATCH, *OF_TEMPLATE, *OF_EXAMPLE)
 TASKS = {
     "drawn": 450,
     "shapes": 600,
@@ -41,8 +42,8 @@ TASKS = {
     "mirrored": 80,
     "cropped": 500,
 }
-OF_A_SET = {True: 10, False: 6}
-"""Tasks of each labelled set that the network has not met, and has."""
+OF_A_SET = 16
+"""Tasks of each labelled set."""
 SHARES = {
     "new": 18,
     "met": 28,
@@ -55,10 +56,10 @@ SHARES = {
     "cropped": 10,
 }
 """Of the loss, in proportion."""
-STEADY = (*OF_NETWORK, "left", "support")
+STEADY = (*OF_NETWORK, *OF_EXAMPLE, "left", "support")
 JITTER = (0.3, 0.05)
 """Of the other cues: in the labelled sets, which could be learned by heart, and elsewhere."""
-PHOTOGRAPHS, TRUSTED = ("new", "met"), 0.5
+PHOTOGRAPHS, TRUSTED = ("new", "met"), 0.8
 """Where the head cannot improve on the network, and how far its verdict stands in for labels."""
 
 
@@ -80,7 +81,7 @@ class Table:
 
 
 def counts(data: Path) -> dict[str, int]:
-    return {folder.name: OF_A_SET[folder.name in HELD_OUT] for folder in folders(data)} | TASKS
+    return {folder.name: OF_A_SET for folder in folders(data)} | TASKS
 
 
 def tables_of(data: Path, source: str, number: int) -> list[Table]:

@@ -1,9 +1,12 @@
 """What the template tells the head of a match. Each cue is local to the match, or the model's."""
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
+from activebasis.appearance.crops import Crop
 from activebasis.appearance.head import Cues
+from activebasis.appearance.inputs import CROP, SIZE
 from activebasis.arrays import Array
 from activebasis.counting.aligned import against_negatives, aligned_points, edge_maps, unit_crops
 from activebasis.search.correlation import compare, log_misfit
@@ -29,11 +32,31 @@ def template_cues(template: Template, appearance: Appearance, profile: Profile) 
         "has ground": profile.has_ground,
         "roughness": np.log(roughness + 0.003),
         "trust": appearance.trust,
-        "elongation": abs(np.log(template.width / template.height)),
         "typical misfit": log_misfit(typical.correlation),
         "typical strokes": typical.strokes,
     }
     return {name: np.array([value], np.float32) for name, value in cues.items()}
+
+
+def plainness_cues(crop: Crop) -> dict[str, float]:
+    """Return how far an example is from a plain figure on a plain ground, as a symbol is.
+
+    Symbols differ in their shape alone, so the template must agree. The members of a natural
+    class differ in every detail, and there the network is the better judge.
+    """
+    y, x = (np.mgrid[:CROP, :CROP] - (CROP - 1) / 2) * crop.size / SIZE
+    near = np.hypot(x / crop.width, y / crop.height) < 0.8
+    sharp, soft = (np.atleast_3d(cv2.GaussianBlur(crop.pixels, (0, 0), s)) for s in (0.7, 1.3))
+    colours = soft[near] - soft[near].mean(0)
+    tones = colours @ np.linalg.svd(colours, full_matrices=False)[2][0]
+    low, high = np.percentile(tones, [5, 95])
+    slopes = np.linalg.norm(np.dstack(np.gradient(soft, axis=(0, 1))), axis=2)[near]
+    gentle, steep = np.percentile(slopes, [25, 95])
+    noise, floor = np.median(np.abs(crop.pixels - sharp)), 0.003 * steep + 1e-9
+    return {
+        "middle tones": float(np.mean(np.abs(tones - (low + high) / 2) < 0.35 * (high - low))),
+        "texture": float(np.log((gentle + floor) / (noise + floor))),
+    }
 
 
 def stroke_cues(template: Template, strength: Array, within: Array) -> Cues:
@@ -41,11 +64,7 @@ def stroke_cues(template: Template, strength: Array, within: Array) -> Cues:
     weights = within * (template.strokes.weight / template.strokes.weight.sum())
     visible = weights.sum(1)
     weights /= visible[:, None] + 1e-9
-    return {
-        "strokes": (weights * strength).sum(1),
-        "strokes missing": (weights * np.maximum(1 - 4 * strength, 0)).sum(1),
-        "visible": visible,
-    }
+    return {"strokes": (weights * strength).sum(1), "visible": visible}
 
 
 def pose_cues(template: Template, matches: Matches) -> Cues:

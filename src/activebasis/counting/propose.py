@@ -11,6 +11,7 @@ from activebasis.counting.aligned import aligned_crops
 from activebasis.counting.cues import (
     crop_cues,
     patch_cues,
+    plainness_cues,
     pose_cues,
     ring_features,
     stroke_cues,
@@ -97,13 +98,12 @@ def _with_network(poser: Poser, pyramid: Pyramid, inverted: bool, scanned: Match
     boxes = np.vstack([peaks[:, 2:4], upright_boxes(rest, poser.dictionary)])
     centres = np.vstack([peaks[:, :2], rest.centres])
     heat, features = pyramid.heat(centres, np.sqrt(boxes.prod(1))), pyramid.features(centres, boxes)
-    cues = {
-        "network": np.ones(len(heat)),
+    typical, plainness = poser.typical, plainness_cues(poser.template.crops[0])
+    shared = {"network": 1.0, "typical verdict": typical.verdict, "others": typical.others}
+    cues = {name: np.full(len(heat), value) for name, value in (shared | plainness).items()} | {
         "peak": np.arange(len(heat)) < len(peaks),
         "heat": np.r_[peaks[:, 4], heat[len(peaks) :]],
         "verdict": np.r_[peaks[:, 5], heat[len(peaks) :]],
-        "typical verdict": np.full(len(heat), poser.typical.verdict),
-        "others": np.full(len(heat), poser.typical.others),
     }
     return _measured(poser, Matches.join([posed, rest]), cues, features)
 
