@@ -16,7 +16,8 @@ from playwright.sync_api import sync_playwright
 
 import activebasis as ab
 from activebasis import simulate
-from activebasis.pictures.report import page_entry, render_report
+from activebasis.pictures.entry import page_entry
+from activebasis.pictures.report import render_report
 
 CASES = ((1000, 10, 80), (1, 10_000, 16))
 """Images, objects in each, and their size."""

@@ -22,16 +22,7 @@ def counts(model, image):
 @pytest.mark.parametrize(
     ("scene", "seed"),
     [
-        *(
-            (scene, 0)
-            for scene in scenes.SCENES
-            if scene is not scenes.kinds_that_one_template_fits_alike
-        ),
-        pytest.param(
-            scenes.kinds_that_one_template_fits_alike,
-            0,
-            marks=pytest.mark.xfail(reason="discs and hexagons are one kind"),
-        ),
+        *((scene, 0) for scene in scenes.SCENES),
         (scenes.two_kinds_of_two_sizes, 2),
         (scenes.kinds_that_one_template_fits_alike, 1),
         (scenes.one_kind_at_many_scales, 1),

@@ -46,9 +46,7 @@ def keypad(face):
     return screen, keys
 
 
-@pytest.mark.parametrize(
-    "sign", ["4", pytest.param("5", marks=pytest.mark.xfail(reason="the 8 passes too")), "C"]
-)
+@pytest.mark.parametrize("sign", "45C")
 def test_a_crop_of_one_key_finds_that_key_under_another_theme(sign):
     (old, keys), (screen, _) = keypad(235), keypad(252)
     x, y = keys[sign]

@@ -36,13 +36,13 @@ CUES = (*OF_NETWORK, *OF_MATCH, *OF_TEMPLATE, *OF_EXAMPLE)
 TASKS = {
     "drawn": 450,
     "shapes": 600,
-    "designs": 800,
-    "unique": 130,
-    "aligned": 40,
+    "designs": 1000,
+    "unique": 500,
+    "aligned": 100,
     "mirrored": 80,
-    "cropped": 500,
+    "cropped": 650,
 }
-OF_A_SET = 16
+OF_A_SET = 20
 """Tasks of each labelled set."""
 SHARES = {
     "new": 18,
@@ -50,13 +50,13 @@ SHARES = {
     "drawn": 8,
     "shapes": 30,
     "designs": 22,
-    "unique": 7,
-    "aligned": 3,
+    "unique": 14,
+    "aligned": 4,
     "mirrored": 3,
     "cropped": 10,
 }
 """Of the loss, in proportion."""
-STEADY = (*OF_NETWORK, *OF_EXAMPLE, "left", "support")
+STEADY = (*OF_NETWORK, *OF_EXAMPLE, "left", "support", "others")
 JITTER = (0.3, 0.05)
 """Of the other cues: in the labelled sets, which could be learned by heart, and elsewhere."""
 PHOTOGRAPHS, TRUSTED = ("new", "met"), 0.8

@@ -267,7 +267,10 @@ def unique(rng: Generator, data: Path) -> Task:
 
     def photograph() -> Array:
         image = np.float32(cv2.resize(pick(rng, pool), (360, 360), interpolation=cv2.INTER_CUBIC))
-        hues = np.dstack([mottle(rng, 360, 90) for _ in range(3)]) * rng.uniform(0, 0.12)
+        # Those photographs are gray. Hues follow the place, and the tone so that they have edges.
+        hues = np.dstack([mottle(rng, 360, 90) for _ in range(3)]) * rng.uniform(0, 0.25)
+        tones = cv2.GaussianBlur(image, (0, 0), 2) * rng.uniform(0, 0.05, 3)
+        hues += np.cos(tones + rng.uniform(0, 2 * np.pi, 3)) * rng.uniform(0, 0.3)
         return np.uint8((image * (1 + hues + rng.normal(0, 0.1, 3))).clip(0, 255))
 
     while True:

@@ -18,6 +18,8 @@ TO_RGB = np.linalg.inv([[1 / 3, 1 / 3, 1 / 3], [0.61, -0.61, 0], [0.35, 0.35, -0
 """From the lightness and two hues that a patch holds."""
 TRUSTED = 0.5
 """A mean patch with less trust is a blur."""
+EASED = 0.6
+"""Of an old threshold. Shown a mean patch, the network is less sure than of a real crop."""
 
 
 def migrated(model: Json, version: int) -> Json:
@@ -91,7 +93,9 @@ def _counted(template: Json) -> Json:
     typical["verdict"] = 1.5 if profile["support"] else 0.0
     typical["others"] = 3.0 if profile["support"] else 0.0
     changes: Json = {"appearance": looks, "profile": profile | {"typical": typical}}
-    changes |= {"crops": [_crop(template)] if looks["trust"] >= TRUSTED else []}
+    if looks["trust"] >= TRUSTED:
+        threshold = round(EASED * template["threshold"], 3)
+        changes |= {"crops": [_crop(template)], "threshold": threshold}
     return _without(template, "pattern", "negatives") | changes
 
 
