@@ -1,6 +1,7 @@
 """A verdict depends on the model and on what lies near the object, and on nothing else."""
 
 import csv
+import json
 from pathlib import Path
 
 import cv2
@@ -111,3 +112,15 @@ def test_an_image_beyond_the_range_of_sizes_is_reviewed_first_with_the_reason(cl
 def test_an_object_is_counted_once_however_many_kinds_fit_it(shared):
     image = cv2.imread(str(shared / "data/two_shapes/leaf_fish_480x768.jpg"), 0).T.copy()
     assert len(ab.learn(image, size=80, templates=2).find(image)) == 28
+
+
+@pytest.mark.shared
+def test_the_coloured_grain_of_a_sterile_plate_is_not_counted(shared):
+    colonies = shared / "data/repeats/colonies_agar"
+    name, [(x, y, width, height), *_] = next(
+        iter(json.loads((colonies / "exemplars.json").read_text()).items())
+    )
+    faint = ab.Example(colonies / name, (x - width / 2, y - height / 2, width, height))
+    sterile = cv2.imread(str(shared / "data/unlabelled/plates/BUBBLE15.png"), cv2.IMREAD_COLOR_RGB)
+    between_bubbles = sterile[1100:1350, 450:1000]
+    assert len(ab.learn(examples=[faint]).find(between_bubbles)) == 0

@@ -35,6 +35,7 @@ OF_EXAMPLE = ("middle tones", "texture")
 CUES = (*OF_NETWORK, *OF_MATCH, *OF_TEMPLATE, *OF_EXAMPLE)
 TASKS = {
     "drawn": 450,
+    "grainy": 200,
     "shapes": 600,
     "designs": 1000,
     "unique": 500,
@@ -48,6 +49,7 @@ SHARES = {
     "new": 18,
     "met": 28,
     "drawn": 8,
+    "grainy": 2,
     "shapes": 30,
     "designs": 22,
     "unique": 14,

@@ -151,6 +151,33 @@ def labelled(name: str, rng: Generator, data: Path) -> Task:
     )
 
 
+def grainy(rng: Generator, data: Path) -> Task:
+    """Return labelled objects; then a camera's coloured grain, alone and over those objects."""
+    task = labelled(pick(rng, read_sets(data)).name, rng, data)
+    own = task.answers[0]
+    [row] = middling(own, rng, 1)
+    size, side = np.sqrt(row[2:].prod()), np.ceil(1.6 * row[2:]).astype(int).tolist()
+    contrast = cv2.getRectSubPix(own.image, side, row[:2].tolist()).std((0, 1)).mean()
+
+    def with_grain(image: Array, most: float) -> Array:
+        noise = rng.standard_normal(image.shape, np.float32)
+        noise += rng.uniform(0, 1) * rng.standard_normal((*image.shape[:2], 1), np.float32)
+        grain = cv2.GaussianBlur(noise, (0, 0), size * rng.uniform(0.03, 0.12))
+        grain *= contrast * rng.uniform(0.1, most) / grain.std()
+        return np.uint8((image + grain + 0.5).clip(0, 255))
+
+    def ground(colour: Array) -> Answer:
+        sides = (int(np.clip(8 * size, 120, 640)),) * 2
+        return Answer(with_grain(np.broadcast_to(colour, (*sides, 3)), 1.2), NOTHING)
+
+    colours = np.median(own.image, (0, 1)), rng.uniform(60, 200, 3)
+    task.answers = [
+        *map(ground, colours),
+        Answer(with_grain(own.image, 0.5), own.truth, own.either),
+    ]
+    return task
+
+
 def drawn(rng: Generator, data: Path) -> Task:
     first, *others = pick(rng, [scenes.scenes, scenes.scenes, scenes.mixture])(rng, data)
     kind = pick(rng, first.kinds[first.kinds >= 0])
@@ -359,6 +386,7 @@ def aligned(rng: Generator, data: Path) -> Task:
 
 MADE = {
     "drawn": drawn,
+    "grainy": grainy,
     "shapes": shapes,
     "designs": designs,
     "unique": unique,

@@ -18,8 +18,9 @@ TO_RGB = np.linalg.inv([[1 / 3, 1 / 3, 1 / 3], [0.61, -0.61, 0], [0.35, 0.35, -0
 """From the lightness and two hues that a patch holds."""
 TRUSTED = 0.5
 """A mean patch with less trust is a blur."""
-EASED = 0.6
-"""Of an old threshold. Shown a mean patch, the network is less sure than of a real crop."""
+VARIED, EASED = 0.85, 0.6
+"""Objects that correlate less have a mean unlike any of them, so the network is less sure of them;
+and the share of its threshold that their template keeps."""
 
 
 def migrated(model: Json, version: int) -> Json:
@@ -93,9 +94,9 @@ def _counted(template: Json) -> Json:
     typical["verdict"] = 1.5 if profile["support"] else 0.0
     typical["others"] = 3.0 if profile["support"] else 0.0
     changes: Json = {"appearance": looks, "profile": profile | {"typical": typical}}
-    if looks["trust"] >= TRUSTED:
-        threshold = round(EASED * template["threshold"], 3)
-        changes |= {"crops": [_crop(template)], "threshold": threshold}
+    changes |= {"crops": [_crop(template)] if looks["trust"] >= TRUSTED else []}
+    if changes["crops"] and typical["correlation"] < VARIED:
+        changes["threshold"] = round(EASED * template["threshold"], 3)
     return _without(template, "pattern", "negatives") | changes
 
 

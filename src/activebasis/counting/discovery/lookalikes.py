@@ -98,15 +98,19 @@ def _groups_of_copies(misfit: Array) -> tuple[list[np.intp], list[Array]]:
         groups = [misfit[heads].argmin(0) == number for number in range(len(heads))]
         if min(map(np.sum, groups)) < LEAST_GROUP:
             break
-        spreads = sorted(
-            np.median(misfit[np.ix_(own, own)][~np.eye(own.sum(), dtype=bool)]) for own in groups
-        )
+        spreads = sorted(_spread(misfit[np.ix_(own, own)]) for own in groups)
         # Beside two groups of copies the rest may be loose, as the template cannot align them.
         within = spreads[1]
         between = min(np.median(misfit[np.ix_(*pair)]) for pair in combinations(groups, 2))
         if 1 - within >= COPIES and between >= max(APART * within, within + VISIBLE):
             finest = heads, groups
     return finest
+
+
+def _spread(misfit: Array) -> float:
+    """Return the misfit within a group, which a few badly aligned members do not raise."""
+    to_others = np.sort(misfit)[:, 1:]
+    return float(np.median(np.median(to_others, axis=1)))
 
 
 def _compare_all(training: TrainingSet, template: Template, placed: PageMatches) -> Array:
