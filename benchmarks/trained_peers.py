@@ -1,6 +1,6 @@
 """Two peers for score_repeats.py's `labelled`, trained on the same three images.
 
-python benchmarks/trained_peers.py DATA forest|network
+python benchmarks/trained_peers.py SETS forest|network [--limit N]
 
 forest   a forest on blurred, edge and texture features of each pixel, as in ilastik
 network  a six-layer convolutional network, from scratch (needs PyTorch)
@@ -136,14 +136,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("data", type=Path)
+    parser.add_argument("root", type=Path, help="a folder of sets, such as DATA/test")
     parser.add_argument("peer", choices=("forest", "network"))
+    parser.add_argument("--limit", type=int, help="most images of a set")
     given = parser.parse_args()
     cv2.setNumThreads(1)
     print(f"{'set':16}", *(f"{name:>11}" for name in COLUMNS[:5]))
     rows = []
-    for truth in sorted(given.data.glob("repeats/*/truth.json")):
-        cases = read_cases(truth.parent, None)
+    for truth in sorted(given.root.glob("*/truth.json")):
+        cases = read_cases(truth.parent, given.limit)
         if len(cases) > 3 and "images: unrelated" not in truth.with_name("SOURCE.txt").read_text():
             rows.append(score_set(cases, forest if given.peer == "forest" else network)[:5])
             print(f"{truth.parent.name:16}", *(f"{v:11.3f}" for v in rows[-1]), flush=True)
