@@ -18,7 +18,7 @@ from activebasis.hierarchy.overlap import stroke_reach
 from activebasis.hierarchy.part import Part, stroke
 from activebasis.hierarchy.patches import Patches
 from activebasis.hierarchy.response_maps import ResponseMaps, Scanner, poses_of
-from activebasis.learning.greedy import grow
+from activebasis.learning.greedy import draw_places, grow
 from activebasis.maps.layer import TOP
 from activebasis.search.matches import Matches
 from activebasis.settings import Settings
@@ -86,19 +86,15 @@ class LayerLearner:
             np.maximum(response - response.mean(), 0) * (1 - claimed)
             for response, claimed in zip(self.responses, self.claimed(frozen), strict=True)
         ]
-        every = np.concatenate([one.ravel() for one in odds]).astype(float)
-        strokes = len(self.children[0].strokes) * self.settings.hierarchy.children
-        if not every.any() or strokes > MAX_ELEMENTS:
+        hierarchy = self.settings.hierarchy
+        if len(self.children[0].strokes) * hierarchy.children > MAX_ELEMENTS:
             return []
-        firsts, seeds = np.cumsum([0] + [one.size for one in odds]), []
         # Some places hold one child only, so more are drawn than are needed.
-        for place in self.rng.choice(
-            len(every), 3 * self.settings.hierarchy.rivals, p=every / every.sum()
-        ):
-            page = int(np.searchsorted(firsts, place, "right")) - 1
-            row, column = divmod(place - firsts[page], odds[page].shape[1])
-            seeds.append(Patches([self.images[page]], [Matches.at([column], [row])]))
-        return list(islice(filter(None, map(self.sketch, seeds)), self.settings.hierarchy.rivals))
+        seeds = (
+            Patches([self.images[image]], [Matches.at([column], [row])])
+            for image, row, column in draw_places(odds, 3 * hierarchy.rivals, self.rng)
+        )
+        return list(islice(filter(None, map(self.sketch, seeds)), hierarchy.rivals))
 
     def improve(self, frozen: Sequence[Part], part: Part) -> tuple[Part, float] | None:
         """Encode against the frozen parts and sketch again (lines 12 to 15); None if it loses."""

@@ -13,6 +13,7 @@ from activebasis.hong.bic import penalised_likelihood
 from activebasis.hong.encode import Encoding, merged, pursue, rough_candidates
 from activebasis.hong.method import Hong
 from activebasis.hong.relearn import PAPER_WINDOW, relearn, remembered
+from activebasis.learning.greedy import draw_places
 from activebasis.learning.patches import best_of_each
 from activebasis.learning.training_set import TrainingSet
 from activebasis.maps.layer import TOP
@@ -132,10 +133,6 @@ def _unexplained(
                 cv2.circle(misfit, (round(x), round(y)), round(length), 1 - score, cv2.FILLED)
         # The power draws the window's centre to the middle of an object.
         odds.append(cv2.GaussianBlur(own * misfit, (0, 0), template.size * cells / 5) ** 3)
-    every = np.concatenate([one.ravel() for one in odds])
-    firsts = np.cumsum([0] + [one.size for one in odds])
-    seeds = blank.settings.learning.seeds
-    for place in rng.choice(len(every), seeds, p=every / every.sum()) if every.any() else ():
-        page = int(np.searchsorted(firsts, place, "right")) - 1
-        y, x = np.multiply(divmod(place - firsts[page], odds[page].shape[1]), 1 / cells)
+    for page, row, column in draw_places(odds, blank.settings.learning.seeds, rng):
+        y, x = np.multiply((row, column), 1 / cells)
         yield [Matches.at([x], [y])[: int(index == page)] for index in range(len(odds))]

@@ -4,6 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
+
+from activebasis.arrays import Array
 from activebasis.parallel import each_thread
 from activebasis.progress import steps
 
@@ -32,3 +35,17 @@ def grow(
             break
         frozen.append(rivals[0])
     return frozen
+
+
+def draw_places(
+    weights: Sequence[Array], count: int, rng: np.random.Generator
+) -> list[tuple[int, int, int]]:
+    """Draw (image, row, column) in proportion to one map for each image; none if all are 0."""
+    every = np.concatenate([one.ravel() for one in weights]).astype(float)
+    if not every.any():
+        return []
+    firsts, places = np.cumsum([0] + [one.size for one in weights]), []
+    for place in rng.choice(len(every), count, p=every / every.sum()):
+        image = int(np.searchsorted(firsts, place, "right")) - 1
+        places.append((image, *divmod(int(place - firsts[image]), weights[image].shape[1])))
+    return places
