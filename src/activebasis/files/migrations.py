@@ -73,7 +73,7 @@ def _from_2(model: Json) -> Json:
     """Name the method, drop what only the old score read, and show the network the mean patch."""
     model = dict(model)
     if "objects" in model:
-        templates = [_without(one, "appearance", "profile") for one in model.pop("objects")]
+        templates = [_composite(one) for one in model.pop("objects")]
         return model | {"method": "hierarchy", "templates": templates, "colour": [0, 0, 0]}
     templates = model["templates"]
     if any(t.get("pattern") for t in templates):
@@ -85,6 +85,15 @@ def _from_2(model: Json) -> Json:
         templates = [_without(t, *unused) for t in templates]
     model = model if method == "hong" else _without(model, "trials")
     return model | {"method": method, "templates": templates}
+
+
+def _composite(one: Json) -> Json:
+    """Return a tree whose verifier has the cue "chance", a constant, folded into its offset."""
+    old = one["verifier"]
+    correlation, strength, smallness, chance, usual = old["weights"]
+    verifier = _without(old, "chance") | {"offset": old["offset"] + chance * old["chance"]}
+    verifier["weights"] = [correlation, strength, smallness, usual]
+    return _without(one, "appearance", "profile") | {"verifier": verifier}
 
 
 def _counted(template: Json) -> Json:

@@ -145,7 +145,6 @@ class WhitenedTemplate(Stored):
 
 class Verifier(Stored):
     whitened: WhitenedTemplate = msgspec.field(name="layout")
-    chance: float
     usual: float
     strength: float
     weights: tuple[float, ...]

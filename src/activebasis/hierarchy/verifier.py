@@ -11,8 +11,8 @@ from activebasis.maps.layer import wrapped
 from activebasis.search.correlation import log_misfit
 from activebasis.search.matches import Matches
 
-CUES = ("correlation", "strength", "smallness", "chance", "usual", "outside", "turned")
-WEIGHTS, OFFSET = (15.2, 7.3, -7.3, 0.0, -10.9, -6.4, -2.7), -4.1
+CUES = ("correlation", "strength", "smallness", "usual", "outside", "turned")
+WEIGHTS, OFFSET = (15.2, 7.3, -7.3, -10.9, -6.4, -2.7), -4.1
 """The cues' weights, as `training/fit_hierarchy_score.py` prints them."""
 TURNED = 15.0
 """Degrees from upright beyond which a match is turned."""
@@ -34,11 +34,9 @@ class Verifier:
     offset: float = OFFSET
     negatives: tuple[Array, ...] = ()
     """The whitened template's crops of the negative examples, where it fits them best."""
-    chance: float = 0.0
-    """Its correlation with clutter, which only files of format 2 hold."""
 
     def __post_init__(self) -> None:
-        require_within("a verifier's correlations", (self.chance, self.usual), -1, 1)
+        require_within("a verifier's correlation", self.usual, -1, 1)
         require_within("a verifier's strength", self.strength, 0.001, 1)
         require_within("a verifier's weights", (*self.weights, self.offset), -1000, 1000)
         require(0 < len(self.weights) <= len(CUES), "a verifier's weights do not fit the cues")
@@ -50,7 +48,7 @@ class Verifier:
         """Return (match, cue) for matches whose scores are strengths: a cue for each weight."""
         # A small match has more places to lie by chance.
         smallness = np.clip(-np.log(matches.scale), 0, 0.5)
-        columns = correlation, matches.score / self.strength, smallness, self.chance, self.usual
+        columns = correlation, matches.score / self.strength, smallness, self.usual
         every = np.broadcast_arrays(*columns, outside, is_turned(matches))
         return np.column_stack(every[: len(self.weights)])
 
