@@ -13,7 +13,7 @@ from activebasis.counting.relearn import adapted, search
 from activebasis.counting.start import Start, lone_start, recognising
 from activebasis.errors import InputError
 from activebasis.learning.example import LEAST_PAGE, Example, excerpt, place_examples, shown_in
-from activebasis.learning.points import box_around, usual_size
+from activebasis.learning.points import Box, box_around, usual_size
 from activebasis.learning.training_set import TrainingSet
 from activebasis.reading.pages import Page
 from activebasis.search.candidates import Candidates
@@ -65,11 +65,9 @@ def template_of_labels(
             pages.append(Page(window, str(image.page)))
             inside = (own.centres > -1) & (own.centres < window.shape[1::-1])
             marked.append(own[np.flatnonzero(inside.all(1))])
-    training, starts = (
-        TrainingSet(pages, dictionary.settings, dictionary.colour, dictionary.tones),
-        [],
-    )
-    for number, box in _middling_boxes(pages, marked):
+    training = TrainingSet(pages, dictionary.settings, dictionary.colour, dictionary.tones)
+    starts = []
+    for number, box in _typical_boxes(pages, marked):
         with suppress(InputError):  # It is flat, or too small.
             shown = shown_in(Example(pages[number], box), pages[number].read(), str(pages[number]))
             starts.append(lone_start(training, replace(shown, page=number)))
@@ -98,9 +96,7 @@ def template_of_labels(
     return recognising(training, template, start.shown)
 
 
-def _middling_boxes(
-    pages: Sequence[Page], marked: Sequence[Pointed]
-) -> list[tuple[int, tuple[float, float, float, float]]]:
+def _typical_boxes(pages: Sequence[Page], marked: Sequence[Pointed]) -> list[tuple[int, Box]]:
     """Return a page's number and a box for some objects: whole, free and of a usual size first."""
     rows = []
     pointed = [
@@ -110,10 +106,8 @@ def _middling_boxes(
     for number, (page, own) in enumerate(zip(pages, marked, strict=True)):
         sizes = np.full((len(own), 2), usual) if own.sizes is None else own.sizes
         gaps = KDTree(own.centres).query(own.centres, 2)[0][:, 1] / np.sqrt(sizes.prod(1))
-        whole = ((own.centres > sizes * 0.6) & (own.centres + sizes * 0.6 < page.shape[::-1])).all(
-            1
-        )
-        flaws = 10 * ~whole + np.maximum(1.2 - gaps, 0)
+        inside = (own.centres > sizes * 0.6) & (own.centres + sizes * 0.6 < page.shape[::-1])
+        flaws = 10 * ~inside.all(1) + np.maximum(1.2 - gaps, 0)
         rows.append(np.c_[np.full(len(own), number), own.centres + 0.5 - sizes / 2, sizes, flaws])
     every = np.vstack(rows)
     logs = np.log(every[:, 3:5].prod(1)) / 2

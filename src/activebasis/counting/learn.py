@@ -13,7 +13,7 @@ from activebasis.errors import require
 from activebasis.learning.colour import choose_colour
 from activebasis.learning.example import Example
 from activebasis.learning.labels import Labels, Lesson
-from activebasis.learning.points import boxed, crops_of
+from activebasis.learning.points import boxed, excerpts_of
 from activebasis.learning.training_set import TrainingSet, require_room
 from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import Page, one_page
@@ -46,7 +46,7 @@ def learn_from_lessons(
     rest = [one for one in lessons if not (isinstance(one, Example) and _starts(one))]
     labels = [one for one in rest if isinstance(one, Labels)]
     if labels and all(example.negative for example in examples):
-        crops = [crop for own in labels[:MOST_PAGES] for crop in crops_of(own)]
+        crops = [crop for own in labels[:MOST_PAGES] for crop in excerpts_of(own)]
         model = Counting((), settings, choose_colour(settings, crops)).teach(lessons)
         require(model.templates, f"{labels[0].page}: the labels mark no object to learn from")
         return model

@@ -7,6 +7,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from activebasis.arrays import Array
+from activebasis.counting.profiles import profile_of
+from activebasis.learning.fitting import appearance_of
 from activebasis.search.align import NEAR_COPY, align, allowed, sharpened, stretched
 from activebasis.search.controls import scales_between
 from activebasis.search.correlation import correlation_with
@@ -53,12 +55,10 @@ class Poser:
 
     def __init__(self, scene: Scene, dictionary: Dictionary, index: int = 0) -> None:
         template = dictionary.templates[index]
-        assert template.appearance is not None
-        assert template.profile is not None
         self.scene, self.dictionary, self.template, self.index = scene, dictionary, template, index
-        self.appearance, self.patch = template.appearance, template.appearance.patch
-        self.trust = template.appearance.trust * dictionary.settings.search.appearance
-        self.typical = template.profile.typical
+        self.appearance, self.typical = appearance_of(template), profile_of(template).typical
+        self.patch = self.appearance.patch
+        self.trust = self.appearance.trust * dictionary.settings.search.appearance
         self.usual_strokes = max(self.typical.strokes, 0.3)
 
     def refined(self, peaks: Matches, least: float = LEAST_PROMISE) -> Matches:

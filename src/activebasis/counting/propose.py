@@ -123,8 +123,7 @@ def _measured(poser: Poser, matches: Matches, known: Cues, features: Array) -> C
 
 
 def _batch_measured(poser: Poser, matches: Matches) -> Candidates:
-    scene, template, profile = poser.scene, poser.template, poser.template.profile
-    assert profile is not None
+    scene, template, profile = poser.scene, poser.template, profile_of(poser.template)
     matches, strokes = deformed(scene, as_scanned(poser.dictionary), poser.sharpened(matches))
     own = strokes[:, : len(template.strokes)]
     x, y = own[..., 0] - scene.origin[0] + 0.5, own[..., 1] - scene.origin[1] + 0.5

@@ -64,10 +64,11 @@ def upright_crops(
     training: TrainingSet, dictionary: Dictionary, placed: Sequence[Matches]
 ) -> tuple[Crop, ...]:
     """Return what the network is shown of the matches of all pages."""
-    return tuple(chain(*training.gather(partial(_upright_crops, dictionary=dictionary), placed)))
+    return tuple(chain(*training.gather(partial(crops_at, dictionary=dictionary), placed)))
 
 
-def _upright_crops(scene: Scene, dictionary: Dictionary, matches: Matches) -> list[Crop]:
+def crops_at(scene: Scene, dictionary: Dictionary, matches: Matches) -> list[Crop]:
+    """Return the network's crop of each match's upright box."""
     boxes = np.c_[matches.centres, upright_boxes(matches, dictionary)]
     return [crop_at(scene, *box) for box in boxes.tolist()]
 

@@ -39,7 +39,7 @@ def boxed(example: Example) -> Example:
     return replace(example, box=box, point=None)
 
 
-def crops_of(labels: Labels) -> list[Array]:
+def excerpts_of(labels: Labels) -> list[Array]:
     """Return some labelled objects with a margin around them."""
     pixels, centres, sizes = labels.page.read(), labels.centres, labels.sizes
     if sizes is None and len(centres):

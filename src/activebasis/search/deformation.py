@@ -23,7 +23,7 @@ def by_level(
     for index in np.unique(matches.template):
         template, rows = dictionary.templates[index], np.flatnonzero(matches.template == index)
         # A refined scale stays with the levels that were scanned.
-        scale = np.clip(matches.scale[rows], min(template.scales), max(template.scales))
+        scale = np.clip(matches.scale[rows], *template.scale_range)
         if not dictionary.settings.search.levels:
             scanned = np.array(template.scales)
             scale = scanned[np.abs(np.log(scale[:, None] / scanned)).argmin(1)]

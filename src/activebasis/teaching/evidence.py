@@ -9,10 +9,10 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from activebasis.analysis.pairing import UNPAIRED, pair
-from activebasis.appearance.crops import crop_at
 from activebasis.appearance.inputs import CROP, SIZE
 from activebasis.appearance.residual import ANSWERED, MOST_CROPS, Answer, Lessons
 from activebasis.arrays import Array
+from activebasis.learning.patches import crops_at
 from activebasis.search.candidates import Candidates
 from activebasis.search.found import lie_on, upright_boxes
 from activebasis.strokes.tones import Tones
@@ -43,13 +43,10 @@ def _taught(
     lessons = _with_rows(lessons, table, np.full(len(table), _number(image.key)), leans)
     surprise = np.abs((leans > 0) - expit(table.cues["logit"])) * (np.abs(leans) == ANSWERED)
     rows = np.argsort(-surprise, kind="stable")[: min(np.count_nonzero(surprise), MOST_CROPS)]
-    scene, said = model.scene(image.pixels), table.matches[rows]
-    boxes = np.c_[said.centres, upright_boxes(said, model)].tolist()
+    crops = crops_at(model.scene(image.pixels), model, table.matches[rows])
     answers = [
-        Answer(
-            crop_at(scene, *box), bool(leans[row] > 0), image.key, round(float(surprise[row]), 3)
-        )
-        for box, row in zip(boxes, rows, strict=True)
+        Answer(crop, bool(leans[row] > 0), image.key, round(float(surprise[row]), 3))
+        for crop, row in zip(crops, rows, strict=True)
     ]
     return replace(template, lessons=lessons.with_answers(image.key, answers))
 

@@ -15,7 +15,7 @@ from scipy.special import expit
 from activebasis.arrays import Array
 from activebasis.counting.discovery.hypothesis import Hypothesis
 from activebasis.counting.discovery.seeds import Seeds
-from activebasis.learning.fitting import appearance_of
+from activebasis.learning.fitting import alone, appearance_of
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.candidates import Candidates
 from activebasis.search.explain import explain_away
@@ -76,7 +76,7 @@ def unexplained(training: TrainingSet, members: Sequence[Hypothesis], seeds: See
     """Return whether each seed lies outside all that would be counted."""
     free = np.ones(len(seeds.pages), bool)
     for one in members:
-        dictionary = _dictionary(training, [one])
+        dictionary = alone(training, one.template)
         for page, own in enumerate(one.counted):
             rows = seeds.pages == page
             free[rows] &= ~lie_on(seeds.centres[rows], own.matches, dictionary, 1.0)
