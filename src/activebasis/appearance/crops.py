@@ -1,4 +1,4 @@
-"""Small pictures of objects, which are all that the network is told of a kind."""
+"""Example crops, which are the network's only description of a kind."""
 
 import math
 from dataclasses import dataclass, replace

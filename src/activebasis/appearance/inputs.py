@@ -1,4 +1,4 @@
-"""What the network is shown. Fitting and searching share these definitions."""
+"""The network's inputs, defined once for training and for searching."""
 
 import numpy as np
 
@@ -9,9 +9,9 @@ SIZE = 24
 CROP = 64
 """Side of the square around an example that the network sees."""
 STRIDE = 4
-"""The network answers for cells of so many pixels."""
+"""Pixels along each side of an output cell."""
 LIMIT = 1000.0
-"""Of standardised pixels. A no-data value such as -3e38 would overflow."""
+"""The cap on standardised pixels. A no-data value such as -3e38 would overflow."""
 
 
 def level_and_spread(crops: Array) -> tuple[Array, float]:
@@ -24,7 +24,7 @@ def level_and_spread(crops: Array) -> tuple[Array, float]:
 
 
 def tones_unprompted(pixels: Array) -> tuple[Array, float]:
-    """Return what stands for `level_and_spread` where no crop is shown: the image's own."""
+    """Return an image's own level and spread, for when the network is given no crop."""
     some = pixels[::3, ::3].reshape(-1, pixels.shape[2])
     return np.median(some, axis=0), float(np.sqrt(some.var(axis=0).mean())) or 1.0
 

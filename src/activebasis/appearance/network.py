@@ -26,26 +26,28 @@ from activebasis.strokes.scene import Scene
 
 WEIGHTS = Path(__file__).with_name("network.onnx")
 HEAT, VERDICT, OFFSET, EXTENT = 0, 1, slice(2, 4), slice(4, 6)
-"""The outputs: the logit of a centre; what a peak adds to it to give the logit of an object; the
-way to the centre, in cells; and the log of the upright box, in units of `SIZE`."""
+"""The output channels. HEAT is the logit of an object's centre. At a peak, HEAT + VERDICT is the
+logit of an object. OFFSET leads to the centre, in cells. EXTENT is log(upright box / `SIZE`)."""
 FEATURES = 96
-"""Of an object: the last hidden layer at its centre, and the image's features there and around."""
+"""Features of an object: the last hidden layer at its centre, and the image's features there and
+around it."""
 LEAST_HEAT = -3.2
 """The logit from which a peak is a candidate."""
 RECOGNISED = -2.0
-"""The heat on a further example from which the network takes it for one of the same sort."""
+"""The heat on a further example above which it counts as the same sort of object as the crops."""
 STEP, SMALLEST, LARGEST = 2.3, 1 / 3, 1.8
-"""Between the pyramid's levels; and the sizes that one level can answer for, over its own."""
+"""The ratio of zooms between the pyramid's levels; and the range of sizes that one level detects,
+relative to `SIZE`."""
 FINEST = 10.0
-"""The least size that a level answers for with no crop, in its pixels."""
+"""The least size, in a level's pixels, that it detects when given no crop."""
 ENLARGING = 0.65
-"""The power of a zoom above 1 that is used. Enlarging an image adds work and no detail."""
+"""A zoom above 1 is reduced to this power of it, since enlarging adds work and no detail."""
 GRID = 16
 """The network's coarsest cells, in its pixels. All tiles of an image share their grid."""
 REACH = 60
-"""Pixels, at a level's zoom, beyond which the image hardly changes an answer."""
+"""The effective radius of the receptive field, in a level's pixels."""
 RING = 0.4 * np.exp(2j * np.pi * np.arange(8) / 8).view(float).reshape(-1, 2)
-"""Where an object's surroundings are read, in its box."""
+"""Offsets from the centre, as shares of the box, at which the surrounding features are read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,13 +138,13 @@ class Pyramid:
         return features
 
     def _numbers(self, sizes: Array, leeway: float = 1.0) -> Array:
-        """Return the level that answers for each size."""
+        """Return the index of the level that handles each size."""
         largest = [LARGEST * SIZE / level.zoom for level in self.levels[:-1]]
         return np.asarray(np.searchsorted(largest, sizes * leeway))
 
 
 def zooms_for(crops: Sequence[Crop], sizes: tuple[float, float]) -> list[float]:
-    """Return the zooms of the fewest levels that cover some sizes, on the crops' own ladder."""
+    """Return the zooms of the fewest levels that cover some sizes, in `STEP`s from the crops'."""
     usual = math.exp(np.mean([math.log(crop.size) for crop in crops]))
     low, high = (size / usual for size in sizes)
 
@@ -205,5 +207,5 @@ def _session() -> Any:
 
 @cache
 def score_digest() -> str:
-    """Return a name for the weights of the network and the head, which any new fit changes."""
+    """Return a digest of the network's and the head's weights."""
     return sha256(WEIGHTS.read_bytes() + HEAD.read_bytes()).hexdigest()[:12]

@@ -1,10 +1,10 @@
 """What lessons add to the head's logit: a small regression on the network's features.
 
-Its inputs are the features, a few cues, and fixed random waves of both (Rahimi and Recht), so that
-a lesson acts mostly on what resembles it. Its cost does not grow with the lessons.
+Its inputs are the features, a few cues, and random Fourier features of both (Rahimi and Recht), so
+that a lesson acts mostly on what resembles it. Its cost does not grow with the lessons.
 
-A row's lean is what the person adds to its log-odds: all that there is for an answer, and a little
-for a candidate that was seen and left alone. A lean of 0 teaches nothing.
+A row's lean is the log-likelihood ratio of the user's response, added to its logit to give a soft
+target: ±`ANSWERED` for an explicit answer, and small for a candidate that was left uncorrected.
 """
 
 import re
@@ -25,30 +25,32 @@ CUES = (
     *("logit", "size", "stretch", "strokes", "visible", "misfit", "copy", "core misfit"),
     *("edges", "contrast", "core tone", "red", "yellow"),
 )
-"""Those that a lesson may turn on, beside the features."""
+"""The cues that the residual head takes, beside the features."""
 WAVES, WIDTH = 127, 1.2
-"""How many there are, and the distance between inputs over which a lesson's effect fades."""
+"""The number of random Fourier features, and the width of the Gaussian kernel that they
+approximate."""
 DEVIATIONS = {"offset": 1.2, "excess": 0.4, "cues": 1.5, "features": 2.0, "waves": 2.5}
-"""How much each part is expected to add, in logits, before any lesson."""
+"""The prior standard deviation of each group of coefficients, in logits."""
 SURE, ANSWERED = 2.5, 30.0
-"""The logit above which candidates are alike as inputs; and the lean of an answer."""
+"""The cap on the head's logit as an input; and the lean of an explicit answer, in effect
+infinite."""
 MOST_ROWS, MOST_CROPS = 1000, 48
-"""Kept of all lessons, which bounds the file and the time of a click."""
+"""The most rows and crops kept, which bounds the file's size and the time of a click."""
 HEAVY_TAILED = 2 + len(CUES)
-"""The first coefficients' prior has heavy tails, since one cue alone may tell two things apart."""
+"""So many leading coefficients have a heavy-tailed prior, since one cue may separate two kinds."""
 NEWTON_STEPS = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """A crop that a person has judged. Unlike a row, it outlasts the network."""
+    """A crop that the user has judged, from which its row is recomputed for a new network."""
 
     crop: Crop
     is_object: bool
     image: str
     """The fingerprint of the image that it is from."""
     surprise: float
-    """How far from the truth the head's probability was."""
+    """The absolute error of the head's probability."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ class Lessons:
     origin: Array
     """The mean of a candidate's cues and features."""
     scale: Array
-    """What takes those to inputs of about unit length."""
+    """Factors that scale the centred cues and features to inputs of about unit length."""
     inputs: Array
     """(row, input) of float16."""
     facts: Array
@@ -84,7 +86,7 @@ class Lessons:
 
     @classmethod
     def blank(cls, score: str, cues: Cues, features: Array) -> Self:
-        """Return lessons that change nothing, with inputs that tell some candidates apart."""
+        """Return lessons with no effect, whose inputs are standardised on some candidates."""
         terms, weights = _terms(cues, features), expit(cues["logit"]) + 0.004
         origin = np.average(terms, 0, weights)
         variance = np.average((terms - origin) ** 2, 0, weights)
@@ -101,7 +103,7 @@ class Lessons:
         return np.asarray(inputs.clip(-1.5, 1.5), np.float16)
 
     def shifts(self, inputs: Array, logits: Array) -> Array:
-        """Return what all that was taught adds to the logits of some rows."""
+        """Return what the residual head adds to the logits of some rows."""
         return np.asarray(_basis(inputs, logits) @ self.coefficients)
 
     def with_image(self, inputs: Array, facts: Array) -> Self:
@@ -160,7 +162,7 @@ def _waves(width: int) -> tuple[Array, Array]:
 
 
 def _thinned(facts: Array, logits: Array) -> tuple[Array, Array]:
-    """Return the rows to keep, mostly the surprising ones, and weights that stand for the rest."""
+    """Return an importance sample of the rows, favouring the surprising ones, and its weights."""
     _, _, leans, weights = facts.T
     chances, said = expit(logits), np.minimum(np.abs(leans) + 0.01, 1)
     importance = weights * (np.abs(expit(logits + leans) - chances) + said * (0.1 * chances + 0.02))

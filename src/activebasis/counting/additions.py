@@ -1,4 +1,4 @@
-"""When lessons need a further template: for a new kind, or for what nothing proposes."""
+"""Adding a template for a lesson: for a new kind, or for an object that no template proposes."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,28 +22,30 @@ from activebasis.teaching.teach import Model
 from activebasis.templates.template import Dictionary, Template
 
 MOST_OF_A_KIND = 4
-"""Templates. Each costs a search, so lessons add no more."""
+"""The most templates that lessons give one kind, since each costs a search."""
 UNLIKE = -4.5
-"""Below this logit, a candidate is too unlike its template to be taught to it."""
+"""Below this logit, a candidate differs too much from its template for a lesson to raise it."""
 ODD_THRESHOLD = 0.85
-"""For the template of a missed object. It is an odd one, and the head expects a typical one."""
+"""Threshold of a missed object's template. It is high because the head assumes a typical
+example."""
 WHOLE = 1.0
-"""The logit of a whole object that a click needs, for a further template of its kind."""
+"""The least logit of a whole object at a click, for the click to add a template to a known kind."""
 OTHER_SIZE = 2.4
-"""An object that differs by this factor is missed for its size, and need not be odd."""
+"""An object whose size differs from the usual by this factor was missed for its size alone."""
 MISSED, LEAST_MISSED = 0.15, 3
-"""The share and the number of labels without a candidate that are worth another template."""
+"""A further template is learned if at least this share and this number of labels have no
+candidate."""
 
 
 def with_template_for(
     model: Model, image: TaughtImage, example: Example, one: Pointed, under: Matches
 ) -> Model:
-    """Add a template for an example, if its kind is new or proposes nothing like it."""
+    """Add a template for an example, if its kind is new or has no candidate like it."""
     tables, counted, kind = image.candidates(model), image.counted(model), example.kind
     outlined, usual = _box_of(under, model), None
     if is_new := kind not in model.kinds and (kind is not None or not tables):
         model = model if tables else replace(model, tones=usual_tones([image.page], model.colour))
-    elif len(under):  # Its like are counted as another kind, and a copy of it would take them all.
+    elif len(under):  # Similar objects count as another kind, and its template would take them.
         return model
     else:
         meant = uncounted_at(model, tables, counted[:0], one, AIMED)
@@ -54,7 +56,7 @@ def with_template_for(
         crowded = lie_on(one.centres, counted, model, 1.6 - lone / 2)[0]
         proposed = bool((meant.logits > UNLIKE).any())
         boxes = upright_boxes(meant.matches, model) if one.sizes is None else one.sizes
-        # At the end of the sizes, most of its like are not proposed even if this one is.
+        # At the limit of the scales, most similar objects are not proposed even if this one is.
         if any(all(_resized(t, box.prod() ** 0.5) for t in own) for box in boxes):
             proposed, crowded = False, crowded and one.sizes is None
         if len(own) >= MOST_OF_A_KIND or crowded or (proposed and not lone):
@@ -104,7 +106,7 @@ def with_templates_for_labels(model: Model, images: Sequence[TaughtImage]) -> Mo
 
 
 def _missed(model: Model, image: TaughtImage, labels: Pointed) -> Pointed:
-    """Return the labels on which no template of their kind has a candidate worth teaching."""
+    """Return the labels that have no candidate of their kind with a logit above `UNLIKE`."""
     tables = [table.scored(table.cues["logit"]) for table in image.candidates(model)]
     matches = Matches.join([table.matches for table in tables])
     return labels[
@@ -118,14 +120,14 @@ def _resized(template: Template, size: float) -> bool:
 
 
 def _only_resized(template: Template, first: Template) -> bool:
-    """Return whether a template is of the same sort as a kind's first, at a size that it misses."""
+    """Return whether a template shows the same object as its kind's first, at another size."""
     if not (_resized(first, template.equivalent_size) and first.crops and template.crops):
         return False
     return bool(on_crops(first.crops, template.crops[:1])[0] > RECOGNISED)
 
 
 def _holds_any(box: Box, counted: Matches) -> bool:
-    """Return whether a box holds a counted object's centre, as one round a pair does."""
+    """Return whether a box contains a counted object's centre, as a box round two objects does."""
     offsets = counted.centres + 0.5 - box[:2]
     return bool(((offsets > 0) & (offsets < box[2:])).all(1).any())
 

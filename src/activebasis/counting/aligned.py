@@ -14,7 +14,7 @@ from activebasis.templates.template import Template
 MARGIN = 0.25
 """How far an aligned crop reaches beyond the object's box, in equivalent sizes."""
 CELLS = 8
-"""Across a map of edges."""
+"""Cells along each side of an edge map."""
 
 
 def _blurring(places: Array, count: int, sigma: float) -> Array:
@@ -42,7 +42,7 @@ def aligned_crops(scene: Scene, template: Template, matches: Matches, channels: 
 
 
 def unit_crops(crops: Array, window: Array) -> tuple[Array, Array, Array]:
-    """Return crops as vectors whose products are correlations; their means and contrasts."""
+    """Return crops as unit vectors whose dot products are correlations; means; contrasts."""
     shares = (window / window.sum()).ravel().astype(np.float32)
     flat = crops.reshape(*crops.shape[:2], len(shares)).astype(np.float32)
     means = flat @ shares
@@ -64,7 +64,7 @@ def edge_maps(crops: Array, window: Array) -> Array:
     turned = np.stack([cosine / slope, sine / slope], 1)
     signed, whole = (POOLING @ own @ POOLING.T for own in (turned, np.abs(turned)))
     maps = np.sqrt(np.maximum(np.hstack([whole + signed, whole - signed]), 0) / 2)
-    # Edges come in bunches, so what sets an object apart is how its own differ from those nearby.
+    # Nearby edges are correlated, so subtract the means over orientations and neighbouring cells.
     maps -= 0.5 * maps.mean(1, keepdims=True)
     maps -= 0.8 * (NEARBY @ maps @ NEARBY.T)
     maps -= maps.mean((1, 2, 3), keepdims=True)

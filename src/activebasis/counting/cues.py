@@ -1,4 +1,4 @@
-"""What the template tells the head of a match. Each cue is local to the match, or the model's."""
+"""Cues: the head's inputs. Each depends only on the model and on the pixels near a match."""
 
 import cv2
 import numpy as np
@@ -16,11 +16,12 @@ from activebasis.templates.profile import Profile
 from activebasis.templates.template import Template
 
 CORE = -0.25
-"""An object's core ends so many mean radii inside its edge."""
+"""An object's core ends at this signed distance from its edge, in mean radii."""
 RINGS, RING_GAIN = (-0.7, -0.4, -0.12, 0.15), 2.5
-"""Where rings part, in mean radii from the edge; and their weight beside the network's."""
+"""The rings' boundaries, in mean radii from the edge; and the weight of their features relative to
+the network's."""
 CELL, CELLS = 2, 9
-"""A match can be outshone from within a square of so many cells, each so many objects wide."""
+"""For `outshone`: a grid cell's side in equivalent sizes, and the neighbourhood's side in cells."""
 
 
 def template_cues(template: Template, appearance: Appearance, profile: Profile) -> Cues:
@@ -39,7 +40,7 @@ def template_cues(template: Template, appearance: Appearance, profile: Profile) 
 
 
 def plainness_cues(crop: Crop) -> dict[str, float]:
-    """Return how far an example is from a plain figure on a plain ground, as a symbol is.
+    """Return how much an example differs from a two-tone symbol: its middle tones and texture.
 
     Symbols differ in their shape alone, so the template must agree. The members of a natural
     class differ in every detail, and there the network is the better judge.
@@ -68,7 +69,7 @@ def stroke_cues(template: Template, strength: Array, within: Array) -> Cues:
 
 
 def pose_cues(template: Template, matches: Matches) -> Cues:
-    """Return cues from the size and the proportions of some matches."""
+    """Return cues from the scale and the aspect ratio of some matches."""
     size = np.log(matches.scale / template.usual_scale)
     return {"size": size, "stretch": np.abs(np.log(matches.aspect))}
 
@@ -76,7 +77,8 @@ def pose_cues(template: Template, matches: Matches) -> Cues:
 def patch_cues(appearance: Appearance, values: Array, inside: Array, inverted: Array) -> Cues:
     """Return how patches correlate with the mean one, and how their cores differ from it in colour.
 
-    The unit is the template's contrast, and lightness rises from its surroundings to its core.
+    Differences are in units of the template's contrast. Tone is positive in the direction in
+    which the template's core differs from its surroundings.
     """
     patch = appearance.patch
     seen, known = compare(values, inside, patch), patch.samples[: values.shape[1]]
@@ -135,8 +137,8 @@ def ring_features(template: Template, appearance: Appearance, crops: Array) -> A
 def outshone(template: Template, centres: Array, contrast: Array, likely: Array) -> Array:
     """Return how far each match's log contrast lies below a third of a likely neighbour's.
 
-    A faint blot beside clear objects is a stain. Where all have faded alike, it is an object. No
-    neighbour counts as stronger than the examples.
+    A faint match among high-contrast objects is probably a stain, but not if all are faint. A
+    neighbour's contrast is capped at the examples'.
     """
     cells = tuple((centres.clip(0) / (CELL * template.equivalent_size)).astype(int).T)
     strongest = np.full([axis.max(initial=0) + 1 for axis in cells], -np.inf)

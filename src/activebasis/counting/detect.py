@@ -1,4 +1,4 @@
-"""From candidates to probabilities: the head, and suppression of what better matches explain."""
+"""From candidates to probabilities: apply the head, then suppress overlapping matches."""
 
 from dataclasses import replace
 
@@ -18,7 +18,8 @@ from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary, Template
 
 LEAST_PROBABILITY, LEAST_LEFT = 0.001, 0.1
-"""A candidate under either is dropped: the second is the share that better matches leave of it."""
+"""A candidate is dropped below this probability, or if suppression leaves less than this share of
+its score."""
 SURE, COPY = 5.0, -4.0
 """The logit of a sure match, and the log misfit under which it is a copy of an example."""
 
@@ -30,7 +31,7 @@ def detect(scene: Scene, dictionary: Dictionary) -> list[Candidates]:
 
 
 def judged(table: Candidates, template: Template) -> Candidates:
-    """Return all of a template's candidates in an image, each with its logit if it stood alone."""
+    """Return a template's candidates in an image, each with its logit before suppression."""
     table = table.with_cues(left=np.ones(len(table), np.float32))
     if "contrast" in table.cues:
         likely, contrast = _logits(table.cues) > 0, table.cues["contrast"]
@@ -41,7 +42,7 @@ def judged(table: Candidates, template: Template) -> Candidates:
 
 
 def suppressed(table: Candidates, dictionary: Dictionary, marked: Matches) -> Candidates:
-    """Return the candidates that marked objects and better candidates leave, judged again."""
+    """Return the candidates that survive suppression by marked objects and each other, rescored."""
     table = table.scored(expit(table.logits))
     table = table[space_out(table.matches, dictionary)]
     if dictionary.settings.search.explain_away:
@@ -59,6 +60,6 @@ def suppressed(table: Candidates, dictionary: Dictionary, marked: Matches) -> Ca
 
 def _logits(cues: Cues) -> Array:
     logits, against = read_perceptron(HEAD)(cues), cues.get("against negatives")
-    # The head's order among sure matches is chance, and a copy of an example should lead them.
+    # The head ranks confident matches arbitrarily, so put exact copies of an example first.
     logits += (logits > SURE) * (COPY - cues["copy"]).clip(0)
     return logits if against is None else beside_negatives(logits, against)

@@ -1,4 +1,4 @@
-"""The object inside an upright box: how it lies, and how long and wide it is."""
+"""Estimating the tilt, length and width of the object inside an upright box."""
 
 import math
 from collections.abc import Iterator
@@ -19,14 +19,14 @@ RADIUS = 20
 """Half the box's side in the square picture on which the ellipses are tried."""
 SKEWS = np.r_[0, np.arange(0.14, 0.95, 0.1), -np.arange(0.14, 0.95, 0.1)]
 UPRIGHT = 0.9
-"""An object that fills this share of its box is taken to lie as the box does."""
+"""An object that fills this share of its box is taken to be upright, with the box's sides."""
 THINNESS_COST = 0.3
-"""A thin ellipse can follow any one edge, so it has to fit that much better."""
+"""Penalty for each unit of skew, since a thin ellipse can follow any single edge."""
 SNAPS = 0.65
-"""The intersection over union from which an outline is that of the object in a rough box."""
+"""The least intersection over union of an outline's box with a rough box, to be its object's."""
 LOOSE = 0.8
-"""The share of a box drawn loosely that its object spans. Marks on an object have edges too, so
-an ellipse this small has to fit better in proportion."""
+"""The share of a loosely drawn box that its object spans. An ellipse this small is penalised by the
+same factor, since markings inside an object have edges too."""
 
 
 def object_extent(

@@ -1,4 +1,4 @@
-"""A template of what a lesson shows: of one box, or of many labelled objects."""
+"""Learning a further template from a lesson: from one box, or from many labelled objects."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,7 +26,7 @@ from activebasis.templates.template import Dictionary, Template
 STARTS = 3
 """So many labelled objects are tried as the first example, since one may be odd or hidden."""
 SMALLEST = 6.0
-"""In pixels. Nothing smaller is searched for."""
+"""The least equivalent size, in pixels, to which labels widen the range of scales."""
 
 
 def template_of_example(
@@ -97,7 +97,7 @@ def template_of_labels(
 
 
 def _typical_boxes(pages: Sequence[Page], marked: Sequence[Pointed]) -> list[tuple[int, Box]]:
-    """Return a page's number and a box for some objects: whole, free and of a usual size first."""
+    """Return (page, box) of some objects: first the uncut, isolated ones of the median size."""
     rows = []
     pointed = [
         (p.read(), own.centres) for p, own in zip(pages, marked, strict=True) if own.sizes is None

@@ -1,4 +1,4 @@
-"""The way in to learning a counting model: with no hints, or from examples and labels."""
+"""Entry points for learning a counting model: with no hints, or from examples and labels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ from activebasis.reading.pages import Page, one_page
 from activebasis.settings import Settings
 
 MOST_PAGES = 16
-"""With outlines or examples. More pages would add time, and no more patches to learn from."""
+"""The most pages learned from. More would take longer and add no patches."""
 
 
 def learn_what_recurs(
@@ -61,5 +61,5 @@ def _starts(example: Example) -> bool:
 
 
 def evenly(pages: Sequence[Page]) -> Sequence[Page]:
-    """Return as many pages as a template can learn from, spread over all."""
+    """Return at most `MOST_PAGES` of the pages, evenly spaced."""
     return [pages[int(i)] for i in np.linspace(0, len(pages) - 1, min(len(pages), MOST_PAGES))]

@@ -1,4 +1,4 @@
-"""Closed level lines that follow an edge all the way round: the mark of one whole object."""
+"""Closed level lines (iso-intensity contours), from which an object's extent is estimated."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,8 +9,10 @@ import numpy as np
 from activebasis.arrays import Array
 
 LEVELS = 14
+"""Thresholds tried on the channel with the widest range."""
 LEAST_FILL, MOST_ASPECT = 0.25, 10
-"""A line that encloses less of its rectangle, or a thinner one, goes round a stroke."""
+"""A line that fills less of its rectangle, or is more elongated, surrounds an edge and no
+object."""
 
 
 class Line(NamedTuple):
@@ -22,7 +24,7 @@ class Line(NamedTuple):
     size: float
     aspect: float
     slope: float
-    """The slope across it that three quarters of it have."""
+    """The lower quartile of the gradient's magnitude along the line."""
     box: tuple[int, int, int, int]
     """Left, top, width and height of the upright box around its pixels."""
 

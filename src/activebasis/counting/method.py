@@ -1,4 +1,4 @@
-"""Counting as a method."""
+"""The counting method's implementation of `Method`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

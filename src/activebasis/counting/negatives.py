@@ -1,4 +1,4 @@
-"""What "not this" examples teach a template."""
+"""Storing negative examples in a template's profile."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,13 +13,14 @@ from activebasis.search.matches import Matches
 from activebasis.templates.template import Template
 
 TURNS, BEST = 17, 4
-"""A symmetric template fits at many angles, so its best pose is kept at so many; and the next."""
+"""The most rotations of a negative's best pose that are kept, since a symmetric template fits at
+many angles; and the number of best poses kept."""
 
 
 def with_negatives(
     training: TrainingSet, template: Template, negatives: Sequence[Shown]
 ) -> Template:
-    """Add how each negative example looks in the poses where the template fits it best."""
+    """Add aligned crops of each negative example, in the poses that fit the template best."""
     crops = []
     for one in negatives:
         fits = fits_to(training, template, one)[:BEST]

@@ -21,27 +21,30 @@ from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
 
 SCALES, SCANNED = scales_between(1 / 3, 4), scales_between(2**-0.5, 4)
-"""Searched unless others are asked for; and those of them that are scanned, beside the network."""
+"""The default scales; and those that strokes scan when the network covers the smaller ones."""
 LEAST_PROMISE = 0.2
-"""What a peak needs to go on: its correlation, times the root of its share of the usual strokes."""
+"""A scan's peak is refined if its promise, correlation * sqrt(relative stroke score), exceeds
+this."""
 ALIGNING_STEPS, ALIGNING_TRUST = 2, 0.5
-"""With less trust than this, a patch would pull matches away from their strokes."""
+"""Gauss-Newton steps; and the trust below which aligning would pull matches off their strokes."""
 STRONG, PULLED = 0.6, 0.04
-"""A peak with this share of the typical strokes competes unaligned too, if aligning loses this."""
+"""A peak with over STRONG of the typical stroke score is also kept unaligned, if aligning lowers
+that score by over PULLED."""
 RIGID = 0.72
-"""From this correlation, alignment places an object better than the network does."""
+"""From this correlation, an aligned pose is more accurate than the network's box."""
 NEAR, NEAR_SIZE = 0.6, 1.55
-"""A pose is of a centre's object within so many of its radii, and this factor in size."""
+"""A pose belongs to a network's centre within this many of its radii, and this factor in size."""
 BOX_COST, BARRED = 0.3, 0.15
-"""Correlation that a pose loses for the log of its box's misfit; and by which the best angle must
-beat all that are allowed, for the object to be left out."""
+"""BOX_COST is subtracted from a pose's correlation for each unit of log error in its box's aspect.
+An object is dropped if a forbidden angle beats all allowed ones by BARRED."""
 SLACK, COPY = 1.15, 0.95
-"""The network's sizes may be off by this factor, and by any where a match correlates so well."""
+"""The network's size may lie outside the range of scales by this factor. A scanned match that
+correlates above COPY is kept whatever the network's size."""
 
 
 @lru_cache(maxsize=16)
 def as_scanned(dictionary: Dictionary) -> Dictionary:
-    """Return the dictionary without the scales that are left to the network. Its plan is cached."""
+    """Return the dictionary without the scales left to the network. Cached, so `plan` is too."""
     seen = dictionary.settings.search.appearance
     narrowed = (
         replace(t, scales=SCANNED) if seen and t.crops and t.scales == SCALES else t
@@ -93,12 +96,13 @@ class Poser:
     ) -> tuple[Matches, Array, Array]:
         """Return a pose for the network's centres, their rows, and which scanned poses are free.
 
-        Centres are rows of x, y, width and height. A centre's pose is the most similar of those
-        that lie on it, if that one is rigid; and else the one that fills its box.
+        Centres are rows of x, y, width and height. A centre gets the most similar pose on it, if
+        that correlates above `RIGID`, and else the pose that fills its box. A free pose lies on no
+        centre.
         """
         fitted, permitted = self._filling(centres, inverted)
         inside = np.clip(fitted.scale, *self.template.scale_range)
-        # Only a range that was asked for is a reason to leave out a large object.
+        # With the default scales, an object above their range is kept.
         open_above = (self.template.scales == SCALES) & (fitted.scale > inside)
         permitted &= open_above | (np.abs(np.log(inside / fitted.scale)) < np.log(SLACK))
         fitted = allowed(self.scene, self.dictionary, replace(fitted, scale=inside))
@@ -126,7 +130,7 @@ class Poser:
         return options[usable[best]], rows, ~on[from_scan]
 
     def sharpened(self, matches: Matches) -> Matches:
-        """Fix the poses of near copies of the example, on its finer picture."""
+        """Refine the poses of near copies of the example, by aligning to its detail patch."""
         detail = self.appearance.detail
         if detail is None:
             return matches
@@ -182,7 +186,7 @@ class Poser:
         )
 
     def _scored(self, matches: Matches) -> Matches:
-        """Mix the strength of some matches' strokes with their correlation, as far as it counts."""
+        """Score matches by their correlation and their stroke score, mixed by the trust."""
         return replace(
             matches, score=self._correlated(matches).score + (1 - self.trust) * matches.score
         )

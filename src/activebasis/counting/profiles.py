@@ -1,4 +1,4 @@
-"""Fitting all of a template that the score uses, from its examples and its sure matches."""
+"""Fitting a template's strokes, appearance and profile to its examples and confident matches."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -35,11 +35,11 @@ class Anchors:
     """The examples of one template, and what is known of their pictures."""
 
     examples: PageMatches
-    """They stay among the matches learned from, and hold the centre in place."""
+    """Always among the matches learned from, so that the template's centre does not drift."""
     mask: Mask | None = None
     has_ground: bool = True
     crops: tuple[Crop, ...] = ()
-    """What the network is shown of them."""
+    """The examples' crops for the network."""
 
 
 def fit_profiled(

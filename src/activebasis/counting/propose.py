@@ -31,12 +31,12 @@ from activebasis.strokes.tones import is_missing
 from activebasis.templates.template import ROUND, Dictionary, Template
 
 STRENGTH, PROMISE = (0.28, 0.7), (LEAST_PROMISE, 0.65)
-"""The share of the typical strokes, and the promise, that a peak of the scan needs: alone, and
-beside the network."""
+"""The least share of the typical stroke score, and the least promise, of a scan's peak. Each is a
+pair: without the network, and with it."""
 LONG = 2.5
-"""The length of a long object, in its widths."""
+"""The ratio of length to width above which an object is long."""
 BATCH = 2048
-"""Matches looked at together, which bounds the memory for their patches."""
+"""Matches measured at a time, which bounds the memory for their patches."""
 
 
 def propose(scene: Scene, dictionary: Dictionary) -> list[Candidates]:
@@ -47,7 +47,7 @@ def propose(scene: Scene, dictionary: Dictionary) -> list[Candidates]:
 
 
 def scan_peaks(scene: Scene, dictionary: Dictionary, beside_network: bool = False) -> Matches:
-    """Return the coarse poses of all templates that are worth a closer look."""
+    """Return the scan's peaks, of all templates, whose stroke score reaches the floor."""
 
     def floor(template: Template) -> float:
         seen = beside_network and bool(template.crops)

@@ -1,4 +1,4 @@
-"""The one loop that learns a template again from its own sure matches (Hong et al., §3.3)."""
+"""Relearning a template from its own confident matches (Hong et al., §3.3)."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -21,9 +21,10 @@ from activebasis.templates.profile import LEAST_SUPPORT
 from activebasis.templates.template import Template
 
 FIRST_CROPS = 8
-"""One example finds only its nearest neighbours surely. Their mean finds more."""
+"""Matches learned from in the first round; it doubles in each. One example finds only its nearest
+neighbours reliably, and their mean finds more."""
 OTHERS, MOST_VERDICT = 5, 5.0
-"""How many things like the examples are surveyed, and the greatest logit that one counts for."""
+"""How many of the network's best peaks `surveyed` averages, and the cap on each one's logit."""
 NEAR, NEAR_SCALE = 0.35, 1.6
 """A match lies on an example if it is within this many of its sizes, and this factor in size."""
 
@@ -35,9 +36,9 @@ def adapted(
     with_negatives: Callable[[Template], Template] = lambda template: template,
     answered: Callable[[int, Candidates], Array] = lambda _, found: found.matches.score,
 ) -> Template:
-    """Alternate searching and fitting, for as long as there is evidence of a class.
+    """Alternate searching and fitting, while a search finds at least `LEAST_SUPPORT` others.
 
-    `answered` gives the probabilities of a page's candidates, where a person knows better.
+    `answered` returns the probabilities of a page's candidates, corrected by any labels.
     """
     template = surveyed(training, template, anchors)
     settings, first, lone = training.settings, template, sum(map(len, anchors.examples)) == 1
@@ -45,7 +46,7 @@ def adapted(
         found = search(training, template)
         found = [own.scored(answered(page, own)) for page, own in enumerate(found)]
         crops = min(FIRST_CROPS * 2**done, settings.sketch.crops)
-        # The network alone can be sure of a thing of another sort, whose crop would mislead it.
+        # Rank by similarity too: the network can be confident of an object of another kind.
         others, support = surest(found, anchors, template, crops, alike=True)
         if support < LEAST_SUPPORT:
             return supported(first if lone else template, found, support)
@@ -57,9 +58,9 @@ def adapted(
 
 
 def surveyed(training: TrainingSet, template: Template, anchors: Anchors) -> Template:
-    """Return the template with how sure the network is that its examples have any like.
+    """Return the template with the network's mean logit on the best objects besides its examples.
 
-    That tells the head a varied class from a unique thing, of which only copies count.
+    With it the head tells a varied class from a unique thing, of which only copies count.
     """
     if not (template.crops and training.settings.search.appearance):
         return template
@@ -100,7 +101,7 @@ def with_crops(
 ) -> Anchors:
     """Return the anchors with crops of the best match on other pages, or of any if they have none.
 
-    The surest matches beside an example only repeat it, and the less sure lead the network astray.
+    On an example's own page, confident matches add no variety and the others mislead the network.
     """
     if anchors.crops:
         others = [
@@ -113,7 +114,7 @@ def with_crops(
 
 
 def supported(template: Template, found: Sequence[Candidates], support: float) -> Template:
-    """Return the template with what its search says of its class."""
+    """Return the template with the support and the network's mean logit from a search."""
     profile, scores = profile_of(template), np.concatenate([own.matches.score for own in found])
     verdicts = np.concatenate([own.cues.get("verdict", np.zeros(len(own))) for own in found])
     weights = scores**2 / (scores @ scores + 1e-9)
@@ -137,9 +138,9 @@ def lying_on(matches: Matches, examples: Matches, size: float, leeway: float = 1
 
 
 def _sure(found: Candidates, examples: Matches, template: Template, alike: bool) -> Matches:
-    """Return a page's best matches besides the examples, the more of them the surer they are."""
+    """Return a page's best matches besides the examples, as many as their summed squared scores."""
     others = found[lying_on(found.matches, examples, template.equivalent_size).sum(1) == 0]
-    # The patch of a match that the border cuts is partly made up.
+    # Skip matches cut by the border: their patches are partly padding.
     whole = others[others.cues["visible"] > 0.95]
     scores = whole.matches.score
     merit = scores * (1 + alike * whole.cues["similarity"])

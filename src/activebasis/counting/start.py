@@ -32,21 +32,22 @@ from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary, Template
 
 VARIED, AGREEING = 0.35, 0.75
-"""Examples that correlate this little with their mean differ in looks; this much, they agree."""
+"""The examples' mean correlations at which trust in their appearance is 0, and at which it is 1."""
 COPIES = 0.88
-"""Any pictures agree up to about 0.8 once each is turned and stretched to fit the first."""
+"""The correlation above which examples on separate images are rotated copies. Unrelated pictures
+reach about 0.8 once each is rotated and stretched to fit the first."""
 
 
 @dataclass(frozen=True, eq=False)
 class Start:
-    """A template of some examples alone."""
+    """An initial template, fitted to its examples only."""
 
     template: Template
     anchors: Anchors
     shown: Sequence[Shown]
 
     def joined_by(self, training: TrainingSet, others: Sequence[Shown], least: float) -> "Start":
-        """Return the start with those of some more examples that correlate so well with it."""
+        """Return the start refitted with those further examples that correlate above `least`."""
         if not others or not training.settings.learning.iterations:
             return self
         examples, shown = list(self.anchors.examples), list(self.shown)
@@ -62,7 +63,7 @@ class Start:
         return Start(fit_profiled(training, self.template, anchors), anchors, shown)
 
     def _knows(self, training: TrainingSet, one: Shown) -> bool:
-        """Return whether the network takes another example for one like this start's."""
+        """Return whether the network recognises another example from this start's crops."""
 
         def heat(scene: Scene) -> float:
             size, reach = np.sqrt([one.width * one.height]), 3 * max(one.width, one.height)
@@ -90,7 +91,7 @@ def lone_start(training: TrainingSet, one: Shown) -> Start:
 
 
 def shared_start(training: TrainingSet, shown: Sequence[Shown]) -> Start:
-    """Return one template of many examples: as the first lies, if the others match it turned."""
+    """Return one template of many examples, aligned to the first if they are rotated copies."""
     first = lone_start(training, shown[0])
     width, height = np.median([(one.width, one.height) for one in shown], axis=0).tolist()
     template = searching(training, width, height)
@@ -121,7 +122,7 @@ def fits_to(training: TrainingSet, template: Template, one: Shown) -> Matches:
 
 
 def crops_of(training: TrainingSet, shown: Sequence[Shown]) -> tuple[Crop, ...]:
-    """Return what the network is shown of some examples. It cannot leave out what a mask hides."""
+    """Return the network's crops of some examples, except masked ones: it takes no mask."""
     whole = [one for one in shown if one.mask is None or one.mask.all()]
     spread = (whole[int(i)] for i in np.linspace(0, len(whole) - 1, min(len(whole), MOST_SHOWN)))
     return tuple(
@@ -133,7 +134,7 @@ def crops_of(training: TrainingSet, shown: Sequence[Shown]) -> tuple[Crop, ...]:
 
 
 def recognising(training: TrainingSet, template: Template, shown: Sequence[Shown]) -> Template:
-    """Keep each example as a search will see it, so that the search knows it for a copy."""
+    """Store each example's aligned crop in the pose that a search finds, so that it is a copy."""
     work, crops = partial(propose, dictionary=alone(training, template)), []
     tables = {page: training.on(page, work)[0] for page in {one.page for one in shown}}
     for one in shown:

@@ -1,4 +1,4 @@
-"""Learning from examples: as few templates for each kind as find all of its examples."""
+"""Learning from examples: for each kind, the fewest templates that find all its examples."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -28,9 +28,9 @@ from activebasis.templates.template import Template
 MANY = 5
 """From this many examples on, a kind starts from the mean of them all."""
 FOUND = 0.3
-"""An example is found if a match lies within this many of its sizes."""
+"""An example is found if a match lies within this many of its equivalent sizes."""
 ALIKE = 0.7
-"""An example that correlates this well with a template of an earlier one shares it."""
+"""An example joins an earlier example's template if it correlates with it above this."""
 
 
 def learn_from_examples(
@@ -49,7 +49,7 @@ def learn_from_examples(
     def learned(kind: str, start: Start, generalise: bool = True) -> Template:
         refusing = partial(with_negatives, training, negatives=negatives_of(kind, shown))
         template = refusing(replace(start.template, kind=kind))
-        # Crops alone show no other object, and so say nothing of a class.
+        # Tightly cropped examples with no other images leave nothing to relearn from.
         if generalise and (others or any(one.has_ground for one in shown)):
             template = adapted(training, template, start.anchors, refusing)
         return recognising(training, template, start.shown)
@@ -82,7 +82,7 @@ def _starts(training: TrainingSet, kinds: dict[str, list[Shown]]) -> list[tuple[
 
 
 def _accepted(training: TrainingSet, page: int, template: Template) -> Candidates:
-    """Return what a template accepts on a page. What it refuses takes nothing from another."""
+    """Return a template's matches above its threshold. Weaker ones suppress no other template's."""
     [found] = training.on(page, partial(detect, dictionary=alone(training, template)))
     return found[found.matches.score >= template.threshold]
 

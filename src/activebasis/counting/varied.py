@@ -15,11 +15,12 @@ from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary, Template
 
 CLASS_WINDOW = 56
-"""Working size for a varied class, whose shape has to be told by its strokes alone."""
+"""Working size, in pixels, for a varied class. It is large because only the strokes describe
+one."""
 
 
 NUDGE = (1 / 18, 1 / 18, 8, 0.08)
-"""How far a drawn box is likely to be off: x and y in girths, degrees, and log scale."""
+"""The likely error of a drawn box: x and y in equivalent sizes, degrees, and log scale."""
 
 
 def loosened(settings: Settings) -> Settings:

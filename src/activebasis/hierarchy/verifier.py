@@ -17,12 +17,12 @@ WEIGHTS, OFFSET = (15.2, 7.3, -7.3, -10.9, -6.4, -2.7), -4.1
 TURNED = 15.0
 """Degrees from upright beyond which a match is turned."""
 SUREST = 4.5
-"""The most log-odds that a match gets, so that a few lessons can refuse a look-alike."""
+"""The soft cap on a match's log-odds, so that a few lessons can refuse a look-alike."""
 
 
 @dataclass(frozen=True, eq=False)
 class Verifier:
-    """What one object's matches are judged against."""
+    """The logistic regression that scores one object's matches, and its reference values."""
 
     whitened: WhitenedTemplate
     usual: float
@@ -30,7 +30,8 @@ class Verifier:
     strength: float
     """The tree's median strength on its instances."""
     weights: tuple[float, ...] = WEIGHTS
-    """For the leading cues. The model keeps them, so that a later fit does not change it."""
+    """Of the first so many `CUES`. The model stores them, so that a later fit does not change
+    it."""
     offset: float = OFFSET
     negatives: tuple[Array, ...] = ()
     """The whitened template's crops of the negative examples, where it fits them best."""

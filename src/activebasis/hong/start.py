@@ -25,7 +25,8 @@ from activebasis.templates.sketch import Sketch
 from activebasis.templates.template import Template
 
 FIRST_PATCHES = 3
-"""A seed is first relearned from so many matches, however poor, which drops its neighbours."""
+"""A seed is first relearned from this many matches, however weak, to average away its
+neighbours."""
 CELL = 4
 """Working pixels between the places at which a seed may be cut."""
 
@@ -54,7 +55,7 @@ def starts(
 def seeded(training: TrainingSet, blank: Hong, rng: np.random.Generator) -> Iterator[Hong]:
     """Yield ever larger dictionaries: each gains the best of some seeds, if any wins a match.
 
-    Templates that all start from mixed patches often end two on one shape and none on another.
+    Started together from random patches, two templates often learn one shape and miss another.
     """
     frozen: Encoded = replace(blank, templates=()), [joined([], blank)] * len(training)
     edges = training.map(partial(_edges, zoom=blank.templates[0].zoom))
@@ -116,7 +117,7 @@ def _compete(old: Encoding, new: Encoding, dictionary: Hong, floors: Array) -> E
 
 
 def _edges(scene: Scene, zoom: float) -> Array:
-    """Return a coarse map of the strongest response, raised so that only edges count."""
+    """Return a coarse map of the strongest response, raised to a power so only edges count."""
     return np.asarray((scene.level(zoom).stack.codes[:, ::CELL, ::CELL].max(0) / TOP) ** 4)
 
 

@@ -1,1 +1,1 @@
-"""Learning a dictionary of templates, with examples or without."""
+"""What the methods share in learning: examples, labels, the training set and template fitting."""

@@ -16,16 +16,19 @@ from activebasis.strokes.tones import measure_tones
 from activebasis.templates.template import GRAY
 
 NUCLEAR = re.compile(r"dapi|hoechst|draq|\bdna\b|h2b|nucle(i|us|ar)", re.IGNORECASE)
-"""A stain that every cell takes, so that a count of it is a count of cells."""
+"""Names of nuclear stains. Every cell takes one, so counting nuclei counts cells."""
 LOOKED_AT = 3
-"""Pages, spread over a stack, whose first slices may be out of focus."""
+"""Pages that are sampled. They are spread over a stack, since its first slices may be out of
+focus."""
 LONGEST_SIDE = 1024
 SOLID = np.ones((5, 5), np.uint8)
-"""What fits inside an object, but not inside a membrane, a fibre or a speck."""
+"""A structuring element that fits inside an object, but not inside a membrane, a fibre or a
+speck."""
 NOISE_SPAN = 20
-"""Times its noise that a channel's range must be, for its edges to count half."""
+"""A channel whose range is this many times its noise has its edge score halved."""
 SHOWS = 0.5
-"""A channel shows the examples if they stand out by this share of what they do in the best."""
+"""A channel shows the examples if their contrast in it is at least this share of the best
+channel's."""
 
 
 def choose_channel(

@@ -16,10 +16,11 @@ from activebasis.templates.template import Template
 
 UNNAMED = "shape-0"
 SLIP = (0.25, 0.015)
-"""A click on an object at the border may miss the image: by this share of the object or of it."""
+"""How far outside the image a click may lie: as a share of the object's size, or of the image's."""
 LEAST_SIDE = 3
 PAGE_SIDES, LEAST_PAGE = 40, 1500
-"""Learning looks at no more of a page than this many objects' lengths, or this many pixels."""
+"""Learning uses a square of each page, whose side is this many object lengths, and at least this
+many pixels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +57,11 @@ class Shown:
 
     @property
     def has_ground(self) -> bool:
-        """Whether its image shows something besides the object."""
+        """Whether its image includes background around the box."""
         return math.prod(self.pixels.shape[:2]) > 1.3 * self.width * self.height
 
     def weights(self, points: Array) -> Array:
-        """Return whether some points (x, y), from the centre, matter."""
+        """Return the mask, as 0 or 1, at points (x, y) from the centre."""
         if self.mask is None:
             return np.ones(len(points))
         places = np.rint(points + self.mask_centre).astype(int)
@@ -125,7 +126,7 @@ def negatives_of(kind: str, shown: Sequence[Shown]) -> list[Shown]:
 def excerpt(
     pixels: Array, side: float, centre: tuple[float, float] | None = None
 ) -> tuple[Array, int, int]:
-    """Return as much of an image as learning needs, around a point; and its left and top."""
+    """Return a square of an image around a point or its middle; and the square's left and top."""
     size, side = np.array(pixels.shape[1::-1]), int(side)
     middle = size / 2 if centre is None else np.array(centre)
     left, top = np.clip(middle - side / 2, 0, np.maximum(size - side, 0)).astype(int).tolist()

@@ -30,19 +30,21 @@ Mask = Callable[[Array], Array]
 """Returns how much some points (x, y) of a template matter, from 0 to 1."""
 
 WORKING_SIZE, SIZE_GROWTH = 26.0, 0.4
-"""An object of this size is worked on as it is. Others grow or shrink most of the way to it."""
+"""Objects are resized towards WORKING_SIZE pixels: their working size grows only as their own size
+to the power SIZE_GROWTH."""
 NOISY = 0.05
-"""A page with more of its range in noise is worked on smaller, where the noise averages out."""
+"""Pages with more noise than this share of their range are shrunk further, to average it out."""
 RESOLUTION = 12
 """A patch's pixels across the object's size: enough for its layout, too few for its texture."""
 DETAIL = 56
-"""Most pixels across the object in the picture that fixes a rigid part's pose."""
+"""The most pixels across the object in the detail patch, which refines a rigid part's pose."""
 STROKE_MARGIN, PATCH_MARGIN = 0.25, 0.5
 """How far beyond the object's ellipse strokes may lie, and a patch reaches, in mean radii."""
 LEAST_STROKES = 12
-"""Fewer than this cannot go round an object, however little each gains."""
+"""Strokes kept whatever their gain, since fewer cannot surround an object."""
 OUTLYING = 30.0
-"""In contrasts. A match on flat ground has none, so whatever lies beside it would be boundless."""
+"""The cap on standardised values. A match on flat background has almost no contrast to divide
+by."""
 
 
 def blank_template(
@@ -94,7 +96,7 @@ def mean_patch(
     resolution: float,
     mask: Mask | None = None,
 ) -> Patch:
-    """Return the mean of some matches' looks, in which each has the same contrast."""
+    """Return the mean of some matches' patches, each scaled to the same contrast."""
     spacing = max(template.equivalent_size / resolution, template.size / 200)
     side = int((template.size + PATCH_MARGIN * template.equivalent_size) / spacing + 3) | 1
     points = grid_points((side, side), spacing)
@@ -108,7 +110,7 @@ def mean_patch(
 
 
 def window_of(template: Template, points: Array, inside: Array, mask: Mask | None) -> Array:
-    """Return how much some points matter, given (match, point): which lie in their images."""
+    """Return the weight of each point. `inside` is (match, point): which lie in their images."""
     weights = np.clip(1.5 * (1 - template.beyond(points) / PATCH_MARGIN), 0, 1)
     window: Array = weights * inside.max(0)
     if mask is None:
@@ -123,7 +125,7 @@ def window_of(template: Template, points: Array, inside: Array, mask: Mask | Non
 def detail_of(
     training: TrainingSet, template: Template, placed: PageMatches, mask: Mask | None
 ) -> Patch:
-    """Return the finer, gray picture of some examples that fixes the poses of their copies."""
+    """Return the examples' detail patch: finer and gray, for refining the poses of copies."""
     detail = mean_patch(training, template, placed, min(DETAIL, template.equivalent_size), mask)
     return replace(detail, values=detail.values[:1])
 
@@ -131,7 +133,7 @@ def detail_of(
 def symmetry_among(
     training: TrainingSet, template: Template, placed: PageMatches, mask: Mask | None
 ) -> int:
-    """Return the symmetry of what the matches that a template was fitted to share."""
+    """Return the rotational symmetry of some matches' mean patch."""
     scatter = 1 - compared(training, appearance_of(template).patch, placed).correlation.mean()
     resolution = min(2 * RESOLUTION, template.equivalent_size)
     return symmetry_of(mean_patch(training, template, placed, resolution, mask), scatter)

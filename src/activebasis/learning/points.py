@@ -1,4 +1,4 @@
-"""The size of objects that were only pointed at."""
+"""Estimating the boxes of objects that were given as points."""
 
 import math
 from collections.abc import Sequence
@@ -22,9 +22,10 @@ SIZES = 16, 32, 64, 128, 256
 INSIDE = 0.8
 """A click lies within this many of its object's radii."""
 AWAY, RESIZED = 10.0, 2.0
-"""Logits that an object loses for its squared distance in radii, and for its log size."""
+"""Logits that an object loses for its squared distance from the click in radii, and for its log
+size relative to the usual."""
 MOST_POINTS, MOST_SIZED = 60, 8
-"""Of an image's labels: those that show the colours, and that give points a size."""
+"""About how many of an image's labels are sampled: to choose the colour, and to estimate a size."""
 
 
 def boxed(example: Example) -> Example:

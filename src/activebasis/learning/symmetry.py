@@ -1,4 +1,4 @@
-"""Recognising that an object repeats as it turns."""
+"""Detecting rotational symmetry."""
 
 import numpy as np
 from scipy.ndimage import map_coordinates
@@ -10,7 +10,8 @@ MOST_REPEATS = 24
 TOLERANCE = 0.025
 """Share of a rigid object's edge energy that sampling on a square grid leaves unexplained."""
 MOST_SCATTER = 0.35
-"""Matches that scatter more, as those of both polarities do, have a mean that shows no symmetry."""
+"""The cap on the tolerance for scatter. Matches of both polarities scatter more, and would
+otherwise pass for symmetric."""
 
 
 def symmetry_of(patch: Patch, scatter: float) -> int:

@@ -27,7 +27,7 @@ class CachedImage:
     colour: Colour
     tones: Tones | None
     pages: int
-    """In the training set."""
+    """The number of pages in the training set."""
     held: dict[int, int] = field(repr=False)
     """Bytes kept by each image of the training set."""
     kept: Scene | None = None
@@ -64,7 +64,7 @@ class TrainingSet:
 
     @classmethod
     def in_one_range(cls, pages: Sequence[Page], settings: Settings, colour: Colour) -> Self:
-        """Return the pages, all in the tones of the usual one."""
+        """Return the training set with all pages scaled by the tones of the median one."""
         return cls(pages, settings, colour, usual_tones(pages, colour))
 
     def __len__(self) -> int:
@@ -82,7 +82,7 @@ class TrainingSet:
 
     @cached_property
     def noise(self) -> float:
-        """The usual page's noise, as a share of its range."""
+        """The median page's noise, as a share of its range."""
         return float(statistics.median(self.map(attrgetter("tones.noise"))))
 
     def gather(self, work: Callable[..., Result], placed: Sequence[Matches]) -> list[Result]:

@@ -14,11 +14,12 @@ from activebasis.maps.layer import TOP, Stack
 from activebasis.maps.pool import pool, pool_row
 
 CHUNK, RUN = 8192, 64
-"""Positions whose sums, and what those read, stay in the cache; and that are added at a time."""
+"""Positions in a chunk, whose sums and inputs fit in the cache; and positions added at a time."""
 BLANK = 0.02
 """The share of the greatest score that rounding may give to a blank image."""
 HEADROOM = 16_000
-"""Most that either the responses or the bias may add to a 16-bit sum."""
+"""The most that either the responses or the bias may add to a 16-bit sum, so that it cannot
+overflow."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,7 +46,7 @@ def bounded_steps(
 
 @kernel
 def _solve(system: Array, work: Array, out: Array) -> None:
-    """Gauss and Jordan's elimination. A positive definite matrix needs no pivots."""
+    """Solve by Gauss-Jordan elimination. A positive definite matrix needs no pivoting."""
     count = len(out)
     for i in range(count):
         for j in range(count + 1):

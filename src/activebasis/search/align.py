@@ -13,11 +13,11 @@ from activebasis.templates.patch import Patch
 from activebasis.templates.template import Dictionary, Template
 
 DAMPING = 0.03
-"""Holds still what a patch cannot tell, such as the angle of a disc."""
+"""Levenberg damping, which holds still what a patch does not constrain, such as a disc's angle."""
 LONGEST_STEP = 1.5
-"""In the patch's pixels; its slopes say nothing about what lies farther."""
+"""The longest step, in the patch's pixels. Its gradients predict nothing farther away."""
 STRETCH_DAMPING = 0.4
-"""Proportions change more slowly than the rest of a pose, or they would follow any neighbour."""
+"""Stronger damping for the aspect ratio, which would otherwise stretch towards any neighbour."""
 NEAR_COPY = 0.9
 """The correlation above which two objects are taken to be one rigid shape."""
 SHARPENING_STEPS = 6

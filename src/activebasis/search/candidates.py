@@ -1,4 +1,4 @@
-"""Matches with all that their score needs to know of them, so that the pixels can go."""
+"""Matches with their cues and features, so that they can be scored again without the pixels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,10 +19,10 @@ class Candidates:
     strokes: Array
     """(match, stroke, 5), as in `Found`."""
     cues: Cues
-    """Among them the "logit" of an object before any lesson, the "shift" that lessons add to it,
-    and the "similarity" to the template, by which templates share out the objects."""
+    """The head's inputs, and also: "logit", before any lesson; "shift", which lessons add to it;
+    and "similarity" to the template, which decides between templates that match one object."""
     features: Array
-    """(match, feature): what else a lesson may turn on."""
+    """(match, feature): further inputs of the residual head."""
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -48,7 +48,7 @@ class Candidates:
         return replace(self, matches=replace(self.matches, score=score))
 
     def numbered(self, index: int, strokes: int) -> Self:
-        """Return the candidates as those of one template of a dictionary with so many strokes."""
+        """Return the candidates with a template's index, padded or cut to a number of strokes."""
         matches = replace(self.matches, template=np.full(len(self), index))
         spare = (0, 0), (0, max(strokes - self.strokes.shape[1], 0)), (0, 0)
         return replace(self, matches=matches, strokes=np.pad(self.strokes[:, :strokes], spare))

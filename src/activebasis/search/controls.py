@@ -12,7 +12,8 @@ from activebasis.templates.template import Dictionary
 
 Some = TypeVar("Some", bound=Dictionary)
 SCALES_PER_OCTAVE = 4
-"""Between neighbouring scales, a stroke 20 pixels out moves as far as it still responds."""
+"""At this spacing, a stroke 20 pixels from the centre still responds between neighbouring
+scales."""
 
 
 def steered(settings: Settings, **controls: Any) -> Settings:

@@ -11,9 +11,9 @@ from activebasis.strokes.scene import Scene
 from activebasis.templates.patch import Patch
 
 LEAST_MISFIT = 0.002
-"""What sampling alone leaves between copies, as 1 less their correlation."""
+"""The misfit, 1 - correlation, that resampling alone leaves between exact copies."""
 STEEPNESS = 8.0
-"""Logits for each factor of e in misfit, where a negative example decides."""
+"""Logits for each unit of log misfit ratio between a negative example and the object."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +68,12 @@ def correlation_with(scene: Scene, matches: Matches, patch: Patch) -> Array:
 
 
 def log_misfit(correlation: Array | float) -> Array:
-    """Return a correlation on a scale that tells 0.99 from 0.999."""
+    """Return log(1 - correlation), with a floor. It separates 0.99 from 0.999."""
     return np.asarray(np.log(np.maximum(1 - correlation, 0) + LEAST_MISFIT))
 
 
 def beside_negatives(logits: Array, against: Array) -> Array:
-    """Lower the logits of matches that misfit a negative example less than they do the object."""
+    """Lower the logits of matches that resemble a negative example more than the object."""
     return np.asarray(-np.logaddexp(-logits, -STEEPNESS * against))
 
 
@@ -111,7 +111,7 @@ def _compare(
         spread, own = np.sqrt(seen_power / visible + 1e-9), np.sqrt(known_power / visible + 1e-9)
         correlation = product / (visible * spread * own)
         table[m, 0], table[m, 1], table[m, 2] = correlation, spread / own, visible
-        # Beyond the border stands the patch itself, as far as the rest agrees with it.
+        # Points beyond the border are filled with the patch, scaled by the correlation.
         unit, guess = np.float32(1 / spread), np.float32(correlation / own)
         for c in range(channels if len(probes) else 0):
             seen_mean, known_mean = means[c, 0], means[c, 1]

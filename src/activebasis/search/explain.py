@@ -1,6 +1,6 @@
 """Template matching pursuit that explains away, so that each object is counted once.
 
-A match that is picked uses up its strokes and its ground. The rest are scored again without
+A match that is picked uses up its strokes and its area. The rest are scored again without
 them, but only when they reach the head of the queue: a score can only fall.
 """
 
@@ -17,9 +17,10 @@ from activebasis.templates.template import Dictionary
 
 _SPIRAL = np.arange(32)
 DISC = np.c_[np.cos(_SPIRAL * 2.4), np.sin(_SPIRAL * 2.4)] * np.sqrt((_SPIRAL + 0.5) / 32)[:, None]
-"""Points spread evenly over the unit disc, at which ground is measured."""
+"""Points spread evenly over the unit disc, at which the overlap of two ellipses is sampled."""
 TOUCHING, SAME = 0.1, 0.8
-"""Shared ground that costs nothing, as ellipses fit loosely; and that leaves nothing."""
+"""The shares of overlap below which a match loses nothing, as ellipses fit loosely; and above which
+it loses everything."""
 PARALLEL = 31.0
 """Degrees within which two strokes at one place are the same edge."""
 
@@ -28,9 +29,10 @@ _RIVAL = np.dtype(
     + [(name, float) for name in ("ground", "left")]
     + [(name, np.int64) for name in ("group", "cell", "met", "covered")]
 )
-"""A match, whose ellipse is the unit disc under [[a, b], [c, d]]. It can meet only those of the
-nine cells around its own, in a grid. When it was last scored there were `met` picks, which had
-`covered` some points of `DISC`, a bit each, and `left` so much of its score."""
+"""A match, whose ellipse is the unit disc under [[a, b], [c, d]]. It can overlap only matches in
+the nine grid cells around its `cell`. When it was last scored there were `met` picks; `covered` has
+a bit for each point of `DISC` under them, `ground` is the overlap, and `left` the remaining
+score."""
 _BAR = np.dtype([(name, np.float32) for name in ("x", "y", "angle", "length", "strength")])
 
 
@@ -78,7 +80,7 @@ def _pursue(
     picks: Array,
     earlier: Array,
 ) -> int:
-    """Fill `picks` and return their number. Each cell chains its own, from the `latest` on."""
+    """Fill `picks` and return their number. A cell's picks are a list: `latest`, then `earlier`."""
     waiting, picked = len(queue), 0
     while waiting:
         i = queue[0]

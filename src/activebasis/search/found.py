@@ -14,6 +14,8 @@ from activebasis.templates.template import ROUND, Dictionary
 SAME_OBJECT = 0.6
 """A match whose centre lies within this many of an object's radii is a match of that object."""
 NEAREST = 4
+"""Objects that `lie_on` tests for each point. The nearest centre need not be the nearest in
+radii."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +38,7 @@ class Found:
     doubtful: int = field(default=0, kw_only=True)
     """How many of the search's matches lay near their thresholds, whether they were kept or not."""
     concern: str = field(default="", kw_only=True)
-    """Why the image may be beyond the model, if it may."""
+    """A warning that the model may not suit this image, or nothing."""
 
     def __len__(self) -> int:
         return len(self.matches)

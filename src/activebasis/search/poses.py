@@ -16,7 +16,7 @@ from activebasis.strokes.gabor import stroke_layer
 from activebasis.templates.template import ROUND, Dictionary, Template
 
 TIP_STEP = 4.0
-"""Working pixels that the farthest stroke moves between rotations: as far as it still responds."""
+"""Working pixels that the farthest stroke moves between rotations. It still responds over that."""
 MAX_POSES = 60_000
 
 

@@ -23,7 +23,7 @@ InCore = Callable[[Matches], Array]
 TILE = 1400
 """Greatest side of a tile's core in working pixels: its maps then take about 200 MB."""
 MAX_INPUT_SIDE = 4096
-"""And in the input's pixels, which are held as floats."""
+"""Greatest side of a tile's core in the input's pixels, which are held as floats."""
 
 
 def by_tile(
@@ -37,7 +37,7 @@ def by_tile(
         return []
     settings, zooms = dictionary.settings.strokes, [one.zoom for one in plan(dictionary)]
     whole = dictionary.scene(pixels)
-    # Tiles start on the grid of the coarsest octave, which appearance may take a few deeper.
+    # Tiles start on the grid of the coarsest octave, allowing four more for sampling patches.
     grid = 2 ** (octave_of(min(zooms)) + 4)
     filters = filter_radius(max(settings.scales)) + settings.window / 2 + settings.shift + 8
     margin = math.ceil(max((1.6 * one.reach + filters) / one.zoom for one in plan(dictionary)))

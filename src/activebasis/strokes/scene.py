@@ -33,7 +33,7 @@ class Level:
     stack: Stack
     layer: Layer
     kept: Pooled | None = None
-    """The last that `pooled` returned."""
+    """The cached result of `pooled`."""
 
     @property
     def nbytes(self) -> int:
@@ -101,7 +101,7 @@ class Scene:
         return self.pixels.nbytes + sum(one.nbytes for own in held for one in own)
 
     def shed(self) -> None:
-        """Forget what is quick to compute again: all but the responses."""
+        """Free all that is quick to compute again, keeping the responses."""
         self._octaves, self.seen = {}, {}
         for level in self._levels.copy().values():
             level.kept = None

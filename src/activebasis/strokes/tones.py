@@ -1,4 +1,4 @@
-"""A range of tones and its noise, which make every later step blind to an image's units."""
+"""An image's range of tones and its noise, which make later steps independent of its units."""
 
 from dataclasses import dataclass, replace
 
@@ -9,25 +9,30 @@ from activebasis.arrays import Array
 from activebasis.errors import require
 
 SAMPLES = 15_000
+"""About how many pixels of an image are measured."""
 BYTE_NOISE = 2.0
-"""Gray levels of ripple that JPEG leaves in an empty frame, where the finest band shows none."""
+"""The least noise of an 8-bit image, in gray levels. JPEG leaves such ripple in an empty frame, and
+the wavelet estimate misses it."""
 OUTLIERS = 0.05
 """Percent of the pixels, at either end, that may be hot or dead without setting the range."""
 TAILS = (0.25, 0.5, 1, 2, 3.5, 5)
-"""Percents of the pixels, at either end, among which to look for some that are no picture."""
+"""Percents of the pixels, at either end, that are tried as the limit for extreme values."""
 NEAR, FAR = 1, 3
-"""Distances from the other pixels, in units of their range."""
+"""Pixels within NEAR times the others' range of them are kept; those beyond FAR times are
+extreme."""
 EMPTY = 0.1
-"""Pixels between near and far, over those beyond. An object's blurred edge puts more there."""
+"""Extremes are dropped only if at most this share of their number lie between NEAR and FAR. An
+object's blurred edge puts more there."""
 EDGE_SHARE, EDGE_NOISES, EDGE_HEIGHT = 0.3, 10, 0.15
-"""The others show something if this percent of their steps pass these noises and this range."""
+"""The remaining pixels show a picture if EDGE_SHARE percent of their differences exceed both
+EDGE_NOISES times the noise and EDGE_HEIGHT of their range."""
 SAME_UNITS = (3.0, 40.0)
-"""The factor within which two ranges are in the same units: of two dtypes, and of one."""
+"""The factor within which two ranges count as the same units: for different dtypes, and for one."""
 
 
 @dataclass(frozen=True)
 class Tones:
-    """What takes pixels to about 0 to 1."""
+    """The offset and span that scale pixels to about 0 to 1."""
 
     low: float
     span: float
@@ -36,7 +41,7 @@ class Tones:
     dtype: str = ""
     """NumPy's name for the type of the pixels that were measured."""
     limits: tuple[float, float] = (-100, 100)
-    """Of the scaled pixels. A no-data value such as -3e38 would overflow the filters."""
+    """The bounds on scaled pixels. A no-data value such as -3e38 would overflow the filters."""
 
     def __post_init__(self) -> None:
         require(self.span > 0 and self.noise >= 0, "a range of tones is empty")
@@ -59,7 +64,7 @@ class Tones:
     def on(self, own: "Tones") -> "Tones":
         """Return a model's tones for an image that has `own`, unless it is in other units.
 
-        So what else an image shows changes nothing, and a 16-bit copy gives what 8 bits do.
+        Scores then do not depend on the rest of an image, and a 16-bit copy gives the same ones.
         """
         factor = SAME_UNITS[own.dtype == self.dtype]
         near = abs(own.low - self.low) < factor * self.span
@@ -126,7 +131,7 @@ def percentiles(values: Array, percents: list[float]) -> list[float]:
 
 
 def _without_extremes(sample: Array, values: Array, noise: float) -> Array:
-    """Return a sample's finite values, less a few that an empty gap parts from a picture.
+    """Return a sample's finite values, without a few extremes that lie beyond an empty gap.
 
     Those are a scale bar, hot pixels or a code for no data. If the rest shows nothing but noise
     and shading, they are the objects, and stay.

@@ -1,1 +1,1 @@
-"""Marks on the images that a person has corrected, and lessons for all others."""
+"""Corrections: marks that hold on their own image, and a residual head for all other images."""

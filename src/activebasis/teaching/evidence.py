@@ -1,4 +1,4 @@
-"""What the marks of an image say about its candidates, and so about those of other images."""
+"""Turning an image's marks into training rows for each template's residual head."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from activebasis.teaching.teachable import Teachable
 
 UNSEEN = (2.0, 0.12)
-"""Mistakes beyond those that the scores suggest: in any image, and for each object counted."""
+"""Mistakes assumed beyond those that the scores predict: for each image, and for each counted
+object."""
 
 
 def with_evidence(model: "Teachable", image: TaughtImage) -> tuple[Template, ...]:
@@ -54,7 +55,7 @@ def _taught(
 def _leaning(
     model: "Teachable", template: Template, table: Candidates, image: TaughtImage
 ) -> tuple[Candidates, Array]:
-    """Return the candidates that marks bear on, with a lean for each.
+    """Return the candidates to train on, with the lean of each (see `appearance/residual.py`).
 
     They are those that a search keeps, and for a marked object that has none, the nearest other.
     """
@@ -75,8 +76,8 @@ def _leaning(
     said = (taken != UNPAIRED) | is_refused(both.matches, marks, model)
     scores, answers = expit(both.logits), np.where(right[taken], ANSWERED, -ANSWERED)
     shown, unsaid = both.matches.score >= template.threshold, ~(checked | said)
-    # Clicks fall on mistakes, so they are no fair sample. The more of the mistakes they have
-    # taken, the likelier it is that a verdict with no click is right.
+    # Clicks fall on mistakes, so they are a biased sample. The more of the expected mistakes were
+    # corrected, the likelier it is that an uncorrected candidate is right.
     mistakes = np.abs(shown - scores)[unsaid].sum() + np.dot(UNSEEN, (1, np.sum(shown | said)))
     mended = np.where(checked, right[taken] != (both.cues["logit"] > 0), said)
     left = np.log1p(mended.sum() / mistakes)
@@ -84,7 +85,7 @@ def _leaning(
 
 
 def taught_again(model: "Teachable", index: int) -> Template:
-    """Return a template whose lessons are fitted to today's network, from their crops."""
+    """Return a template whose lessons are refitted to the current network, from their crops."""
     template = model.templates[index]
     if template.lessons is None or template.lessons.score == model.score_name:
         return template

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Pointed:
-    """Objects that a person has pointed at."""
+    """The objects of a lesson, as points or boxes."""
 
     centres: Array
     """(object, 2): x and y."""
@@ -82,7 +82,7 @@ class TaughtImage:
         return model.taught(remembered(model, self.pixels, self.key))
 
     def counted(self, model: "Teachable") -> Matches:
-        """Return what a search shows."""
+        """Return the objects that a search counts: the marked ones and the accepted matches."""
         marks = model.marks_on(self.key)
         matches, _ = model.unmarked(self.candidates(model), marks, self.pixels.shape)
         accepted = matches[matches.score >= model.thresholds[matches.template]]

@@ -1,4 +1,4 @@
-"""Obeying what a person has marked on an image."""
+"""Applying an image's marks to its matches."""
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def is_refused(matches: Matches, marks: Marks, dictionary: Dictionary) -> Array:
 
 
 def is_checked(points: Array, marks: Marks, shape: tuple[int, ...]) -> Array:
-    """Return whether each of some points lies where every object is marked."""
+    """Return whether each point lies in a fully labelled region."""
     column, row = np.rint(points).clip(0, np.array(shape[1::-1]) - 1).astype(int).T
     return np.asarray(np.searchsorted(marks.checked, row * shape[1] + column, "right") % 2 == 1)
 
@@ -43,7 +43,7 @@ def is_checked(points: Array, marks: Marks, shape: tuple[int, ...]) -> Array:
 def left_open(
     matches: Matches, marks: Marks, dictionary: Dictionary, shape: tuple[int, ...]
 ) -> Array:
-    """Return whether each match is one that no mark has settled."""
+    """Return which matches lie on no marked object, refusal or fully labelled region."""
     taken = lie_on(matches.centres, marked_objects(marks), dictionary)
     checked = is_checked(matches.centres, marks, shape)
     return np.asarray(~(taken | checked | is_refused(matches, marks, dictionary)))

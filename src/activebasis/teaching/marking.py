@@ -19,13 +19,14 @@ CLICKED = 1.2
 REPLACED = 0.35
 """A clicked object replaces the marked ones within this many of its radii."""
 REFUSED = 0.7
-"""The radius of a refusal, in the object's own radii, and in gaps to the next counted one."""
+"""A refusal's radius, as a share of the object's radius, and at most of the distance to the next
+counted object."""
 
 
 def with_object(
     marks: Marks, dictionary: Dictionary, added: Matches, one: Pointed, parted: Matches
 ) -> Marks:
-    """Return the marks with the objects that a person has pointed at, and without one they part."""
+    """Return the marks with some added objects, and without the `parted` one that they replace."""
     objects, places = marked_objects(marks), np.vstack([added.centres, one.centres])
     same = lie_on(
         objects.centres, added, dictionary, REPLACED if one.sizes is None else SAME_OBJECT
@@ -69,7 +70,7 @@ def with_refusal(marks: Marks, dictionary: Dictionary, counted: Matches, one: Po
 
 
 def with_labels(marks: Marks, labels: Labels, objects: Matches, shape: tuple[int, int]) -> Marks:
-    """Return the marks with some objects in place of all that was said where the labels hold."""
+    """Return the marks with some objects in place of all earlier marks in the labelled region."""
     earlier = marked_objects(marks)
     objects = Matches.join([earlier[~labels.covers(earlier.x, earlier.y, shape)], objects])
     refused = tuple(r for r in marks.refused if not labels.covers(r[1], r[2], shape))

@@ -1,4 +1,4 @@
-"""The candidates of the images that are being corrected, so that a click needs no new search."""
+"""A cache of the candidates of images being corrected, so that a click needs no new search."""
 
 import threading
 from dataclasses import replace
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from activebasis.teaching.teachable import Teachable
 
 MOST_CANDIDATES, MOST_IMAGES = 40_000, 12
-"""Kept in all, at about 1.4 kB each."""
+"""The cache's limits. A candidate takes about 1.4 kB."""
 
 _kept: dict[tuple[str, bytes], list[Candidates]] = {}
 _lock = threading.Lock()

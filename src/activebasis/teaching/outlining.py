@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 NEAR = 3
 """An outline depends on the objects within so many of its lengths."""
 LEAST_DRAWN, MOST_GROWTH = 3, 1.5
-"""Fewer drawn outlines say nothing of where a person sees the edge; and it lies no farther off."""
+"""The fewest drawn outlines from which a template's `growth` is estimated, and its greatest
+factor."""
 
 
 def with_drawn(model: "Model", image: TaughtImage, labels: Labels, objects: Matches) -> "Model":
@@ -53,7 +54,7 @@ def with_drawn(model: "Model", image: TaughtImage, labels: Labels, objects: Matc
 
 
 def with_shown(model: "Model", image: TaughtImage) -> "Model":
-    """Return the model with today's outline of each marked object of an image that has none yet."""
+    """Return the model with the traced outline of each marked object that has none stored."""
     marks = model.marks_on(image.key).with_outlines({})
     kept = marks.outlines_at()
     if bare := [pose[1:3] for pose in marks.objects if pose[1:3] not in kept]:

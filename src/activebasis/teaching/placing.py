@@ -16,17 +16,20 @@ from activebasis.templates.marks import Marks
 from activebasis.templates.template import Dictionary
 
 AWAY, RESIZED, BARE = 6.0, 2.0, -3.6
-"""A candidate is the less likely to be meant by its squared distance in radii, and its squared log
-size. Under the last merit, a click means an object of the usual size just where it is."""
+"""A clicked candidate's merit falls by AWAY times its squared distance in radii, and by RESIZED
+times its squared log size. If none reaches BARE, an object of the usual size is put at the
+click."""
 LONG = 1.45
-"""A counted object that is stretched so much may be a pair."""
+"""A counted object that is stretched by this factor may be two objects."""
 AIMED, EDGE = 0.55, 1.05
-"""A click within the first number of radii is aimed at a centre; within the second, at an edge."""
+"""A click within AIMED radii of an object is aimed at its centre; within EDGE radii, at its
+edge."""
 HALVES, APART, HALF_SIZE = 0.8, 0.75, 0.75
-"""Two clicks within so many radii of one object's centre, and so many apart, are on two objects of
-so much of its size."""
+"""Two clicks within HALVES radii of an object's centre, and APART radii from each other, split it
+into two objects of HALF_SIZE times its scale."""
 CLOSE, CLOSE_SIZE = 0.6, 1.5
-"""Within this share of a label's reach, and this factor of its box, a match gives it its pose."""
+"""A label takes a match's pose if that lies within this share of its reach, and this factor in
+size."""
 
 
 def meant_objects(
@@ -36,7 +39,7 @@ def meant_objects(
     one: Pointed,
     marks: Marks,
 ) -> tuple[Matches, Matches]:
-    """Return the object that a click or a box means; or two, and the marked one that they part."""
+    """Return the objects that a click or a box means, and any marked one that they split."""
     [point], [kind] = one.centres, one.kinds
     if one.sizes is not None:
         return labelled_objects(dictionary, tables, counted, one), counted[:0]
@@ -83,7 +86,7 @@ def uncounted_at(
         [replace(t, cues=c, features=t.features[:, :0]) for t, c in zip(near, cues, strict=True)]
     )
     matches = every.matches
-    # A candidate that holds a counted object's centre is a pair with it.
+    # Skip a candidate that contains a counted object's centre: it spans two objects.
     holds = [
         lie_on(counted.centres, matches[n : n + 1], dictionary, 0.7).any()
         for n in range(len(matches))
@@ -114,7 +117,7 @@ def labelled_objects(
 
 
 def paired(dictionary: Dictionary, matches: Matches, labels: Pointed, share: float = 1.0) -> Array:
-    """Return the label of its kind that each match takes, within a share of the label's reach."""
+    """Return the label, of its kind, paired with each match within a share of the label's reach."""
     sizes = np.array([t.equivalent_size for t in dictionary.templates])[matches.template]
     taken = np.full(len(matches), UNPAIRED)
     for kind in sorted(set(labels.kinds), reverse=True):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 Model = TypeVar("Model", bound="Teachable")
 TOGETHER = 4
-"""Images held at a time, from whose labels a template is learned."""
+"""Images held in memory at a time. A template is learned from their labels together."""
 
 
 def teach(model: Model, lessons: Sequence[Lesson]) -> Model:
@@ -30,7 +30,7 @@ def teach(model: Model, lessons: Sequence[Lesson]) -> Model:
     size = max((template.size for template in model.templates), default=0)
     for images in by_image(lessons, TOGETHER, size):
         model = model.covering(images)
-        # All that is given at once was said of what one model showed, so learning comes last.
+        # These lessons all correct one model's results, so mark them all before fitting.
         for image in steps("Teaching", images):
             for lesson in image.lessons:
                 model = _marked(model, image, lesson)

@@ -1,4 +1,4 @@
-"""A method whose candidates a person can overrule, and teach."""
+"""The base of the methods whose results a user can correct."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -34,14 +34,15 @@ from activebasis.templates.marks import Marks
 from activebasis.templates.template import CONVINCING
 
 DOUBTFUL = (0.2, 0.7)
-"""The probabilities of the matches that are worth a look."""
+"""The range of probabilities in which a match is offered for review."""
 SHARED = 3
-"""The power of the share that another template leaves of a match. No head has seen that."""
+"""A match's score is multiplied by the share that other templates leave of it, to this power. The
+head cannot judge that share, as it was fitted on single templates."""
 
 
 @dataclass(frozen=True, eq=False)
 class Teachable(Method):
-    """Templates propose, marks and lessons have their say, and then overlaps are settled."""
+    """A search proposes candidates, applies lessons and marks, and then suppresses overlaps."""
 
     @abstractmethod
     def propose(self, pixels: Array) -> list[Candidates]:
@@ -49,7 +50,7 @@ class Teachable(Method):
 
     @abstractmethod
     def suppressed(self, table: Candidates, marked: Matches) -> Candidates:
-        """Return what is left of a template's candidates beside marked objects and each other."""
+        """Return a template's candidates that marked objects and better ones do not suppress."""
 
     def search(self, pixels: Array, floors: Array) -> Found:
         matches, strokes = self.objects_in(pixels, floors)
@@ -61,12 +62,12 @@ class Teachable(Method):
 
     @property
     def score_name(self) -> str:
-        """A name for what gives the candidates their logits and features."""
+        """A digest of the weights that give the candidates their logits and features."""
         return score_digest()
 
     @cached
     def _current(self) -> Self:
-        """The model, with any lessons that an earlier network gave fitted again."""
+        """The model, with any lessons from an earlier network refitted."""
         templates = tuple(taught_again(self, index) for index in range(len(self.templates)))
         return replace(self, templates=templates)
 
@@ -116,7 +117,7 @@ class Teachable(Method):
     ) -> tuple[Matches, Array]:
         """Return one match for each object that no mark has settled.
 
-        Marks come before suppression, so that what a refused match has hidden is free again.
+        Marks are applied before suppression, so that a refused match suppresses nothing.
         """
         objects = marked_objects(marks)
         free = (table[left_open(table.matches, marks, self, shape)] for table in tables)

@@ -1,4 +1,4 @@
-"""What a person has said of one image."""
+"""A user's corrections to one image."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ Pose = tuple[int, float, float, float, float, float, float, bool, bool]
 
 @dataclass(frozen=True)
 class Marks:
-    """What a search of one image has to obey."""
+    """The objects, refusals and fully labelled regions that a search of one image keeps to."""
 
     image: str
     """The fingerprint of its pixels."""
@@ -27,11 +27,11 @@ class Marks:
     refused: tuple[tuple[int, float, float, float], ...] = ()
     """A template or `EVERY_KIND`, then the x, y and radius of a circle with none of its kind."""
     checked: tuple[int, ...] = ()
-    """Where every object is marked: the starts and ends of runs of pixels, row after row."""
+    """The fully labelled region: the starts and ends of runs of pixels, row after row."""
     clicks: tuple[tuple[float, float], ...] = ()
-    """The x and y at which objects were added. Two far apart on one object make it a pair."""
+    """The x and y of the clicks that added objects. Two far apart on one object split it."""
     outlines: tuple[tuple[float, ...], ...] = ()
-    """As each object was shown or drawn: its own x and y, then those of each corner."""
+    """For each object, its x and y, then those of each corner of its shown or drawn outline."""
 
     def __post_init__(self) -> None:
         poses = np.reshape(np.array(self.objects, float), (-1, 9))

@@ -67,13 +67,13 @@ class Patch:
 
 @dataclass(frozen=True, eq=False)
 class Appearance:
-    """What a match is checked against, once its strokes have placed it."""
+    """The mean patch that a match is compared with, after its strokes have placed it."""
 
     patch: Patch
     core: Array
     """(point,): whether each of the patch's points is well inside the object."""
     trust: float = 1.0
-    """How much appearance counts: from 0, where the examples differ in it, to 1."""
+    """The weight of appearance against strokes: 0 if the examples differ in it, up to 1."""
     detail: Patch | None = None
     """A finer picture of the example, which fixes the pose of near copies."""
 
@@ -98,7 +98,7 @@ def ring_points(radii: Array, turns: int) -> Array:
 
 
 def standardised(values: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Return looks (match, channel, point) at zero mean and unit contrast; and those two."""
+    """Return patches (match, channel, point) at zero mean and unit contrast; means; contrasts."""
     shares = np.broadcast_to(weights / (weights.sum(-1, keepdims=True) + 1e-12), values[:, 0].shape)
     means = np.einsum("mcp,mp->mc", values, shares)[..., None]
     centred = values - means

@@ -1,4 +1,4 @@
-"""What the head is told of one template's objects, as plain arrays."""
+"""The aligned crops and statistics of a template's objects, from which cues are computed."""
 
 from dataclasses import dataclass
 
@@ -11,12 +11,12 @@ SIDE = 24
 """Pixels across an aligned crop: an object and its surroundings, in the template's pose."""
 MAX_CROPS, MAX_VALUE = 5000, 1e6
 LEAST_SUPPORT = 3
-"""With fewer other objects expected than this, one example is no evidence of a class."""
+"""With fewer expected objects than this besides the examples, a template is of a unique thing."""
 
 
 @dataclass(frozen=True)
 class Typical:
-    """The middle values of some cues, among the matches that a template was learned from."""
+    """Medians or means of some cues, over the matches that a template was learned from."""
 
     correlation: float = 1.0
     strokes: float = 1.0
@@ -25,7 +25,7 @@ class Typical:
     verdict: float = 0.0
     """The network's logit."""
     others: float = 0.0
-    """Its logit for the few things most like the examples, before any learning; 0 if not known."""
+    """The network's mean logit at its best peaks besides the examples, before learning; or 0."""
 
     def __post_init__(self) -> None:
         require_within("a typical value", tuple(vars(self).values()), -10, 10)
@@ -45,9 +45,9 @@ class Profile:
     """Those of the negative examples, in the poses where the template fits them best."""
     typical: Typical = Typical()
     support: float | None = None
-    """How many objects besides the examples a search of the images expected, if there was one."""
+    """The expected number of objects besides the examples, if the images were searched."""
     has_ground: bool = True
-    """Whether the examples' images showed anything around them."""
+    """Whether the examples' images included background around them."""
 
     def __post_init__(self) -> None:
         shape = (3 if len(self.mean) == 3 else 1, SIDE, SIDE)
@@ -66,5 +66,5 @@ class Profile:
 
     @property
     def is_lone(self) -> bool:
-        """Whether it is of one thing, and not of a class."""
+        """Whether the template is of a unique thing, and not of a class."""
         return (self.support or 0) < LEAST_SUPPORT

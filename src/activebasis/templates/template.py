@@ -53,12 +53,12 @@ class Template:
     """The strokes before each round of learning from random patches."""
     profile: Profile | None = field(default=None, kw_only=True)
     crops: tuple[Crop, ...] = field(default=(), kw_only=True)
-    """What the network is shown of its objects."""
+    """The example crops that the network compares an image with."""
     lessons: Lessons | None = field(default=None, kw_only=True)
     growth: float = field(default=1.0, kw_only=True)
-    """How many times as large as traced outlines a person draws them."""
+    """The size of the user's drawn outlines over that of the traced ones."""
     unread: Any = field(default=None, kw_only=True)
-    """What format 2 kept of lessons. It holds no pixels, so it is only saved again."""
+    """Format 2's lessons. They hold no pixels to refit from, so they are only saved again."""
     confidence: float = field(default=1.0, kw_only=True)
     """The probability that it matches whole objects, which is 1 unless it was discovered."""
 
@@ -92,7 +92,7 @@ class Template:
 
     @property
     def usual_scale(self) -> float:
-        """The middle scale of the objects that it was learned from."""
+        """The median scale of the objects that it was learned from."""
         return math.exp(self.profile.typical.size) if self.profile else 1.0
 
     @property
@@ -135,11 +135,11 @@ class Dictionary:
     trials: tuple[Trial, ...] = ()
     """The dictionaries among which the adjusted BIC chose this one, if it did."""
     marks: tuple[Marks, ...] = field(default=(), kw_only=True)
-    """What a person has said of each image that was corrected."""
+    """The marks of each image that was corrected."""
     examples_seen: tuple[str, ...] = field(default=(), kw_only=True)
     """The fingerprints of the images on which the first examples were shown."""
     tones: Tones | None = field(default=None, kw_only=True)
-    """Those of the images learned from. Without them, each image is measured by itself."""
+    """The training images' range of tones. Without it, each image is scaled by its own."""
     rules: Rules = field(default=Rules(), kw_only=True)
     """Which of the objects that are found count."""
 
@@ -157,7 +157,7 @@ class Dictionary:
         require(known, "a mark names a template that is missing")
 
     def has_seen(self, image: str) -> bool:
-        """Return whether a person has shown anything on the image with this fingerprint."""
+        """Return whether the image with this fingerprint has an example or a mark."""
         return image in self.examples_seen or any(marks.image == image for marks in self.marks)
 
     def marks_on(self, image: str) -> Marks:
@@ -177,7 +177,7 @@ class Dictionary:
         )
 
     def scene(self, pixels: Array) -> Scene:
-        """Return an image as the templates see it."""
+        """Return an image's scene, in the dictionary's colour and tones."""
         return Scene.of(pixels, self.settings.strokes, self.colour, self.tones)
 
     @property

@@ -1,4 +1,4 @@
-"""Discovering what repeats: a dictionary grown by the moves that raise its objective."""
+"""Discovery: greedily adding or replacing templates while the objective rises."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -17,7 +17,8 @@ SEEDS = (3, 2)
 """Seeds tried for the first template, and for each later one."""
 RELEARNINGS, MOST_TEMPLATES = 2, 8
 TIE = 0.02
-"""Within this share of the objective the relearned template wins, as its sketch has no clutter."""
+"""A relearned template is kept if it loses less than this share of the objective, since its sketch
+has less clutter."""
 
 
 def discover(training: TrainingSet, size: float | None, count: int | None) -> list[Template]:
@@ -46,7 +47,7 @@ def with_one_more(members: Sequence[Hypothesis], new: Hypothesis) -> Iterator[li
 def best_addition(
     training: TrainingSet, seeds: Seeds, frozen: Sequence[Hypothesis]
 ) -> Hypothesis | None:
-    """Return the best hypothesis of the unexplained seeds, relearned for as long as that pays."""
+    """Return the best hypothesis from the unexplained seeds, relearned while it improves."""
 
     def worth(one: Hypothesis) -> float:
         return objective(training, [*frozen, one])

@@ -1,4 +1,4 @@
-"""A template hypothesis: the template of an example that nobody drew, and what it finds."""
+"""A template hypothesis: a template started from a seed, with its matches."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

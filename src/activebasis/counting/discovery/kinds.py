@@ -1,4 +1,4 @@
-"""Which discovered templates are variants of one object, and finishing them."""
+"""Grouping discovered templates into kinds, and naming them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,16 +21,17 @@ from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary, Template
 
 VARIANT = 0.8
-"""A variant's objects give an earlier template's strokes this share of their usual strength."""
+"""A template is a variant of an earlier one whose strokes, on its objects, reach this share of
+their typical score."""
 SAME_SORT = -0.7
-"""The network's heat on varied objects, from which they are a variant whatever their strokes."""
+"""The network's heat above which varied objects are of one kind, whatever their strokes."""
 
 Kind = list[Hypothesis]
 """The variants of one object, in the order in which they were learned."""
 
 
 def by_kind(training: TrainingSet, hypotheses: Sequence[Hypothesis]) -> list[Kind]:
-    """Put each with the earlier one whose shape it has, or else in a kind of its own."""
+    """Add each hypothesis to the earlier kind that it resembles, or else to a new kind."""
     kinds: list[Kind] = []
     for one in hypotheses:
         shares = [
@@ -57,7 +58,7 @@ def finished(kinds: Sequence[Kind]) -> list[Template]:
 
 
 def _share(training: TrainingSet, earlier: Template, one: Hypothesis) -> float:
-    """Return how far a hypothesis is of an earlier template's sort, from 0 to about 1.
+    """Return a hypothesis's similarity to an earlier template, from 0 to about 1.
 
     The network decides, in any size or hue, unless it is unsure or both shapes are rigid.
     """
@@ -70,7 +71,7 @@ def _share(training: TrainingSet, earlier: Template, one: Hypothesis) -> float:
 
 
 def _strokes_shared(training: TrainingSet, earlier: Template, one: Hypothesis) -> float:
-    """Return how strong a template's strokes are on another's objects, over their usual."""
+    """Return a template's stroke score on another's objects, relative to its typical score."""
     ratio = one.template.equivalent_size / earlier.equivalent_size
     best = best_of_each([own.matches for own in one.found], 6)
     placed = [Matches.at(own.x, own.y, scale=own.scale * ratio) for own in best]

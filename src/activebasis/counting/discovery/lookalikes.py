@@ -1,7 +1,7 @@
 """Telling apart rigid shapes that one template finds equally well, such as discs and hexagons.
 
-Strokes may move, so they forgive a small difference in shape. Close up, such objects fall into
-groups whose members are copies of each other and of no one else.
+Strokes may move, so they tolerate small differences in shape. Compared at a finer resolution, such
+objects cluster into groups of near copies.
 """
 
 from collections.abc import Sequence
@@ -23,16 +23,18 @@ from activebasis.templates.patch import ring_points, standardised
 from activebasis.templates.template import Template
 
 RINGS, TURNS = 24, 120
-"""The points at which objects are compared: twice as finely as a search does."""
+"""The polar grid on which objects are compared, twice as fine as a search's."""
 MOST_COMPARED = 60
 LEAST_GROUP, MOST_GROUPS, SURE = 3, 6, 0.3
+"""The fewest members of a group, the most groups, and the least score of a match to be compared."""
 COPIES = 0.96
 """The correlation from which objects are copies of each other."""
 APART, VISIBLE = 2.5, 0.022
-"""Objects of two groups differ this many times as much as those within either, and by so much more,
-as a disc and a hexagon do. Less is the light, or the printing."""
+"""Two groups are distinct if the misfit between them is APART times that within them, and greater
+by VISIBLE, as for a disc and a hexagon. Lighting and printing cause smaller differences."""
 TOLD = 1.5
-"""A group is a kind only if the other groups' templates misfit it by this factor."""
+"""A group becomes a kind only if other groups' templates misfit it this many times more than its
+own."""
 SAMPLING = 0.001
 """The misfit that the pixel grid alone leaves between copies."""
 
@@ -114,10 +116,10 @@ def _spread(misfit: Array) -> float:
 
 
 def _compare_all(training: TrainingSet, template: Template, placed: PageMatches) -> Array:
-    """Return (match, other): their least misfit, at any turn."""
+    """Return (match, match): the least misfit of each pair over all rotations."""
     radii = np.linspace(0, 0.65 * template.size, RINGS + 1)[1:]
     points, shares = ring_points(radii, TURNS), np.repeat(radii / radii.sum() / TURNS, TURNS)
-    # Neighbours would sort the objects of a lattice by their place in it.
+    # Mask out neighbours, or the objects of a lattice would cluster by their place in it.
     shares = shares * (template.beyond(points) < PATCH_MARGIN / 2)
     shares /= shares.sum()
     # All from the finest octave, or those read from a more blurred one would form a group.
@@ -125,7 +127,7 @@ def _compare_all(training: TrainingSet, template: Template, placed: PageMatches)
     # By lightness alone, as one shape in several colours is one kind.
     unit = standardised(values[:, :1], shares)[0] * shares**0.5
     waves = np.fft.rfft(unit.reshape(len(unit), -1, TURNS))
-    # Without what is the same all the way round, in which blur sets small discs apart from large.
+    # Drop each ring's mean, in which blur makes small discs differ from large ones.
     waves[..., 0] = 0
     correlation = np.fft.irfft(np.einsum("arf,brf->abf", waves.conj(), waves))
     own = correlation[..., 0].diagonal()

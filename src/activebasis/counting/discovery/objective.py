@@ -1,8 +1,8 @@
-"""The one number that a dictionary is judged by (after Hong et al., 3.7 and 3.8).
+"""The objective that discovery maximises (after Hong et al., 3.7 and 3.8).
 
-It is the log-odds of the matches that would be counted, each by its size and with each place
-explained once, less a cost for each template. A part, a pair and a gap have poor odds of being a
-whole object, and then have no place left of their own.
+It sums the log-odds of the counted matches, weighted by size and with overlaps counted once, less a
+cost for each template. Templates of parts, pairs and gaps gain little: their matches have low odds
+of being whole objects, and so lose their overlaps.
 """
 
 import math
@@ -24,20 +24,23 @@ from activebasis.teaching.teachable import SHARED
 from activebasis.templates.template import Dictionary
 
 SURE = 3.0
-"""No logit counts for more, or a second template would pay by making sure matches surer."""
+"""The cap on a logit. Without it, a second template would gain by making confident matches
+surer."""
 CONTRAST = 0.2
-"""Of the range of tones. Below it, grain and compression can look like objects."""
+"""Templates below this share of the range of tones are penalised: grain and compression artefacts
+can look like faint objects."""
 MATCH_CREDIT = (0.55, 0.25)
-"""Added to each match's logit, as a guess is worth more than no count: in the first template, and
-in a further one."""
+"""Added to each match's logit, since an uncertain count is better than none: for the first
+template, and for later ones."""
 RESIZED = 0.5
-"""Of a match, for the log of its scale: a seed should be of its objects' usual size."""
+"""Logits that a match loses for each unit of log scale, to favour seeds of the objects' usual
+size."""
 FURTHER_COST = 0.04
-"""Of a further template, as a share of what the first explains."""
+"""The cost of each further template, as a share of the first one's gain."""
 
 
 def objective(training: TrainingSet, members: Sequence[Hypothesis]) -> float:
-    """Return the worth of a dictionary, which is 0 for an empty one."""
+    """Return a dictionary's objective, which is 0 for an empty one."""
     if not members:
         return 0.0
     sizes = np.array([one.template.equivalent_size for one in members])
@@ -54,7 +57,7 @@ def objective(training: TrainingSet, members: Sequence[Hypothesis]) -> float:
         worth = size * odds * _left(training, members, table, size * expit(odds))
         np.add.at(gains, owner, worth)
         np.maximum.at(best, owner, worth)
-    # One match is the seed, which is no evidence. The more places, the more recurs by chance.
+    # The best match is the seed itself, so it is subtracted. More places give more chance matches.
     places = sum(map(math.prod, training.shapes)) / sizes**2
     costs = best + sizes * np.log(places.clip(2))
     return float((gains - costs).sum() - FURTHER_COST * (len(members) - 1) * max(gains[0], 0))
@@ -97,7 +100,7 @@ def _joined(
 def _left(
     training: TrainingSet, members: Sequence[Hypothesis], table: Candidates, claims: Array
 ) -> Array:
-    """Return the share of each match that other templates' stronger claims leave."""
+    """Return the share of each match that other templates' matches with higher claims leave."""
     matches, floors = replace(table.matches, score=claims), np.full(len(members), 1e-3)
     dictionary = _dictionary(training, members)
     rows, left = explain_away(matches, table.strokes, dictionary, floors, matches.template)

@@ -8,13 +8,15 @@ import numpy as np
 from activebasis.arrays import Array
 
 WHOLE = (1.25, 3.0)
-"""An object is so many times as large as its part. Anything larger may be a dish that holds it."""
+"""The range of an object's size over its part's. Anything larger may be a dish that holds it."""
 INSIDE = 0.75
-"""The share of a part's box that lies in the object's."""
+"""The least share of a part's box that lies in the object's."""
 SURE, TOUCHING, SAME = 1.0, 1.3, 0.5
-"""The logit of seeds that may be halves; and their gap, in sizes, when they touch or are one."""
+"""The least logit of a seed that may be half an object; and the distances, in equivalent sizes,
+below which two seeds touch, and are duplicates."""
 PAIRED, LEAST_PAIRS = 0.85, 4
-"""Things of which this share touch exactly one other do so by more than chance."""
+"""Seeds are joined in pairs if this share touch exactly one other, in at least this many pairs.
+That is more than chance gives."""
 
 
 def without_parts(seeds: Array) -> Array:

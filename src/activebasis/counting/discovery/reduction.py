@@ -16,13 +16,13 @@ from activebasis.templates.patch import Patch
 from activebasis.templates.template import GRAY, Template
 
 PIXELS, PAGE_PIXELS = 2_500_000, 200_000
-"""Most pixels that discovery looks at in all; unless that leaves a page fewer than this."""
+"""The budget of pixels for all pages together, and the least budget of one page."""
 AMPLE_SIZE = 40
-"""Pages are not shrunk until objects of a given size are smaller than this."""
+"""Shrinking stops before objects of a given size fall below this many pixels."""
 
 
 def reductions(pages: Sequence[Page], size: float | None) -> Iterator[tuple[list[Page], int]]:
-    """Yield views of some pages to try in turn, and the factor by which each is shrunk.
+    """Yield reduced copies of the pages to try in turn, and the factor by which each is shrunk.
 
     The first shows as much as it can of every page. The next shows their middles in full detail.
     """

@@ -20,24 +20,24 @@ from activebasis.strokes.scene import Scene
 SIZES = (8.0, 400.0)
 """The equivalent sizes that are looked at, in pixels."""
 OF_GIVEN = (0.62, 1.25)
-"""The longer side of a seed's upright box, over a size that was given."""
+"""The allowed range of a seed's longer side, relative to a size that the user gave."""
 MOST_SEEDS = 1500
 NEAR, SIZE_SPREAD = 0.35, 0.45
-"""A match is of a seed's object within so many of its sizes; and how much log sizes may differ."""
+"""A match belongs to a seed within this many equivalent sizes, and this difference in log size."""
 NO_OBJECT = -4.0
-"""The logit that a match on no seed is a whole object."""
+"""The logit of being a whole object that is given to a match on no seed."""
 
 
 @dataclass(frozen=True, eq=False)
 class Seeds:
-    """What may be objects, with a row for each."""
+    """Places where the network sees a whole object, with a row for each."""
 
     pages: Array
     centres: Array
     boxes: Array
     """Upright width and height."""
     logits: Array
-    """That it is one whole object: no part, gap, clump or texture."""
+    """The logit that each is one whole object, and not a part, gap, clump or texture."""
     clear: Array
     """Whether it may start a template: it is clear of the border, and of any size given."""
     features: Array
@@ -49,7 +49,7 @@ class Seeds:
 
     @cached_property
     def alike(self) -> Array:
-        """(seed, seed), from 0 to 1: how alike in looks and in size."""
+        """(seed, seed): similarity in features and size, from 0 to 1."""
         unit = self.features / (np.linalg.norm(self.features, axis=1, keepdims=True) + 1e-9)
         ratios = np.log(self.sizes[:, None] / self.sizes) / SIZE_SPREAD
         return np.asarray(np.exp(4 * (unit @ unit.T - 1) - ratios**2 / 2))
