@@ -47,5 +47,6 @@ def draw_places(
     firsts, places = np.cumsum([0] + [one.size for one in weights]), []
     for place in rng.choice(len(every), count, p=every / every.sum()):
         image = int(np.searchsorted(firsts, place, "right")) - 1
-        places.append((image, *divmod(int(place - firsts[image]), weights[image].shape[1])))
+        row, column = divmod(int(place - firsts[image]), weights[image].shape[1])
+        places.append((image, row, column))
     return places
