@@ -1,4 +1,4 @@
-"""The way in to learning a counting model: with no hints, or from examples and labels."""
+"""Entry points for learning a counting model: with no hints, or from examples and labels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,14 +13,14 @@ from activebasis.errors import require
 from activebasis.learning.colour import choose_colour
 from activebasis.learning.example import Example
 from activebasis.learning.labels import Labels, Lesson
-from activebasis.learning.points import boxed, crops_of
+from activebasis.learning.points import boxed, excerpts_of
 from activebasis.learning.training_set import TrainingSet, require_room
 from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import Page, one_page
 from activebasis.settings import Settings
 
 MOST_PAGES = 16
-"""With outlines or examples. More pages would add time, and no more patches to learn from."""
+"""The most pages learned from. More would take longer and add no patches."""
 
 
 def learn_what_recurs(
@@ -46,7 +46,7 @@ def learn_from_lessons(
     rest = [one for one in lessons if not (isinstance(one, Example) and _starts(one))]
     labels = [one for one in rest if isinstance(one, Labels)]
     if labels and all(example.negative for example in examples):
-        crops = [crop for own in labels[:MOST_PAGES] for crop in crops_of(own)]
+        crops = [crop for own in labels[:MOST_PAGES] for crop in excerpts_of(own)]
         model = Counting((), settings, choose_colour(settings, crops)).teach(lessons)
         require(model.templates, f"{labels[0].page}: the labels mark no object to learn from")
         return model
@@ -61,5 +61,5 @@ def _starts(example: Example) -> bool:
 
 
 def evenly(pages: Sequence[Page]) -> Sequence[Page]:
-    """Return as many pages as a template can learn from, spread over all."""
+    """Return at most `MOST_PAGES` of the pages, evenly spaced."""
     return [pages[int(i)] for i in np.linspace(0, len(pages) - 1, min(len(pages), MOST_PAGES))]

@@ -13,6 +13,7 @@ from activebasis.hong.bic import penalised_likelihood
 from activebasis.hong.encode import Encoding, merged, pursue, rough_candidates
 from activebasis.hong.method import Hong
 from activebasis.hong.relearn import PAPER_WINDOW, relearn, remembered
+from activebasis.learning.greedy import draw_places
 from activebasis.learning.patches import best_of_each
 from activebasis.learning.training_set import TrainingSet
 from activebasis.maps.layer import TOP
@@ -24,7 +25,8 @@ from activebasis.templates.sketch import Sketch
 from activebasis.templates.template import Template
 
 FIRST_PATCHES = 3
-"""A seed is first relearned from so many matches, however poor, which drops its neighbours."""
+"""A seed is first relearned from this many matches, however weak, to average away its
+neighbours."""
 CELL = 4
 """Working pixels between the places at which a seed may be cut."""
 
@@ -53,7 +55,7 @@ def starts(
 def seeded(training: TrainingSet, blank: Hong, rng: np.random.Generator) -> Iterator[Hong]:
     """Yield ever larger dictionaries: each gains the best of some seeds, if any wins a match.
 
-    Templates that all start from mixed patches often end two on one shape and none on another.
+    Started together from random patches, two templates often learn one shape and miss another.
     """
     frozen: Encoded = replace(blank, templates=()), [joined([], blank)] * len(training)
     edges = training.map(partial(_edges, zoom=blank.templates[0].zoom))
@@ -115,7 +117,7 @@ def _compete(old: Encoding, new: Encoding, dictionary: Hong, floors: Array) -> E
 
 
 def _edges(scene: Scene, zoom: float) -> Array:
-    """Return a coarse map of the strongest response, raised so that only edges count."""
+    """Return a coarse map of the strongest response, raised to a power so only edges count."""
     return np.asarray((scene.level(zoom).stack.codes[:, ::CELL, ::CELL].max(0) / TOP) ** 4)
 
 
@@ -132,10 +134,6 @@ def _unexplained(
                 cv2.circle(misfit, (round(x), round(y)), round(length), 1 - score, cv2.FILLED)
         # The power draws the window's centre to the middle of an object.
         odds.append(cv2.GaussianBlur(own * misfit, (0, 0), template.size * cells / 5) ** 3)
-    every = np.concatenate([one.ravel() for one in odds])
-    firsts = np.cumsum([0] + [one.size for one in odds])
-    seeds = blank.settings.learning.seeds
-    for place in rng.choice(len(every), seeds, p=every / every.sum()) if every.any() else ():
-        page = int(np.searchsorted(firsts, place, "right")) - 1
-        y, x = np.multiply(divmod(place - firsts[page], odds[page].shape[1]), 1 / cells)
+    for page, row, column in draw_places(odds, blank.settings.learning.seeds, rng):
+        y, x = np.multiply((row, column), 1 / cells)
         yield [Matches.at([x], [y])[: int(index == page)] for index in range(len(odds))]
