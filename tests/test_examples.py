@@ -6,7 +6,10 @@ import pytest
 
 import activebasis as ab
 from activebasis import simulate
+from activebasis.learning.example import place_examples
 from activebasis.polygons import render
+from activebasis.strokes.tones import essential
+from activebasis.templates.template import GRAY
 
 
 def picture(shape, size, *poses, image_shape=(200, 260)):
@@ -232,3 +235,21 @@ def test_a_box_in_a_heap_is_taken_for_the_object_within_even_if_loose(box):
     model = ab.learn(examples=[ab.Example(image, box_of("disc", box, *places[12]))])
     assert model.templates[0].size == pytest.approx(26, rel=0.1)
     assert len(model.find(image)) == 25
+
+
+def test_a_large_image_is_learned_from_once():
+    image = np.random.default_rng(0).integers(0, 255, (2000, 2000), np.uint8)
+    boxes = [(600, 600, 40, 40), (900, 1200, 40, 40), (1900, 1900, 40, 40)]
+    pages, shown = place_examples([ab.Example(image, box) for box in boxes], ab.pages_of(image))
+    assert (len(pages), [one.page for one in shown]) == (2, [0, 0, 1])
+    for one, (left, top, *_) in zip(shown, boxes, strict=True):
+        x, y = int(one.x - 19.5), int(one.y - 19.5)
+        seen = pages[one.page].read()[y : y + 40, x : x + 40]
+        assert np.array_equal(seen, image[top : top + 40, left : left + 40])
+
+
+def test_a_few_coloured_pixels_make_a_colour_image():
+    image = np.full((2000, 2000, 3), 200, np.uint8)
+    assert essential(image, GRAY).ndim == 2
+    image[1, 1] = 0, 200, 200
+    assert essential(image, GRAY).ndim == 3

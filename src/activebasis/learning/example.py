@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.errors import InputError, require
 from activebasis.maps.layer import pose_matrices
+from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import Image, Page, one_page
 from activebasis.reading.regions import are_numbers
 from activebasis.search.matches import Matches
@@ -83,30 +85,42 @@ def place_examples(
     examples: Sequence[Example], others: Sequence[Page]
 ) -> tuple[list[Page], list[Shown]]:
     """Return the pages to learn from, none twice and the examples' own first; and the examples."""
-    arrays: list[Array] = []
-    names: list[str] = []
-
-    def number_of(pixels: Array, name: str) -> int:
-        same = (
-            i for i, known in enumerate(arrays) if np.array_equal(known, pixels, equal_nan=True)
-        )
-        number = next(same, len(arrays))
-        if number == len(arrays):
-            arrays.append(pixels)
-            names.append(name)
-        return number
-
+    windows: list[_Window] = []
     shown, side = [], float(LEAST_PAGE)
     for example in examples:
         page = one_page(example.image)
         pixels = page.read()
-        one = shown_in(example, pixels, str(page))
+        one, image = shown_in(example, pixels, str(page)), fingerprint(pixels)
         side = max(side, PAGE_SIDES * one.width, PAGE_SIDES * one.height)
-        window, left, top = excerpt(pixels, side, (one.x, one.y))
-        shown.append(replace(one, page=number_of(window, str(page)), x=one.x - left, y=one.y - top))
+        # In a second window over the same place, an example would pass for another of its class.
+        own = (n for n, w in enumerate(windows) if w.image == image and w.holds(one, pixels.shape))
+        if (number := next(own, len(windows))) == len(windows):
+            window, left, top = excerpt(pixels, side, (one.x, one.y))
+            windows.append(_Window(image, Page(window, str(page)), left, top))
+        _, _, left, top = windows[number]
+        shown.append(replace(one, page=number, x=one.x - left, y=one.y - top))
     for page in others:
-        number_of(excerpt(page.read(), side)[0], str(page))
-    return [Page(pixels, name) for pixels, name in zip(arrays, names, strict=True)], shown
+        image = fingerprint(pixels := page.read())
+        if all(image != known.image for known in windows):
+            window, left, top = excerpt(pixels, side)
+            windows.append(_Window(image, Page(window, str(page)), left, top))
+    return [known.page for known in windows], shown
+
+
+class _Window(NamedTuple):
+    """The part of an image that is learned from, with that image's fingerprint."""
+
+    image: str
+    page: Page
+    left: int
+    top: int
+
+    def holds(self, one: Shown, shape: tuple[int, ...]) -> bool:
+        """Return whether an example and its surroundings lie within, as far as the image goes."""
+        centre, reach = np.array([one.x, one.y]), 1.5 * max(one.width, one.height)
+        low, high = (centre - reach).clip(0), np.minimum(centre + reach, shape[1::-1])
+        corner = np.array([self.left, self.top])
+        return bool(((low >= corner) & (high <= corner + self.page.shape[::-1])).all())
 
 
 def by_kind(shown: Sequence[Shown]) -> dict[str, list[Shown]]:

@@ -84,10 +84,16 @@ def essential(pixels: Array, colour: tuple[float, float, float]) -> Array:
     """Return one plane, if only one is asked for or gray was saved as RGB; else all three."""
     if pixels.ndim == 2:
         return pixels
+    # The sample settles most colour images at once, but may miss small coloured objects.
     step = _sample_step(pixels)
-    sample = pixels[::step, ::step]
-    gray = np.array_equal(sample[..., 1:], sample[..., :2], equal_nan=True)
-    return pixels[..., np.argmax(colour)] if gray or np.count_nonzero(colour) == 1 else pixels
+    one_plane = np.count_nonzero(colour) == 1 or all(
+        map(_is_gray, (pixels[::step, ::step], pixels))
+    )
+    return pixels[..., np.argmax(colour)] if one_plane else pixels
+
+
+def _is_gray(pixels: Array) -> bool:
+    return all(np.array_equal(pixels[..., 0], pixels[..., n], equal_nan=True) for n in (1, 2))
 
 
 def _sample_step(pixels: Array) -> int:
