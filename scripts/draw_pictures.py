@@ -12,14 +12,12 @@ import skimage.data
 
 import activebasis as ab
 from activebasis.pictures.hierarchy import draw_layers, draw_part
-from activebasis.pictures.overlay import draw_overlay
 
 HEIGHT = 400
 
 
-def panel(found: ab.Detections) -> np.ndarray:
-    """Return the strokes over their image, at a common height."""
-    picture = draw_overlay(found.source.read(), found.found)
+def panel(picture: np.ndarray) -> np.ndarray:
+    """Return a picture at the common height, with a margin."""
     zoom = HEIGHT / len(picture)
     picture = cv2.resize(
         picture, (round(picture.shape[1] * zoom), HEIGHT), None, 0, 0, cv2.INTER_AREA
@@ -27,9 +25,9 @@ def panel(found: ab.Detections) -> np.ndarray:
     return np.pad(picture, ((0, 0), (0, 8), (0, 0)), constant_values=255)
 
 
-def write(path: Path, *found: ab.Detections) -> None:
-    """Write some panels side by side."""
-    cv2.imwrite(str(path), np.hstack([panel(one) for one in found])[..., ::-1])
+def write(path: Path, *pictures: np.ndarray) -> None:
+    """Write some pictures side by side."""
+    cv2.imwrite(str(path), np.hstack([panel(one) for one in pictures])[..., ::-1])
 
 
 if __name__ == "__main__":
@@ -37,12 +35,16 @@ if __name__ == "__main__":
     coins, gravel = skimage.data.coins(), skimage.data.gravel()[:256, :256]
     pond, _ = ab.simulate.scene({"fish": 9, "leaf": 7, "moon": 5}, clutter=20, seed=3)
     models = ab.learn(coins), ab.learn(pond)
-    write(folder / "found.jpg", models[0].find(coins), models[1].find(pond))
+    write(
+        folder / "found.jpg",
+        *(m.find(i).draw("strokes") for m, i in zip(models, (coins, pond), strict=True)),
+    )
     cv2.imwrite(str(folder / "sketches.png"), np.hstack([m.draw() for m in models])[..., ::-1])
 
     hearts, _ = ab.simulate.scene({"heart": 8}, seed=0)
     heap, _ = ab.simulate.scene({"heart": 14}, overlap=0.4, image_shape=(230, 230), seed=0)
-    write(folder / "limits.jpg", ab.learn(gravel).find(gravel), ab.learn(hearts).find(heap))
+    failures = ab.learn(gravel).find(gravel), ab.learn(hearts).find(heap)
+    write(folder / "limits.jpg", *(found.draw("outlines") for found in failures))
 
     style = {"size": 60, "image_shape": (90, 90), "clutter": 2, "scales": (1, 1)}
     kinds = enumerate(["fish", "bracket"] * 12)
