@@ -35,16 +35,14 @@ if __name__ == "__main__":
     coins, gravel = skimage.data.coins(), skimage.data.gravel()[:256, :256]
     pond, _ = ab.simulate.scene({"fish": 9, "leaf": 7, "moon": 5}, clutter=20, seed=3)
     models = ab.learn(coins), ab.learn(pond)
-    write(
-        folder / "found.jpg",
-        *(m.find(i).draw("strokes") for m, i in zip(models, (coins, pond), strict=True)),
-    )
+    found = models[0].find(coins), models[1].find(pond)
+    write(folder / "found.jpg", *(one.draw("strokes") for one in found))
     cv2.imwrite(str(folder / "sketches.png"), np.hstack([m.draw() for m in models])[..., ::-1])
 
     hearts, _ = ab.simulate.scene({"heart": 8}, seed=0)
     heap, _ = ab.simulate.scene({"heart": 14}, overlap=0.4, image_shape=(230, 230), seed=0)
     failures = ab.learn(gravel).find(gravel), ab.learn(hearts).find(heap)
-    write(folder / "limits.jpg", *(found.draw("outlines") for found in failures))
+    write(folder / "limits.jpg", *(one.draw("outlines") for one in failures))
 
     style = {"size": 60, "image_shape": (90, 90), "clutter": 2, "scales": (1, 1)}
     kinds = enumerate(["fish", "bracket"] * 12)

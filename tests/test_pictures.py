@@ -11,8 +11,8 @@ from activebasis import simulate
 from activebasis.pictures import sketch
 from activebasis.pictures.encode import png_bytes
 from activebasis.pictures.learning import draw_trials
-from activebasis.pictures.overlay import draw_overlay
 from activebasis.pictures.pen import bar_ends, template_colour
+from activebasis.pictures.regions import draw_overlay
 from activebasis.pictures.tones import to_rgb, tone_range
 from activebasis.templates.template import Trial
 

@@ -1,4 +1,4 @@
-"""The array type, and the compiler settings that every kernel shares."""
+"""The array type, a test for gray, and the compiler settings that every kernel shares."""
 
 import re
 import sys
@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -58,3 +59,9 @@ def _digest_of_kernels(package: str) -> str:
     sources = (path.read_bytes() for top in folders for path in sorted(Path(top).rglob("*.py")))
     kernels = [source for source in sources if _COMPILED.search(source)]
     return sha256(b"".join([Path(__file__).read_bytes(), *kernels])).hexdigest()[:8]
+
+
+def is_gray(pixels: Array) -> bool:
+    """Return whether all the planes of (rows, columns, planes) are equal."""
+    first, *others = np.moveaxis(pixels, 2, 0)
+    return all(np.array_equal(first, other, equal_nan=True) for other in others)

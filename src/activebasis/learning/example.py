@@ -86,11 +86,13 @@ def place_examples(
 ) -> tuple[list[Page], list[Shown]]:
     """Return the pages to learn from, none twice and the examples' own first; and the examples."""
     windows: list[_Window] = []
+    hashed: dict[int, str] = {}  # Many examples may share one large image.
     shown, side = [], float(LEAST_PAGE)
     for example in examples:
         page = one_page(example.image)
         pixels = page.read()
-        one, image = shown_in(example, pixels, str(page)), fingerprint(pixels)
+        one, source = shown_in(example, pixels, str(page)), id(example.image)
+        image = hashed[source] = hashed.get(source) or fingerprint(pixels)
         side = max(side, PAGE_SIDES * one.width, PAGE_SIDES * one.height)
         # In a second window over the same place, an example would pass for another of its class.
         own = (n for n, w in enumerate(windows) if w.image == image and w.holds(one, pixels.shape))

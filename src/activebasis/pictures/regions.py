@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from activebasis.arrays import Array
-from activebasis.pictures.overlay import draw_overlay
+from activebasis.pictures.marks import mark_objects
 from activebasis.pictures.pen import template_colour
+from activebasis.pictures.render import paint_overlay
 from activebasis.search.found import Found
 
 UNEXPLAINED = -1
@@ -33,6 +34,12 @@ def region_map(found: Found, shape: tuple[int, int]) -> Array:
             regions[window] = np.where(distance < nearest[window], template, regions[window])
             nearest[window] = np.minimum(distance, nearest[window])
     return regions
+
+
+def draw_overlay(pixels: Array, found: Found) -> Array:
+    """Return (rows, columns, 3) uint8: deformed strokes, in a colour for each template."""
+    colours = [template_colour(template) for template in found.matches.template]
+    return paint_overlay(pixels, mark_objects(found, colours, (), ["strokes"]))
 
 
 def draw_regions(pixels: Array, found: Found) -> Array:

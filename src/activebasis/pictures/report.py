@@ -12,13 +12,11 @@ import msgspec
 from activebasis.analysis.groups import Compared, group_rows
 from activebasis.arrays import Array
 from activebasis.pictures.encode import data_url, png_url
-from activebasis.pictures.entry import CLOSE_CALLS, CROP_MARGIN, Entry, page_entry
+from activebasis.pictures.entry import CLOSE_CALLS, CROP_MARGIN, Entry
 from activebasis.pictures.failures import Failure
 from activebasis.pictures.pen import css, template_colour
 from activebasis.pictures.sketch import draw_template
 from activebasis.templates.template import Dictionary
-
-__all__ = ["Findings", "Verdicts", "page_entry", "render_report"]
 
 
 class Verdicts(NamedTuple):

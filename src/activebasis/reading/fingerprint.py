@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from activebasis.arrays import Array
+from activebasis.arrays import Array, is_gray
 from activebasis.reading.pages import one_page
 
 BAND = 256
@@ -30,8 +30,7 @@ def fingerprint(pixels: Array) -> str:
 
 def _canonical(band: Array) -> Array:
     """Return one plane if all are equal; as uint8 if that is exact, and else as float64."""
-    first, *others = np.moveaxis(band, 2, 0)
-    if all(np.array_equal(first, other, equal_nan=True) for other in others):
+    if is_gray(band):
         band = band[..., :1]
     with np.errstate(invalid="ignore"):
         small = band.astype(np.uint8, copy=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from activebasis.arrays import Array
+from activebasis.arrays import Array, is_gray
 from activebasis.errors import require
 
 SAMPLES = 15_000
@@ -86,14 +86,10 @@ def essential(pixels: Array, colour: tuple[float, float, float]) -> Array:
         return pixels
     # The sample settles most colour images at once, but may miss small coloured objects.
     step = _sample_step(pixels)
-    one_plane = np.count_nonzero(colour) == 1 or all(
-        map(_is_gray, (pixels[::step, ::step], pixels))
+    one_plane = np.count_nonzero(colour) == 1 or (
+        is_gray(pixels[::step, ::step]) and is_gray(pixels)
     )
     return pixels[..., np.argmax(colour)] if one_plane else pixels
-
-
-def _is_gray(pixels: Array) -> bool:
-    return all(np.array_equal(pixels[..., 0], pixels[..., n], equal_nan=True) for n in (1, 2))
 
 
 def _sample_step(pixels: Array) -> int:
