@@ -6,6 +6,7 @@ import pytest
 
 import activebasis as ab
 from activebasis import simulate
+from activebasis.arrays import is_gray
 from activebasis.learning.example import place_examples
 from activebasis.polygons import render
 from activebasis.strokes.tones import essential
@@ -253,3 +254,14 @@ def test_a_few_coloured_pixels_make_a_colour_image():
     assert essential(image, GRAY).ndim == 2
     image[1, 1] = 0, 200, 200
     assert essential(image, GRAY).ndim == 3
+
+
+@pytest.mark.parametrize("planes", [1, 3])
+@pytest.mark.parametrize("odd", [0.0, np.nan])
+def test_gray_is_told_as_by_comparing_whole_planes(planes, odd):
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        image = np.repeat(rng.choice([0.0, 1.0, np.nan], (70, 3, 1)), planes, axis=2)
+        image[*rng.integers(image.shape)] = odd
+        first, *others = np.moveaxis(image, 2, 0)
+        assert is_gray(image) == all(np.array_equal(first, p, equal_nan=True) for p in others)

@@ -63,5 +63,15 @@ def _digest_of_kernels(package: str) -> str:
 
 def is_gray(pixels: Array) -> bool:
     """Return whether all the planes of (rows, columns, planes) are equal."""
-    first, *others = np.moveaxis(pixels, 2, 0)
-    return all(np.array_equal(first, other, equal_nan=True) for other in others)
+    columns, planes = pixels.shape[1:]
+    same_pixel = np.arange(1, columns * planes) % planes > 0
+    for top in range(0, len(pixels), 64):
+        # Neighbours in memory compare several times as quickly as strided planes do.
+        band = pixels[top : top + 64].reshape(-1, columns * planes)
+        left, right = band[:, :-1], band[:, 1:]
+        differ = left != right
+        if band.dtype.kind == "f":
+            differ &= ~(np.isnan(left) & np.isnan(right))
+        if differ.any(0)[same_pixel].any():
+            return False
+    return True
