@@ -18,7 +18,7 @@ from activebasis.appearance.inputs import (
 )
 from activebasis.arrays import Array
 from training import scenes
-from training.optics import other_optics, rotation, rule
+from training.optics import grain, other_optics, rotation, rule
 from training.sets import HELD_OUT, Picture, photographs, read_sets, sizes_of, warped
 from training.sprites import mottle, pick
 
@@ -78,7 +78,7 @@ class Episodes:
         stretch = np.exp(rng.normal(0, 0.2) * (rng.random() < STRETCHED))
         turn = quarter_turn(rng) * (stretch, 1 / stretch)
         crops, extents, zoom = self._examples(sources, kind, examples, turn)
-        zoom *= np.exp(rng.normal(0, 0.12) if rng.random() < 0.65 else rng.uniform(-0.85, 0.75))
+        zoom *= np.exp(rng.normal(0, 0.3) if rng.random() < 0.7 else rng.uniform(-0.85, 0.75))
         view, rows = self._view(picture, kind, zoom, turn)
         if rng.random() < RULED:
             rule(rng, view, crops[0])
@@ -215,8 +215,8 @@ class Episodes:
                 * rng.uniform(0, 0.5)
                 * view.std((0, 1)).mean()
             )
-            fine = rng.standard_normal((VIEW, VIEW), np.float32) * rng.uniform(0, 3)
-            image = np.median(view[::8, ::8], (0, 1)) + (smooth + fine)[..., None]
+            fine = grain(rng, view.shape, rng.uniform(0.2, 2.5)) * rng.uniform(0, 2.5) ** 2
+            image = np.median(view[::8, ::8], (0, 1)) + smooth[..., None] + fine
         if rng.random() < 0.3:
             scenes.clutter(rng, image)
         return image
@@ -225,9 +225,10 @@ class Episodes:
         """Paste things of other kinds, and return the rows that they leave in sight."""
         rng, owners = self.rng, np.zeros((VIEW, VIEW), np.int16)
         kind = [scenes.ready(sprite) for sprite in scenes.cut_out_kind(rng, self.data)]
-        for _ in range(rng.integers(1, 6)):
+        size = rng.uniform(0.3, 1)
+        for _ in range(int(rng.integers(1, 6) / size)):
             sprite, zoom = pick(rng, kind)
-            linear = rotation(rng.uniform(0, 2 * np.pi)) * zoom * rng.uniform(0.5, 1)
+            linear = rotation(rng.uniform(0, 2 * np.pi)) * zoom * size * rng.uniform(0.8, 1.1)
             scenes.paste(view, owners, sprite, np.c_[linear, rng.uniform(0, VIEW, 2)], 1)
         x, y = rows[:, :2].astype(int).clip(0, VIEW - 1).T
         rows[:, 4] *= owners[y, x] == 0
@@ -240,20 +241,22 @@ class Episodes:
             optics = other_optics(rng)
             view, crops = optics(view), np.array([optics(crop) for crop in crops])
         mixing = np.eye(3)[rng.permutation(3)] + rng.normal(0, 0.15, (3, 3)) * (rng.random() < 0.5)
-        if rng.random() < 0.3:
+        if gray := rng.random() < 0.3:
             mixing = np.tile(rng.dirichlet([2, 2, 2]), (3, 1))
         mixing, gamma = mixing * (-1 if rng.random() < 0.3 else 1), np.exp(rng.normal(0, 0.25))
         blur = rng.uniform(0.5, 1.6) * (rng.random() < 0.2)
         noise = rng.uniform(0, 0.35) ** 1.5 * 3 * crops.std((1, 2)).mean() * (rng.random() < 0.3)
+        coarse = rng.uniform(0.4, 2) if rng.random() < 0.35 else 0
 
         def shot(pixels: Array, gamma: float, blur: float, noise: float) -> Array:
             pixels = cv2.transform(cv2.pow(pixels.clip(1, 255) / 255, gamma), 255 * mixing)
             pixels = cv2.GaussianBlur(pixels, (0, 0), blur) if blur else pixels
-            return (
-                pixels + np.float32(noise) * rng.standard_normal((*pixels.shape[:2], 1), np.float32)
-                if noise
-                else pixels
-            )
+            if noise and coarse:
+                speckle = grain(rng, pixels.shape, coarse) / (1 + 2 * coarse)
+                return pixels + np.float32(noise) * (speckle[..., :1] if gray else speckle)
+            if noise:
+                pixels += np.float32(noise) * rng.standard_normal((*pixels.shape[:2], 1), "f")
+            return pixels
 
         crops = np.array([shot(crop, gamma, blur, noise) for crop in crops])
         level, spread = level_and_spread(crops)
@@ -269,10 +272,7 @@ class Episodes:
                 rng.normal(0, 0.8 if far else 0.25) if rng.random() < 0.94 else rng.uniform(-3, -1)
             )
             gain *= 1 + 0.15 * mottle(rng, VIEW, 64).clip(-2, 2)
-            shift = spread * (
-                rng.normal(0, 2 if far else 0.4)
-                + rng.normal(0, 0.1, 3) * (np.ptp(mixing, axis=0).max() > 0)
-            )
+            shift = spread * (rng.normal(0, 2 if far else 0.4) + rng.normal(0, 0.1, 3) * (not gray))
             view = (view - mean) * gain[..., None] + mean + shift
         return Episode(
             standardised(view, level, spread),

@@ -15,6 +15,14 @@ def rotation(angle: float) -> Array:
     return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
 
 
+def grain(rng: Generator, shape: tuple[int, ...], sigma: float) -> Array:
+    """Return a colour camera's noise, blurred by `sigma` pixels, with a deviation of 1."""
+    noise = rng.standard_normal(shape, np.float32)
+    noise += rng.uniform(0, 1) * rng.standard_normal((*shape[:2], 1), np.float32)
+    noise = cv2.GaussianBlur(noise, (0, 0), sigma)
+    return noise / noise.std()
+
+
 def other_optics(rng: Generator) -> Callable[[Array], Array]:
     """Return a filter that shows the same objects as another instrument might."""
     sort, sigma, body = rng.random(), rng.uniform(1, 4), rng.uniform(0.15, 0.8)

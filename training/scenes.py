@@ -9,6 +9,7 @@ from numpy.random import Generator
 from activebasis.arrays import Array
 from training.designs import designed
 from training.mixtures import SIDE, SIZE, excerpt, in_tones_of, recoated
+from training.optics import rotation
 from training.sets import HELD_OUT, Picture, photographs, read_sets
 from training.sprites import SIDE as SPRITE
 from training.sprites import (
@@ -89,18 +90,21 @@ def clutter(rng: Generator, image: Array, ink: Array | None = None) -> None:
     image += opacity * (drawn - image)
 
 
-def places(rng: Generator, spread: float, tries: int) -> tuple[Array, Array, bool]:
-    """Return centres, sizes relative to the usual one, and whether they stand in rows."""
-    if rng.random() < 0.15:
-        gaps = SIZE * rng.uniform(1, 2.2, 2)
-        grid = np.mgrid[-6:7, -6:7].reshape(2, -1).T * 1.0
-        grid[:, 0] += grid[:, 1] % 2 * pick(rng, [0, 0, 0.5])
-        centres = grid * gaps + rng.normal(0, rng.uniform(0, 1.5), grid.shape) + SIDE / 2
-        centres = centres[
-            (abs(centres - SIDE / 2) < SIDE / 2).all(1)
-            & (rng.random(len(grid)) < rng.uniform(0.6, 1.3))
-        ]
-        return centres, np.exp(rng.normal(0, spread / 3, len(centres))), True
+def rows_of(rng: Generator, spread: float, sprite: Array, lean: float) -> tuple[Array, Array]:
+    """Return the centres and relative sizes of things in a grid, or parked side by side."""
+    sides = np.array(_solid_box(sprite)) + 1
+    parked = sides / sides.prod() ** 0.5 * (rng.uniform(1.1, 2.2), rng.uniform(1, 1.3))
+    gaps = SIZE * pick(rng, [parked, rng.uniform(1.3, 2.9, 2)])
+    grid = np.mgrid[-7:8, -14:15].reshape(2, -1).T * 1.0
+    grid[:, 0] += grid[:, 1] % 2 * pick(rng, [0, 0, 0, 0.5])
+    centres = grid * gaps + rng.normal(0, rng.uniform(0, 1.5), grid.shape) * gaps / gaps.max()
+    centres = centres @ rotation(lean).T
+    shown = (abs(centres) < SIDE / 2).all(1) & (rng.random(len(grid)) < rng.uniform(0.6, 1.3))
+    return centres[shown] + SIDE / 2, np.exp(rng.normal(0, spread / 3, shown.sum()))
+
+
+def places(rng: Generator, spread: float, tries: int) -> tuple[Array, Array]:
+    """Return the centres and relative sizes of things that lie apart or in heaps."""
     room = pick(rng, [0.6, 0.8, 0.95, 1.05, 1.4])
     centres, sizes = (
         rng.uniform(0, SIDE, (tries, 2)),
@@ -116,7 +120,7 @@ def places(rng: Generator, spread: float, tries: int) -> tuple[Array, Array, boo
         if free[index]:
             kept.append(index)
             free &= ~near[index]
-    return centres[kept], sizes[kept], False
+    return centres[kept], sizes[kept]
 
 
 def paste(
@@ -147,9 +151,13 @@ def paste(
     )
 
 
+def _solid_box(sprite: Array) -> tuple[int, ...]:
+    return cv2.boundingRect(np.uint8(sprite[..., 3] > 0.3 * sprite[..., 3].max()))[2:]
+
+
 def ready(sprite: Array) -> tuple[Array, float]:
     """Return a sprite blurred for shrinking, and the zoom at which it has the usual size."""
-    _, _, width, height = cv2.boundingRect(np.uint8(sprite[..., 3] > 0.3 * sprite[..., 3].max()))
+    width, height = _solid_box(sprite)
     return cv2.GaussianBlur(np.float32(sprite), (3, 3), 0.6), SIZE / max(width * height, 100) ** 0.5
 
 
@@ -181,9 +189,16 @@ def objects(
     crowds: tuple[int, ...] = CROWDS,
 ) -> Picture:
     """Return a scene of sprites that are pasted on a ground."""
-    centres, sizes, in_rows = places(rng, pick(rng, [0, 0.05, 0.12, 0.25, 0.45]), pick(rng, crowds))
+    spread, lean = pick(rng, [0, 0.05, 0.12, 0.25, 0.45]), rng.uniform(0, 2 * np.pi)
+    if in_rows := rng.random() < 0.18:
+        lean = pick(rng, [0, 0, lean])
+        centres, sizes = rows_of(rng, spread, kinds[0][0][0], lean)
+    else:
+        centres, sizes = places(rng, spread, pick(rng, crowds))
     chosen = rng.choice(len(kinds), len(centres), p=rng.dirichlet([3] + [1.2] * (len(kinds) - 1)))
-    upright, lean = in_rows or rng.random() < 0.3, rng.uniform(0, 2 * np.pi) * (not in_rows)
+    if rng.random() < 0.3:  # Other things in a picture are mostly smaller.
+        sizes = sizes * np.r_[1, rng.uniform(0.35, 1, len(kinds) - 1)][chosen]
+    upright = in_rows or rng.random() < 0.3
     stretch, tone, hue = (
         pick(rng, [0, 0.04, 0.12]),
         pick(rng, [0.02, 0.08, 0.2]),
@@ -200,8 +215,8 @@ def objects(
         angle = lean + (
             rng.normal(0, 0.02 if in_rows else 0.2) if upright else rng.uniform(0, 2 * np.pi)
         )
-        zoom = zoom * size * np.exp(rng.normal(0, stretch, 2)) * (0.75 if in_rows else 1)
-        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * zoom
+        zoom = zoom * size * np.exp(rng.normal(0, stretch, 2))
+        turn = rotation(angle) * zoom
         gains = np.r_[np.exp(rng.normal(0, tone) + rng.normal(0, hue, 3)), 1 - faded * rng.random()]
         if (
             ghosts and rng.random() < 0.5

@@ -1,5 +1,6 @@
 """What the head is fitted on: things to learn, each with images in which the answer is known."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from activebasis import simulate
 from activebasis.arrays import Array
 from training import scenes
 from training.designs import designed
+from training.optics import grain
 from training.sets import Picture, photographs, read_image, read_sets
 from training.sprites import mottle, pick
 
@@ -160,11 +162,8 @@ def grainy(rng: Generator, data: Path) -> Task:
     contrast = cv2.getRectSubPix(own.image, side, row[:2].tolist()).std((0, 1)).mean()
 
     def with_grain(image: Array, most: float) -> Array:
-        noise = rng.standard_normal(image.shape, np.float32)
-        noise += rng.uniform(0, 1) * rng.standard_normal((*image.shape[:2], 1), np.float32)
-        grain = cv2.GaussianBlur(noise, (0, 0), size * rng.uniform(0.03, 0.12))
-        grain *= contrast * rng.uniform(0.1, most) / grain.std()
-        return np.uint8((image + grain + 0.5).clip(0, 255))
+        noise = grain(rng, image.shape, size * rng.uniform(0.03, 0.12))
+        return np.uint8((image + noise * contrast * rng.uniform(0.1, most) + 0.5).clip(0, 255))
 
     def ground(colour: Array) -> Answer:
         sides = (int(np.clip(8 * size, 120, 640)),) * 2
@@ -218,9 +217,15 @@ def shapes(rng: Generator, data: Path) -> Task:
     # The parts of a larger shape are decoys too.
     sizes = {name: size * (pick(rng, [1, 1, 1.6, 2.3]) if n else 1) for n, name in enumerate(names)}
 
-    def scene(wanted: int) -> Answer:
+    def scene(wanted: int, heaped: bool = False) -> Answer:
         counts = {name: int(rng.integers(1, 7)) for name in names[1:]} | {names[0]: wanted}
-        image, rows, kinds = shapes_in(counts, rng, sizes, **style)
+        heap = {}
+        if heaped:
+            overlap = rng.uniform(0.15, 0.4)
+            area = sum(count * sizes[name] ** 2 for name, count in counts.items())
+            side = int(1.45 * (1 - overlap) * area**0.5 + 0.5 * max(sizes.values()))
+            heap = {"overlap": overlap, "image_shape": (side, side)}
+        image, rows, kinds = shapes_in(counts, rng, sizes, **style, **heap)
         # Only a negative example can be asked to tell these two apart.
         near = {names[0]} ^ {"disc", "hexagon"} if names[0] in ("disc", "hexagon") else set()
         return Answer(image, rows[kinds == names[0]], rows[np.isin(kinds, list(near))])
@@ -241,7 +246,11 @@ def shapes(rng: Generator, data: Path) -> Task:
         third = Answer(other.image[:, ::-1].copy(), NOTHING)
     else:
         third = altered(other, rng)
-    return task_of(own, [other, third], rng)
+    others = [other, third]
+    if rng.random() < 0.4 and style["noise"] < 30:
+        with suppress(ab.InputError):  # They may not fit.
+            others.append(scene(10, heaped=True))
+    return task_of(own, others, rng)
 
 
 @cache

@@ -129,6 +129,24 @@ class Poser:
         on[usable[best]] = True
         return options[usable[best]], rows, ~on[from_scan]
 
+    def by_strokes(self, posed: Matches, peaks: Matches) -> Matches:
+        """Replace each pose that correlates poorly by a scan's peak on it with stronger strokes.
+
+        A neighbour that touches an object spoils its correlation, but leaves most of its edges.
+        """
+        poor = np.flatnonzero(posed.score <= RIGID)
+        if not len(poor) or not len(peaks):
+            return posed
+        own, _ = deformed(self.scene, as_scanned(self.dictionary), posed[poor])
+        gaps, owner = KDTree(own.centres).query(peaks.centres)
+        near = gaps < NEAR * self.template.equivalent_size * own.scale[owner] / 2
+        alike = np.abs(np.log(peaks.scale / own.scale[owner])) < np.log(NEAR_SIZE)
+        rows = np.flatnonzero(near & alike & (peaks.score > own.score[owner]))
+        rows = rows[np.argsort(-peaks.score[rows], kind="stable")]
+        replaced, best = np.unique(owner[rows], return_index=True)
+        better = best_pixel(self.scene, as_scanned(self.dictionary), peaks[rows[best]])
+        return posed.with_rows(poor[replaced], self._correlated(better))
+
     def sharpened(self, matches: Matches) -> Matches:
         """Refine the poses of near copies of the example, by aligning to its detail patch."""
         detail = self.appearance.detail

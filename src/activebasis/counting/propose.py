@@ -30,11 +30,10 @@ from activebasis.strokes.scene import Scene
 from activebasis.strokes.tones import is_missing
 from activebasis.templates.template import ROUND, Dictionary, Template
 
-STRENGTH, PROMISE = (0.28, 0.7), (LEAST_PROMISE, 0.65)
-"""The least share of the typical stroke score, and the least promise, of a scan's peak. Each is a
-pair: without the network, and with it."""
-LONG = 2.5
-"""The ratio of length to width above which an object is long."""
+LEAST_STRENGTH = 0.28
+"""The least share of the typical stroke score that a scan's peak has."""
+STRENGTH, PROMISE = 0.7, 0.65
+"""The share, and the promise, from which a peak is a candidate beside the network's."""
 BATCH = 2048
 """Matches measured at a time, which bounds the memory for their patches."""
 
@@ -47,40 +46,34 @@ def propose(scene: Scene, dictionary: Dictionary) -> list[Candidates]:
 
 
 def scan_peaks(scene: Scene, dictionary: Dictionary, beside_network: bool = False) -> Matches:
-    """Return the scan's peaks, of all templates, whose stroke score reaches the floor."""
+    """Return the scan's peaks, of all templates, whose stroke score reaches the floor.
+
+    Beside the network only rigid shapes are scanned. It may miss their near copies, as of a detail
+    that is no whole object, and it does not give their angles.
+    """
 
     def floor(template: Template) -> float:
-        seen = beside_network and bool(template.crops)
-        if seen and not _needs_scan(template):
+        typical = profile_of(template).typical
+        rigid = typical.correlation >= NEAR_COPY and template.symmetry != ROUND
+        if beside_network and template.crops and not rigid:
             return np.inf
-        return STRENGTH[seen] * max(profile_of(template).typical.strokes, 0.3)
+        return LEAST_STRENGTH * max(typical.strokes, 0.3)
 
     floors = np.array([*map(floor, dictionary.templates)])
     return scan_candidates(scene, as_scanned(dictionary), floors)
-
-
-def _needs_scan(template: Template) -> bool:
-    """Return whether the network may miss a template's near copies, or their angles.
-
-    It does so for a detail that is no whole object, and for long things that cross.
-    """
-    profile, sides = profile_of(template), (template.width, template.height)
-    rigid = profile.typical.correlation >= NEAR_COPY and template.symmetry != ROUND
-    return rigid and (profile.is_lone or max(sides) > LONG * min(sides))
 
 
 def _candidates(poser: Poser, peaks: Matches) -> Candidates:
     template, search = poser.template, poser.dictionary.settings.search
     crops = template.crops if search.appearance else ()
     if not crops:
-        scanned = _refined(poser, peaks, PROMISE[0])
+        scanned = _refined(poser, peaks, LEAST_PROMISE)
         return _measured(poser, scanned, {}, np.zeros((len(scanned), FEATURES), np.float32))
     tables = []
     for inverted in (False, True)[: 1 + search.inverted]:
         shown = [crop.inverted() for crop in crops] if inverted else crops
         pyramid = Pyramid.of(poser.scene, shown, template.size_range)
-        scanned = _refined(poser, peaks[peaks.inverted == inverted], PROMISE[1])
-        tables.append(_with_network(poser, pyramid, inverted, scanned))
+        tables.append(_with_network(poser, pyramid, inverted, peaks[peaks.inverted == inverted]))
     return Candidates.join(tables)
 
 
@@ -90,9 +83,10 @@ def _refined(poser: Poser, peaks: Matches, least: float) -> Matches:
     )
 
 
-def _with_network(poser: Poser, pyramid: Pyramid, inverted: bool, scanned: Matches) -> Candidates:
+def _with_network(poser: Poser, pyramid: Pyramid, inverted: bool, scan: Matches) -> Candidates:
     """Return the candidates at the network's peaks, and the scanned ones that lie on none."""
     peaks = pyramid.peaks()
+    scanned = _refined(poser, scan[scan.score > STRENGTH * poser.usual_strokes], PROMISE)
     posed, rows, free = poser.at_centres(peaks[:, :4], inverted, scanned)
     peaks, rest = peaks[rows], scanned[free]
     boxes = np.vstack([peaks[:, 2:4], upright_boxes(rest, poser.dictionary)])
@@ -105,7 +99,7 @@ def _with_network(poser: Poser, pyramid: Pyramid, inverted: bool, scanned: Match
         "heat": np.r_[peaks[:, 4], heat[len(peaks) :]],
         "verdict": np.r_[peaks[:, 5], heat[len(peaks) :]],
     }
-    return _measured(poser, Matches.join([posed, rest]), cues, features)
+    return _measured(poser, Matches.join([poser.by_strokes(posed, scan), rest]), cues, features)
 
 
 def _measured(poser: Poser, matches: Matches, known: Cues, features: Array) -> Candidates:
