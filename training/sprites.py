@@ -168,8 +168,10 @@ def painted(mask: Array, seeds: Array, rng: Generator, varied: float, data: Path
         coat((own.uniform(0.2, 0.7) * deepest - spot) / own.uniform(1, 5), other())
     if own.random() < 0.15:
         coat(strokes(seeds[2], int(deepest.clip(8, 18))), other())
-    if own.random() < 0.07:  # Two halves, as a capsule or a domino has.
-        coat(30 * (ACROSS - own.normal(0, 0.15)), some_colour(own))
+    # Two halves, as a capsule or a domino has. The ground's tone may lie between theirs.
+    if own.random() < (0.3 if 7 < deepest < 15 else 0.04):
+        opposite = np.abs(base - base.mean() + (230 if base.mean() < 128 else 30))
+        coat(30 * (ACROSS - own.normal(0, 0.1)), pick(own, [some_colour(own), opposite]))
     if own.random() < 0.1:
         bars = [np.cos(axis * np.pi * own.integers(1, 7)) * 8 - 6.5 for axis in (ACROSS, DOWN)]
         coat(np.maximum(*bars), other())

@@ -40,8 +40,8 @@ STEP, SMALLEST, LARGEST = 2.3, 1 / 3, 1.8
 relative to `SIZE`."""
 FINEST = 10.0
 """The least size, in a level's pixels, that it detects when given no crop."""
-ENLARGING = 0.65
-"""A zoom above 1 is reduced to this power of it, since enlarging adds work and no detail."""
+ENLARGED = 16
+"""Objects smaller than `SIZE` are enlarged only to this size, as that adds work and no detail."""
 GRID = 16
 """The network's coarsest cells, in its pixels. All tiles of an image share their grid."""
 REACH = 60
@@ -155,7 +155,7 @@ def zooms_for(crops: Sequence[Crop], sizes: tuple[float, float]) -> list[float]:
     first = max(math.ceil(rung(low / LARGEST)), min(math.floor(rung(2 * low / SMALLEST)), 0))
     last = max(math.ceil(rung(high / LARGEST / 1.25)), first)
     zooms = (SIZE / usual / STEP**n for n in range(first, last + 1))
-    return [min(zoom, zoom**ENLARGING) for zoom in zooms if zoom < 3 * STEP] or [3.0]
+    return [min(zoom, max(zoom * ENLARGED / SIZE, 1)) for zoom in zooms if zoom < 3 * STEP] or [3.0]
 
 
 def _level(scene: Scene, crops: Sequence[Crop], zoom: float) -> Level:
