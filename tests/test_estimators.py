@@ -74,6 +74,8 @@ def test_the_evidence_lies_on_the_object(classifier, unseen):
     assert np.ptp(evidence.draw()[:, :480], axis=2).max() > 200  # Coloured strokes on gray.
     with pytest.raises(ab.InputError, match="no class is called 'cat'"):
         classifier.explain(image, "cat")
+    with pytest.raises(ab.InputError, match="count must be a whole number"):
+        classifier.explain(image, count=2.5)
 
 
 def test_two_classes_have_one_margin_and_keep_their_type(tmp_path):

@@ -20,7 +20,7 @@ from test_rules import rows_of
 
 import activebasis as ab
 from activebasis.api.results import file_stems
-from activebasis.files.exports import label_image
+from activebasis.files.exports import label_image, yolo_names
 from activebasis.files.folder import claimed, publish
 from activebasis.files.tables import csv_text
 from activebasis.names import Export
@@ -114,6 +114,11 @@ def test_coco(out):
     for one, outline in zip(objects, FOUND.outlines, strict=True):
         bounds = np.cumsum(np.reshape(one["bbox"], (2, 2)), axis=0).ravel()
         np.testing.assert_allclose(bounds, shapely.Polygon(outline + 0.5).bounds, atol=0.01)
+
+
+def test_any_name_of_a_kind_is_read_back_from_yolo():
+    kinds = ["a\x7fb", "no", "1", "é: #x", "\U0001f41f"]
+    assert list(yaml.safe_load("".join(yolo_names(kinds)))["names"].values()) == kinds
 
 
 def test_yolo(out):

@@ -85,6 +85,8 @@ def test_clutter_needs_no_objects():
         ({"whale": 1}, {}, "no shape is called 'whale'"),
         ({"disc": 50}, {"image_shape": (100, 100)}, "do not fit"),
         ({"disc": 1}, {"image_shape": (30, 30)}, "larger than the image"),
+        ({"disc": 2.5}, {}, "count of disc must be a whole number"),
+        ({"disc": 1}, {"seed": -1}, "seed must be a whole number"),
         ({"disc": 1}, {"size": {"fish": 9}}, "every kind"),
         ({"line": 1}, {"polygons": {"line": [(0, 0), (1, 0), (2, 0)]}}, "enclose an area"),
     ],

@@ -1,7 +1,9 @@
 """The one error, and the one warning, that users are meant to see."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Integral
 
 
 class InputError(ValueError):
@@ -38,3 +40,10 @@ def require_within(name: str, values: float | tuple[float, ...], low: float, hig
         except (TypeError, ValueError):
             raise InputError(f"{name} must be a number, not {value!r}") from None
         require(inside, f"{name} must be from {low:g} to {high:g}, not {value}")
+
+
+def require_whole(name: str, count: int, least: int, most: float = math.inf) -> None:
+    """Raise `InputError` unless a value is a whole number in the closed range."""
+    whole = isinstance(count, Integral) and count >= least
+    require(whole, f"{name} must be a whole number from {least} up, not {count!r}")
+    require(count <= most, f"{name} must be at most {most:,}, not {count:,}")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from activebasis.arrays import Array
-from activebasis.errors import InputError, require, require_within
+from activebasis.errors import InputError, require, require_whole, require_within
 from activebasis.maps.layer import pose_matrices, wrapped
 from activebasis.polygons import paint, render
 
@@ -119,7 +119,10 @@ def scene(
     require_within("size", tuple(sizes.values()), 2, 1e4)
     require_within("scales", scales, 0.05, 20)
     require_within("overlap", overlap, 0, 1)
-    require_within("counts, clutter and noise", (*counts.values(), clutter, noise), 0, 1e6)
+    require_within("noise", noise, 0, 1e6)
+    for name, count in (*counts.items(), ("clutter", clutter)):
+        require_whole(f"the count of {name}", count, 0, 10**6)
+    require_whole("seed", seed, 0)
     rng = np.random.default_rng(seed)
     # The largest go first, while there is room.
     kinds = [kind for kind in sorted(counts, key=lambda k: -sizes[k]) for _ in range(counts[kind])]

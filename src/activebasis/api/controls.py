@@ -1,6 +1,5 @@
 """The arguments that steer learning and finding, checked alike for Python and the command line."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Integral
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from activebasis.errors import require, require_within
+from activebasis.errors import require, require_whole, require_within
 from activebasis.names import MARKS
 from activebasis.reading.regions import are_numbers
 from activebasis.settings import as_channel
@@ -35,12 +34,6 @@ def given_controls(**controls: Any) -> dict[str, Any]:
     return {name: value for name, value in controls.items() if value is not None}
 
 
-def _check_count(name: str, count: int, least: int, most: float = math.inf) -> None:
-    whole = isinstance(count, Integral) and count >= least
-    require(whole, f"{name} must be a whole number from {least} up, not {count!r}")
-    require(count <= most, f"{name} must be at most {most:,}, not {count:,}")
-
-
 def _check_switch(name: str, switch: object) -> None:
     known = isinstance(switch, Integral | np.bool_) and switch in (False, True)
     require(known, f"{name} must be True or False, not {switch!r}")
@@ -59,15 +52,15 @@ def _check_range(name: str, ends: tuple[float, float], low: float, high: float) 
 
 _CHECKS: dict[str, Callable[[str, Any], object]] = {
     "size": partial(require_within, low=4, high=100_000),
-    "templates": partial(_check_count, least=1, most=MOST_TEMPLATES),
-    "windows": partial(_check_count, least=2, most=100_000),
-    "seed": partial(_check_count, least=0),
+    "templates": partial(require_whole, least=1, most=MOST_TEMPLATES),
+    "windows": partial(require_whole, least=2, most=100_000),
+    "seed": partial(require_whole, least=0),
     "angles": partial(_check_range, low=-360, high=360),
     "scales": partial(_check_range, low=0.05, high=20),
     "min_score": partial(require_within, low=0, high=1),
     "min_visible": partial(require_within, low=0, high=1),
     "max_defect": partial(require_within, low=0, high=1e12),
-    "max_count": partial(_check_count, least=1),
+    "max_count": partial(require_whole, least=1),
     "pixel_size": lambda _, text: PixelSize.parse(text),
     "channel": lambda _, channel: as_channel(channel),
     "marks": _check_marks,

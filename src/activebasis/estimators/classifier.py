@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from activebasis.arrays import Array
-from activebasis.errors import refusing, require, require_within
+from activebasis.errors import refusing, require, require_whole, require_within
 from activebasis.estimators.classifier_file import DIGITS, read_classifier, write_classifier
 from activebasis.estimators.evidence import Evidence, find_evidence
 from activebasis.estimators.features import TemplateFeatures
@@ -114,7 +114,7 @@ class ShapeClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     def explain(self, image: Image, label: object = None, *, count: int = 12) -> Evidence:
         """Return the templates that add most to a class's score; by default the likeliest's."""
         check_is_fitted(self)
-        require_within("count", count, 1, np.inf)
+        require_whole("count", count, 1)
         page, classes = one_page(image), self.classes_.tolist()
         label = self.predict([page]).tolist()[0] if label is None else label
         require(label in classes, f"no class is called {label!r}")

@@ -8,7 +8,7 @@ from typing import Literal, Self
 from activebasis.api.controls import check_controls
 from activebasis.api.learning import learn_unlabelled
 from activebasis.arrays import Array
-from activebasis.errors import require, require_within
+from activebasis.errors import require, require_whole, require_within
 from activebasis.estimators.pooled import PooledFeatures
 from activebasis.estimators.pooling import POOLINGS, Pooling, PoolingName
 from activebasis.estimators.presets import CALTECH, PARTS, TABLE_1
@@ -60,6 +60,7 @@ class TemplateFeatures(PooledFeatures):
         return cls(200, side=150, pooling="quarters", settings=CALTECH)
 
     def _learn(self, pages: list[Page]) -> None:
+        require_whole("seed", self.seed, 0)
         hints = check_controls(templates=self.templates, seed=self.seed)
         require_within("side", self.side, *SIDES)
         require(self.pooling in POOLINGS, f"pooling must be one of {', '.join(POOLINGS)}")

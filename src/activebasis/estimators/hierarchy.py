@@ -9,9 +9,8 @@ from typing import Literal, Self
 import cv2
 import numpy as np
 
-from activebasis.api.controls import check_controls
 from activebasis.arrays import Array
-from activebasis.errors import InputError, require
+from activebasis.errors import InputError, require, require_whole
 from activebasis.estimators.pooled import PooledFeatures
 from activebasis.estimators.pooling import CELLS, Pooling, pool_cells
 from activebasis.estimators.presets import FINE
@@ -68,7 +67,8 @@ class HierarchyFeatures(PooledFeatures):
 
     def _learn(self, pages: list[Page]) -> None:
         require(self.pooling in POOLINGS, f"pooling must be one of {', '.join(POOLINGS)}")
-        rng = np.random.default_rng(**check_controls(seed=self.seed))
+        require_whole("seed", self.seed, 0)
+        rng = np.random.default_rng(self.seed)
         settings = self.settings or FINE
         layers = learn_layers(sample_images(pages, None, settings, rng).images, settings, rng)
         if len(layers) == 1:

@@ -16,6 +16,7 @@ import msgspec
 import numpy as np
 import roifile
 import tifffile
+import yaml
 
 from activebasis.arrays import Array
 from activebasis.files.rois import PLACE_NAME
@@ -163,8 +164,7 @@ def _cut_to_fit(centre: Array, sides: Array, size: tuple[int, int]) -> Array:
 
 def yolo_names(kinds: Sequence[str]) -> Iterator[str]:
     """Yield the `names` section of a YOLO data set's YAML file."""
-    yield "names:\n"
-    yield from (f"  {number}: {_json(kind)}\n" for number, kind in enumerate(kinds))
+    yield yaml.safe_dump({"names": dict(enumerate(map(str, kinds)))}, allow_unicode=True)
 
 
 def coco_annotations(objects: Objects) -> list[Json]:
