@@ -14,8 +14,7 @@ from activebasis.maps.pool import pool
 from activebasis.presets import HONG
 from activebasis.reading.pages import pages_of
 from activebasis.settings import StrokeSettings
-from activebasis.strokes.scene import Scene
-from activebasis.templates.template import GRAY
+from activebasis.strokes.scene import GRAY, Scene
 
 
 def histogram(folder: str, settings: StrokeSettings) -> list[float]:

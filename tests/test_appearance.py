@@ -11,9 +11,8 @@ from activebasis.appearance.crops import crop_at
 from activebasis.appearance.head import Perceptron
 from activebasis.appearance.inputs import CROP, SIZE, STRIDE
 from activebasis.appearance.network import WEIGHTS, Level, Pyramid, zooms_for
-from activebasis.counting.cues import CELL, CELLS, outshone
-from activebasis.strokes.scene import Scene
-from activebasis.templates.template import GRAY
+from activebasis.counting.cues import CELL, CELLS, crowding, outshone
+from activebasis.strokes.scene import GRAY, Scene
 
 
 def scene_of(image):
@@ -106,6 +105,12 @@ def test_a_match_is_outshone_only_by_likely_ones_nearby(pond_model):
     near = (np.abs(cells[:, None] - cells).max(2) <= CELLS // 2) & likely
     expected = np.where(near, contrast.clip(max=0), -np.inf).max(1) - contrast - 1
     np.testing.assert_allclose(outshone(template, centres, contrast, likely), expected.clip(0))
+
+
+def test_a_match_is_crowded_by_likely_neighbours_and_not_by_its_own_duplicates():
+    centres = np.array([(0.0, 0), (2, 0), (100, 0), (120, 0), (200, 0), (220, 0)])
+    pressed = crowding(centres, np.full(6, 20.0), np.array([9, 9, 9, 9, 9, -9]))
+    assert pressed == pytest.approx([0, 0, 0.5, 0.5, 0, 0.5], abs=0.001)
 
 
 def test_the_weights_fit_in_the_wheel():

@@ -1,5 +1,8 @@
 """A mark means what the person saw, whatever was clicked before."""
 
+import importlib
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -177,3 +180,18 @@ def test_parted_outlines_share_nothing_and_lose_only_what_they_shared(seed):
     )
     assert shapely.union_all(shapes).area > 0.97 * whole
     np.testing.assert_array_equal(after[5], outlines[5])
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize(("name", "number"), [("repeats/nuclei_monuseg", 0), ("fit/powder", 1)])
+def test_ten_clicks_among_hundreds_of_objects_add_no_mistakes(shared, name, number, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
+    yardstick = importlib.import_module("score_repeats")
+    case = yardstick.read_cases(shared / "data" / name, 2)[number]
+
+    def mistakes(model):
+        found = yardstick.as_rows(model.find(case.image))
+        return len(found) + len(case.truth) - 2 * yardstick.judge(found, case.truth).sum()
+
+    model = yardstick.learn("example", case)
+    assert mistakes(yardstick.corrected(model, [case], 10)) <= mistakes(model)

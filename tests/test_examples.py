@@ -9,8 +9,8 @@ from activebasis import simulate
 from activebasis.arrays import is_gray
 from activebasis.learning.example import place_examples
 from activebasis.polygons import render
+from activebasis.strokes.scene import GRAY
 from activebasis.strokes.tones import essential
-from activebasis.templates.template import GRAY
 
 
 def picture(shape, size, *poses, image_shape=(200, 260)):

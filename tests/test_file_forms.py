@@ -13,8 +13,8 @@ from activebasis.api.channels import prepared
 from activebasis.reading import photos
 from activebasis.reading.pages import one_page
 from activebasis.reading.regions import read_mask
+from activebasis.strokes.scene import GRAY as MIX
 from activebasis.strokes.tones import measure_tones
-from activebasis.templates.template import GRAY as MIX
 
 RGB = skimage.data.astronaut()[40:232:4, 120:376:4].copy()
 GRAY = RGB[..., 1].copy()

@@ -30,8 +30,7 @@ from activebasis.exact.refine import close_fitter
 from activebasis.exact.scan import Limits
 from activebasis.exact.variation import Variation
 from activebasis.search.matches import Matches
-from activebasis.strokes.scene import Scene
-from activebasis.templates.template import GRAY
+from activebasis.strokes.scene import GRAY, Scene
 
 SHAPE = (170, 170)
 GAUGES = {

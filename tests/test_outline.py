@@ -23,7 +23,7 @@ from activebasis.outlines.trace import (
     trace_outlines,
 )
 from activebasis.polygons import render
-from activebasis.templates.template import GRAY
+from activebasis.strokes.scene import GRAY
 
 
 def rough(found, size=60):

@@ -46,10 +46,8 @@ def test_correlation_is_weighted_and_ignores_what_is_beyond_the_border():
     for row, weights in enumerate(inside * patch.shares):
         pairs = zip(values[row], patch.samples, strict=True)
         (own, both), (_, known) = sum(np.cov(a, b, aweights=weights, bias=True) for a, b in pairs)
-        expected = both / np.sqrt(own * known), np.sqrt(own / known), weights.sum()
-        assert (seen.correlation[row], seen.gain[row], seen.visible[row]) == pytest.approx(
-            expected, abs=1e-4
-        )
+        expected = both / np.sqrt(own * known), np.sqrt(own / known)
+        assert (seen.correlation[row], seen.gain[row]) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("mirrored", [False, True])

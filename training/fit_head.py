@@ -25,7 +25,7 @@ OF_NETWORK = ("network", "peak", "heat", "verdict", "tones")
 """The network's outputs, and whether it and the tones were used at all."""
 OF_MATCH = (
     *("strokes", "visible", "size", "stretch", "left", "misfit", "copy"),
-    *("core misfit", "edges", "contrast", "outshone", "core tone", "core hue"),
+    *("core misfit", "edges", "contrast", "outshone", "crowding", "core tone", "core hue"),
 )
 OF_TEMPLATE = (
     *("support", "typical verdict", "others", "has ground", "roughness", "trust"),

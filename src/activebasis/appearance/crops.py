@@ -10,12 +10,11 @@ import numpy as np
 from activebasis.appearance.inputs import CROP, SIZE
 from activebasis.arrays import Array
 from activebasis.errors import require, require_within
-from activebasis.strokes.scene import OPPONENTS, Scene
+from activebasis.strokes.scene import GRAY, OPPONENTS, Scene
 
 TO_RGB = np.linalg.inv(OPPONENTS)
 MOST_SHOWN = 6
 """Crops that the network is shown of one template. Each adds a twentieth to its work."""
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,4 +79,4 @@ def resampled(scene: Scene, zoom: float, corner: Array, sides: tuple[int, int]) 
 
 def as_gray(pixels: Array) -> Array:
     """Return pixels (..., 1 or 3) with one channel."""
-    return pixels if pixels.shape[-1] == 1 else pixels @ LUMA[:, None]
+    return pixels if pixels.shape[-1] == 1 else pixels @ np.array(GRAY, "f")[:, None]

@@ -31,9 +31,9 @@ WAVES, WIDTH = 127, 1.2
 approximate."""
 DEVIATIONS = {"offset": 1.2, "excess": 0.4, "cues": 1.5, "features": 2.0, "waves": 2.5}
 """The prior standard deviation of each group of coefficients, in logits."""
-SURE, ANSWERED = 2.5, 30.0
-"""The cap on the head's logit as an input; and the lean of an explicit answer, in effect
-infinite."""
+SURE, ANSWERED = 2.5, 12.0
+"""The cap on the head's logit as an input; and the lean of an explicit answer. It is finite, so
+that one slip among sure copies does not overturn the rest."""
 MOST_ROWS, MOST_CROPS = 1000, 48
 """The most rows and crops kept, which bounds the file's size and the time of a click."""
 HEAVY_TAILED = 2 + len(CUES)

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import KDTree
+from scipy.special import expit
 
 from activebasis.appearance.crops import Crop
 from activebasis.appearance.head import Cues
@@ -144,3 +146,15 @@ def outshone(template: Template, centres: Array, contrast: Array, likely: Array)
     strongest = np.full([axis.max(initial=0) + 1 for axis in cells], -np.inf)
     np.maximum.at(strongest, cells, np.where(likely, contrast.clip(max=0), -np.inf))
     return np.asarray((ndimage.maximum_filter(strongest, CELLS)[cells] - contrast - 1).clip(0))
+
+
+def crowding(centres: Array, sizes: Array, verdicts: Array) -> Array:
+    """Return how closely the network's other objects press on each match, which then fits worse."""
+    likely = np.flatnonzero(verdicts > -1)
+    if not len(likely):
+        return np.zeros(len(centres), np.float32)
+    gaps, nearest = KDTree(centres[likely]).query(centres, range(1, min(len(likely), 12) + 1))
+    others = likely[nearest]
+    gaps /= (sizes[:, None] + sizes[others]) / 2
+    pressing = expit(verdicts[others]) * (gaps > 0.5) * (1.5 - gaps).clip(0, 0.7)
+    return np.asarray(pressing.sum(1), np.float32)

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from activebasis.appearance.head import HEAD, Cues, read_perceptron
 from activebasis.arrays import Array
-from activebasis.counting.cues import outshone
+from activebasis.counting.cues import crowding, outshone
 from activebasis.counting.propose import propose
 from activebasis.search.candidates import Candidates
 from activebasis.search.correlation import beside_negatives
@@ -33,6 +33,11 @@ def detect(scene: Scene, dictionary: Dictionary) -> list[Candidates]:
 def judged(table: Candidates, template: Template) -> Candidates:
     """Return a template's candidates in an image, each with its logit before suppression."""
     table = table.with_cues(left=np.ones(len(table), np.float32))
+    if "verdict" in table.cues:
+        sizes = template.equivalent_size * table.matches.scale
+        table = table.with_cues(
+            crowding=crowding(table.matches.centres, sizes, table.cues["verdict"])
+        )
     if "contrast" in table.cues:
         likely, contrast = _logits(table.cues) > 0, table.cues["contrast"]
         table = table.with_cues(

@@ -14,7 +14,7 @@ from activebasis.learning.colour import choose_colour
 from activebasis.learning.example import Example
 from activebasis.learning.labels import Labels, Lesson
 from activebasis.learning.points import boxed, excerpts_of
-from activebasis.learning.training_set import TrainingSet, require_room
+from activebasis.learning.training_set import TrainingSet, require_room, usual_tones
 from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import Page, one_page
 from activebasis.settings import Settings
@@ -31,10 +31,13 @@ def learn_what_recurs(
     pages = evenly(pages)
     for reduced, factor in reductions(pages, size):
         colour = choose_colour(settings, [page.read() for page in reduced])
-        training = TrainingSet.in_one_range(reduced, settings, colour)
+        tones = usual_tones(reduced, colour)
+        training = TrainingSet(reduced, settings, colour, tones)
         if found := discover(training, size and size / factor, count):
             templates = tuple(enlarged(template, factor) for template in found)
-            return Counting(templates, settings, colour, tones=training.tones)
+            # A search shrinks the image itself, and allows for the noise that this averages out.
+            tones = replace(tones, noise=tones.noise * factor)
+            return Counting(templates, settings, colour, tones=tones)
     return Counting((), settings)
 
 

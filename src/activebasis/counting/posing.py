@@ -34,6 +34,8 @@ RIGID = 0.72
 """From this correlation, an aligned pose is more accurate than the network's box."""
 NEAR, NEAR_SIZE = 0.6, 1.55
 """A pose belongs to a network's centre within this many of its radii, and this factor in size."""
+PART = 0.75
+"""A pose under this share of the network's box lies on a part, as on one end of a long rod."""
 BOX_COST, BARRED = 0.3, 0.15
 """BOX_COST is subtracted from a pose's correlation for each unit of log error in its box's aspect.
 An object is dropped if a forbidden angle beats all allowed ones by BARRED."""
@@ -120,7 +122,7 @@ class Poser:
         near = on | (alike & (gaps < NEAR * np.sqrt(boxes.prod(1)) / 3))
         from_scan = np.arange(len(options)) < len(scanned)
         fills = np.arange(len(options)) >= len(options) - len(fitted)
-        rigid = near & (options.score > RIGID * max(self.trust, 0.7))
+        rigid = near & (options.score > RIGID * max(self.trust, 0.7)) & (ratio > PART)
         usable = np.flatnonzero(
             (rigid | fills) & (permitted[owner] | (from_scan & (options.score > COPY)))
         )
@@ -145,7 +147,9 @@ class Poser:
         rows = rows[np.argsort(-peaks.score[rows], kind="stable")]
         replaced, best = np.unique(owner[rows], return_index=True)
         better = best_pixel(self.scene, as_scanned(self.dictionary), peaks[rows[best]])
-        return posed.with_rows(poor[replaced], self._correlated(better))
+        better = self._correlated(better)
+        same_sign = better.score > 0  # The edges of an inverted copy fit too.
+        return posed.with_rows(poor[replaced[same_sign]], better[same_sign])
 
     def sharpened(self, matches: Matches) -> Matches:
         """Refine the poses of near copies of the example, by aligning to its detail patch."""

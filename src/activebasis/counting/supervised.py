@@ -16,7 +16,7 @@ from activebasis.counting.varied import loosened
 from activebasis.learning.colour import choose_colour
 from activebasis.learning.example import Example, Shown, by_kind, negatives_of, place_examples
 from activebasis.learning.fitting import alone, appearance_of
-from activebasis.learning.training_set import TrainingSet
+from activebasis.learning.training_set import TrainingSet, usual_tones
 from activebasis.parallel import each_thread
 from activebasis.progress import steps
 from activebasis.reading.pages import Page
@@ -40,7 +40,7 @@ def learn_from_examples(
     pages, shown = place_examples(examples, others)
     kinds = by_kind(shown)
     colour = choose_colour(settings, [s.pixels for own in kinds.values() for s in own])
-    training = TrainingSet.in_one_range(pages, settings, colour)
+    training = TrainingSet(pages, settings, colour, usual_tones(pages, colour))
     starts = _starts(training, kinds)
     if any(appearance_of(start.template).trust < ALIGNING_TRUST for _, start in starts):
         training = TrainingSet(pages, loosened(settings), colour, training.tones)

@@ -19,9 +19,8 @@ from activebasis.reading.pages import one_page
 from activebasis.search.controls import scales_between
 from activebasis.settings import SearchSettings, Settings
 from activebasis.strokes.gabor import stroke_layer
-from activebasis.strokes.scene import Colour, Scene
+from activebasis.strokes.scene import GRAY, Colour, Scene
 from activebasis.templates.sketch import Sketch
-from activebasis.templates.template import GRAY
 
 SCALES = (0.8, 1.25)
 """Searched unless others are asked for."""

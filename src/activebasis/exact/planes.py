@@ -9,8 +9,7 @@ import numpy as np
 from activebasis.arrays import Array
 from activebasis.exact.pattern import SMOOTHING, Pattern, smoothed
 from activebasis.search.matches import Matches
-from activebasis.strokes.scene import Scene, octave_of
-from activebasis.templates.template import GRAY
+from activebasis.strokes.scene import GRAY, Scene, octave_of
 
 SPLINE_VARIANCE = 1 / 3
 """The variance of the blur that reading a plane as a cubic B-spline adds."""

@@ -12,8 +12,8 @@ from activebasis.errors import InputError
 from activebasis.learning.example import Example, shown_in
 from activebasis.reading.pages import Page, one_page, resized
 from activebasis.reading.raster import channel_title, channel_titles
+from activebasis.strokes.scene import GRAY
 from activebasis.strokes.tones import measure_tones
-from activebasis.templates.template import GRAY
 
 NUCLEAR = re.compile(r"dapi|hoechst|draq|\bdna\b|h2b|nucle(i|us|ar)", re.IGNORECASE)
 """Names of nuclear stains. Every cell takes one, so counting nuclei counts cells."""

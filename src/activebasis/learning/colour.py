@@ -6,8 +6,7 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.settings import Settings
-from activebasis.strokes.scene import Colour
-from activebasis.templates.template import GRAY
+from activebasis.strokes.scene import GRAY, Colour
 
 FIXED = {"gray": GRAY, "red": (1.0, 0.0, 0.0), "green": (0.0, 1.0, 0.0), "blue": (0.0, 0.0, 1.0)}
 

@@ -13,8 +13,7 @@ from activebasis.learning.example import Example, excerpt, point_in
 from activebasis.learning.labels import Labels
 from activebasis.reading.pages import one_page
 from activebasis.settings import StrokeSettings
-from activebasis.strokes.scene import Scene
-from activebasis.templates.template import GRAY
+from activebasis.strokes.scene import GRAY, Scene
 
 Box = tuple[float, float, float, float]
 SIZES = 16, 32, 64, 128, 256

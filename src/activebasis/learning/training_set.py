@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import attrgetter, call
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from activebasis.errors import InputError
 from activebasis.parallel import each
@@ -61,11 +61,6 @@ class TrainingSet:
         self.images = [
             CachedImage(page, settings, colour, tones, len(pages), held) for page in pages
         ]
-
-    @classmethod
-    def in_one_range(cls, pages: Sequence[Page], settings: Settings, colour: Colour) -> Self:
-        """Return the training set with all pages scaled by the tones of the median one."""
-        return cls(pages, settings, colour, usual_tones(pages, colour))
 
     def __len__(self) -> int:
         return len(self.images)

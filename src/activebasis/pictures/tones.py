@@ -5,8 +5,8 @@ import numpy as np
 
 from activebasis.arrays import Array
 from activebasis.reading.raster import bands
+from activebasis.strokes.scene import GRAY
 from activebasis.strokes.tones import measure_tones, percentiles
-from activebasis.templates.template import GRAY
 
 SAMPLES = 1_000_000
 """Pixels looked at to find an image's range."""

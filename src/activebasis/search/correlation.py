@@ -23,8 +23,6 @@ class Comparison:
     correlation: Array
     gain: Array
     """The match's contrast over the patch's."""
-    visible: Array
-    """Share of the patch's weight that lies within the image."""
     probed: Array
     """(match, probe): products of probes (probe, channel, point) with standardised patches."""
 
@@ -56,10 +54,10 @@ def compare(values: Array, inside: Array, patch: Patch, probes: Array | None = N
     samples = patch.samples[: values.shape[1]]
     values = np.ascontiguousarray(values[:, : len(samples)])
     probes = np.zeros((0, *samples.shape), np.float32) if probes is None else probes
-    table, room = np.zeros((len(values), 3 + len(probes))), np.empty(samples.shape[1], np.float32)
+    table, room = np.zeros((len(values), 2 + len(probes))), np.empty(samples.shape[1], np.float32)
     means = np.empty((len(samples), 2), np.float32)
     _compare(values, inside, samples, patch.shares, probes, room, means, table)
-    return Comparison(table[:, 0], table[:, 1], table[:, 2], table[:, 3:])
+    return Comparison(table[:, 0], table[:, 1], table[:, 2:])
 
 
 def correlation_with(scene: Scene, matches: Matches, patch: Patch) -> Array:
@@ -110,7 +108,7 @@ def _compare(
         # The floor keeps rounding errors on flat ground from correlating.
         spread, own = np.sqrt(seen_power / visible + 1e-9), np.sqrt(known_power / visible + 1e-9)
         correlation = product / (visible * spread * own)
-        table[m, 0], table[m, 1], table[m, 2] = correlation, spread / own, visible
+        table[m, 0], table[m, 1] = correlation, spread / own
         # Points beyond the border are filled with the patch, scaled by the correlation.
         unit, guess = np.float32(1 / spread), np.float32(correlation / own)
         for c in range(channels if len(probes) else 0):
@@ -122,4 +120,4 @@ def _compare(
                 total = zero
                 for i in range(points):
                     total += probes[k, c, i] * room[i]
-                table[m, 3 + k] += total
+                table[m, 2 + k] += total

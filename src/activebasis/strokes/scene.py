@@ -16,6 +16,7 @@ from activebasis.strokes.responses import responses
 from activebasis.strokes.tones import Tones, essential, measure_tones
 
 Colour = tuple[float, float, float]
+GRAY = (0.299, 0.587, 0.114)
 OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [0.61, -0.61, 0], [0.35, 0.35, -0.7]])
 """Lightness, red against green, and yellow against blue.
 

@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 UNSEEN = (2.0, 0.12)
 """Mistakes assumed beyond those that the scores predict: for each image, and for each counted
 object."""
+EVEN = 0.7
+"""For clicks, even odds lie this share of the way from a logit of 0 to the threshold's. A threshold
+under a half misses few objects, so clicks on those would pull in more false matches than true."""
 
 
 def with_evidence(model: "Teachable", image: TaughtImage) -> tuple[Template, ...]:
@@ -37,11 +40,12 @@ def with_evidence(model: "Teachable", image: TaughtImage) -> tuple[Template, ...
 def _taught(
     model: "Teachable", template: Template, table: Candidates, image: TaughtImage
 ) -> Template:
-    table, leans = _leaning(model, template, table, image)
+    table, logits, leans = _leaning(model, template, table, image)
     if not len(table):
         return template
     lessons = template.lessons or Lessons.blank(model.score_name, table.cues, table.features)
-    lessons = _with_rows(lessons, table, np.full(len(table), _number(image.key)), leans)
+    images = np.full(len(table), _number(image.key))
+    lessons = _with_rows(lessons, table, images, logits, leans)
     surprise = np.abs((leans > 0) - expit(table.cues["logit"])) * (np.abs(leans) == ANSWERED)
     rows = np.argsort(-surprise, kind="stable")[: min(np.count_nonzero(surprise), MOST_CROPS)]
     crops = crops_at(model.scene(image.pixels), model, table.matches[rows])
@@ -54,8 +58,8 @@ def _taught(
 
 def _leaning(
     model: "Teachable", template: Template, table: Candidates, image: TaughtImage
-) -> tuple[Candidates, Array]:
-    """Return the candidates to train on, with the lean of each (see `appearance/residual.py`).
+) -> tuple[Candidates, Array, Array]:
+    """Return the candidates to train on, their logits, and their leans (`appearance/residual.py`).
 
     They are those that a search keeps, and for a marked object that has none, the nearest other.
     """
@@ -81,7 +85,10 @@ def _leaning(
     mistakes = np.abs(shown - scores)[unsaid].sum() + np.dot(UNSEEN, (1, np.sum(shown | said)))
     mended = np.where(checked, right[taken] != (both.cues["logit"] > 0), said)
     left = np.log1p(mended.sum() / mistakes)
-    return both, np.where(unsaid, np.where(shown, left, -left), answers)
+    # A verdict that the lessons turned was left alone both ways, or they would confirm themselves.
+    logits, least = both.cues["logit"], model.least_logit(template)
+    leans = np.where(unsaid, left * (shown - 1.0 + (logits >= least)), answers)
+    return both, logits - EVEN * min(least, 0) * ~checked, leans
 
 
 def taught_again(model: "Teachable", index: int) -> Template:
@@ -107,11 +114,13 @@ def taught_again(model: "Teachable", index: int) -> Template:
         Lessons.blank(model.score_name, table.cues, table.features),
         answers=template.lessons.answers,
     )
-    return replace(template, lessons=_with_rows(blank, table, images, leans))
+    return replace(template, lessons=_with_rows(blank, table, images, table.cues["logit"], leans))
 
 
-def _with_rows(lessons: Lessons, table: Candidates, images: Array, leans: Array) -> Lessons:
-    facts = np.c_[images, table.cues["logit"], leans, np.ones(len(table))]
+def _with_rows(
+    lessons: Lessons, table: Candidates, images: Array, logits: Array, leans: Array
+) -> Lessons:
+    facts = np.c_[images, logits, leans, np.ones(len(table))]
     return lessons.with_image(lessons.inputs_of(table.cues, table.features), facts)
 
 

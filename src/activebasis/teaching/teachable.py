@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import logit
 
 from activebasis.appearance.network import score_digest
 from activebasis.arrays import Array
@@ -20,9 +21,9 @@ from activebasis.reading.fingerprint import fingerprint
 from activebasis.reading.pages import one_page
 from activebasis.search.candidates import Candidates
 from activebasis.search.deformation import deformed
-from activebasis.search.explain import explain_away
 from activebasis.search.found import Found, joined, measure
 from activebasis.search.matches import Matches
+from activebasis.search.rivals import shares_of_rivals
 from activebasis.search.tiles import InCore, by_tile
 from activebasis.strokes.scene import Scene
 from activebasis.teaching.evidence import taught_again
@@ -31,13 +32,10 @@ from activebasis.teaching.marked import left_open, marked_objects
 from activebasis.teaching.memory import remembered
 from activebasis.teaching.teach import teach
 from activebasis.templates.marks import Marks
-from activebasis.templates.template import CONVINCING
+from activebasis.templates.template import Template
 
 DOUBTFUL = (0.2, 0.7)
 """The range of probabilities in which a match is offered for review."""
-SHARED = 3
-"""A match's score is multiplied by the share that other templates leave of it, to this power. The
-head cannot judge that share, as it was fitted on single templates."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +49,10 @@ class Teachable(Method):
     @abstractmethod
     def suppressed(self, table: Candidates, marked: Matches) -> Candidates:
         """Return a template's candidates that marked objects and better ones do not suppress."""
+
+    def least_logit(self, template: Template) -> float:
+        """Return the logit from which a template's candidates are counted."""
+        return 0.0
 
     def search(self, pixels: Array, floors: Array) -> Found:
         matches, strokes = self.objects_in(pixels, floors)
@@ -128,23 +130,8 @@ class Teachable(Method):
         matches, strokes = joined([(own.matches, own.strokes) for own in tables], self)
         if len(tables) < 2:
             return matches, strokes
-        merit = np.concatenate(
-            [
-                own.cues["similarity"] + np.clip(own.cues.get("shift", 0), -4, 4) / 20
-                for own in tables
-            ]
-        )
-        # A doubtful kind takes no object from a better one.
-        confidence = np.array([t.confidence for t in self.templates])[matches.template]
-        # Steep, or the little that a neighbour takes would outweigh a better fit.
-        precedence = 1 + np.where(confidence >= CONVINCING, np.exp(3 * merit.clip(0)), confidence)
-        claim = np.where(
-            matches.score >= self.thresholds[matches.template], precedence, matches.score
-        )
-        rivals, floors = replace(matches, score=claim), np.full(len(tables), 1e-5)
-        rows, left = explain_away(rivals, strokes, self, floors, matches.template)
-        scores = matches.score[rows] * (left / claim[rows]) ** SHARED
-        return replace(matches[rows], score=scores), strokes[rows]
+        rows, shares = shares_of_rivals(tables, self)
+        return replace(matches[rows], score=matches.score[rows] * shares), strokes[rows]
 
     def covering(self, images: Sequence[TaughtImage]) -> Self:
         """Return the model with any templates that some images' labels need."""
@@ -168,6 +155,9 @@ class Probable(Teachable):
 
     near_miss = 0.25
     floor_only_filters = True
+
+    def least_logit(self, template: Template) -> float:
+        return float(logit(np.clip(template.threshold, 0.01, 0.99)))
 
     def doubtful_scores(self) -> tuple[Array, Array]:
         return self.floors(DOUBTFUL[0]), self.floors(DOUBTFUL[1])

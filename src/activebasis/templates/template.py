@@ -15,14 +15,13 @@ from activebasis.errors import require, require_within
 from activebasis.maps.layer import pose_matrices
 from activebasis.settings import Settings
 from activebasis.strokes.gabor import stroke_layer
-from activebasis.strokes.scene import Scene
+from activebasis.strokes.scene import GRAY, Scene
 from activebasis.strokes.tones import Tones
 from activebasis.templates.marks import EVERY_KIND, Marks
 from activebasis.templates.patch import Appearance
 from activebasis.templates.profile import Profile
 from activebasis.templates.sketch import Sketch
 
-GRAY = (0.299, 0.587, 0.114)
 CONVINCING = 0.7
 """The confidence below which a discovered kind is doubtful."""
 ROUND = 0

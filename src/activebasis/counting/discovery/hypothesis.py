@@ -1,7 +1,7 @@
 """A template hypothesis: a template started from a seed, with its matches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from activebasis.appearance.crops import crop_at
 from activebasis.arrays import Array
+from activebasis.counting.discovery.lookalikes import lookalikes
 from activebasis.counting.discovery.seeds import Seeds
 from activebasis.counting.extent import object_in
 from activebasis.counting.profiles import Anchors, fit_profiled
@@ -17,6 +18,7 @@ from activebasis.counting.start import searching
 from activebasis.learning.fitting import alone
 from activebasis.learning.patches import sample_of_each, upright_crops
 from activebasis.learning.training_set import TrainingSet
+from activebasis.parallel import cached
 from activebasis.search.candidates import Candidates
 from activebasis.search.found import upright_boxes
 from activebasis.search.matches import Matches
@@ -33,7 +35,10 @@ class Hypothesis:
     template: Template
     anchors: Anchors
     found: Sequence[Candidates]
-    """With the cue "whole": the logit that each is a whole object, of whatever kind."""
+    """With two further cues: "whole", the logit that each is a whole object of whatever kind; and
+    "lookalike", whether it is a copy of another shape."""
+    compared: dict["Hypothesis", float] = field(default_factory=dict, repr=False)
+    """What `same_sort` has worked out for earlier hypotheses."""
 
     @property
     def counted(self) -> list[Candidates]:
@@ -41,11 +46,17 @@ class Hypothesis:
         return [own[own.matches.score >= self.template.threshold] for own in self.found]
 
     @property
-    def confidence(self) -> float:
-        """The probability that a match is a whole object, and no part, gap or texture."""
+    def explained(self) -> list[Candidates]:
+        """The counted matches but the look-alikes, which are left for another kind."""
+        return [own[~own.cues["lookalike"]] for own in self.counted]
+
+    @cached
+    def rated(self) -> Template:
+        """The template with its confidence: the probability that a match is a whole object."""
         every = Candidates.join(self.found)
         weights = every.matches.score**2
-        return float(weights @ expit(every.cues["whole"]) / (weights.sum() + 1e-9))
+        confidence = weights @ expit(every.cues["whole"]) / (weights.sum() + 1e-9)
+        return replace(self.template, confidence=round(float(confidence), 3))
 
 
 def seeded(training: TrainingSet, seeds: Seeds, seed: int) -> Hypothesis:
@@ -68,7 +79,9 @@ def relearned(
     `shares` are how much of each page's matches nothing else explains.
     """
     found = [
-        own.scored(share * expit(own.logits + own.cues["whole"].clip(-4, 1.5)))
+        own.scored(
+            share * ~own.cues["lookalike"] * expit(own.logits + own.cues["whole"].clip(-4, 1.5))
+        )
         for own, share in zip(one.found, shares, strict=True)
     ]
     others, support = surest(found, one.anchors, one.template, count)
@@ -86,8 +99,11 @@ def searched(
     training: TrainingSet, seeds: Seeds, template: Template, anchors: Anchors
 ) -> Hypothesis:
     """Return a template with what it finds (Hong et al., step I)."""
-    found = []
-    for page, own in enumerate(search(training, template)):
+    tables, found = search(training, template), []
+    for page, (own, other) in enumerate(
+        zip(tables, lookalikes(training, template, tables), strict=True)
+    ):
         sizes = np.sqrt(upright_boxes(own.matches, alone(training, template)).prod(1))
-        found.append(own.with_cues(whole=seeds.wholeness(page, own.matches.centres, sizes)))
+        whole = seeds.wholeness(page, own.matches.centres, sizes)
+        found.append(own.with_cues(whole=whole, lookalike=other))
     return Hypothesis(template, anchors, found)

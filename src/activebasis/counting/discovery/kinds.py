@@ -1,6 +1,5 @@
-"""Grouping discovered templates into kinds, and naming them."""
+"""Kinds: whether two discovered templates show the same sort of thing, and their names."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -20,54 +19,40 @@ from activebasis.search.poses import scanned_angles
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary, Template
 
-VARIANT = 0.8
+VARIANT, STROKE_GAIN = 0.8, 10.0
 """A template is a variant of an earlier one whose strokes, on its objects, reach this share of
-their typical score."""
+their typical score; and the logits that a whole share is worth."""
 SAME_SORT = -0.7
 """The network's heat above which varied objects are of one kind, whatever their strokes."""
 
-Kind = list[Hypothesis]
-"""The variants of one object, in the order in which they were learned."""
+Kinds = list[list[Hypothesis]]
+"""For each kind its variants, in the order in which they were learned."""
 
 
-def by_kind(training: TrainingSet, hypotheses: Sequence[Hypothesis]) -> list[Kind]:
-    """Add each hypothesis to the earlier kind that it resembles, or else to a new kind."""
-    kinds: list[Kind] = []
-    for one in hypotheses:
-        shares = [
-            max(_share(training, earlier.template, one) for earlier in kind) for kind in kinds
-        ]
-        if max(shares, default=0) > VARIANT:
-            kinds[np.argmax(shares)].append(one)
-        else:
-            kinds.append([one])
-    return kinds
+def members_of(kinds: Kinds) -> list[Hypothesis]:
+    """Return the hypotheses of all kinds."""
+    return [one for kind in kinds for one in kind]
 
 
-def finished(kinds: Sequence[Kind]) -> list[Template]:
+def finished(kinds: Kinds) -> list[Template]:
     """Return the templates with their names and confidences."""
     return [
-        replace(
-            one.template,
-            kind=f"shape-{number}",
-            confidence=round(one.confidence, 3),
-        )
+        replace(one.rated, kind=f"shape-{number}")
         for number, kind in enumerate(kinds)
         for one in kind
     ]
 
 
-def _share(training: TrainingSet, earlier: Template, one: Hypothesis) -> float:
-    """Return a hypothesis's similarity to an earlier template, from 0 to about 1.
-
-    The network decides, in any size or hue, unless it is unsure or both shapes are rigid.
-    """
-    shown, others = ([crop.gray() for crop in t.crops] for t in (earlier, one.template))
-    heat = np.median(on_crops(shown, others))
-    varied = min(profile_of(t).typical.correlation for t in (earlier, one.template)) < NEAR_COPY
-    if heat < RECOGNISED or (varied and heat > SAME_SORT):
-        return float(heat > SAME_SORT)
-    return _strokes_shared(training, earlier, one)
+def same_sort(training: TrainingSet, earlier: Hypothesis, one: Hypothesis) -> float:
+    """Return the logit that a hypothesis is a variant of an earlier one, in any size or hue."""
+    if earlier not in one.compared:
+        templates = earlier.template, one.template
+        heat = float(np.median(on_crops(*([crop.gray() for crop in t.crops] for t in templates))))
+        alike = STROKE_GAIN * (_strokes_shared(training, earlier.template, one) - VARIANT)
+        if min(profile_of(t).typical.correlation for t in templates) < NEAR_COPY:
+            alike = max(alike, heat - SAME_SORT)
+        one.compared[earlier] = min(alike, heat - RECOGNISED)
+    return one.compared[earlier]
 
 
 def _strokes_shared(training: TrainingSet, earlier: Template, one: Hypothesis) -> float:

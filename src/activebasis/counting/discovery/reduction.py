@@ -11,9 +11,10 @@ from activebasis.arrays import Array
 from activebasis.learning.example import excerpt
 from activebasis.learning.fitting import appearance_of
 from activebasis.reading.pages import Page
+from activebasis.strokes.scene import GRAY
 from activebasis.strokes.tones import measure_tones
 from activebasis.templates.patch import Patch
-from activebasis.templates.template import GRAY, Template
+from activebasis.templates.template import Template
 
 PIXELS, PAGE_PIXELS = 2_500_000, 200_000
 """The budget of pixels for all pages together, and the least budget of one page."""

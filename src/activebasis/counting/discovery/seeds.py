@@ -15,6 +15,7 @@ from activebasis.appearance.network import FEATURES, Pyramid
 from activebasis.arrays import Array
 from activebasis.counting.discovery.parts import joined_pairs, without_parts
 from activebasis.learning.training_set import TrainingSet
+from activebasis.search.spacing import pick_apart
 from activebasis.strokes.scene import Scene
 
 SIZES = (8.0, 400.0)
@@ -66,21 +67,25 @@ class Seeds:
             support[chosen[-1]] = 0
         return chosen
 
-    def at(self, page: int, centre: Array, size: float) -> int | None:
-        """Return the likeliest seed on an object, if there is one."""
-        near = np.linalg.norm(self.centres - centre, axis=1) < NEAR * size
-        rows = np.flatnonzero(near & (self.pages == page))
-        return int(rows[self.logits[rows].argmax()]) if len(rows) else None
-
     def wholeness(self, page: int, centres: Array, sizes: Array) -> Array:
-        """Return the logits that some matches on a page are whole objects."""
+        """Return the logits that some matches on a page, the best first, are whole objects.
+
+        An object serves only the first match on it, or a template of its halves would gain twice.
+        """
         rows = np.flatnonzero(self.pages == page)
         if not len(rows) or not len(centres):
             return np.full(len(centres), NO_OBJECT)
         gaps, nearest = KDTree(self.centres[rows]).query(centres, range(1, min(len(rows), 4) + 1))
         own, sizes = rows[nearest], sizes[:, None]
         same = (gaps < NEAR * sizes) & (np.abs(np.log(self.sizes[own] / sizes)) < SIZE_SPREAD)
-        return np.asarray(np.where(same, self.logits[own], NO_OBJECT).max(1).clip(NO_OBJECT))
+        logits = np.where(same, self.logits[own], NO_OBJECT).clip(NO_OBJECT)
+        rows = np.flatnonzero(same.any(1))
+        best, whole = own[rows, logits[rows].argmax(1)], np.full(len(centres), NO_OBJECT)
+        if len(rows):
+            x, y = self.centres[best].T
+            first = rows[pick_apart(x, y, NEAR * self.sizes[best], -1.0 * rows)]
+            whole[first] = logits[first].max(1)
+        return whole
 
 
 def find_seeds(training: TrainingSet, size: float | None) -> Seeds:
