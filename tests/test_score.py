@@ -195,3 +195,17 @@ def test_the_controls_keep_their_meaning():
     )
     assert len(model.find(turned[:, ::-1])) == 0
     assert model.find(turned[:, ::-1], mirror=True).mirrored.tolist() == [True, True]
+
+
+@pytest.mark.shared
+def test_a_copy_is_found_though_the_networks_box_is_much_larger(shared):
+    image = cv2.imread(str(shared / "data/unlabelled/machine_vision/sbm_case1_train.png"), 0)
+
+    def turned(angle):
+        matrix = cv2.getRotationMatrix2D((264.5, 244.5), angle, 1)
+        matrix[:, 2] += (140, 160)
+        return cv2.warpAffine(image, matrix, (810, 810), borderMode=cv2.BORDER_REFLECT)
+
+    model = ab.learn(examples=[ab.Example(turned(0), (270, 270, 270, 270))])
+    for angle in (-128, -127, -126):
+        assert gaps_to(model.find(turned(angle)), [(404.5, 404.5)]) < 1

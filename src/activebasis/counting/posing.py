@@ -35,7 +35,8 @@ RIGID = 0.72
 NEAR, NEAR_SIZE = 0.6, 1.55
 """A pose belongs to a network's centre within this many of its radii, and this factor in size."""
 PART = 0.75
-"""A pose under this share of the network's box lies on a part, as on one end of a long rod."""
+"""Unless it is a copy, a pose under this share of the network's box lies on a part, as on one end of
+a long rod."""
 BOX_COST, BARRED = 0.3, 0.15
 """BOX_COST is subtracted from a pose's correlation for each unit of log error in its box's aspect.
 An object is dropped if a forbidden angle beats all allowed ones by BARRED."""
@@ -122,7 +123,8 @@ class Poser:
         near = on | (alike & (gaps < NEAR * np.sqrt(boxes.prod(1)) / 3))
         from_scan = np.arange(len(options)) < len(scanned)
         fills = np.arange(len(options)) >= len(options) - len(fitted)
-        rigid = near & (options.score > RIGID * max(self.trust, 0.7)) & (ratio > PART)
+        rigid = near & (options.score > RIGID * max(self.trust, 0.7))
+        rigid &= (ratio > PART) | (options.score > COPY)
         usable = np.flatnonzero(
             (rigid | fills) & (permitted[owner] | (from_scan & (options.score > COPY)))
         )

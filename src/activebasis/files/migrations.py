@@ -18,9 +18,9 @@ TO_RGB = np.linalg.inv([[1 / 3, 1 / 3, 1 / 3], [0.61, -0.61, 0], [0.35, 0.35, -0
 """From the lightness and two hues that a patch holds."""
 TRUSTED = 0.5
 """A mean patch with less trust is a blur."""
-VARIED, EASED = 0.85, 0.6
-"""Objects that correlate less have a mean unlike any of them, so the network is less sure of them;
-and the share of its threshold that their template keeps."""
+EASED = 0.55
+"""The share of its threshold that a template keeps. The network is shown only the mean of its
+objects, which is unlike any of them, and so is less sure."""
 
 
 def migrated(model: Json, version: int) -> Json:
@@ -104,7 +104,7 @@ def _counted(template: Json) -> Json:
     typical["others"] = 3.0 if profile["support"] else 0.0
     changes: Json = {"appearance": looks, "profile": profile | {"typical": typical}}
     changes |= {"crops": [_crop(template)] if looks["trust"] >= TRUSTED else []}
-    if changes["crops"] and typical["correlation"] < VARIED:
+    if changes["crops"]:
         changes["threshold"] = round(EASED * template["threshold"], 3)
     return _without(template, "pattern", "negatives") | changes
 
