@@ -35,8 +35,8 @@ RIGID = 0.72
 NEAR, NEAR_SIZE = 0.6, 1.55
 """A pose belongs to a network's centre within this many of its radii, and this factor in size."""
 PART = 0.75
-"""Unless it is a copy, a pose under this share of the network's box lies on a part, as on one end of
-a long rod."""
+"""Unless it is a copy, a pose under this share of the network's box lies on a part, as on one end
+of a long rod."""
 BOX_COST, BARRED = 0.3, 0.15
 """BOX_COST is subtracted from a pose's correlation for each unit of log error in its box's aspect.
 An object is dropped if a forbidden angle beats all allowed ones by BARRED."""
