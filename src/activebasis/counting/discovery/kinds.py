@@ -64,7 +64,7 @@ def _strokes_shared(training: TrainingSet, earlier: Template, one: Hypothesis) -
     dictionary = alone(training, replace(earlier, scales=scales))
     scores = np.concatenate(training.gather(partial(_at_any_angle, dictionary=dictionary), placed))
     usual = min(profile_of(t).typical.strokes for t in (earlier, one.template))
-    return float(np.median(scores) / usual)
+    return float(np.median(scores) / (usual + 1e-9))
 
 
 def _at_any_angle(scene: Scene, dictionary: Dictionary, matches: Matches) -> Array:
