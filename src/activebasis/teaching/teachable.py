@@ -130,7 +130,7 @@ class Teachable(Method):
         matches, strokes = joined([(own.matches, own.strokes) for own in tables], self)
         if len(tables) < 2:
             return matches, strokes
-        rows, shares = shares_of_rivals(tables, self)
+        rows, shares = shares_of_rivals(matches, strokes, tables, self)
         return replace(matches[rows], score=matches.score[rows] * shares), strokes[rows]
 
     def covering(self, images: Sequence[TaughtImage]) -> Self:

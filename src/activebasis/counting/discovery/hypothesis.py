@@ -40,7 +40,7 @@ class Hypothesis:
     compared: dict["Hypothesis", float] = field(default_factory=dict, repr=False)
     """What `same_sort` has worked out for earlier hypotheses."""
 
-    @property
+    @cached
     def counted(self) -> list[Candidates]:
         """The matches that reach the threshold."""
         return [own[own.matches.score >= self.template.threshold] for own in self.found]

@@ -19,7 +19,7 @@ from activebasis.search.poses import scanned_angles
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary, Template
 
-VARIANT, STROKE_GAIN = 0.8, 10.0
+SAME_SHAPE, STROKE_GAIN = 0.8, 10.0
 """A template is a variant of an earlier one whose strokes, on its objects, reach this share of
 their typical score; and the logits that a whole share is worth."""
 SAME_SORT = -0.7
@@ -48,7 +48,7 @@ def same_sort(training: TrainingSet, earlier: Hypothesis, one: Hypothesis) -> fl
     if earlier not in one.compared:
         templates = earlier.template, one.template
         heat = float(np.median(on_crops(*([crop.gray() for crop in t.crops] for t in templates))))
-        alike = STROKE_GAIN * (_strokes_shared(training, earlier.template, one) - VARIANT)
+        alike = STROKE_GAIN * (_strokes_shared(training, earlier.template, one) - SAME_SHAPE)
         if min(profile_of(t).typical.correlation for t in templates) < NEAR_COPY:
             alike = max(alike, heat - SAME_SORT)
         one.compared[earlier] = min(alike, heat - RECOGNISED)

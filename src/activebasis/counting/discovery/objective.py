@@ -47,12 +47,13 @@ def objective(training: TrainingSet, kinds: Kinds) -> float:
     kind_of = np.repeat(np.arange(len(kinds)), [len(kind) for kind in kinds])
     gains, best = np.zeros((2, len(members)))
     for tables in zip(*(one.counted for one in members), strict=True):
-        table = Candidates.join(numbered := _numbered(dictionary, tables))
+        table = _joined(dictionary, tables)
         owner, scale = table.matches.template, table.matches.scale
         odds = (table.logits.clip(max=SURE) + table.cues["whole"].clip(max=SURE)) / 2
         odds += priors[owner] - RESIZED * np.abs(np.log(scale))
         size = sizes[owner] * scale
-        left = np.bincount(*shares_of_rivals(numbered, dictionary), len(table))
+        rows, shares = shares_of_rivals(table.matches, table.strokes, tables, dictionary)
+        left = np.bincount(rows, shares, len(table))
         worth = size * odds * left * (1 + _told_apart(table, kind_of[owner], size))
         np.add.at(gains, owner, worth)
         np.maximum.at(best, owner, worth)
@@ -68,7 +69,7 @@ def shares_left(
     dictionary, shares = _dictionary(training, [*frozen, one]), []
     floors = np.full(len(dictionary.templates), 1e-3)
     for tables in zip(*(other.explained for other in frozen), one.found, strict=True):
-        table = Candidates.join(_numbered(dictionary, tables))
+        table = _joined(dictionary, tables)
         is_own = table.matches.template == len(frozen)
         rivals = replace(table.matches, score=2.0 - is_own)
         rows, left = explain_away(rivals, table.strokes, dictionary, floors, rivals.template)
@@ -115,5 +116,6 @@ def _dictionary(training: TrainingSet, members: Sequence[Hypothesis]) -> Diction
     return Dictionary(tuple(one.rated for one in members), training.settings)
 
 
-def _numbered(dictionary: Dictionary, tables: Sequence[Candidates]) -> list[Candidates]:
-    return [own.numbered(index, dictionary.most_strokes) for index, own in enumerate(tables)]
+def _joined(dictionary: Dictionary, tables: Sequence[Candidates]) -> Candidates:
+    most = dictionary.most_strokes
+    return Candidates.join([own.numbered(index, most) for index, own in enumerate(tables)])
