@@ -13,7 +13,7 @@ from functools import cache
 from typing import Self
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit
 
 from activebasis.appearance.crops import Crop
@@ -38,7 +38,8 @@ MOST_ROWS, MOST_CROPS = 1000, 48
 """The most rows and crops kept, which bounds the file's size and the time of a click."""
 HEAVY_TAILED = 2 + len(CUES)
 """So many leading coefficients have a heavy-tailed prior, since one cue may separate two kinds."""
-NEWTON_STEPS = 12
+NEWTON_STEPS, SETTLED = 12, 0.02
+"""The most steps of a fit, which ends once none of its logits moves by this much."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +135,10 @@ def fit(basis: Array, logits: Array, leans: Array, weights: Array) -> Array:
         rooted = basis * np.sqrt(curvature, dtype=np.float32)[:, None]
         stiffness = 1 / (1 + coefficients**2 * (np.arange(len(coefficients)) < HEAVY_TAILED))
         slope = weights * (targets - chance) @ basis - stiffness * coefficients
-        coefficients += solve(rooted.T @ rooted + np.diag(stiffness), slope, assume_a="pos")
+        hessian = cho_factor(rooted.T @ rooted + np.diag(stiffness), check_finite=False)
+        coefficients += (step := cho_solve(hessian, slope))
+        if np.abs(basis @ step).max() < SETTLED:
+            break
     return coefficients
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from activebasis.appearance.crops import MOST_SHOWN
+from activebasis.appearance.crops import MOST_SHOWN, Crop
 from activebasis.appearance.network import Pyramid
 from activebasis.arrays import Array
 from activebasis.counting.detect import detect
@@ -25,6 +25,8 @@ FIRST_CROPS = 8
 neighbours reliably, and their mean finds more."""
 OTHERS, MOST_VERDICT = 5, 5.0
 """How many of the network's best peaks `surveyed` averages, and the cap on each one's logit."""
+FAMILIAR, LIKELY, FURTHER = 1.8, 0.1, 3
+"""Below this mean logit, so many matches above this probability become further examples."""
 NEAR, NEAR_SCALE = 0.35, 1.6
 """A match lies on an example if it is within this many of its sizes, and this factor in size."""
 
@@ -42,9 +44,16 @@ def adapted(
     """
     template = surveyed(training, template, anchors)
     settings, first, lone = training.settings, template, sum(map(len, anchors.examples)) == 1
-    for done in range(settings.learning.iterations):
+
+    def answers(template: Template) -> list[Candidates]:
         found = search(training, template)
-        found = [own.scored(answered(page, own)) for page, own in enumerate(found)]
+        return [own.scored(answered(page, own)) for page, own in enumerate(found)]
+
+    for done in range(settings.learning.iterations):
+        found = answers(template)
+        if not done and (more := further_crops(training, template, anchors, found)):
+            anchors = replace(anchors, crops=anchors.crops + more)
+            found = answers(template := replace(template, crops=anchors.crops))
         crops = min(FIRST_CROPS * 2**done, settings.sketch.crops)
         # Rank by similarity too: the network can be confident of an object of another kind.
         others, support = surest(found, anchors, template, crops, alike=True)
@@ -77,6 +86,21 @@ def surveyed(training: TrainingSet, template: Template, anchors: Anchors) -> Tem
 
 def _peaks(scene: Scene, template: Template) -> Array:
     return Pyramid.of(scene, template.crops, template.size_range).peaks()
+
+
+def further_crops(
+    training: TrainingSet, template: Template, anchors: Anchors, found: Sequence[Candidates]
+) -> tuple[Crop, ...]:
+    """Return crops of the likeliest matches, if the network is sure of none but the examples.
+
+    From one odd example, it cannot tell the object's own traits from those of its kind.
+    """
+    if not (anchors.crops and profile_of(template).typical.others < FAMILIAR):
+        return ()
+    others = (_others(*page, template) for page in zip(found, anchors.examples, strict=True))
+    likely = [own.matches[own.matches.score > LIKELY] for own in others]
+    best = best_of_each(likely, min(FURTHER, MOST_SHOWN - len(anchors.crops)))
+    return upright_crops(training, alone(training, template), best)
 
 
 def surest(
@@ -137,11 +161,15 @@ def lying_on(matches: Matches, examples: Matches, size: float, leeway: float = 1
     return near
 
 
+def _others(found: Candidates, examples: Matches, template: Template) -> Candidates:
+    """Return a page's matches but the examples, and those cut by the border, which are padded."""
+    others = found[lying_on(found.matches, examples, template.equivalent_size).sum(1) == 0]
+    return others[others.cues["visible"] > 0.95]
+
+
 def _sure(found: Candidates, examples: Matches, template: Template, alike: bool) -> Matches:
     """Return a page's best matches besides the examples, as many as their summed squared scores."""
-    others = found[lying_on(found.matches, examples, template.equivalent_size).sum(1) == 0]
-    # Skip matches cut by the border: their patches are partly padding.
-    whole = others[others.cues["visible"] > 0.95]
-    scores = whole.matches.score
-    merit = scores * (1 + alike * whole.cues["similarity"])
-    return whole.matches[np.argsort(-merit, kind="stable")[: round(np.sum(scores**2))]]
+    others = _others(found, examples, template)
+    scores = others.matches.score
+    merit = scores * (1 + alike * others.cues["similarity"])
+    return others.matches[np.argsort(-merit, kind="stable")[: round(np.sum(scores**2))]]

@@ -79,7 +79,7 @@ class TaughtImage:
 
     def candidates(self, model: "Teachable") -> list[Candidates]:
         """Return each template's candidates before suppression, with what lessons add to them."""
-        return model.taught(remembered(model, self.pixels, self.key))
+        return model.taught(remembered(model, self.pixels, self.key).tables)
 
     def counted(self, model: "Teachable") -> Matches:
         """Return the objects that a search counts: the marked ones and the accepted matches."""

@@ -29,7 +29,7 @@ from activebasis.strokes.scene import Scene
 from activebasis.teaching.evidence import taught_again
 from activebasis.teaching.lessons import Pointed, TaughtImage
 from activebasis.teaching.marked import left_open, marked_objects
-from activebasis.teaching.memory import remembered
+from activebasis.teaching.memory import Memory, remembered
 from activebasis.teaching.teach import teach
 from activebasis.templates.marks import Marks
 from activebasis.templates.template import Template
@@ -90,17 +90,18 @@ class Teachable(Method):
         """Return the marked objects of an image, and the others that reach their floors."""
         image = fingerprint(pixels) if self.marks else ""
         marks, corrected = self.marks_on(image), any(own.image == image for own in self.marks)
-        tables = remembered(self, pixels, image) if corrected else self.propose(pixels)
-        matches, strokes = self.unmarked(self._current.taught(tables), marks, pixels.shape)
+        memory = remembered(self, pixels, image) if corrected else Memory(self.propose(pixels))
+        matches, strokes = self.unmarked(self._current.taught(memory.tables), marks, pixels.shape)
         rows = np.argsort(-matches.score, kind="stable")
         rows = rows[matches.score[rows] >= floors[matches.template[rows]]]
-        objects = marked_objects(marks)
+        objects, (poses, marked) = marked_objects(marks), memory.marked
 
         def placed(tile: Scene, in_core: InCore) -> tuple[Matches, Array]:
             own, bars = deformed(tile, self, objects[in_core(objects)])
             return replace(own, score=np.ones(len(own))), bars
 
-        marked = by_tile(pixels, self, placed) if len(objects) else []
+        if poses != marks.objects:
+            memory.marked = marks.objects, (marked := by_tile(pixels, self, placed))
         return joined([*marked, (matches[rows], strokes[rows])], self)
 
     def taught(self, tables: Sequence[Candidates]) -> list[Candidates]:
