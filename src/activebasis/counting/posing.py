@@ -168,6 +168,8 @@ class Poser:
         copies = alike > np.maximum(
             NEAR_COPY, correlation_with(self.scene, matches[rows[near]], detail) - 0.01
         )
+        # The top of a blurred blob is like the blob at any smaller scale.
+        copies &= np.abs(np.log(sharp.scale / rigid.scale[near])) < np.log(SLACK)
         return matches.with_rows(rows[near][copies], sharp[copies])
 
     def _filling(self, centres: Array, inverted: bool) -> tuple[Matches, Array]:

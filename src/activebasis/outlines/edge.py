@@ -14,6 +14,7 @@ from activebasis.arrays import Array
 from activebasis.outlines.loops import (
     POINTS,
     Planes,
+    box_overlap,
     evenly,
     signed_area,
     smooth,
@@ -73,8 +74,8 @@ def fit_edges(
 ) -> tuple[Array, Array]:
     """Return each object's loop on its edge, and the share of that loop that is off the edge.
 
-    `starts` holds each object's rough loops, of which the best is kept. `sides` are the objects'
-    shorter sides, and `others` (object, neighbour) are their neighbours' centres.
+    `starts` holds each object's rough loops, of which the last fills its box. `sides` are the
+    objects' shorter sides, and `others` (object, neighbour) are their neighbours' centres.
     """
     pictures, origins, zooms = zip(*map(partial(_crop, pixels, colour), starts, sides), strict=True)
     planes, origin, zoom = Planes.of(pictures), np.array(origins)[:, None], np.array(zooms)[:, None]
@@ -82,7 +83,9 @@ def fit_edges(
     owner = np.repeat(np.arange(len(starts)), [len(own) for own in starts])
     rough = (stacked([loop for own in starts for loop in own]) - origin[owner]) * zoom[owner]
     tried = _moved(planes.chosen(owner), rough, far[owner], np.zeros(len(owner)))
-    best = np.lexsort((-tried.support, owner))[np.searchsorted(owner, np.arange(len(starts)))]
+    boxes = rough[np.searchsorted(owner, owner, "right") - 1]
+    merit = tried.support * box_overlap(tried.loops, boxes)
+    best = np.lexsort((-merit, owner))[np.searchsorted(owner, np.arange(len(starts)))]
     loops, polarity, _, off_edge = _moved(planes, tried.loops[best], near, tried.polarity[best])
     around = (others - origin) * zoom
     lines = {

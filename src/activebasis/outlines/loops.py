@@ -92,3 +92,11 @@ def _tones(
                         own += across[j] * flat[np.uint64(pixel)]
                     tone += down[i] * own
                 tones[loop, point, k] = tone
+
+
+def box_overlap(loops: Array, others: Array) -> Array:
+    """Return the intersection over union of the upright boxes of pairs of loops."""
+    both = np.stack([loops, others]).view(float).reshape(2, len(loops), -1, 2)
+    low, high = both.min(2), both.max(2)
+    shared = (high.min(0) - low.max(0)).clip(0).prod(1)
+    return np.asarray(shared / ((high - low).prod(2).sum(0) - shared))

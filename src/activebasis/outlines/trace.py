@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from activebasis.arrays import Array, bare_kernel
 from activebasis.outlines.edge import MOST_OFF_EDGE, fit_edges
-from activebasis.outlines.loops import POINTS, signed_area
+from activebasis.outlines.loops import POINTS, box_overlap, signed_area
 from activebasis.search.found import Found
 
 ALONG_STROKES = 0.25
@@ -22,7 +22,7 @@ OWN = 1.05
 """A stroke outside the object's box, enlarged by this factor, may lie on a neighbour."""
 LEAST_FILL = 0.2
 """A rough loop that covers less of the object's box is dropped."""
-LEAST_OVERLAP = 0.68
+LEAST_OVERLAP = 0.72
 """A loop is replaced by the match's ellipse if it is partly off the edge and their boxes' IoU is
 lower. It has then followed a marking or a neighbour."""
 NEIGHBOURS = 6
@@ -52,7 +52,7 @@ def trace_outlines(
         starts = [_starts(*shapes[row]) for row in batch]
         loops, off_edge = fit_edges(pixels, colour, starts, sides[batch], others[batch])
         ellipses = np.array([own[-1] for own in starts])
-        astray = (off_edge > MOST_OFF_EDGE) & (_box_overlap(loops, ellipses) < LEAST_OVERLAP)
+        astray = (off_edge > MOST_OFF_EDGE) & (box_overlap(loops, ellipses) < LEAST_OVERLAP)
         loops[astray] = ellipses[astray]
         loops += (growth[batch, None] - 1) * (loops - loops.mean(1, keepdims=True))
         outlines += [_uncrossed(_cut(_pairs(loop), pixels.shape)) for loop in loops]
@@ -73,14 +73,6 @@ def measure_outline(outline: Array) -> tuple[float, float, float]:
     turned = hull[:, None] * np.exp(-1j * np.angle(hull - hull[np.arange(len(hull)) - 1]))
     along, across = np.ptp(turned.real, axis=0), np.ptp(turned.imag, axis=0)
     return abs(signed_area(loop)), float(along[across.argmin()]), float(across.min())
-
-
-def _box_overlap(loops: Array, others: Array) -> Array:
-    """Return the intersection over union of the upright boxes of pairs of loops."""
-    both = np.stack([loops, others]).view(float).reshape(2, len(loops), -1, 2)
-    low, high = both.min(2), both.max(2)
-    shared = (high.min(0) - low.max(0)).clip(0).prod(1)
-    return np.asarray(shared / ((high - low).prod(2).sum(0) - shared))
 
 
 def _pairs(points: Array) -> Array:
