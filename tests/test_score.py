@@ -209,3 +209,20 @@ def test_a_copy_is_found_though_the_networks_box_is_much_larger(shared):
     model = ab.learn(examples=[ab.Example(turned(0), (270, 270, 270, 270))])
     for angle in (-128, -127, -126):
         assert gaps_to(model.find(turned(angle)), [(404.5, 404.5)]) < 1
+
+
+@pytest.mark.parametrize("scales", [(0.5, 2), (1 / 3, 4)])
+def test_a_range_of_scales_that_is_asked_for_holds_though_it_is_like_a_default(scales):
+    sizes, places = (20, 20, 20, 20, 96), [(30, 30), (90, 30), (150, 30), (210, 30), (130, 160)]
+    discs = [simulate.outline("disc", size, *at) for size, at in zip(sizes, places, strict=True)]
+    image = np.uint8(60 + 120 * render(discs, (260, 260)))
+    example = ab.Example(image, (20.5, 20.5, 20, 20))
+    assert len(ab.learn(examples=[example]).find(image)) == 5
+    assert len(ab.learn(examples=[example], scales=scales).find(image)) == 4
+
+
+def test_blurred_nuclei_keep_their_size(shared):
+    image = shared / "data/repeats/nuclei_fluo/04acab.png"
+    found = ab.learn(examples=[ab.Example(image, (197, 232, 15, 13))]).find(image)
+    assert len(found) > 55
+    assert found.scale.min() > 0.55

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -13,6 +14,7 @@ from scipy.special import expit
 import activebasis as ab
 from activebasis import simulate
 from activebasis.appearance import residual
+from activebasis.teaching.evidence import with_threshold
 
 MODELS = Path(__file__).parent / "models"
 
@@ -181,6 +183,28 @@ def test_a_model_is_learned_from_labels_alone(tank, form):
     assert model.find(image).marked.tolist() == [True] * 9
     assert model.find(scene(8, fish=4, leaf=6, moon=2)[0]).counts == {"fish": 4, "leaf": 6}
     assert [template.size for template in model.templates] == pytest.approx([44, 44], rel=0.25)
+
+
+@pytest.mark.parametrize(("lean", "moves"), [(-1, 1), (1, -1)])
+def test_labels_move_the_threshold_by_what_a_fit_on_other_images_gets_wrong(fish, lean, moves):
+    taught = fish.teach([ab.Labels(scene(seed, fish=4)[0], points=[(9, 9)]) for seed in (1, 2)])
+    [template] = taught.dictionary.templates
+    # One image has 60 doubtful matches with one answer. The other has only sure non-objects.
+    images = np.repeat(np.unique(template.lessons.facts[:, 0])[1:], 60)
+    inputs = np.zeros((120, len(template.lessons.origin)), np.float16)
+    facts = np.c_[images, np.full(120, -0.6 - lean * 0.4), np.full(120, 12 * lean), np.ones(120)]
+    facts[60:, 1:3] = -12
+    lessons = replace(template.lessons, inputs=inputs, facts=facts)
+    right, _, logits = lessons.left_out(np.unique(images))
+    assert right[:60].tolist() == [lean > 0] * 60
+    assert logits[:60] == pytest.approx(facts[:60, 1], abs=0.5)
+    moved = with_threshold(taught.dictionary, replace(template, lessons=lessons)).threshold
+    assert np.sign(moved - 0.35) == moves
+
+
+def test_one_labelled_image_leaves_the_threshold(fish, tank):
+    image, truth = tank
+    assert fish.teach([ab.Labels(image, points=centres(truth))]).templates[0].threshold == 0.35
 
 
 def test_labels_of_a_region_leave_the_rest_to_the_model(fish, tank):

@@ -38,6 +38,7 @@ MOST_ROWS, MOST_CROPS = 1000, 48
 """The most rows and crops kept, which bounds the file's size and the time of a click."""
 HEAVY_TAILED = 2 + len(CUES)
 """So many leading coefficients have a heavy-tailed prior, since one cue may separate two kinds."""
+FOLDS = 4
 NEWTON_STEPS, SETTLED = 12, 0.02
 """The most steps of a fit, which ends once none of its logits moves by this much."""
 
@@ -116,6 +117,16 @@ class Lessons:
         inputs, facts = inputs[kept], np.c_[facts[kept, :3], weights].round(4)
         coefficients = fit(_basis(inputs, facts[:, 1]), *facts.T[1:]).round(5)
         return replace(self, inputs=inputs, facts=facts, coefficients=coefficients)
+
+    def left_out(self, images: Array) -> tuple[Array, Array, Array]:
+        """Return some images' answers, their weights, and their logits by a fit without them."""
+        numbers, logits, leans, weights = self.facts.T
+        basis, shifted = _basis(self.inputs, logits), logits.copy()
+        for fold in np.array_split(images, min(len(images), FOLDS)):
+            out = np.isin(numbers, fold)
+            shifted[out] += basis[out] @ fit(basis[~out], *self.facts[~out].T[1:])
+        rows = np.isin(numbers, images) & (np.abs(leans) == ANSWERED)
+        return leans[rows] > 0, weights[rows], shifted[rows]
 
     def with_answers(self, image: str, answers: list[Answer]) -> Self:
         """Return the lessons with an image's crops. Those that the head got most wrong are kept."""

@@ -20,8 +20,10 @@ from activebasis.search.spacing import pick_apart
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
 
-SCALES, SCANNED = scales_between(1 / 3, 4), scales_between(2**-0.5, 4)
-"""The default scales; and those that strokes scan when the network covers the smaller ones."""
+SCALES = tuple(round(scale, 4) for scale in scales_between(1 / 3, 4))
+"""The default scales. They are rounded more, so that no range that is asked for equals them."""
+SCANNED = scales_between(2**-0.5, 4)
+"""The scales that strokes scan when the network covers the smaller ones."""
 LEAST_PROMISE = 0.2
 """A scan's peak is refined if its promise, correlation * sqrt(relative stroke score), exceeds
 this."""

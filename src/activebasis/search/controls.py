@@ -35,8 +35,11 @@ def restricted(dictionary: Some, **controls: Any) -> Some:
 
 
 def scales_between(low: float, high: float) -> tuple[float, ...]:
-    """Return scales to scan, evenly spaced in ratio, that span a range."""
+    """Return scales to scan, evenly spaced in ratio, that span a range.
+
+    They are rounded, so that a range that is asked for is never taken for the default.
+    """
     require_within("scales", (low, high), 0.05, 20)
     require(low <= high, "scales must go from the least to the greatest")
     steps = math.ceil(math.log2(high / low) * SCALES_PER_OCTAVE - 1e-6)
-    return tuple(np.geomspace(low, high, steps + 1).tolist())
+    return tuple(np.geomspace(low, high, steps + 1).round(6).tolist())

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from activebasis.analysis.pairing import UNPAIRED, pair
+from activebasis.appearance.head import THRESHOLD
 from activebasis.appearance.inputs import CROP, SIZE
 from activebasis.appearance.residual import ANSWERED, MOST_CROPS, Answer, Lessons
 from activebasis.arrays import Array
@@ -29,6 +30,9 @@ object."""
 EVEN = 0.7
 """For clicks, even odds lie this share of the way from a logit of 0 to the threshold's. A threshold
 under a half misses few objects, so clicks on those would pull in more false matches than true."""
+SHIFTS, BLUR, INERTIA = np.linspace(-2, 2, 41), 0.4, 12.0
+"""The logits by which labels may move the threshold; the blur of a verdict, so that no one match
+decides; and the mistakes that a move of one logit must save."""
 
 
 def with_evidence(model: "Teachable", image: TaughtImage) -> tuple[Template, ...]:
@@ -89,6 +93,20 @@ def _leaning(
     logits, least = both.cues["logit"], model.least_logit(template)
     leans = np.where(unsaid, left * (shown - 1.0 + (logits >= least)), answers)
     return both, logits - EVEN * min(least, 0) * ~checked, leans
+
+
+def with_threshold(model: "Teachable", template: Template) -> Template:
+    """Return the template with the threshold of fewest mistakes on labelled images left out."""
+    images = np.array([_number(marks.image) for marks in model.marks if marks.checked])
+    if template.lessons is None or len(images) < 2:
+        return template
+    right, weights, logits = template.lessons.left_out(images)
+    if not len(right):
+        return template
+    tried = logit(THRESHOLD) + SHIFTS
+    accepted = expit((logits - tried[:, None]) / BLUR)
+    mistakes = np.abs(accepted - right) @ weights + INERTIA * SHIFTS**2
+    return replace(template, threshold=round(float(expit(tried[mistakes.argmin()])), 2))
 
 
 def taught_again(model: "Teachable", index: int) -> Template:

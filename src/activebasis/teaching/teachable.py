@@ -26,7 +26,7 @@ from activebasis.search.matches import Matches
 from activebasis.search.rivals import shares_of_rivals
 from activebasis.search.tiles import InCore, by_tile
 from activebasis.strokes.scene import Scene
-from activebasis.teaching.evidence import taught_again
+from activebasis.teaching.evidence import taught_again, with_threshold
 from activebasis.teaching.lessons import Pointed, TaughtImage
 from activebasis.teaching.marked import left_open, marked_objects
 from activebasis.teaching.memory import Memory, remembered
@@ -159,6 +159,12 @@ class Probable(Teachable):
 
     def least_logit(self, template: Template) -> float:
         return float(logit(np.clip(template.threshold, 0.01, 0.99)))
+
+    def teach(self, lessons: Sequence[Lesson]) -> Self:
+        model = super().teach(lessons)
+        if not any(isinstance(lesson, Labels) for lesson in lessons):
+            return model
+        return replace(model, templates=tuple(with_threshold(model, t) for t in model.templates))
 
     def doubtful_scores(self) -> tuple[Array, Array]:
         return self.floors(DOUBTFUL[0]), self.floors(DOUBTFUL[1])
