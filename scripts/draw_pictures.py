@@ -1,9 +1,10 @@
-"""Draw the pictures of the README and of the manual's pages on limits and hierarchies.
+"""Draw the pictures of the README and of the manual's pages on limits, regions and hierarchies.
 
 python scripts/draw_pictures.py docs/images
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -43,6 +44,14 @@ if __name__ == "__main__":
     heap, _ = ab.simulate.scene({"heart": 14}, overlap=0.4, image_shape=(230, 230), seed=0)
     failures = ab.learn(gravel).find(gravel), ab.learn(hearts).find(heap)
     write(folder / "limits.jpg", *(one.draw("outlines") for one in failures))
+
+    still = {"angles": (0, 0), "scales": (1, 1), "size": 80}
+    *seen, unseen = (
+        ab.simulate.scene({"leaf": 3, "fish": 3}, **still, seed=seed)[0] for seed in (0, 1, 2, 9)
+    )
+    search = replace(ab.HONG.search, angles=(0, 0), scales=(1.0,), spacing=0.7)
+    paper = ab.learn(seen, templates=2, size=120, settings=replace(ab.HONG, search=search))
+    write(folder / "regions.jpg", paper.find(unseen).draw_regions())
 
     style = {"size": 60, "image_shape": (90, 90), "clutter": 2, "scales": (1, 1)}
     kinds = enumerate(["fish", "bracket"] * 12)

@@ -25,9 +25,7 @@ def counts(model, image):
     ("scene", "seed"),
     [
         *((scene, 0) for scene in scenes.SCENES if scene is not LOOKALIKES),
-        pytest.param(
-            LOOKALIKES, 0, marks=pytest.mark.xfail(reason="a hexagon is taken for a disc")
-        ),
+        (LOOKALIKES, 0),
         (LOOKALIKES, 1),
         (LOOKALIKES, 22),  # One seed is half a hexagon, which fits each of them twice.
         (scenes.two_kinds_of_two_sizes, 2),

@@ -61,11 +61,11 @@ class TemplateFeatures(PooledFeatures):
 
     def _learn(self, pages: list[Page]) -> None:
         require_whole("seed", self.seed, 0)
-        hints = check_controls(templates=self.templates, seed=self.seed)
+        hints = check_controls(templates=self.templates)
         require_within("side", self.side, *SIDES)
         require(self.pooling in POOLINGS, f"pooling must be one of {', '.join(POOLINGS)}")
         small = each(partial(at_side, side=self.side), pages)
-        learned = learn_unlabelled(small, self.settings or PARTS, **hints)
+        learned = learn_unlabelled(small, self.settings or PARTS, seed=self.seed, **hints)
         bare = {"history": (), "appearance": None, "profile": None, "crops": ()}
         templates = tuple(replace(template, **bare) for template in learned.templates)  # type: ignore[arg-type]
         dictionary = Hong(templates, learned.settings, learned.colour)
