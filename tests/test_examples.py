@@ -265,3 +265,13 @@ def test_gray_is_told_as_by_comparing_whole_planes(planes, odd):
         image[*rng.integers(image.shape)] = odd
         first, *others = np.moveaxis(image, 2, 0)
         assert is_gray(image) == all(np.array_equal(first, p, equal_nan=True) for p in others)
+
+
+def test_a_small_kind_that_lies_on_a_large_one_is_counted_too():
+    large = [simulate.outline("disc", 80, x, 60) for x in (60, 170, 280, 390)]
+    places = [(60, 150), (140, 160), (220, 150), (300, 160), (380, 150), (185, 70), (265, 50)]
+    small = [simulate.outline("disc", 14, *place) for place in places]
+    image = 50 + sum(90 * simulate.render(discs, (200, 450)) for discs in (large, small))
+    boxes = {"large": (20.5, 20.5, 80, 80), "small": (53.5, 143.5, 14, 14)}
+    examples = [ab.Example(image, box, kind) for kind, box in boxes.items()]
+    assert ab.learn(examples=examples).find(image).counts == {"large": 4, "small": 7}

@@ -21,16 +21,18 @@ DISC = np.c_[np.cos(_SPIRAL * 2.4), np.sin(_SPIRAL * 2.4)] * np.sqrt((_SPIRAL + 
 TOUCHING, SAME = 0.1, 0.8
 """The shares of overlap below which a match loses nothing, as ellipses fit loosely; and above which
 it loses everything."""
+NESTED = 3.5
+"""A match this many times smaller than another is another object, as a colony on a larger one."""
 PARALLEL = 31.0
 """Degrees within which two strokes at one place are the same edge."""
 
 _RIVAL = np.dtype(
     [(name, float) for name in ("x", "y", "a", "b", "c", "d", "reach", "score", "least")]
-    + [(name, float) for name in ("ground", "left")]
+    + [(name, float) for name in ("ground", "left", "smallest")]
     + [(name, np.int64) for name in ("group", "cell", "met", "covered")]
 )
 """A match, whose ellipse is the unit disc under [[a, b], [c, d]]. It can overlap only matches in
-the nine grid cells around its `cell`. When it was last scored there were `met` picks; `covered` has
+the nine grid cells around its `cell`, and none whose `reach` is under its `smallest`. When it was last scored there were `met` picks; `covered` has
 a bit for each point of `DISC` under them, `ground` is the overlap, and `left` the remaining
 score."""
 _BAR = np.dtype([(name, np.float32) for name in ("x", "y", "angle", "length", "strength")])
@@ -45,7 +47,8 @@ def explain_away(
 ) -> tuple[Array, Array]:
     """Return the rows picked, best first, and the scores that they had left.
 
-    Matches with the same number in `groups` take nothing from each other.
+    Matches with the same number in `groups` take nothing from each other. With groups, nor do
+    those whose sizes differ by more than `NESTED`.
     """
     if not len(matches):
         return np.zeros(0, int), np.zeros(0)
@@ -58,6 +61,7 @@ def explain_away(
     rivals["a"], rivals["b"], rivals["c"], rivals["d"], rivals["reach"] = a, b, c, d, reach
     rivals["score"], rivals["left"], rivals["least"] = matches.score, matches.score, least
     rivals["group"] = np.arange(count) if groups is None else groups
+    rivals["smallest"] = 0 if groups is None else reach / NESTED
     queue = np.argsort(-matches.score, kind="stable")  # What is sorted is a heap.
     queue = queue[(matches.score >= least)[queue]]
     bars = np.ascontiguousarray(strokes, np.float32).view(_BAR)[..., 0]
@@ -92,7 +96,8 @@ def _pursue(
                 j, turn = picks[turn], earlier[turn]
                 pick = rivals[j]
                 dx, dy, limit = own.x - pick.x, own.y - pick.y, own.reach + pick.reach
-                if (dx * dx + dy * dy > limit * limit) | (own.group == pick.group):
+                nested = (own.reach < pick.smallest) | (pick.reach < own.smallest)
+                if (dx * dx + dy * dy > limit * limit) | (own.group == pick.group) | nested:
                     continue
                 _cover(own, pick)
                 crowding = (own.ground - TOUCHING) / (SAME - TOUCHING) * (own.ground > TOUCHING)
