@@ -18,7 +18,7 @@ TO_RGB = np.linalg.inv([[1 / 3, 1 / 3, 1 / 3], [0.61, -0.61, 0], [0.35, 0.35, -0
 """From the lightness and two hues that a patch holds."""
 TRUSTED = 0.5
 """A mean patch with less trust is a blur."""
-EASED = 0.55
+EASED = 0.42
 """The share of its threshold that a template keeps. The network is shown only the mean of its
 objects, which is unlike any of them, and so is less sure."""
 

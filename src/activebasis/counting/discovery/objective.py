@@ -30,7 +30,9 @@ surer."""
 CONTRAST = 0.2
 """Templates below this share of the range of tones are penalised: grain and compression artefacts
 can look like faint objects."""
-FIRST, VARIANT, OTHER = 0.55, 0.3, -0.2
+OF_KIND, WHOLE = 0.65, 0.5
+"""The weights of a match's logits: that it is of its template's kind, and that it is whole."""
+FIRST, VARIANT, OTHER = 0.1, -0.05, -0.55
 """The prior logit of a match: of the first template, since an uncertain count is better than none;
 of a sure variant of an earlier one; and of a further kind."""
 RESIZED = 0.5
@@ -49,7 +51,7 @@ def objective(training: TrainingSet, kinds: Kinds) -> float:
     for tables in zip(*(one.counted for one in members), strict=True):
         table = _joined(dictionary, tables)
         owner, scale = table.matches.template, table.matches.scale
-        odds = (table.logits.clip(max=SURE) + table.cues["whole"].clip(max=SURE)) / 2
+        odds = OF_KIND * table.logits.clip(max=SURE) + WHOLE * table.cues["whole"].clip(max=SURE)
         odds += priors[owner] - RESIZED * np.abs(np.log(scale))
         size = sizes[owner] * scale
         rows, shares = shares_of_rivals(table.matches, table.strokes, tables, dictionary)
