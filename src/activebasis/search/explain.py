@@ -32,9 +32,9 @@ _RIVAL = np.dtype(
     + [(name, np.int64) for name in ("group", "cell", "met", "covered")]
 )
 """A match, whose ellipse is the unit disc under [[a, b], [c, d]]. It can overlap only matches in
-the nine grid cells around its `cell`, and none whose `reach` is under its `smallest`. When it was last scored there were `met` picks; `covered` has
-a bit for each point of `DISC` under them, `ground` is the overlap, and `left` the remaining
-score."""
+the nine grid cells around its `cell`, and none whose `reach` is under its `smallest`. When it was
+last scored there were `met` picks; `covered` has a bit for each point of `DISC` under them,
+`ground` is the overlap, and `left` the remaining score."""
 _BAR = np.dtype([(name, np.float32) for name in ("x", "y", "angle", "length", "strength")])
 
 
