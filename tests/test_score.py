@@ -226,3 +226,10 @@ def test_blurred_nuclei_keep_their_size(shared):
     found = ab.learn(examples=[ab.Example(image, (197, 232, 15, 13))]).find(image)
     assert len(found) > 55
     assert found.scale.min() > 0.55
+
+
+def test_an_odd_example_is_joined_by_its_likeliest_matches(shared):
+    image = shared / "data/repeats/rod_ends/06fb2ea8-46.jpg"
+    model = ab.learn(examples=[ab.Example(image, (121.2, 349.9, 44.3, 38.0))])
+    assert len(model.dictionary.templates[0].crops) == 4
+    assert len(model.find(image)) > 15

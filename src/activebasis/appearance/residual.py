@@ -39,6 +39,7 @@ MOST_ROWS, MOST_CROPS = 1000, 48
 HEAVY_TAILED = 2 + len(CUES)
 """So many leading coefficients have a heavy-tailed prior, since one cue may separate two kinds."""
 FOLDS = 4
+"""The most fits of `left_out`. More images are left out in groups, which bounds the time."""
 NEWTON_STEPS, SETTLED = 12, 0.02
 """The most steps of a fit, which ends once none of its logits moves by this much."""
 

@@ -162,7 +162,7 @@ def lying_on(matches: Matches, examples: Matches, size: float, leeway: float = 1
 
 
 def _others(found: Candidates, examples: Matches, template: Template) -> Candidates:
-    """Return a page's matches but the examples, and those cut by the border, which are padded."""
+    """Return a page's matches besides the examples. Those cut by the border are left out."""
     others = found[lying_on(found.matches, examples, template.equivalent_size).sum(1) == 0]
     return others[others.cues["visible"] > 0.95]
 
