@@ -32,7 +32,7 @@ WHOLE = 1.0
 """The least logit of a whole object at a click, for the click to add a template to a known kind."""
 OTHER_SIZE = 2.4
 """An object whose size differs from the usual by this factor was missed for its size alone."""
-MISSED, LEAST_MISSED = 0.15, 3
+MISSED, LEAST_MISSED = 0.06, 3
 """A further template is learned if at least this share and this number of labels have no
 candidate."""
 

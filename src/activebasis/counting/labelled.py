@@ -1,13 +1,15 @@
 """Learning a further template from a lesson: from one box, or from many labelled objects."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from activebasis.analysis.pairing import UNPAIRED, pair
+from activebasis.appearance.crops import MOST_SHOWN, Crop, crop_at
 from activebasis.arrays import Array
 from activebasis.counting.relearn import adapted, search
 from activebasis.counting.start import Start, lone_start, recognising
@@ -17,14 +19,18 @@ from activebasis.learning.points import Box, box_around, usual_size
 from activebasis.learning.training_set import TrainingSet
 from activebasis.reading.pages import Page
 from activebasis.search.candidates import Candidates
-from activebasis.search.controls import scales_between
+from activebasis.search.controls import scales_asked, scales_between
 from activebasis.search.matches import Matches
-from activebasis.settings import SearchSettings
 from activebasis.teaching.lessons import Pointed, TaughtImage
 from activebasis.templates.template import Dictionary, Template
 
 STARTS = 3
 """So many labelled objects are tried as the first example, since one may be odd or hidden."""
+CUT = 10.0
+"""The flaw of an object that the border cuts. It outweighs all others."""
+SHOWN_RANKS = (0.1, 0.55)
+"""The network is shown objects between these quantiles of size. They are the smaller ones, since
+it finds objects above its crops' size better than those below."""
 SMALLEST = 6.0
 """The least equivalent size, in pixels, to which labels widen the range of scales."""
 
@@ -66,11 +72,12 @@ def template_of_labels(
             inside = (own.centres > -1) & (own.centres < window.shape[1::-1])
             marked.append(own[np.flatnonzero(inside.all(1))])
     training = TrainingSet(pages, dictionary.settings, dictionary.colour, dictionary.tones)
-    starts = []
-    for number, box in _typical_boxes(pages, marked):
+    boxes, starts = _boxes(pages, marked), []
+    crops = _varied_crops(training, boxes)
+    for number, box in _typical(pages, marked, boxes):
         with suppress(InputError):  # It is flat, or too small.
             shown = shown_in(Example(pages[number], box), pages[number].read(), str(pages[number]))
-            starts.append(lone_start(training, replace(shown, page=number)))
+            starts.append(lone_start(training, replace(shown, page=number), crops))
         if len(starts) == STARTS:
             break
     if not starts:
@@ -96,8 +103,8 @@ def template_of_labels(
     return recognising(training, template, start.shown)
 
 
-def _typical_boxes(pages: Sequence[Page], marked: Sequence[Pointed]) -> list[tuple[int, Box]]:
-    """Return (page, box) of some objects: first the uncut, isolated ones of the median size."""
+def _boxes(pages: Sequence[Page], marked: Sequence[Pointed]) -> Array:
+    """Return rows of page, x, y, width, height, and a flaw: being crowded, or cut by the border."""
     rows = []
     pointed = [
         (p.read(), own.centres) for p, own in zip(pages, marked, strict=True) if own.sizes is None
@@ -107,18 +114,33 @@ def _typical_boxes(pages: Sequence[Page], marked: Sequence[Pointed]) -> list[tup
         sizes = np.full((len(own), 2), usual) if own.sizes is None else own.sizes
         gaps = KDTree(own.centres).query(own.centres, 2)[0][:, 1] / np.sqrt(sizes.prod(1))
         inside = (own.centres > sizes * 0.6) & (own.centres + sizes * 0.6 < page.shape[::-1])
-        flaws = 10 * ~inside.all(1) + np.maximum(1.2 - gaps, 0)
-        rows.append(np.c_[np.full(len(own), number), own.centres + 0.5 - sizes / 2, sizes, flaws])
-    every = np.vstack(rows)
-    logs = np.log(every[:, 3:5].prod(1)) / 2
-    order = np.argsort(np.abs(logs - np.median(logs)) + every[:, 5], kind="stable")
-    boxes = [(int(n), (x, y, w, h)) for n, x, y, w, h, _ in every[order[: 4 * STARTS]].tolist()]
-    for row, (number, (left, top, width, height)) in enumerate(boxes):
-        if marked[number].sizes is None:
-            centre = left + width / 2 - 0.5, top + height / 2 - 0.5
-            traced = box_around(pages[number].read(), centre, usual)
-            boxes[row] = number, traced or (left, top, width, height)
-    return boxes
+        flaws = CUT * ~inside.all(1) + np.maximum(1.2 - gaps, 0)
+        rows.append(np.c_[np.full(len(own), number), own.centres, sizes, flaws])
+    return np.vstack(rows)
+
+
+def _varied_crops(training: TrainingSet, boxes: Array) -> tuple[Crop, ...]:
+    """Return the network's crops of some uncut objects, at even steps between `SHOWN_RANKS`."""
+    boxes = boxes[(boxes[:, 5] < CUT) | (boxes[:, 5] >= CUT).all()]
+    boxes = boxes[np.argsort(boxes[:, 3:5].prod(1), kind="stable")]
+    ranks = np.unique((np.linspace(*SHOWN_RANKS, MOST_SHOWN) * len(boxes)).astype(int))[::-1]
+    return tuple(
+        training.on(int(page), partial(crop_at, x=x, y=y, width=width, height=height))
+        for page, x, y, width, height, _ in boxes[ranks].tolist()
+    )
+
+
+def _typical(
+    pages: Sequence[Page], marked: Sequence[Pointed], boxes: Array
+) -> Iterator[tuple[int, Box]]:
+    """Yield (page, box) of some objects: first the uncut, isolated ones of the median size."""
+    logs = np.log(boxes[:, 3:5].prod(1)) / 2
+    order = np.argsort(np.abs(logs - np.median(logs)) + boxes[:, 5], kind="stable")
+    for page, x, y, width, height, _ in boxes[order[: 4 * STARTS]].tolist():
+        box = x + 0.5 - width / 2, y + 0.5 - height / 2, width, height
+        if marked[int(page)].sizes is None:
+            box = box_around(pages[int(page)].read(), (x, y), width) or box
+        yield int(page), box
 
 
 def _scales_for(
@@ -127,7 +149,7 @@ def _scales_for(
     """Return the first template's scales, widened to the labels' unless some were asked for."""
     template, [shown] = start.template, start.shown
     areas = [own.sizes.prod(1) for own in marked if own.sizes is not None]
-    if not areas or training.settings.search.scales != SearchSettings().scales:
+    if not areas or scales_asked(training.settings):
         return template.scales
     low, high = np.percentile(np.sqrt(np.concatenate(areas) / shown.width / shown.height), (3, 97))
     low, high = max(low, SMALLEST / template.equivalent_size, 0.1), min(high, 10)

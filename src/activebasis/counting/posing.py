@@ -10,7 +10,7 @@ from activebasis.arrays import Array
 from activebasis.counting.profiles import profile_of
 from activebasis.learning.fitting import appearance_of
 from activebasis.search.align import NEAR_COPY, align, allowed, sharpened, stretched
-from activebasis.search.controls import scales_between
+from activebasis.search.controls import scales_asked, scales_between
 from activebasis.search.correlation import correlation_with
 from activebasis.search.deformation import best_pixel, deformed
 from activebasis.search.found import radii_to, upright_boxes
@@ -20,10 +20,10 @@ from activebasis.search.spacing import pick_apart
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary
 
-SCALES = tuple(round(scale, 4) for scale in scales_between(1 / 3, 4))
-"""The default scales. They are rounded more, so that no range that is asked for equals them."""
-SCANNED = scales_between(2**-0.5, 4)
-"""The scales that strokes scan when the network covers the smaller ones."""
+SCALES = scales_between(1 / 3, 4)
+"""The scales that are searched unless others are asked for."""
+LEAST_SCANNED = 2**-0.5
+"""Beside the network, strokes then scan only from this scale up."""
 LEAST_PROMISE = 0.2
 """A scan's peak is refined if its promise, correlation * sqrt(relative stroke score), exceeds
 this."""
@@ -50,9 +50,11 @@ correlates above COPY is kept whatever the network's size."""
 @lru_cache(maxsize=16)
 def as_scanned(dictionary: Dictionary) -> Dictionary:
     """Return the dictionary without the scales left to the network. Cached, so `plan` is too."""
-    seen = dictionary.settings.search.appearance
+    seen = dictionary.settings.search.appearance and not scales_asked(dictionary.settings)
     narrowed = (
-        replace(t, scales=SCANNED) if seen and t.crops and t.scales == SCALES else t
+        replace(t, scales=scales_between(*np.maximum(t.scale_range, LEAST_SCANNED)))
+        if seen and t.crops
+        else t
         for t in dictionary.templates
     )
     return Dictionary(tuple(narrowed), dictionary.settings)
@@ -108,7 +110,7 @@ class Poser:
         fitted, permitted = self._filling(centres, inverted)
         inside = np.clip(fitted.scale, *self.template.scale_range)
         # With the default scales, an object above their range is kept.
-        open_above = (self.template.scales == SCALES) & (fitted.scale > inside)
+        open_above = (fitted.scale > inside) & (not scales_asked(self.dictionary.settings))
         permitted &= open_above | (np.abs(np.log(inside / fitted.scale)) < np.log(SLACK))
         fitted = allowed(self.scene, self.dictionary, replace(fitted, scale=inside))
         aligned = self._aligned(fitted) if self.trust >= ALIGNING_TRUST else fitted[:0]

@@ -26,8 +26,8 @@ from activebasis.learning.fitting import (
     fit_template,
 )
 from activebasis.learning.training_set import TrainingSet
+from activebasis.search.controls import scales_asked
 from activebasis.search.matches import Matches
-from activebasis.settings import SearchSettings
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Dictionary, Template
 
@@ -76,14 +76,14 @@ class Start:
         return bool(self.anchors.crops) and training.on(one.page, heat) > RECOGNISED
 
 
-def lone_start(training: TrainingSet, one: Shown) -> Start:
-    """Return the template of one example."""
+def lone_start(training: TrainingSet, one: Shown, crops: tuple[Crop, ...] = ()) -> Start:
+    """Return the template of one example. The network is shown that, or else the given crops."""
     extent = one.width, one.height, 0.0
     if one.has_ground:
         box = partial(object_extent, x=one.x, y=one.y, width=one.width, height=one.height)
         extent = training.on(one.page, box)
     examples = [Matches.at([one.x], [one.y])[: page == one.page] for page in range(len(training))]
-    anchors = Anchors(examples, one.weights, one.has_ground, crops_of(training, [one]))
+    anchors = Anchors(examples, one.weights, one.has_ground, crops or crops_of(training, [one]))
     template = fit_profiled(training, searching(training, *extent), anchors)
     shapeless = f"{one.name}: the example has no edges above the noise, so it has no shape"
     require(len(template.strokes) > 1, shapeless)
@@ -155,9 +155,7 @@ def _fits_to(scene: Scene, dictionary: Dictionary, box: Matches) -> Matches:
 def searching(training: TrainingSet, width: float, height: float, tilt: float = 0.0) -> Template:
     """Return a blank template with the scales that were asked for, or else the usual ones."""
     template = replace(blank_template(training, width, height, tilt), threshold=THRESHOLD)
-    return (
-        replace(template, scales=SCALES) if template.scales == SearchSettings().scales else template
-    )
+    return template if scales_asked(training.settings) else replace(template, scales=SCALES)
 
 
 def _agreement(training: TrainingSet, template: Template, placed: PageMatches) -> float:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from activebasis.errors import require, require_within
-from activebasis.settings import Settings
+from activebasis.settings import SearchSettings, Settings
 from activebasis.templates.template import Dictionary
 
 Some = TypeVar("Some", bound=Dictionary)
@@ -32,6 +32,11 @@ def restricted(dictionary: Some, **controls: Any) -> Some:
     if controls.get("scales") is not None:
         templates = tuple(replace(t, scales=settings.search.scales) for t in templates)
     return replace(dictionary, templates=templates, settings=settings)
+
+
+def scales_asked(settings: Settings) -> bool:
+    """Return whether the user chose the range of scales."""
+    return settings.search.scales != SearchSettings().scales
 
 
 def scales_between(low: float, high: float) -> tuple[float, ...]:
