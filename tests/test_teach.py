@@ -291,8 +291,16 @@ def test_the_residual_head_is_the_likeliest_one():
         prior = (np.log1p(heavy).sum() + light.sum()) / 2
         return prior - weights @ np.log(likelihoods)
 
-    fitted = residual.fit(basis, logits, leans, weights)
+    fitted = residual.likeliest(basis, logits, leans, weights)
     assert cost(fitted) == pytest.approx(minimize(cost, np.zeros(20)).fun, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("answers", "logit", "low", "high"), [(2, 0.5, 0, 0.1), (3, 6, 0.8, 1), (15, 0.5, 0.95, 1)]
+)
+def test_lessons_take_effect_once_they_are_many_or_surprising(answers, logit, low, high):
+    rows = np.full((answers, 1), 3, "f"), *np.outer([logit, -residual.ANSWERED, 1], [1] * answers)
+    assert low < residual.fit(*rows)[0] / residual.likeliest(*rows)[0] <= high
 
 
 def test_many_lessons_are_kept_within_bounds(fish, monkeypatch):

@@ -34,6 +34,10 @@ DEVIATIONS = {"offset": 1.2, "excess": 0.4, "cues": 1.5, "features": 2.0, "waves
 SURE, ANSWERED = 2.5, 12.0
 """The cap on the head's logit as an input; and the lean of an explicit answer. It is finite, so
 that one slip among sure copies does not overturn the rest."""
+CONVINCED, STEEPNESS = 9.0, 0.6
+"""The evidence at which lessons have half their effect, and the logits that a unit of it adds.
+Evidence is the gain in log posterior, plus 1 for each answer. A few mistakes near the threshold
+happen by chance, and learning from them would turn more verdicts wrong than right."""
 MOST_ROWS, MOST_CROPS = 1000, 48
 """The most rows and crops kept, which bounds the file's size and the time of a click."""
 HEAVY_TAILED = 2 + len(CUES)
@@ -136,7 +140,19 @@ class Lessons:
 
 
 def fit(basis: Array, logits: Array, leans: Array, weights: Array) -> Array:
-    """Return the likeliest coefficients by Newton's method."""
+    """Return the likeliest coefficients, times the probability that the head needs any."""
+    coefficients = likeliest(basis, logits, leans, weights)
+
+    def likelihood(own: Array) -> float:
+        return float(weights @ (np.logaddexp(0, own + leans) - np.logaddexp(0, own)))
+
+    gain = likelihood(logits + basis @ coefficients) - likelihood(logits)
+    evidence = gain - coefficients @ coefficients / 2 + weights @ (np.abs(leans) == ANSWERED)
+    return np.asarray(coefficients * expit(STEEPNESS * (evidence - CONVINCED)))
+
+
+def likeliest(basis: Array, logits: Array, leans: Array, weights: Array) -> Array:
+    """Return the coefficients of the greatest posterior, by Newton's method."""
     coefficients = np.zeros(basis.shape[1])
     for _ in range(NEWTON_STEPS):
         shifted = logits + basis @ coefficients
