@@ -14,6 +14,7 @@ from scipy.special import expit
 import activebasis as ab
 from activebasis import simulate
 from activebasis.appearance import residual
+from activebasis.counting.posing import as_scanned
 from activebasis.teaching.evidence import with_threshold
 
 MODELS = Path(__file__).parent / "models"
@@ -183,6 +184,26 @@ def test_a_model_is_learned_from_labels_alone(tank, form):
     assert model.find(image).marked.tolist() == [True] * 9
     assert model.find(scene(8, fish=4, leaf=6, moon=2)[0]).counts == {"fish": 4, "leaf": 6}
     assert [template.size for template in model.templates] == pytest.approx([44, 44], rel=0.25)
+
+
+def test_labels_of_many_sizes_teach_the_smallest_too():
+    def discs(seed):
+        rng, sizes = np.random.default_rng(seed), np.geomspace(9, 80, 25)
+        places = rng.permutation(np.mgrid[50:500:100, 50:500:100].reshape(2, -1).T)
+        outlines = [simulate.outline("disc", s, *p) for s, p in zip(sizes, places, strict=True)]
+        image = 200 - 120 * simulate.render(outlines, (500, 500)) + rng.normal(0, 4, (500, 500))
+        return ab.Labels(image, boxes=np.c_[places + 0.5 - sizes[:, None] / 2, sizes, sizes])
+
+    model = ab.learn(examples=[discs(0)])
+    assert len(model.dictionary.templates[0].crops) == 6
+    assert ab.evaluate(model, discs(1)).f1 == 1
+
+
+def test_labelled_kinds_leave_small_scales_to_the_network_unless_those_are_asked_for(tank):
+    labels = ab.Labels(tank[0], boxes=boxes_of(tank[1])[:5])
+    for scales, least in ((None, 2**-0.5), ((0.4, 2), 0.4)):
+        scanned = as_scanned(ab.learn(examples=[labels], scales=scales).dictionary)
+        assert min(scanned.templates[0].scales) == pytest.approx(least)
 
 
 @pytest.mark.parametrize(("lean", "moves"), [(-1, 1), (1, -1)])
