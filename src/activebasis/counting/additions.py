@@ -9,6 +9,7 @@ import numpy as np
 from activebasis.appearance.network import RECOGNISED, on_crops
 from activebasis.counting.labelled import template_of_example, template_of_labels
 from activebasis.counting.profiles import profile_of
+from activebasis.counting.survey import with_typical
 from activebasis.errors import InputError, require
 from activebasis.learning.example import UNNAMED, Example
 from activebasis.learning.labels import Labels
@@ -77,8 +78,9 @@ def with_template_for(
     similarity = np.r_[*(table.cues["similarity"] for table in rivals), []]
     with suppress(*() if is_new else (InputError,)):  # It has no shape, so it can only be marked.
         template = template_of_example(model, replace(example, kind=kind), matches, similarity)
-        odd = not is_new and not _only_resized(template, own[0])
-        return _with(model, replace(template, threshold=ODD_THRESHOLD) if odd else template)
+        if not is_new and not _only_resized(template, own[0]):
+            template = replace(with_typical(template, offset=0), threshold=ODD_THRESHOLD)
+        return _with(model, template)
     return model
 
 

@@ -64,7 +64,8 @@ def suppressed(table: Candidates, dictionary: Dictionary, marked: Matches) -> Ca
 
 
 def _logits(cues: Cues) -> Array:
-    logits, against = read_perceptron(HEAD)(cues), cues.get("against negatives")
+    logits = read_perceptron(HEAD)(cues) + cues.get("offset", 0)
+    against = cues.get("against negatives")
     # The head ranks confident matches arbitrarily, so put exact copies of an example first.
     logits += (logits > SURE) * (COPY - cues["copy"]).clip(0)
     return logits if against is None else beside_negatives(logits, against)

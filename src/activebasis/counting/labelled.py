@@ -13,6 +13,7 @@ from activebasis.appearance.crops import MOST_SHOWN, Crop, crop_at
 from activebasis.arrays import Array
 from activebasis.counting.relearn import adapted, search
 from activebasis.counting.start import Start, lone_start, recognising
+from activebasis.counting.survey import offset_of, with_typical
 from activebasis.errors import InputError
 from activebasis.learning.example import LEAST_PAGE, Example, excerpt, place_examples, shown_in
 from activebasis.learning.points import Box, box_around, usual_size
@@ -53,8 +54,9 @@ def template_of_example(
         )
 
     template = replace(start.template, kind=example.kind or start.template.kind)
+    offset = offset_of(training, template, start.anchors)
     template = adapted(training, template, start.anchors, answered=answered)
-    return recognising(training, template, start.shown)
+    return recognising(training, with_typical(template, offset=offset), start.shown)
 
 
 def template_of_labels(

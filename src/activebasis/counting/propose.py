@@ -93,7 +93,8 @@ def _with_network(poser: Poser, pyramid: Pyramid, inverted: bool, scan: Matches)
     centres = np.vstack([peaks[:, :2], rest.centres])
     heat, features = pyramid.heat(centres, np.sqrt(boxes.prod(1))), pyramid.features(centres, boxes)
     typical, plainness = poser.typical, plainness_cues(poser.template.crops[0])
-    shared = {"network": 1.0, "typical verdict": typical.verdict, "others": typical.others}
+    shared = {"network": 1.0, "typical verdict": typical.verdict}
+    shared |= {"others": typical.others, "offset": typical.offset}
     cues = {name: np.full(len(heat), value) for name, value in (shared | plainness).items()} | {
         "peak": np.arange(len(heat)) < len(peaks),
         "heat": np.r_[peaks[:, 4], heat[len(peaks) :]],

@@ -7,24 +7,21 @@ from functools import partial
 import numpy as np
 
 from activebasis.appearance.crops import MOST_SHOWN, Crop
-from activebasis.appearance.network import Pyramid
 from activebasis.arrays import Array
 from activebasis.counting.detect import detect
-from activebasis.counting.profiles import DIGITS, Anchors, fit_profiled, profile_of
+from activebasis.counting.profiles import Anchors, fit_profiled, profile_of
+from activebasis.counting.survey import surveyed, with_typical
 from activebasis.learning.fitting import PageMatches, alone
 from activebasis.learning.patches import best_of_each, sample_of_each, upright_crops
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.candidates import Candidates
 from activebasis.search.matches import Matches
-from activebasis.strokes.scene import Scene
 from activebasis.templates.profile import LEAST_SUPPORT
 from activebasis.templates.template import Template
 
 FIRST_CROPS = 8
 """Matches learned from in the first round; it doubles in each. One example finds only its nearest
 neighbours reliably, and their mean finds more."""
-OTHERS, MOST_VERDICT = 5, 5.0
-"""How many of the network's best peaks `surveyed` averages, and the cap on each one's logit."""
 FAMILIAR, LIKELY, FURTHER = 1.8, 0.1, 3
 """Below this mean logit, so many matches above this probability become further examples."""
 NEAR, NEAR_SCALE = 0.35, 1.6
@@ -64,28 +61,6 @@ def adapted(
             supported(fit_profiled(training, template, shown, others), found, support)
         )
     return template
-
-
-def surveyed(training: TrainingSet, template: Template, anchors: Anchors) -> Template:
-    """Return the template with the network's mean logit on the best objects besides its examples.
-
-    With it the head tells a varied class from a unique thing, of which only copies count.
-    """
-    if not (template.crops and training.settings.search.appearance):
-        return template
-    tables = training.map(partial(_peaks, template=template))
-    verdicts, size = [np.full(OTHERS, -MOST_VERDICT)], template.equivalent_size
-    for peaks, examples in zip(tables, anchors.examples, strict=True):
-        gaps = np.linalg.norm(peaks[:, None, :2] - examples.centres, axis=2)
-        verdicts.append(peaks[(gaps > size * examples.scale / 2).all(1), 5])
-    best = np.sort(np.concatenate(verdicts))[-OTHERS:].clip(max=MOST_VERDICT)
-    profile = profile_of(template)
-    typical = replace(profile.typical, others=round(float(best.mean()), DIGITS))
-    return replace(template, profile=replace(profile, typical=typical))
-
-
-def _peaks(scene: Scene, template: Template) -> Array:
-    return Pyramid.of(scene, template.crops, template.size_range).peaks()
 
 
 def further_crops(
@@ -139,11 +114,11 @@ def with_crops(
 
 def supported(template: Template, found: Sequence[Candidates], support: float) -> Template:
     """Return the template with the support and the network's mean logit from a search."""
-    profile, scores = profile_of(template), np.concatenate([own.matches.score for own in found])
+    scores = np.concatenate([own.matches.score for own in found])
     verdicts = np.concatenate([own.cues.get("verdict", np.zeros(len(own))) for own in found])
     weights = scores**2 / (scores @ scores + 1e-9)
-    typical = replace(profile.typical, verdict=round(float(weights @ verdicts.clip(-9, 9)), DIGITS))
-    return replace(template, profile=replace(profile, support=float(support), typical=typical))
+    template = with_typical(template, verdict=float(weights @ verdicts.clip(-9, 9)))
+    return replace(template, profile=replace(profile_of(template), support=float(support)))
 
 
 def search(training: TrainingSet, template: Template) -> list[Candidates]:

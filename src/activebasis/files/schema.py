@@ -45,6 +45,7 @@ class Typical(Stored):
     size: float = 0.0
     verdict: float = 0.0
     others: float = 0.0
+    offset: float = 0.0
 
 
 class Profile(Stored):

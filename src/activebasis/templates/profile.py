@@ -26,6 +26,8 @@ class Typical:
     """The network's logit."""
     others: float = 0.0
     """The network's mean logit at its best peaks besides the examples, before learning; or 0."""
+    offset: float = 0.0
+    """What is added to the logit of each match that the network has judged."""
 
     def __post_init__(self) -> None:
         require_within("a typical value", tuple(vars(self).values()), -10, 10)

@@ -13,8 +13,9 @@ from activebasis.counting.discovery.lookalikes import lookalikes
 from activebasis.counting.discovery.seeds import Seeds
 from activebasis.counting.extent import object_in
 from activebasis.counting.profiles import Anchors, fit_profiled
-from activebasis.counting.relearn import search, supported, surest, surveyed
+from activebasis.counting.relearn import search, supported, surest
 from activebasis.counting.start import searching
+from activebasis.counting.survey import surveyed
 from activebasis.learning.fitting import alone
 from activebasis.learning.patches import sample_of_each, upright_crops
 from activebasis.learning.training_set import TrainingSet
