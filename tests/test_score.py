@@ -1,13 +1,17 @@
 """The score: the kinds of case that it has to decide."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 import skimage.data
+from scipy.special import logit
 from test_examples import box_of, example_in, picture
 
 import activebasis as ab
 from activebasis import simulate
+from activebasis.counting.survey import with_typical
 from activebasis.learning.symmetry import symmetry_of
 from activebasis.polygons import render
 from activebasis.templates.template import ROUND
@@ -35,6 +39,29 @@ def test_a_unique_thing_is_found_once_and_not_where_it_is_absent(name, box):
     )
     assert len(model.find(np.rot90(image))) == 1
     assert len(model.find(skimage.data.coffee())) == 0
+
+
+def offset_of(model):
+    return model.dictionary.templates[0].profile.typical.offset
+
+
+def test_a_kind_of_close_copies_is_judged_more_strictly_than_a_varied_one():
+    image, truth = simulate.scene({"fish": 8}, angles=(0, 0), scales=(1, 1), seed=2)
+    copies = ab.learn(examples=[ab.Example(image, box_of("fish", 60, truth.x[0], truth.y[0]))])
+    stones = ab.learn(examples=[ab.Example(skimage.data.gravel()[:256, :256], (100, 100, 36, 30))])
+    assert offset_of(copies) < -0.25 < 0 < offset_of(stones)
+    assert len(copies.find(image)) == 8
+
+
+def test_the_offset_moves_every_logit_and_is_saved(tmp_path):
+    image = skimage.data.coins()
+    ab.learn(examples=[ab.Example(image, (305, 16, 60, 56))]).save(tmp_path / "model.json")
+    model = ab.load(tmp_path / "model.json")
+    plain = with_typical(model.dictionary.templates[0], offset=0)
+    before = ab.Model(replace(model.dictionary, templates=(plain,))).find(image)
+    assert abs(offset_of(model)) > 0.1
+    moved = logit(model.find(image).score[-5:]) - logit(before.score[-5:])
+    assert moved == pytest.approx(offset_of(model), abs=0.05)
 
 
 def keypad(face):
