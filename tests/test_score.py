@@ -45,23 +45,24 @@ def offset_of(model):
     return model.dictionary.templates[0].profile.typical.offset
 
 
-def test_a_kind_of_close_copies_is_judged_more_strictly_than_a_varied_one():
-    image, truth = simulate.scene({"fish": 8}, angles=(0, 0), scales=(1, 1), seed=2)
+def test_copies_among_other_shapes_are_judged_more_strictly_than_a_varied_kind():
+    image, truth = simulate.scene({"fish": 5, "leaf": 6}, angles=(0, 0), scales=(1, 1), seed=2)
     copies = ab.learn(examples=[ab.Example(image, box_of("fish", 60, truth.x[0], truth.y[0]))])
     stones = ab.learn(examples=[ab.Example(skimage.data.gravel()[:256, :256], (100, 100, 36, 30))])
-    assert offset_of(copies) < -0.25 < 0 < offset_of(stones)
-    assert len(copies.find(image)) == 8
+    assert offset_of(copies) < -0.25 < 0.25 < offset_of(stones)
+    assert len(copies.find(image)) == 5
 
 
 def test_the_offset_moves_every_logit_and_is_saved(tmp_path):
     image = skimage.data.coins()
-    ab.learn(examples=[ab.Example(image, (305, 16, 60, 56))]).save(tmp_path / "model.json")
-    model = ab.load(tmp_path / "model.json")
-    plain = with_typical(model.dictionary.templates[0], offset=0)
-    before = ab.Model(replace(model.dictionary, templates=(plain,))).find(image)
-    assert abs(offset_of(model)) > 0.1
-    moved = logit(model.find(image).score[-5:]) - logit(before.score[-5:])
-    assert moved == pytest.approx(offset_of(model), abs=0.05)
+    learned = ab.learn(examples=[ab.Example(image, (305, 16, 60, 56))]).dictionary
+
+    def logits(offset):
+        templates = (with_typical(learned.templates[0], offset=offset),)
+        ab.Model(replace(learned, templates=templates)).save(tmp_path / f"{offset}.json")
+        return logit(ab.load(tmp_path / f"{offset}.json").find(image).score[-5:])
+
+    assert logits(-0.5) - logits(0) == pytest.approx(-0.5, abs=0.05)
 
 
 def keypad(face):

@@ -199,6 +199,15 @@ def test_labels_of_many_sizes_teach_the_smallest_too():
     assert ab.evaluate(model, discs(1)).f1 == 1
 
 
+def test_missed_labels_of_a_few_pixels_get_no_template(fish, tank):
+    image, truth = tank[0].copy(), tank[1]
+    specks = [(x, 2, 4, 4) for x in range(20, 200, 20)]
+    for x, y, width, height in specks:
+        image[y : y + height, x : x + width] = 0
+    labels = ab.Labels(image, boxes=[*boxes_of(truth)[:5], *specks])
+    assert len(fish.teach([labels]).templates) == 1
+
+
 def test_labelled_kinds_leave_small_scales_to_the_network_unless_those_are_asked_for(tank):
     labels = ab.Labels(tank[0], boxes=boxes_of(tank[1])[:5])
     for scales, least in ((None, 2**-0.5), ((0.4, 2), 0.4)):

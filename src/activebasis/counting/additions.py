@@ -36,6 +36,9 @@ OTHER_SIZE = 2.4
 MISSED, LEAST_MISSED = 0.06, 3
 """A further template is learned if at least this share and this number of labels have no
 candidate."""
+TINY = 9.0
+"""Missed labels under this equivalent size get no further template. It would enlarge every image
+several times over."""
 
 
 def with_template_for(
@@ -92,7 +95,8 @@ def with_templates_for_labels(model: Model, images: Sequence[TaughtImage]) -> Mo
     for name in dict.fromkeys(str(name) for _, labels in sets for name in labels.kinds):
         own = [(image, labels[labels.kinds == name]) for image, labels in sets]
         kind, total = name or (*model.kinds, UNNAMED)[0], sum(len(labels) for _, labels in own)
-        missed, worth = [_missed(model, *pair) for pair in own], max(MISSED * total, LEAST_MISSED)
+        worth = max(MISSED * total, LEAST_MISSED)
+        missed = [_missed(model, *pair, kind) for pair in own]
         while (count := sum(t.kind == kind for t in model.templates)) < MOST_OF_A_KIND:
             before = sum(map(len, missed))
             if count and before < worth:
@@ -100,20 +104,22 @@ def with_templates_for_labels(model: Model, images: Sequence[TaughtImage]) -> Mo
             template = template_of_labels(model, [image for image, _ in own], missed, kind)
             require(template or count, f"{own[0][0].page}: the labels of {kind} show no shape")
             wider = _with(model, template) if template else model
-            missed = [_missed(wider, *pair) for pair in own]
+            missed = [_missed(wider, *pair, kind) for pair in own]
             if count and before - sum(map(len, missed)) < worth / 2:
                 break
             model = wider
     return model
 
 
-def _missed(model: Model, image: TaughtImage, labels: Pointed) -> Pointed:
+def _missed(model: Model, image: TaughtImage, labels: Pointed, kind: str) -> Pointed:
     """Return the labels that have no candidate of their kind with a logit above `UNLIKE`."""
     tables = [table.scored(table.cues["logit"]) for table in image.candidates(model)]
     matches = Matches.join([table.matches for table in tables])
-    return labels[
-        ~np.isin(np.arange(len(labels)), paired(model, matches[matches.score > UNLIKE], labels))
-    ]
+    taken = paired(model, matches[matches.score > UNLIKE], labels)
+    missed = ~np.isin(np.arange(len(labels)), taken)
+    if kind in model.kinds and labels.sizes is not None:
+        missed &= labels.sizes.prod(1) >= TINY**2
+    return labels[missed]
 
 
 def _resized(template: Template, size: float) -> bool:

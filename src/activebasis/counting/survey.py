@@ -6,21 +6,22 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from activebasis.appearance.crops import crop_at
+from activebasis.appearance.crops import Crop, crop_at
 from activebasis.appearance.network import Pyramid, on_crops
 from activebasis.arrays import Array
 from activebasis.counting.profiles import DIGITS, Anchors, profile_of
 from activebasis.learning.training_set import TrainingSet
+from activebasis.search.spacing import pick_apart
 from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Template
 
 OTHERS, MOST_VERDICT = 5, 5.0
 """How many of the network's best peaks `surveyed` averages, and the cap on each one's logit."""
-WITNESSES = 3
-"""How many of the best peaks `offset_of` shows to the network in place of the examples."""
-USUAL_HEAT, BY_HEAT, BY_EXAMPLES = 0.8, 0.9, 0.55
-"""The examples' heat that needs no offset; and the logits subtracted for each unit above it, and
-for each unit of the log of their number, since more crops raise all heat."""
+BEST, DOUBTFUL, DOUBT = 3, 6, -0.4
+"""`offset_of` compares so many of the best peaks, and so many of those nearest this logit."""
+OFFSET_TERMS = (0.94, -0.41, -0.55, -0.85, 0.93)
+"""A regression for the offset: its constant, and the weights of the log of the number of examples
+and of the three heats in `offset_of`."""
 OFFSETS = (-1.25, 1.0)
 """The least and the greatest offset."""
 
@@ -38,24 +39,23 @@ def surveyed(training: TrainingSet, template: Template, anchors: Anchors) -> Tem
 
 
 def offset_of(training: TrainingSet, template: Template, anchors: Anchors) -> float:
-    """Return what to add to a kind's logits, by how well its best matches find the examples again.
+    """Return what to add to a kind's logits, by how well its objects find one another.
 
-    The examples are the only objects known to be right. If they score high as strangers, so will
-    the other objects, and a doubtful match is likely false. If they score low, the kind is varied.
+    If the examples and the best matches find each other easily, so will the other objects, and a
+    doubtful match is likely false. If the doubtful ones find the best too, they are of the kind.
     """
     if not (template.crops and training.settings.search.appearance):
         return 0.0
-    best = _others(training, template, anchors)[:WITNESSES]
-    if not len(best):
+    if not len(peaks := _others(training, template, anchors)):
         return 0.0
-    witnesses = [
-        training.on(int(page), partial(crop_at, x=x, y=y, width=width, height=height))
-        for x, y, width, height, _, _, page in best.tolist()
-    ]
-    excess = on_crops(witnesses, template.crops).mean() - USUAL_HEAT
-    offset = np.clip(-BY_HEAT * excess - BY_EXAMPLES * np.log(len(template.crops)), *OFFSETS)
+    x = peaks[:, 0] + peaks[:, 6] * 2 * (np.ptp(peaks[:, 0]) + peaks[:, 2].max())
+    peaks = peaks[pick_apart(x, peaks[:, 1], 0.45 * peaks[:, 2:4].min(1), peaks[:, 5])]
+    examples, best = template.crops, _crops(training, peaks[:BEST])
+    doubtful = _crops(training, peaks[np.argsort(np.abs(peaks[:, 5] - DOUBT))[:DOUBTFUL]])
+    pairs = (best, examples), (examples, best), (doubtful, best)
+    terms = 1, np.log(len(examples)), *(on_crops(*pair).mean() for pair in pairs)
     # The best matches of a unique thing are of other kinds, and tell nothing.
-    return float(offset * expit(best[:, 5]).mean())
+    return float(np.clip(np.dot(OFFSET_TERMS, terms), *OFFSETS) * expit(peaks[:BEST, 5]).mean())
 
 
 def with_typical(template: Template, **values: float) -> Template:
@@ -75,6 +75,13 @@ def _others(training: TrainingSet, template: Template, anchors: Anchors) -> Arra
         tables.append(np.c_[peaks, np.full(len(peaks), page)])
     every = np.vstack(tables)
     return every[np.argsort(-every[:, 5], kind="stable")]
+
+
+def _crops(training: TrainingSet, peaks: Array) -> list[Crop]:
+    return [
+        training.on(int(page), partial(crop_at, x=x, y=y, width=width, height=height))
+        for x, y, width, height, _, _, page in peaks.tolist()
+    ]
 
 
 def _peaks(scene: Scene, template: Template) -> Array:
