@@ -14,6 +14,7 @@ from scipy.special import expit
 import activebasis as ab
 from activebasis import simulate
 from activebasis.appearance import residual
+from activebasis.counting import additions
 from activebasis.counting.posing import as_scanned
 from activebasis.teaching.evidence import with_threshold
 
@@ -199,13 +200,15 @@ def test_labels_of_many_sizes_teach_the_smallest_too():
     assert ab.evaluate(model, discs(1)).f1 == 1
 
 
-def test_missed_labels_of_a_few_pixels_get_no_template(fish, tank):
+def test_missed_labels_of_a_few_pixels_get_no_template(fish, tank, monkeypatch):
     image, truth = tank[0].copy(), tank[1]
-    specks = [(x, 2, 4, 4) for x in range(20, 200, 20)]
-    for x, y, width, height in specks:
-        image[y : y + height, x : x + width] = 0
+    specks = [(x, 8, 7, 7) for x in range(20, 200, 20)]
+    for x, y, _, _ in specks:
+        cv2.circle(image, (x + 3, y + 3), 3, 0, -1)
     labels = ab.Labels(image, boxes=[*boxes_of(truth)[:5], *specks])
     assert len(fish.teach([labels]).templates) == 1
+    monkeypatch.setattr(additions, "TINY", 0)
+    assert len(fish.teach([labels]).templates) == 2
 
 
 def test_labelled_kinds_leave_small_scales_to_the_network_unless_those_are_asked_for(tank):
