@@ -229,9 +229,13 @@ def test_a_check_holds_only_in_the_shape_that_was_shown(desk, pond, seen):
 
 def test_a_split_holds_in_the_slices_of_its_object_and_spares_one_above(ponds, pond, pond_model):
     empty = np.full_like(pond[0], np.median(pond[0]))
-    slices = [pond[0], np.roll(pond[0], 2, 1), empty, empty, np.roll(pond[0], 1, 1)]
+    seen = pond_model.find(pond[0])
+    (x, y, reach), leaf = spot(seen, 0), seen[seen.kind == "leaf"]
+    # The object above is a leaf, since a copy of the refused fish would be unlearned.
+    above = np.roll(pond[0], (round(y - leaf.y[-1]), round(x - leaf.x[-1])), (0, 1))
+    slices = [pond[0], np.roll(pond[0], 2, 1), empty, empty, above]
     tifffile.imwrite("c.tif", np.stack(slices), imagej=True, metadata={"axes": "ZYX"})
-    desk, (x, y, reach) = Desk("c.tif", model=pond_model), spot(pond_model.find(pond[0]), 0)
+    desk = Desk("c.tif", model=pond_model)
     halves = [{"kind": "leaf", "box": (left, y - 12, 16, 24)} for left in (x - 16, x)]
     desk.edit("replace", "c.tif", gone=[(x, y, reach)], new=halves)
     desk.step()
