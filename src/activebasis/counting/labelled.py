@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from activebasis.analysis.pairing import UNPAIRED, pair
-from activebasis.appearance.crops import MOST_SHOWN, Crop, crop_at
+from activebasis.appearance.crops import MOST_SHOWN, Crop
 from activebasis.arrays import Array
 from activebasis.counting.relearn import adapted, search
 from activebasis.counting.start import Start, lone_start, recognising
 from activebasis.counting.survey import offset_of, with_typical
 from activebasis.errors import InputError
 from activebasis.learning.example import LEAST_PAGE, Example, excerpt, place_examples, shown_in
+from activebasis.learning.patches import crops_of_boxes
 from activebasis.learning.points import Box, box_around, usual_size
 from activebasis.learning.training_set import TrainingSet
 from activebasis.reading.pages import Page
@@ -126,10 +126,7 @@ def _varied_crops(training: TrainingSet, boxes: Array) -> tuple[Crop, ...]:
     boxes = boxes[(boxes[:, 5] < CUT) | (boxes[:, 5] >= CUT).all()]
     boxes = boxes[np.argsort(boxes[:, 3:5].prod(1), kind="stable")]
     ranks = np.unique((np.linspace(*SHOWN_RANKS, MOST_SHOWN) * len(boxes)).astype(int))[::-1]
-    return tuple(
-        training.on(int(page), partial(crop_at, x=x, y=y, width=width, height=height))
-        for page, x, y, width, height, _ in boxes[ranks].tolist()
-    )
+    return crops_of_boxes(training, boxes[ranks, :5].tolist())
 
 
 def _typical(

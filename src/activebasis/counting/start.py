@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from activebasis.appearance.crops import MOST_SHOWN, Crop, crop_at
+from activebasis.appearance.crops import MOST_SHOWN, Crop
 from activebasis.appearance.head import THRESHOLD
 from activebasis.appearance.network import RECOGNISED, Pyramid
 from activebasis.counting.extent import object_extent
@@ -25,6 +25,7 @@ from activebasis.learning.fitting import (
     compared,
     fit_template,
 )
+from activebasis.learning.patches import crops_of_boxes
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.controls import scales_asked
 from activebasis.search.matches import Matches
@@ -125,12 +126,7 @@ def crops_of(training: TrainingSet, shown: Sequence[Shown]) -> tuple[Crop, ...]:
     """Return the network's crops of some examples, except masked ones: it takes no mask."""
     whole = [one for one in shown if one.mask is None or one.mask.all()]
     spread = (whole[int(i)] for i in np.linspace(0, len(whole) - 1, min(len(whole), MOST_SHOWN)))
-    return tuple(
-        training.on(
-            one.page, partial(crop_at, x=one.x, y=one.y, width=one.width, height=one.height)
-        )
-        for one in spread
-    )
+    return crops_of_boxes(training, ((s.page, s.x, s.y, s.width, s.height) for s in spread))
 
 
 def recognising(training: TrainingSet, template: Template, shown: Sequence[Shown]) -> Template:

@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from activebasis.appearance.crops import Crop, crop_at
+from activebasis.appearance.crops import Crop
 from activebasis.appearance.network import Pyramid, on_crops
 from activebasis.arrays import Array
 from activebasis.counting.profiles import DIGITS, Anchors, profile_of
+from activebasis.learning.patches import crops_of_boxes
 from activebasis.learning.training_set import TrainingSet
 from activebasis.search.spacing import pick_apart
 from activebasis.strokes.scene import Scene
@@ -48,6 +49,7 @@ def offset_of(training: TrainingSet, template: Template, anchors: Anchors) -> fl
         return 0.0
     if not len(peaks := _others(training, template, anchors)):
         return 0.0
+    # The pages are laid side by side, so that one suppression serves them all.
     x = peaks[:, 0] + peaks[:, 6] * 2 * (np.ptp(peaks[:, 0]) + peaks[:, 2].max())
     peaks = peaks[pick_apart(x, peaks[:, 1], 0.45 * peaks[:, 2:4].min(1), peaks[:, 5])]
     examples, best = template.crops, _crops(training, peaks[:BEST])
@@ -77,11 +79,8 @@ def _others(training: TrainingSet, template: Template, anchors: Anchors) -> Arra
     return every[np.argsort(-every[:, 5], kind="stable")]
 
 
-def _crops(training: TrainingSet, peaks: Array) -> list[Crop]:
-    return [
-        training.on(int(page), partial(crop_at, x=x, y=y, width=width, height=height))
-        for x, y, width, height, _, _, page in peaks.tolist()
-    ]
+def _crops(training: TrainingSet, peaks: Array) -> tuple[Crop, ...]:
+    return crops_of_boxes(training, peaks[:, [6, 0, 1, 2, 3]].tolist())
 
 
 def _peaks(scene: Scene, template: Template) -> Array:

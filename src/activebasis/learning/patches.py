@@ -1,6 +1,6 @@
 """Cutting out the patches that a template covers (Hong et al., §3.3, step II.0)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain
 
@@ -65,6 +65,14 @@ def upright_crops(
 ) -> tuple[Crop, ...]:
     """Return what the network is shown of the matches of all pages."""
     return tuple(chain(*training.gather(partial(crops_at, dictionary=dictionary), placed)))
+
+
+def crops_of_boxes(training: TrainingSet, boxes: Iterable[Sequence[float]]) -> tuple[Crop, ...]:
+    """Return the network's crops of rows of page, x, y, width and height, in their order."""
+    return tuple(
+        training.on(int(page), partial(crop_at, x=x, y=y, width=width, height=height))
+        for page, x, y, width, height in boxes
+    )
 
 
 def crops_at(scene: Scene, dictionary: Dictionary, matches: Matches) -> list[Crop]:
