@@ -142,6 +142,15 @@ def test_a_diagonal_bar_among_close_neighbours_has_its_own_sides():
     np.testing.assert_allclose(np.sort([found.width, found.height], 0).T, [(14, 60)] * 7, atol=2)
 
 
+def test_a_strong_marking_inside_an_object_is_not_taken_for_its_edge():
+    image = np.full((200, 300), 120, np.uint8)
+    for x, y in ((60, 60), (150, 140), (240, 70), (70, 150)):
+        cv2.ellipse(image, ((x, y), (48, 36), 45), 90, cv2.FILLED, cv2.LINE_AA)
+        cv2.ellipse(image, ((x, y), (42, 8), 45), 10, cv2.FILLED, cv2.LINE_AA)
+    found = ab.learn(examples=[ab.Example(image, (39, 39, 43, 43))]).find(image)
+    assert np.sqrt(found.width * found.height) == pytest.approx([(48 * 36) ** 0.5] * 4, rel=0.1)
+
+
 def test_an_object_cut_by_the_border_is_flagged(fish):
     found = fish.find(picture("fish", 44, (130, 100, 20), (250, 60, 180)))
     assert found.at_border[np.argsort(found.x)].tolist() == [False, True]

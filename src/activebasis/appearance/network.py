@@ -168,9 +168,24 @@ def _level(scene: Scene, crops: Sequence[Crop], zoom: float) -> Level:
 
 def on_crops(shown: Sequence[Crop], others: Sequence[Crop]) -> Array:
     """Return the heat at the middle of some other crops."""
-    outputs, _, _ = _maps(np.hstack([crop.pixels for crop in others]), shown)
-    middles = np.c_[np.arange(len(others)) * CROP, np.zeros(len(others))] + (CROP - 1) / 2
-    return Level(1.0, np.zeros(2), outputs, outputs, outputs).read(outputs, middles)[:, HEAT]
+    return _at_middles(shown, [crop.pixels for crop in others])[:, HEAT]
+
+
+def turned_boxes(crop: Crop, angles: Array) -> Array:
+    """Return the upright width and height of a crop's object, turned clockwise by each angle."""
+    turns = (cv2.getRotationMatrix2D(((CROP - 1) / 2,) * 2, -angle, 1) for angle in angles.tolist())
+    turned = [
+        np.atleast_3d(cv2.warpAffine(crop.pixels, m, (CROP, CROP), borderMode=cv2.BORDER_REPLICATE))
+        for m in turns
+    ]
+    return np.asarray(np.exp(_at_middles([crop], turned)[:, EXTENT].astype(float)) * crop.size)
+
+
+def _at_middles(shown: Sequence[Crop], pictures: Sequence[Array]) -> Array:
+    """Return the outputs at the middle of some pictures of a crop's size."""
+    outputs, _, _ = _maps(np.hstack(pictures), shown)
+    middles = np.c_[np.arange(len(pictures)) * CROP, np.zeros(len(pictures))] + (CROP - 1) / 2
+    return Level(1.0, np.zeros(2), outputs, outputs, outputs).read(outputs, middles)
 
 
 def _maps(pixels: Array, crops: Sequence[Crop]) -> list[Array]:

@@ -2,41 +2,55 @@
 
 import math
 from collections.abc import Iterator
-from itertools import product
 
 import cv2
 import numpy as np
 
+from activebasis.appearance.crops import crop_at
+from activebasis.appearance.network import turned_boxes
 from activebasis.arrays import Array
 from activebasis.counting.level_lines import Line, level_lines
-from activebasis.maps.layer import pose_matrices
 from activebasis.search.correlation import warp
 from activebasis.search.matches import Matches
 from activebasis.strokes.scene import Scene
 from activebasis.templates.patch import grid_points
 
 RADIUS = 20
-"""Half the box's side in the square picture on which the ellipses are tried."""
-SKEWS = np.r_[0, np.arange(0.14, 0.95, 0.1), -np.arange(0.14, 0.95, 0.1)]
+"""Half the box's side in the picture in which outlines are traced."""
+ANGLES = np.arange(0, 180, 45)
+"""The turns at which the network measures an object's upright box."""
+BOLDER, MOST_SKEW = 1.2, 0.95
+"""The network's boxes lean towards squares, so their skew is multiplied by BOLDER; and its cap."""
+LEAST_SPAN = 0.9
+"""The share of the network's box that an object's outline spans. Its markings have outlines too."""
 UPRIGHT = 0.9
 """An object that fills this share of its box is taken to be upright, with the box's sides."""
-THINNESS_COST = 0.3
-"""Penalty for each unit of skew, since a thin ellipse can follow any single edge."""
 SNAPS = 0.65
 """The least intersection over union of an outline's box with a rough box, to be its object's."""
-LOOSE = 0.8
-"""The share of a loosely drawn box that its object spans. An ellipse this small is penalised by the
-same factor, since markings inside an object have edges too."""
 
 
 def object_extent(
     scene: Scene, x: float, y: float, width: float, height: float
 ) -> tuple[float, float, float]:
-    """Return the width, height and tilt of the object in a box around a centre."""
-    traced = _traced_extent(scene, x, y, width, height)
-    if traced is None:
-        return _ellipse_extent(scene, x, y, width, height)
-    return traced if traced[0] * traced[1] < UPRIGHT * width * height else (width, height, 0.0)
+    """Return the width, height and tilt of the object in a box around a centre.
+
+    They are those of the clearest closed outline that fills the network's box, or else the
+    network's own, which make a thin object too wide.
+    """
+    box, (skew, span) = np.array([width, height]), _skew_and_span(scene, x, y, width, height)
+    lines, spacing, middle = _lines_near(scene, x, y, width, height)
+
+    def fits(line: Line) -> bool:
+        spans = np.multiply(line.box[2:], spacing) / box
+        astray = np.abs((line.x, line.y) - middle) * spacing / box
+        fills = spans.prod() > (LEAST_SPAN * span) ** 2 and spans.max() < 1.12
+        return bool(fills and astray.max() < 0.15)
+
+    if best := max(filter(fits, lines), key=lambda line: line.slope, default=None):
+        extent = spacing * best.sides[0], spacing * best.sides[1], best.tilt
+    else:
+        extent = _ellipse(span * width, span * height, skew)
+    return extent if extent[0] * extent[1] < UPRIGHT * width * height else (width, height, 0.0)
 
 
 def object_in(
@@ -53,7 +67,7 @@ def object_in(
 
     best = max((n for n in lines if overlap(n) > SNAPS), key=lambda n: n.slope, default=None)
     if best is None:
-        return x, y, *_ellipse_extent(scene, x, y, width, height)
+        return x, y, *_ellipse(width, height, _skew_and_span(scene, x, y, width, height)[0])
     (dx, dy), (length, breadth) = ((best.x, best.y) - middle) * spacing, np.add(best.sides, 1)
     return x + dx, y + dy, length * spacing, breadth * spacing, best.tilt
 
@@ -69,56 +83,23 @@ def _lines_near(
     return level_lines(picture, box.max() / spacing / 2, rows + columns), spacing, sides // 2
 
 
-def _traced_extent(
+def _skew_and_span(
     scene: Scene, x: float, y: float, width: float, height: float
-) -> tuple[float, float, float] | None:
-    """Return the extent of the clearest closed outline that fills the box, if there is one."""
-    lines, spacing, middle = _lines_near(scene, x, y, width, height)
-    box = np.array([width, height])
+) -> tuple[float, float]:
+    """Return the correlation of an object's x and y, and the share of its box that it spans.
 
-    def fills_box(line: Line) -> bool:
-        spans = np.abs(pose_matrices(line.tilt)[0]) * line.sides * spacing
-        astray = np.abs((line.x, line.y) - middle) * spacing
-        # An object's upright box lies between those of its ellipse and of its rectangle.
-        fits = (np.hypot(*spans.T) < 1.1 * box) & (spans.sum(1) > 0.88 * box)
-        return bool((fits & (astray < 0.15 * box)).all())
-
-    best = max(filter(fills_box, lines), key=lambda line: line.slope, default=None)
-    return best and (spacing * best.sides[0], spacing * best.sides[1], best.tilt)
-
-
-def _ellipse_extent(
-    scene: Scene, x: float, y: float, width: float, height: float
-) -> tuple[float, float, float]:
-    """Return the extent of the ellipse that best follows the edge, which need not be closed.
-
-    The ellipses that touch all four sides of a box differ only in their skew.
+    An ellipse's squared width is a sinusoid of twice the angle by which it is turned.
     """
-    side, size = 3 * RADIUS + 1, math.sqrt(width * height)
-    box = Matches.at([x], [y], aspect=width / height)
-    spacing = size / (2 * RADIUS)
-    values, _ = warp(scene, box, grid_points((side, side), spacing), spacing)
-    planes = np.array([cv2.GaussianBlur(v.reshape(side, side), (0, 0), 1.5) for v in values[0]])
-    dy, dx = np.gradient(planes, axis=(1, 2))
-    turn = np.linspace(0, 2 * np.pi, 64, endpoint=False)
-    circle = np.c_[np.cos(turn), np.sin(turn)]
+    widths = turned_boxes(crop_at(scene, x, y, width, height), ANGLES).T.ravel()
+    wave = 2 * np.mean(widths**2 * np.exp(2j * np.radians(np.r_[ANGLES, ANGLES + 90])))
+    area = math.sqrt(max(np.mean(widths**2) ** 2 - wave.real**2, 1e-9))
+    skew = float(np.clip(-BOLDER * wave.imag / area, -MOST_SKEW, MOST_SKEW))
+    return skew, math.sqrt(min(area / (width * height), 1))
 
-    def edge_along(skew: float, span: float) -> float:
-        shear = np.linalg.cholesky([[1, skew], [skew, 1]])
-        normal = circle @ np.linalg.inv(shear)
-        rims = np.multiply.outer([0.85, 0.95, 1.05], span * circle @ shear.T)
-        column, row = np.rint(side // 2 + RADIUS * rims).astype(int).transpose(2, 0, 1)
-        across = dx[:, row, column] * normal[:, 0] + dy[:, row, column] * normal[:, 1]
-        length = np.linalg.norm(normal, axis=1)
-        strength = np.linalg.norm(across, axis=0).max(0) / length
-        # The root favours an edge all the way round over a strong one in places.
-        edge = np.average(np.sqrt(strength), weights=length) ** 2
-        return float(edge * (1 - THINNESS_COST * abs(skew)) * span)
 
-    skew, span = max(product(SKEWS, (1, LOOSE)), key=lambda ellipse: edge_along(*ellipse))
-    width, height, size = span * width, span * height, span * size
-    if not skew:
-        return width, height, 0.0
-    squares, axes = np.linalg.eigh([[width**2, skew * size**2], [skew * size**2, height**2]])
+def _ellipse(width: float, height: float, skew: float) -> tuple[float, float, float]:
+    """Return the length, width and tilt of the ellipse of some skew that fills an upright box."""
+    shared = skew * width * height
+    squares, axes = np.linalg.eigh([[width**2, shared], [shared, height**2]])
     tilt = (math.degrees(math.atan2(-axes[1, 1], axes[0, 1])) + 90) % 180 - 90
     return math.sqrt(squares[1]), math.sqrt(squares[0]), tilt
