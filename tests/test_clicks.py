@@ -132,6 +132,7 @@ def test_a_click_needs_no_new_search(model, monkeypatch):
     (image, places), searches = cells(9), []
     propose = Counting.propose
     monkeypatch.setattr(Counting, "propose", lambda *given: searches.append(1) or propose(*given))
+    model.find(image)
     for place in places[:3]:
         model = model.teach(click(image, place))
         found = model.find(image)

@@ -124,7 +124,8 @@ def test_a_preview_shows_the_objects_that_the_result_then_has(desk, seen, monkey
 
 def test_the_first_click_on_an_image_that_was_counted_unseen_needs_no_search(desk, monkeypatch):
     desk.settled()
-    monkeypatch.setattr("activebasis.teaching.memory._kept", {})
+    for cache in ("_kept", "_latest"):
+        monkeypatch.setattr(f"activebasis.teaching.memory.{cache}", {})
     desk.space.view(desk.key("b.png"))
     before = desk.rows()["b.png"]
     first = desk.space.prepared.objects(desk.space.store).marks[0]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from activebasis.arrays import Array
+from activebasis.reading.fingerprint import fingerprint
 from activebasis.search.candidates import Candidates
 from activebasis.search.matches import Matches
 from activebasis.templates.marks import Pose
@@ -30,22 +31,40 @@ class Memory:
 
 
 _kept: dict[tuple[str, bytes], Memory] = {}
+_latest: dict[tuple[str, bytes], Memory] = {}
+"""The last search of an image with no marks. It is apart, or a folder would push out the rest."""
 _lock = threading.Lock()
 
 
 def remembered(model: "Teachable", pixels: Array, image: str) -> Memory:
     """Return a model's memory of the image with a fingerprint. Lessons change no candidate."""
-    untaught = [replace(t, kind="", growth=1.0, lessons=None, unread=None) for t in model.templates]
-    content = untaught, model.settings, model.colour, model.tones, pixels.dtype.name
-    key = image, sha256(msgspec.msgpack.encode(content, enc_hook=lambda a: a.tobytes())).digest()
+    key = _key(model, pixels, image)
     with _lock:
-        memory = _kept.pop(key, None)
+        memory = _kept.pop(key, None) or _latest.pop(key, None)
     memory = memory or Memory(model.propose(pixels))
     with _lock:
-        while (
-            len(_kept) >= MOST_IMAGES
-            or sum(len(t) for own in _kept.values() for t in own.tables) > MOST_CANDIDATES
-        ):
+        while len(_kept) >= MOST_IMAGES or sum(map(_count, _kept.values())) > MOST_CANDIDATES:
             del _kept[next(iter(_kept))]
         _kept[key] = memory
     return memory
+
+
+def searched_afresh(model: "Teachable", pixels: Array) -> Memory:
+    """Search an image that has no marks, and keep its candidates for a first click."""
+    memory = Memory(model.propose(pixels))
+    if _count(memory) <= MOST_CANDIDATES:
+        key = _key(model, pixels, fingerprint(pixels))
+        with _lock:
+            _latest.clear()
+            _latest[key] = memory
+    return memory
+
+
+def _key(model: "Teachable", pixels: Array, image: str) -> tuple[str, bytes]:
+    untaught = [replace(t, kind="", growth=1.0, lessons=None, unread=None) for t in model.templates]
+    content = untaught, model.settings, model.colour, model.tones, pixels.dtype.name
+    return image, sha256(msgspec.msgpack.encode(content, enc_hook=lambda a: a.tobytes())).digest()
+
+
+def _count(memory: Memory) -> int:
+    return sum(map(len, memory.tables))

@@ -29,7 +29,7 @@ from activebasis.strokes.scene import Scene
 from activebasis.teaching.evidence import taught_again, with_threshold
 from activebasis.teaching.lessons import Pointed, TaughtImage
 from activebasis.teaching.marked import left_open, marked_objects
-from activebasis.teaching.memory import Memory, remembered
+from activebasis.teaching.memory import remembered, searched_afresh
 from activebasis.teaching.teach import teach
 from activebasis.templates.marks import Marks
 from activebasis.templates.template import Template
@@ -90,7 +90,7 @@ class Teachable(Method):
         """Return the marked objects of an image, and the others that reach their floors."""
         image = fingerprint(pixels) if self.marks else ""
         marks, corrected = self.marks_on(image), any(own.image == image for own in self.marks)
-        memory = remembered(self, pixels, image) if corrected else Memory(self.propose(pixels))
+        memory = remembered(self, pixels, image) if corrected else searched_afresh(self, pixels)
         matches, strokes = self.unmarked(self._current.taught(memory.tables), marks, pixels.shape)
         rows = np.argsort(-matches.score, kind="stable")
         rows = rows[matches.score[rows] >= floors[matches.template[rows]]]
