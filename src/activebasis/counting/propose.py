@@ -19,21 +19,24 @@ from activebasis.counting.cues import (
 )
 from activebasis.counting.posing import LEAST_PROMISE, Poser, as_scanned
 from activebasis.counting.profiles import profile_of
-from activebasis.search.align import NEAR_COPY
+from activebasis.learning.fitting import appearance_of
+from activebasis.learning.symmetry import beyond_oval
 from activebasis.search.candidates import Candidates
-from activebasis.search.correlation import warp_as
+from activebasis.search.correlation import LEAST_MISFIT, warp_as
 from activebasis.search.deformation import deformed
 from activebasis.search.found import upright_boxes
 from activebasis.search.matches import Matches
 from activebasis.search.scan import scan_candidates
 from activebasis.strokes.scene import Scene
 from activebasis.strokes.tones import is_missing
-from activebasis.templates.template import ROUND, Dictionary, Template
+from activebasis.templates.template import Dictionary, Template
 
 LEAST_STRENGTH = 0.28
 """The least share of the typical stroke score that a scan's peak has."""
 STRENGTH, PROMISE = 0.7, 0.65
 """The share, and the promise, from which a peak is a candidate beside the network's."""
+DISTINCT = 8.0
+"""A rigid shape differs from an oval this many times as much as its objects differ from it."""
 BATCH = 2048
 """Matches measured at a time, which bounds the memory for their patches."""
 
@@ -53,14 +56,18 @@ def scan_peaks(scene: Scene, dictionary: Dictionary, beside_network: bool = Fals
     """
 
     def floor(template: Template) -> float:
-        typical = profile_of(template).typical
-        rigid = typical.correlation >= NEAR_COPY and template.symmetry != ROUND
-        if beside_network and template.crops and not rigid:
+        if beside_network and template.crops and not _is_rigid(template):
             return np.inf
-        return LEAST_STRENGTH * max(typical.strokes, 0.3)
+        return LEAST_STRENGTH * max(profile_of(template).typical.strokes, 0.3)
 
     floors = np.array([*map(floor, dictionary.templates)])
     return scan_candidates(scene, as_scanned(dictionary), floors)
+
+
+def _is_rigid(template: Template) -> bool:
+    """Return whether a template's objects agree in a shape. Any two blobs correlate well."""
+    misfit = 1 - profile_of(template).typical.correlation + LEAST_MISFIT
+    return beyond_oval(appearance_of(template).patch) > DISTINCT * misfit
 
 
 def _candidates(poser: Poser, peaks: Matches) -> Candidates:
