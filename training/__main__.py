@@ -6,6 +6,7 @@ It saves its work as it goes, and the same command goes on where it stopped. The
 
 network   fit the network on drawn scenes, and on all the sets but those that are held out
 head      learn and search many tasks with it, and fit the head, most of all on the held-out sets
+offset    fit the calibration of each kind, likewise
 finish    take the network's last steps, on all the sets
 """
 
@@ -17,11 +18,11 @@ import joblib
 import torch
 
 from activebasis.appearance.network import WEIGHTS
-from training import fit_head
+from training import fit_head, fit_offset
 from training.fit_network import fit_network
 from training.network import export
 
-STAGES = ("network", "head", "finish")
+STAGES = ("network", "head", "offset", "finish")
 LAST = 0.05
 """The share of the steps that is left for the held-out sets."""
 
@@ -64,6 +65,9 @@ def main() -> None:
     for stage in (stage for stage in STAGES if stage in given.only):
         if stage == "head":
             fit_head.fit_head(gathered(fit_head.tables_of, fit_head.counts(given.data), given))
+        elif stage == "offset":
+            counts = fit_offset.counts(given.data)
+            fit_offset.fit_offset(gathered(fit_offset.outcomes_of, counts, given))
         else:
             last = stage == "finish"
             until = given.steps if last else round(given.steps * (1 - LAST))

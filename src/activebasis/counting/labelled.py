@@ -12,7 +12,6 @@ from activebasis.appearance.crops import MOST_SHOWN, Crop
 from activebasis.arrays import Array
 from activebasis.counting.relearn import adapted, search
 from activebasis.counting.start import Start, lone_start, recognising
-from activebasis.counting.survey import offset_of, with_typical
 from activebasis.errors import InputError
 from activebasis.learning.example import LEAST_PAGE, Example, excerpt, place_examples, shown_in
 from activebasis.learning.patches import crops_of_boxes
@@ -54,9 +53,8 @@ def template_of_example(
         )
 
     template = replace(start.template, kind=example.kind or start.template.kind)
-    offset = offset_of(training, template, start.anchors)
     template = adapted(training, template, start.anchors, answered=answered)
-    return recognising(training, with_typical(template, offset=offset), start.shown)
+    return recognising(training, template, start.shown)
 
 
 def template_of_labels(
@@ -101,7 +99,7 @@ def template_of_labels(
 
     start = max(starts, key=precision) if len(starts) > 1 else starts[0]
     template = replace(start.template, kind=kind, scales=_scales_for(start, marked, training))
-    template = adapted(training, template, start.anchors, answered=answered)
+    template = adapted(training, template, start.anchors, answered=answered, calibrated=False)
     return recognising(training, template, start.shown)
 
 

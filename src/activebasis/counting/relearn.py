@@ -10,7 +10,7 @@ from activebasis.appearance.crops import MOST_SHOWN, Crop
 from activebasis.arrays import Array
 from activebasis.counting.detect import detect
 from activebasis.counting.profiles import Anchors, fit_profiled, profile_of
-from activebasis.counting.survey import surveyed, with_typical
+from activebasis.counting.survey import Survey, with_typical
 from activebasis.learning.fitting import PageMatches, alone
 from activebasis.learning.patches import best_of_each, sample_of_each, upright_crops
 from activebasis.learning.training_set import TrainingSet
@@ -34,12 +34,27 @@ def adapted(
     anchors: Anchors,
     with_negatives: Callable[[Template], Template] = lambda template: template,
     answered: Callable[[int, Candidates], Array] = lambda _, found: found.matches.score,
+    *,
+    calibrated: bool = True,
 ) -> Template:
-    """Alternate searching and fitting, while a search finds at least `LEAST_SUPPORT` others.
+    """Return a first template relearned from its matches, and then given its kind's offset.
 
     `answered` returns the probabilities of a page's candidates, corrected by any labels.
     """
-    template = surveyed(training, template, anchors)
+    survey = Survey.of(training, template, anchors)
+    template = with_typical(template, others=survey.others())
+    template = _relearned(training, template, anchors, with_negatives, answered)
+    return with_typical(template, offset=survey.offset()) if calibrated else template
+
+
+def _relearned(
+    training: TrainingSet,
+    template: Template,
+    anchors: Anchors,
+    with_negatives: Callable[[Template], Template],
+    answered: Callable[[int, Candidates], Array],
+) -> Template:
+    """Alternate searching and fitting, while a search finds at least `LEAST_SUPPORT` others."""
     settings, first, lone = training.settings, template, sum(map(len, anchors.examples)) == 1
 
     def answers(template: Template) -> list[Candidates]:

@@ -12,7 +12,6 @@ from activebasis.counting.negatives import with_negatives
 from activebasis.counting.posing import ALIGNING_TRUST
 from activebasis.counting.relearn import adapted
 from activebasis.counting.start import Start, lone_start, recognising, shared_start
-from activebasis.counting.survey import offset_of, with_typical
 from activebasis.counting.varied import loosened
 from activebasis.learning.colour import choose_colour
 from activebasis.learning.example import Example, Shown, by_kind, negatives_of, place_examples
@@ -52,9 +51,7 @@ def learn_from_examples(
         template = refusing(replace(start.template, kind=kind))
         # Tightly cropped examples with no other images leave nothing to relearn from.
         if generalise and (others or any(one.has_ground for one in shown)):
-            offset = offset_of(training, template, start.anchors)
             template = adapted(training, template, start.anchors, refusing)
-            template = with_typical(template, offset=offset)
         return recognising(training, template, start.shown)
 
     templates = [learned(kind, start) for kind, start in steps("Learning", starts)]

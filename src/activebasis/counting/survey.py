@@ -1,7 +1,9 @@
 """What the network sees besides a template's examples, and what that tells of their kind."""
 
-from dataclasses import replace
-from functools import partial
+import json
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
@@ -17,47 +19,73 @@ from activebasis.strokes.scene import Scene
 from activebasis.templates.template import Template
 
 OTHERS, MOST_VERDICT = 5, 5.0
-"""How many of the network's best peaks `surveyed` averages, and the cap on each one's logit."""
+"""How many of the network's best peaks `Survey.others` averages, and the cap on each logit."""
 BEST, DOUBTFUL, DOUBT = 3, 6, -0.4
-"""`offset_of` compares so many of the best peaks, and so many of those nearest this logit."""
-OFFSET_TERMS = (0.94, -0.41, -0.55, -0.85, 0.93)
-"""A regression for the offset: its constant, and the weights of the log of the number of examples
-and of the three heats in `offset_of`."""
+"""`Survey.terms` compares so many of the best peaks, and so many of those nearest this logit."""
+OFFSET = Path(__file__).with_name("offset.json")
+"""The weights of `Survey.terms`, which `training/fit_offset.py` writes."""
 OFFSETS = (-1.25, 1.0)
 """The least and the greatest offset."""
 
 
-def surveyed(training: TrainingSet, template: Template, anchors: Anchors) -> Template:
-    """Return the template with the network's mean logit on the best objects besides its examples.
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The network's peaks that lie on none of a template's examples."""
 
-    With it the head tells a varied class from a unique thing, of which only copies count.
-    """
-    if not (template.crops and training.settings.search.appearance):
-        return template
-    verdicts = np.r_[_others(training, template, anchors)[:, 5], np.full(OTHERS, -MOST_VERDICT)]
-    best = np.sort(verdicts)[-OTHERS:].clip(max=MOST_VERDICT)
-    return with_typical(template, others=float(best.mean()))
+    training: TrainingSet
+    examples: tuple[Crop, ...]
+    """Empty if the network is not used."""
+    peaks: Array
+    """Rows as in `Level.peaks`, each followed by its page, best first."""
+
+    @classmethod
+    def of(cls, training: TrainingSet, template: Template, anchors: Anchors) -> "Survey":
+        """Run the network on all the pages."""
+        if not (template.crops and training.settings.search.appearance):
+            return cls(training, (), np.zeros((0, 7)))
+        tables, size = [], template.equivalent_size
+        for page, peaks in enumerate(training.map(partial(_peaks, template=template))):
+            examples = anchors.examples[page]
+            gaps = np.linalg.norm(peaks[:, None, :2] - examples.centres, axis=2)
+            peaks = peaks[(gaps > size * examples.scale / 2).all(1)]
+            tables.append(np.c_[peaks, np.full(len(peaks), page)])
+        every = np.vstack(tables)
+        return cls(training, template.crops, every[np.argsort(-every[:, 5], kind="stable")])
+
+    def others(self) -> float:
+        """Return the mean logit of the best peaks, which tells a class from a unique thing."""
+        verdicts = np.r_[self.peaks[:, 5], np.full(OTHERS, -MOST_VERDICT)]
+        best = np.sort(verdicts)[-OTHERS:].clip(max=MOST_VERDICT)
+        return float(best.mean()) if self.examples else 0.0
+
+    def offset(self) -> float:
+        """Return what to add to the kind's logits."""
+        return float(offsets(*self.terms(), _weights()))
+
+    def terms(self) -> tuple[Array, float]:
+        """Return how well the kind's objects find one another, and how far that can be trusted.
+
+        If the examples and the best matches find each other easily, so will the other objects, and
+        a doubtful match is likely false. If the doubtful ones find the best too, they are true.
+        """
+        if not len(peaks := self.peaks):
+            return np.zeros(len(_weights())), 0.0
+        # The pages are laid side by side, so that one suppression serves them all.
+        x = peaks[:, 0] + peaks[:, 6] * 2 * (np.ptp(peaks[:, 0]) + peaks[:, 2].max())
+        peaks = peaks[pick_apart(x, peaks[:, 1], 0.45 * peaks[:, 2:4].min(1), peaks[:, 5])]
+        best, doubtful = (
+            crops_of_boxes(self.training, some[:, [6, 0, 1, 2, 3]].tolist())
+            for some in (peaks[:BEST], peaks[np.argsort(np.abs(peaks[:, 5] - DOUBT))[:DOUBTFUL]])
+        )
+        pairs = (best, self.examples), (self.examples, best), (doubtful, best)
+        terms = 1, np.log(len(self.examples)), *(on_crops(*pair).mean() for pair in pairs)
+        # The best matches of a unique thing are of other kinds, and tell nothing.
+        return np.array(terms), float(expit(peaks[:BEST, 5]).mean())
 
 
-def offset_of(training: TrainingSet, template: Template, anchors: Anchors) -> float:
-    """Return what to add to a kind's logits, by how well its objects find one another.
-
-    If the examples and the best matches find each other easily, so will the other objects, and a
-    doubtful match is likely false. If the doubtful ones find the best too, they are of the kind.
-    """
-    if not (template.crops and training.settings.search.appearance):
-        return 0.0
-    if not len(peaks := _others(training, template, anchors)):
-        return 0.0
-    # The pages are laid side by side, so that one suppression serves them all.
-    x = peaks[:, 0] + peaks[:, 6] * 2 * (np.ptp(peaks[:, 0]) + peaks[:, 2].max())
-    peaks = peaks[pick_apart(x, peaks[:, 1], 0.45 * peaks[:, 2:4].min(1), peaks[:, 5])]
-    examples, best = template.crops, _crops(training, peaks[:BEST])
-    doubtful = _crops(training, peaks[np.argsort(np.abs(peaks[:, 5] - DOUBT))[:DOUBTFUL]])
-    pairs = (best, examples), (examples, best), (doubtful, best)
-    terms = 1, np.log(len(examples)), *(on_crops(*pair).mean() for pair in pairs)
-    # The best matches of a unique thing are of other kinds, and tell nothing.
-    return float(np.clip(np.dot(OFFSET_TERMS, terms), *OFFSETS) * expit(peaks[:BEST, 5]).mean())
+def offsets(terms: Array, trust: Array | float, weights: Array) -> Array:
+    """Return the offsets of one or more `Survey.terms`."""
+    return np.asarray(np.clip(terms @ weights, *OFFSETS) * trust)
 
 
 def with_typical(template: Template, **values: float) -> Template:
@@ -67,20 +95,9 @@ def with_typical(template: Template, **values: float) -> Template:
     return replace(template, profile=replace(profile, typical=replace(profile.typical, **rounded)))
 
 
-def _others(training: TrainingSet, template: Template, anchors: Anchors) -> Array:
-    """Return the network's peaks that lie on no example, each followed by its page, best first."""
-    tables, size = [], template.equivalent_size
-    for page, peaks in enumerate(training.map(partial(_peaks, template=template))):
-        examples = anchors.examples[page]
-        gaps = np.linalg.norm(peaks[:, None, :2] - examples.centres, axis=2)
-        peaks = peaks[(gaps > size * examples.scale / 2).all(1)]
-        tables.append(np.c_[peaks, np.full(len(peaks), page)])
-    every = np.vstack(tables)
-    return every[np.argsort(-every[:, 5], kind="stable")]
-
-
-def _crops(training: TrainingSet, peaks: Array) -> tuple[Crop, ...]:
-    return crops_of_boxes(training, peaks[:, [6, 0, 1, 2, 3]].tolist())
+@cache
+def _weights() -> Array:
+    return np.array(json.loads(OFFSET.read_bytes()))
 
 
 def _peaks(scene: Scene, template: Template) -> Array:

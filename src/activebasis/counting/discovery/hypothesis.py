@@ -15,7 +15,7 @@ from activebasis.counting.extent import object_in
 from activebasis.counting.profiles import Anchors, fit_profiled
 from activebasis.counting.relearn import search, supported, surest
 from activebasis.counting.start import searching
-from activebasis.counting.survey import surveyed
+from activebasis.counting.survey import Survey, with_typical
 from activebasis.learning.fitting import alone
 from activebasis.learning.patches import sample_of_each, upright_crops
 from activebasis.learning.training_set import TrainingSet
@@ -69,7 +69,8 @@ def seeded(training: TrainingSet, seeds: Seeds, seed: int) -> Hypothesis:
     examples = [Matches.at([x], [y])[: number == page] for number in range(len(training))]
     anchors = Anchors(examples, crops=(crop,))
     template = fit_profiled(training, searching(training, *extent), anchors)
-    return searched(training, seeds, surveyed(training, template, anchors), anchors)
+    template = with_typical(template, others=Survey.of(training, template, anchors).others())
+    return searched(training, seeds, template, anchors)
 
 
 def relearned(
