@@ -31,8 +31,8 @@ logit of an object. OFFSET leads to the centre, in cells. EXTENT is log(upright 
 FEATURES = 96
 """Features of an object: the last hidden layer at its centre, and the image's features there and
 around it."""
-LEAST_HEAT = -3.2
-"""The logit from which a peak is a candidate."""
+LEAST_HEAT, LEAST_VERDICT = -3.2, -5.0
+"""The logits, of a centre and of an object, from which a peak is a candidate."""
 RECOGNISED = -2.0
 """The heat on a further example above which it counts as the same sort of object as the crops."""
 STEP, SMALLEST, LARGEST = 2.3, 1 / 3, 1.8
@@ -76,7 +76,8 @@ class Level:
     def peaks(self) -> Array:
         """Return rows of x, y, width and height in the input's pixels, heat, and verdict."""
         heat = np.ascontiguousarray(self.outputs[..., HEAT])
-        row, column = np.nonzero((heat == cv2.dilate(heat, None)) & (heat > LEAST_HEAT))  # type: ignore[call-overload]
+        likely = (heat > LEAST_HEAT) & (heat + self.outputs[..., VERDICT] > LEAST_VERDICT)
+        row, column = np.nonzero((heat == cv2.dilate(heat, None)) & likely)  # type: ignore[call-overload]
         own = self.outputs[row, column].astype(float)
         cells = np.c_[column, row] + 0.5 + own[:, OFFSET].clip(-2, 2)
         centres = (cells * STRIDE - 0.5 + self.corner) / self.zoom
