@@ -59,12 +59,16 @@ def seeded(training: TrainingSet, blank: Hong, rng: np.random.Generator) -> Iter
     """
     frozen: Encoded = replace(blank, templates=()), [joined([], blank)] * len(training)
     edges = training.map(partial(_edges, zoom=blank.templates[0].zoom))
+    # Seeds compete at one scale, which is enough to rank them. Most of their time goes to scans.
+    scales = blank.templates[0].scales
+    narrow = _with_last_scales(blank, (sorted(scales)[len(scales) // 2],))
     while True:
         patches = _unexplained(edges, frozen[1], blank, rng)
-        seeds = (relearn(training, blank, patch, prune=False) for patch in patches)
+        seeds = (relearn(training, narrow, patch, prune=False) for patch in patches)
         firsts = (_beside(training, frozen, seed, min_score=0) for seed in seeds)
         rivals = (_relearned(training, frozen, one, FIRST_PATCHES) for one in filter(None, firsts))
         if best := max(filter(None, rivals), key=_likelihood, default=None):
+            best = _with_last_scales(best[0], scales), best[1]
             frozen = _relearned(training, frozen, best, blank.settings.sketch.crops) or best
         yield frozen[0]
 
@@ -78,6 +82,11 @@ def random_patches(blank: Hong, shapes: Array, rng: np.random.Generator) -> list
     y, x = (inset + rng.random(inset.shape) * (shapes[page] - 2 * inset)).T
     patches = Matches.at(x, y, template=owner, angle=angle)
     return [patches[page == index] for index in range(len(shapes))]
+
+
+def _with_last_scales(dictionary: Hong, scales: tuple[float, ...]) -> Hong:
+    *earlier, last = dictionary.templates
+    return replace(dictionary, templates=(*earlier, replace(last, scales=scales)))
 
 
 def _likelihood(encoded: Encoded) -> float:

@@ -35,9 +35,10 @@ def shared_sketch(
     weights[:] = 1 if allowed is None else allowed
     bounds = np.where(weights.any(2), np.inf, 0).ravel()
     maps, pooled = crops.reshape(channels, rows, -1), np.empty(columns * count, crops.dtype)
+    leaders = np.arange(channels) * rows + bounds.reshape(channels, rows).argmax(1)
     while True:
         fresh = np.full(len(bounds), -2)
-        line = _best_line(maps, layer.moves, weights, centring, bounds, fresh, pooled)
+        line = _best_line(maps, layer.moves, weights, centring, bounds, leaders, fresh, pooled)
         (channel, row), column = divmod(line, rows), int(fresh[line])
         if column < 0:
             return
@@ -57,6 +58,7 @@ def _best_line(
     weights: Array,
     centring: float,
     bounds: Array,
+    leaders: Array,
     fresh: Array,
     pooled: Array,
 ) -> int:
@@ -64,15 +66,16 @@ def _best_line(
 
     Inhibition only lowers responses, so a row's last best is a bound on its present one.
     Only rows whose bound leads are pooled again, and get their best column, or -1, in `fresh`.
+    `leaders` holds each channel's row of the greatest bound.
     """
     _, rows, columns = weights.shape
     count = len(pooled) // columns
     while True:
-        line, most = 0, bounds[0]
-        for other in range(len(bounds)):
-            if bounds[other] > most:
-                line, most = other, bounds[other]
-        if most <= 0 or fresh[line] > -2:
+        line = leaders[0]
+        for channel in range(len(leaders)):
+            if bounds[leaders[channel]] > bounds[line]:
+                line = leaders[channel]
+        if bounds[line] <= 0 or fresh[line] > -2:
             return line
         channel, row = line // rows, line % rows
         pool_row(maps, moves[channel], row, count, pooled)
@@ -86,6 +89,11 @@ def _best_line(
                 merit = (total + centring * centred) * weights[channel, row, column]
                 if merit > bounds[line]:
                     bounds[line], fresh[line] = merit, column
+        line = channel * rows
+        for other in range(line, line + rows):
+            if bounds[other] > bounds[line]:
+                line = other
+        leaders[channel] = line
 
 
 @bare_kernel
