@@ -19,8 +19,8 @@ TO_RGB = np.linalg.inv([[1 / 3, 1 / 3, 1 / 3], [0.61, -0.61, 0], [0.35, 0.35, -0
 TRUSTED = 0.5
 """A mean patch with less trust is a blur."""
 EASED = 0.42
-"""The share of its threshold that a template keeps. The network is shown only the mean of its
-objects, which is unlike any of them, and so is less sure."""
+"""The share of its threshold that a template keeps. The network is shown small patches with little
+ground around them, and so is less sure."""
 
 
 def migrated(model: Json, version: int) -> Json:
@@ -70,7 +70,7 @@ def _profiled(template: Json) -> Json:
 
 
 def _from_2(model: Json) -> Json:
-    """Name the method, drop what only the old score read, and show the network the mean patch."""
+    """Name the method, drop what only the old score read, and show the network the patches."""
     model = dict(model)
     if "objects" in model:
         templates = [_composite(one) for one in model.pop("objects")]
@@ -103,18 +103,27 @@ def _counted(template: Json) -> Json:
     typical["verdict"] = 1.5 if profile["support"] else 0.0
     typical["others"] = 3.0 if profile["support"] else 0.0
     changes: Json = {"appearance": looks, "profile": profile | {"typical": typical}}
-    changes |= {"crops": [_crop(template)] if looks["trust"] >= TRUSTED else []}
+    changes |= {"crops": _crops(template) if looks["trust"] >= TRUSTED else []}
     if changes["crops"]:
         changes["threshold"] = round(EASED * template["threshold"], 3)
     return _without(template, "pattern", "negatives") | changes
 
 
-def _crop(template: Json) -> Json:
-    """Return a crop of the mean patch, the only upright picture that these formats hold."""
-    patch, turn = template["appearance"]["patch"], _turn(template.get("tilt", 0))
+def _crops(template: Json) -> list[Json]:
+    """Return crops of the mean patch, and of the example's detail patch in the mean's hues."""
+    looks, turn = template["appearance"], _turn(template.get("tilt", 0))
     width, height = np.linalg.norm(turn * (template["width"], template["height"]), axis=1).tolist()
-    zoom = math.sqrt(width * height) / 24 / patch["spacing"]
-    pixels = np.moveaxis(_resampled(patch["values"], zoom * np.eye(2), 64, cv2.INTER_CUBIC), 0, 2)
+
+    def planes(patch: Json) -> Array:
+        zoom = math.sqrt(width * height) / 24 / patch["spacing"]
+        return _resampled(patch["values"], zoom * np.eye(2), 64, cv2.INTER_CUBIC)
+
+    mean = planes(looks["patch"])
+    example = [np.vstack([planes(looks["detail"]), mean[1:]])] if looks.get("detail") else []
+    return [_crop(np.moveaxis(own, 0, 2), width, height) for own in (mean, *example)]
+
+
+def _crop(pixels: Array, width: float, height: float) -> Json:
     pixels = pixels @ TO_RGB.T if pixels.shape[2] == 3 else pixels
     low, high = float(pixels.min()), float(pixels.max())
     codes = np.rint((pixels - low) * 255 / (high - low or 1)).astype(np.uint8)
