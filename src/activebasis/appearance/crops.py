@@ -13,8 +13,9 @@ from activebasis.errors import require, require_within
 from activebasis.strokes.scene import GRAY, OPPONENTS, Scene
 
 TO_RGB = np.linalg.inv(OPPONENTS)
-MOST_SHOWN = 6
-"""Crops that the network is shown of one template. Each adds a twentieth to its work."""
+MOST_SHOWN, MOST_EXAMPLES = 6, 12
+"""Crops that the network is shown of one template: of objects that learning picks, and of the
+user's examples. Each adds a twentieth to its work."""
 
 
 @dataclass(frozen=True, eq=False)

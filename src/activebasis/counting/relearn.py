@@ -89,7 +89,7 @@ def further_crops(
         return ()
     others = (_others(*page, template) for page in zip(found, anchors.examples, strict=True))
     likely = [own.matches[own.matches.score > LIKELY] for own in others]
-    best = best_of_each(likely, min(FURTHER, MOST_SHOWN - len(anchors.crops)))
+    best = best_of_each(likely, min(FURTHER, _room(anchors)))
     return upright_crops(training, alone(training, template), best)
 
 
@@ -121,7 +121,7 @@ def with_crops(
         others = [
             own[: int(not len(shown))] for own, shown in zip(others, anchors.examples, strict=True)
         ]
-    chosen = sample_of_each(others, MOST_SHOWN - len(anchors.crops))
+    chosen = sample_of_each(others, _room(anchors))
     return replace(
         anchors, crops=anchors.crops + upright_crops(training, alone(training, template), chosen)
     )
@@ -149,6 +149,11 @@ def lying_on(matches: Matches, examples: Matches, size: float, leeway: float = 1
         ratio < leeway * np.log(NEAR_SCALE)
     )
     return near
+
+
+def _room(anchors: Anchors) -> int:
+    """Return how many more crops learning may show the network."""
+    return max(MOST_SHOWN - len(anchors.crops), 0)
 
 
 def _others(found: Candidates, examples: Matches, template: Template) -> Candidates:

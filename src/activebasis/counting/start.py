@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from activebasis.appearance.crops import MOST_SHOWN, Crop
+from activebasis.appearance.crops import MOST_EXAMPLES, Crop
 from activebasis.appearance.head import THRESHOLD
 from activebasis.appearance.network import RECOGNISED, Pyramid
 from activebasis.counting.extent import object_extent
@@ -125,7 +125,7 @@ def fits_to(training: TrainingSet, template: Template, one: Shown) -> Matches:
 def crops_of(training: TrainingSet, shown: Sequence[Shown]) -> tuple[Crop, ...]:
     """Return the network's crops of some examples, except masked ones: it takes no mask."""
     whole = [one for one in shown if one.mask is None or one.mask.all()]
-    spread = (whole[int(i)] for i in np.linspace(0, len(whole) - 1, min(len(whole), MOST_SHOWN)))
+    spread = (whole[int(i)] for i in np.linspace(0, len(whole) - 1, min(len(whole), MOST_EXAMPLES)))
     return crops_of_boxes(training, ((s.page, s.x, s.y, s.width, s.height) for s in spread))
 
 
