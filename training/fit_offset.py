@@ -1,4 +1,4 @@
-"""Fit the weights of a kind's offset, on tasks of the labelled sets."""
+"""Fit the weights of a kind's offset, on the labelled sets."""
 
 import json
 import warnings
@@ -20,10 +20,10 @@ from activebasis.counting.supervised import ALIKE
 from activebasis.counting.survey import OFFSET, Survey, offsets
 from activebasis.learning.example import place_examples
 from activebasis.learning.training_set import TrainingSet
-from training.sets import HELD_OUT, folders
-from training.tasks import Answer, task
+from training.sets import HELD_OUT, folders, read_sets
+from training.tasks import Answer, answer_of, middling
 
-TASKS, WEIGHTS = {True: 20, False: 8}, {True: 4.0, False: 1.0}
+TASKS, WEIGHTS = {True: 30, False: 9}, {True: 4.0, False: 1.0}
 """The tasks and the weight of a set, by whether it is held out: users bring new kinds."""
 TRIED, BLUR = np.linspace(-1.5, 1.5, 31), 2.5
 """The offsets at which a task is scored, and the steps over which its scores are smoothed."""
@@ -46,22 +46,29 @@ def counts(data: Path) -> dict[str, int]:
 
 
 def outcomes_of(data: Path, source: str, number: int) -> list[Outcome]:
-    """Return a task's outcome, if it boxes its examples and they give one template."""
-    own = task(data, source, number)
-    if own.options or own.examples[0].box is None:
-        return []
+    """Return the outcome of one or three boxes in a whole picture, if they give one template.
+
+    The head's tasks are windows around objects, which would hide most false matches.
+    """
+    rng = np.random.default_rng([number, *source.encode()])
+    [own] = (one for one in read_sets(data) if one.name == source)
+    pictures = [own.pictures[n] for n in rng.permutation(len(own.pictures))[: 1 + own.alike]]
+    kind = np.bincount(pictures[0].kinds).argmax()
+    answers = [answer_of(picture, kind) for picture in pictures]
+    rows = middling(answers[0], rng, 1 if number % 3 else 3)
+    examples = [ab.Example(answers[0].image, (*(r[:2] - r[2:] / 2), *r[2:])) for r in rows]
     try:
         with warnings.catch_warnings(action="ignore"):
-            model = ab.learn(examples=own.examples, n_jobs=1)
+            model = ab.learn(examples=examples, n_jobs=1)
     except ab.InputError:
         return []
     if len(model.templates) > 1:
         return []
-    method, (pages, shown) = model.dictionary, place_examples(own.examples, [])
+    method, (pages, shown) = model.dictionary, place_examples(examples, [])
     training = TrainingSet(pages, method.settings, method.colour, method.tones)
     start = lone_start(training, shown[0]).joined_by(training, shown[1:], ALIKE)
     terms = Survey.of(training, start.template, start.anchors).terms()
-    scores = [_scores(model, answer) for answer in own.answers if len(answer.truth)]
+    scores = [_scores(model, answer) for answer in answers if len(answer.truth)]
     return [Outcome(source, *terms, *np.mean(scores, 0))]
 
 
@@ -85,8 +92,8 @@ def best_weights(outcomes: list[Outcome]) -> Array:
 
     def loss(weights: Array) -> float:
         steps = np.interp(offsets(terms, np.array(trust), weights), TRIED, np.arange(len(TRIED)))
-        reached = map_coordinates(merits, (np.arange(len(merits)), steps), order=1)
-        return RIDGE * weights[1:] @ weights[1:] - np.average(reached, weights=shares)
+        reached = map_coordinates(merits, (np.arange(len(merits)), steps), order=2)
+        return RIDGE * weights @ weights - np.average(reached, weights=shares)
 
     return minimize(loss, np.zeros(terms.shape[1])).x
 

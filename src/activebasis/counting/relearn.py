@@ -44,7 +44,9 @@ def adapted(
     survey = Survey.of(training, template, anchors)
     template = with_typical(template, others=survey.others())
     template = _relearned(training, template, anchors, with_negatives, answered)
-    return with_typical(template, offset=survey.offset()) if calibrated else template
+    if not calibrated or profile_of(template).is_lone:  # The offset was fitted on classes.
+        return template
+    return with_typical(template, offset=survey.offset())
 
 
 def _relearned(

@@ -80,7 +80,9 @@ class Survey:
         pairs = (best, self.examples), (self.examples, best), (doubtful, best)
         terms = 1, np.log(len(self.examples)), *(on_crops(*pair).mean() for pair in pairs)
         # The best matches of a unique thing are of other kinds, and tell nothing.
-        return np.array(terms), float(expit(peaks[:BEST, 5]).mean())
+        trust = expit(peaks[:BEST, 5]).mean()
+        # The offset makes up for an odd example, which matters less among several.
+        return np.array(terms), float(trust / len(self.examples) ** 0.5)
 
 
 def offsets(terms: Array, trust: Array | float, weights: Array) -> Array:
