@@ -8,6 +8,7 @@ Times are CPU seconds on one thread, and both sides of a ratio are taken in one 
 import argparse
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -40,8 +41,11 @@ def click(folders):
         model = learn("example", case)
         plain = plain_search(model, case)
         for _ in range(4):
+            # `corrected` begins with the search that comes before the click.
+            before = plain_search(model, case)
             taught, seconds = timed(corrected, model, [case], 1)
-            ratios += [seconds / plain] * (taught is not model)
+            after = timed(partial(taught.find, n_jobs=1), case.image)[1]
+            ratios += [(seconds - before + after) / plain] * (taught is not model)
             model = taught
     print(f"click over search: median {np.median(ratios):.1f}, most {max(ratios):.1f}")
     print(f"over five: {np.sum(np.greater(ratios, 5))} of {len(ratios)}")
