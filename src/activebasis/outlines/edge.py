@@ -88,8 +88,15 @@ def fit_edges(
     best = np.lexsort((-merit, owner))[np.searchsorted(owner, np.arange(len(starts)))]
     loops, polarity, _, off_edge = _moved(planes, tried.loops[best], near, tried.polarity[best])
     around = (others - origin) * zoom
+    points, normals, _ = evenly(loops)
+    inner, tones, outer = np.moveaxis(tones_at(planes, points, normals, np.arange(-1.0, 2)), 2, 0)
+    levels = np.average(tones, 1, (polarity[:, None] * (outer - inner)).clip(0) ** 2 + 1e-12)
     lines = {
-        row: _level_line(pictures[row] * np.float32(-polarity[row]), loops[row], around[row])
+        row: _level_line(
+            np.float32(polarity[row]) * (pictures[row] - np.float32(levels[row])) < 0,
+            loops[row],
+            around[row],
+        )
         for row in np.flatnonzero(off_edge > MOST_OFF_EDGE)
     }
     if len(rows := np.array([row for row, line in lines.items() if len(line)], int)):
@@ -142,16 +149,12 @@ def _gains(slopes: Array, typical: Array) -> Array:
     return gains
 
 
-def _level_line(darkness: Array, loop: Array, others: Array) -> Array:
-    """Return the contour at the gray level of a loop's edge; empty if it encloses a neighbour.
+def _level_line(inside: Array, loop: Array, others: Array) -> Array:
+    """Return the contour of a mask cut at the level of a loop's edge, unless it holds a neighbour.
 
     It mends a loop that cuts through an object longer than its template, or that spans a bay.
     """
-    points, normals, _ = evenly(loop[None])
-    inner, tones, outer = tones_at(Planes.of([darkness]), points, normals, np.arange(-1.0, 2))[0].T
-    level = np.average(tones, weights=(inner - outer).clip(0) ** 2 + 1e-12)
-    inside = (darkness > level).view(np.uint8)
-    lines, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    lines, _ = cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
 
     def holds(line: Array, at: complex) -> bool:
         return cv2.pointPolygonTest(line, (at.real, at.imag), False) >= 0
