@@ -21,6 +21,11 @@ def counts(model, image):
     return sorted(model.find(image).counts.values())
 
 
+def test_a_template_of_parts_is_not_added_only_to_be_beaten():
+    images = [simulate.scene({"fish": 12}, seed=n, image_shape=(400, 400))[0] for n in range(20)]
+    assert len(ab.learn(images * 50).kinds) == 1
+
+
 @pytest.mark.parametrize(
     ("scene", "seed"),
     [

@@ -22,7 +22,7 @@ from activebasis.search.candidates import Candidates
 from activebasis.search.explain import explain_away
 from activebasis.search.found import lie_on
 from activebasis.search.rivals import SHARED, shares_of_rivals
-from activebasis.templates.template import Dictionary
+from activebasis.templates.template import CONVINCING, Dictionary
 
 SURE = 3.0
 """The cap on a logit. Without it, a second template would gain by making confident matches
@@ -47,6 +47,7 @@ def objective(training: TrainingSet, kinds: Kinds) -> float:
     dictionary, priors = _dictionary(training, members), _priors(training, kinds)
     sizes = np.array([template.equivalent_size for template in dictionary.templates])
     kind_of = np.repeat(np.arange(len(kinds)), [len(kind) for kind in kinds])
+    convincing = np.array([t.confidence >= CONVINCING for t in dictionary.templates])
     gains, best = np.zeros((2, len(members)))
     for tables in zip(*(one.counted for one in members), strict=True):
         table = _joined(dictionary, tables)
@@ -56,7 +57,9 @@ def objective(training: TrainingSet, kinds: Kinds) -> float:
         size = sizes[owner] * scale
         rows, shares = shares_of_rivals(table.matches, table.strokes, tables, dictionary)
         left = np.bincount(rows, shares, len(table))
-        worth = size * odds * left * (1 + _told_apart(table, kind_of[owner], size))
+        worth = (
+            size * odds * left * (1 + _told_apart(table, kind_of[owner], size, convincing[owner]))
+        )
         np.add.at(gains, owner, worth)
         np.maximum.at(best, owner, worth)
     # The best match is the seed itself, so it is subtracted. More places give more chance matches.
@@ -102,9 +105,12 @@ def _priors(training: TrainingSet, kinds: Kinds) -> Array:
     return np.asarray(priors + np.log((contrasts / CONTRAST).clip(max=1)) / 2)
 
 
-def _told_apart(table: Candidates, kinds: Array, sizes: Array) -> Array:
-    """Return how much better each match fits than a look-alike of another kind on it, 0 to 1."""
-    centres, lookalike = table.matches.centres, table.cues["lookalike"]
+def _told_apart(table: Candidates, kinds: Array, sizes: Array, convincing: Array) -> Array:
+    """Return how much better each match fits than a look-alike of another kind on it, 0 to 1.
+
+    A template of parts is no rival, or it would be added only to be beaten.
+    """
+    centres, lookalike = table.matches.centres, table.cues["lookalike"] & convincing
     near = np.linalg.norm(centres[:, None] - centres[lookalike], axis=2) < sizes[:, None] / 2
     near &= np.abs(np.log(sizes[:, None] / sizes[lookalike])) < SIZE_SPREAD
     rivals = near & (kinds[:, None] != kinds[lookalike]) & ~lookalike[:, None]
