@@ -76,7 +76,7 @@ def _best_line(
             if bounds[leaders[channel]] > bounds[line]:
                 line = leaders[channel]
         if bounds[line] <= 0 or fresh[line] > -2:
-            return line
+            return int(line)
         channel, row = line // rows, line % rows
         pool_row(maps, moves[channel], row, count, pooled)
         bounds[line], fresh[line], own = 0, -1, maps[channel, row]
