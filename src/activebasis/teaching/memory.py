@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from activebasis.arrays import Array
-from activebasis.reading.fingerprint import fingerprint
 from activebasis.search.candidates import Candidates
 from activebasis.search.matches import Matches
 from activebasis.templates.marks import Pose
@@ -49,11 +48,11 @@ def remembered(model: "Teachable", pixels: Array, image: str) -> Memory:
     return memory
 
 
-def searched_afresh(model: "Teachable", pixels: Array) -> Memory:
+def searched_afresh(model: "Teachable", pixels: Array, image: str) -> Memory:
     """Search an image that has no marks, and keep its candidates for a first click."""
     memory = Memory(model.propose(pixels))
     if _count(memory) <= MOST_CANDIDATES:
-        key = _key(model, pixels, fingerprint(pixels))
+        key = _key(model, pixels, image)
         with _lock:
             _latest.clear()
             _latest[key] = memory

@@ -88,9 +88,9 @@ class Teachable(Method):
 
     def objects_in(self, pixels: Array, floors: Array) -> tuple[Matches, Array]:
         """Return the marked objects of an image, and the others that reach their floors."""
-        image = fingerprint(pixels) if self.marks else ""
+        image = fingerprint(pixels)
         marks, corrected = self.marks_on(image), any(own.image == image for own in self.marks)
-        memory = remembered(self, pixels, image) if corrected else searched_afresh(self, pixels)
+        memory = (remembered if corrected else searched_afresh)(self, pixels, image)
         matches, strokes = self.unmarked(self._current.taught(memory.tables), marks, pixels.shape)
         rows = np.argsort(-matches.score, kind="stable")
         rows = rows[matches.score[rows] >= floors[matches.template[rows]]]
